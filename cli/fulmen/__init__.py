@@ -1,0 +1,1 @@
+"""The fulmen command, and the rigs that wire edge agents to a hub."""

@@ -1,0 +1,1 @@
+"""What the edge and the hub share: messages, units, geometry, parsers and the zone rules."""

@@ -1,0 +1,52 @@
+"""Positions on the Earth, and a flat map of their neighbourhood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+EARTH_RADIUS_KM = 6371.0088
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    lat: float
+    lon: float
+
+
+def great_circle_km(lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: ArrayLike) -> Floats:
+    """Haversine distance; the arguments broadcast."""
+    phi1, phi2 = np.radians(lat1), np.radians(lat2)
+    across = np.sin((np.radians(lon2) - np.radians(lon1)) / 2) ** 2
+    chord = np.sin((phi2 - phi1) / 2) ** 2 + np.cos(phi1) * np.cos(phi2) * across
+    return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(chord, 1.0))))
+
+
+@dataclass(frozen=True, slots=True)
+class Plane:
+    """Azimuthal equidistant map: km east and north, with true distances from the origin."""
+
+    origin: Place
+
+    def to_km(self, lat: ArrayLike, lon: ArrayLike) -> tuple[Floats, Floats]:
+        phi0, phi = np.radians(self.origin.lat), np.radians(lat)
+        turn = np.radians(lon) - np.radians(self.origin.lon)
+        bearing = np.arctan2(
+            np.sin(turn) * np.cos(phi),
+            np.cos(phi0) * np.sin(phi) - np.sin(phi0) * np.cos(phi) * np.cos(turn),
+        )
+        reach_km = great_circle_km(self.origin.lat, self.origin.lon, lat, lon)
+        return reach_km * np.sin(bearing), reach_km * np.cos(bearing)
+
+    def to_degrees(self, east_km: ArrayLike, north_km: ArrayLike) -> tuple[Floats, Floats]:
+        """Latitude and longitude."""
+        phi0 = np.radians(self.origin.lat)
+        arc, bearing = np.hypot(east_km, north_km) / EARTH_RADIUS_KM, np.arctan2(east_km, north_km)
+        sin_phi = np.sin(phi0) * np.cos(arc) + np.cos(phi0) * np.sin(arc) * np.cos(bearing)
+        turn = np.arctan2(
+            np.sin(bearing) * np.sin(arc) * np.cos(phi0), np.cos(arc) - np.sin(phi0) * sin_phi
+        )
+        lon = (self.origin.lon + np.degrees(turn) + 180) % 360 - 180
+        return np.degrees(np.arcsin(np.clip(sin_phi, -1, 1))), lon

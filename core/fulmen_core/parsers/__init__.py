@@ -1,0 +1,1 @@
+"""Device protocols as pure functions of bytes."""

@@ -1,0 +1,1 @@
+"""The zone rules: evidence and coverage in, levels with reasons out."""

@@ -1,0 +1,98 @@
+"""Reading TOML configuration into typed settings."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from fulmen_core.errors import InputError
+from fulmen_core.topics import check_name
+
+MAX_CONFIG_BYTES = 2_000_000
+
+
+def _beside_config(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return folder / path.expanduser()
+
+
+Name = Annotated[str, AfterValidator(check_name)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
+
+
+class Settings(BaseModel):
+    """A table of a config file. Unknown keys are refused, with the nearest known one."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in table if isinstance(table, dict) else ():
+            if key not in known:
+                near = difflib.get_close_matches(key, known, n=1)
+                advice = f"did you mean {near[0]!r}?" if near else f"known: {', '.join(known)}"
+                raise ValueError(f"unknown key {key!r}; {advice}")
+        return table
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_CONFIG_BYTES:
+        raise InputError(f"{path}: a config may be {MAX_CONFIG_BYTES:,} bytes at most")
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def load(kind: type[S], path: Path) -> S:
+    return validate(kind, read_toml(path), str(path), path.absolute().parent)
+
+
+def load_json(kind: type[S], path: Path) -> S:
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise InputError(f"{path}: {'; '.join(explain(error))}") from error
+
+
+def validate(kind: type[S], table: Any, origin: str, folder: Path = Path()) -> S:
+    """Relative paths in `table` are taken from `folder`; errors begin with `origin`."""
+    try:
+        return kind.model_validate(table, context={"folder": folder})
+    except ValidationError as error:
+        raise InputError(f"{origin}: {'; '.join(explain(error))}") from error
+
+
+def explain(error: ValidationError) -> Iterator[str]:
+    """Each problem with its key, and never its value, which may be a secret."""
+    for problem in error.errors()[:5]:
+        key = ".".join(str(part) for part in problem["loc"])
+        cause = problem["msg"].removeprefix("Value error, ")
+        yield f"{key}: {cause}" if key else cause

@@ -1,0 +1,1 @@
+"""The edge agent: drivers, quality control, detectors, outbox and local alarm."""

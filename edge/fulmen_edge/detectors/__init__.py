@@ -1,0 +1,1 @@
+"""Synchronous stages that turn a sensor's samples into findings."""

@@ -1,0 +1,1 @@
+"""Device input and output, one module per device."""

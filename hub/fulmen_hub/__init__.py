@@ -1,0 +1,1 @@
+"""The hub: ingest, store, localisation, feeds, forecasts, outputs and console."""

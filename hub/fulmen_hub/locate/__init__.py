@@ -1,0 +1,1 @@
+"""Where the threat is: kriged fields and located flashes."""

@@ -1,0 +1,1 @@
+"""Features, readers, networks, training, scoring and the storm simulator."""

@@ -1,0 +1,1 @@
+"""Feature functions shared by training and inference, in NumPy alone."""

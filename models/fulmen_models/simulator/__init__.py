@@ -1,0 +1,1 @@
+"""Simulated storms and what each sensor would make of them."""
