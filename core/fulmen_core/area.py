@@ -1,0 +1,92 @@
+"""Circles and polygons on the ground: the shape of a zone, and what a source can see."""
+
+import math
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import shapely
+from pydantic import Field, model_validator
+
+from fulmen_core.geometry import EARTH_RADIUS_KM, Floats, Place, Plane
+from fulmen_core.settings import Latitude, Longitude, Settings
+from fulmen_core.units import Km
+
+
+class Area(Settings):
+    """Either `lat`, `lon` and perhaps `radius`, or a `polygon` of [lat, lon] corners."""
+
+    lat: Latitude | None = None
+    lon: Longitude | None = None
+    radius_km: Km = Field(default=0.0, alias="radius")
+    polygon: list[tuple[Latitude, Longitude]] | None = Field(None, min_length=3, max_length=2000)
+
+    @model_validator(mode="after")
+    def _one_shape(self) -> Self:
+        if self.polygon is None:
+            if self.lat is None or self.lon is None:
+                raise ValueError("give lat and lon, or polygon")
+        elif self.lat is not None or self.lon is not None or self.radius_km:
+            raise ValueError("a polygon takes no lat, lon or radius")
+        elif not self._in_degrees.is_valid:
+            raise ValueError("the polygon crosses itself or has no area: list its corners in order")
+        return self
+
+    @cached_property
+    def _in_degrees(self) -> Any:
+        lat, lon = np.transpose(self.polygon or [])
+        return shapely.Polygon(np.column_stack([np.unwrap(lon, period=360), lat]))
+
+    @cached_property
+    def centre(self) -> Place:
+        if self.lat is not None and self.lon is not None:
+            return Place(self.lat, self.lon)
+        middle = self._in_degrees.centroid
+        return Place(middle.y, (middle.x + 180) % 360 - 180)
+
+    @cached_property
+    def plane(self) -> Plane:
+        return Plane(self.centre)
+
+    @cached_property
+    def shape(self) -> Any:
+        """The shapely geometry on `plane`, in km."""
+        if self.polygon is None:
+            return shapely.Point(0, 0).buffer(max(self.radius_km, 1e-6), quad_segs=64)
+        # Edges follow parallels and meridians, which curve on the plane.
+        lon, lat = shapely.get_coordinates(self._in_degrees.segmentize(0.5)).T
+        return shapely.Polygon(np.column_stack(self.plane.to_km(lat, lon)))
+
+    @cached_property
+    def extent_km(self) -> float:
+        """From the centre to the farthest point."""
+        if self.polygon is None:
+            return self.radius_km
+        return float(np.hypot(*shapely.get_coordinates(self.shape).T).max())
+
+    def outline(self, margin_km: float = 0.0) -> tuple[Floats, Floats]:
+        """Latitudes and longitudes around the area grown by `margin_km`."""
+        ring = self.shape.buffer(margin_km).exterior if margin_km else self.shape.exterior
+        return self.plane.to_degrees(*shapely.get_coordinates(ring).T)
+
+    def centre_distance_km(self, place: Place) -> float:
+        # In scalar arithmetic, which is twenty times faster than NumPy on one point.
+        phi1, phi2 = math.radians(self.centre.lat), math.radians(place.lat)
+        across = math.sin(math.radians(place.lon - self.centre.lon) / 2) ** 2
+        chord = math.sin((phi2 - phi1) / 2) ** 2 + math.cos(phi1) * math.cos(phi2) * across
+        return 2 * EARTH_RADIUS_KM * math.asin(math.sqrt(min(chord, 1.0)))
+
+    def distance_km(self, place: Place, ring_km: float = 0.0) -> float:
+        """From the area's nearest point to `place`, or to a ring of that radius around it."""
+        to_centre = self.centre_distance_km(place)
+        if self.polygon is None:
+            nearest = to_centre - self.radius_km
+        else:
+            nearest = self.shape.distance(shapely.Point(self.plane.to_km(place.lat, place.lon)))
+        return float(max(0.0, nearest - ring_km, ring_km - to_centre - self.extent_km))
+
+    def spans(self, other: "Area", margin_km: float) -> bool:
+        """Whether all of `other`, grown by `margin_km`, lies inside."""
+        grown = shapely.Polygon(np.column_stack(self.plane.to_km(*other.outline(margin_km))))
+        near = self.centre_distance_km(other.centre) <= self.extent_km
+        return near and bool(self.shape.covers(grown))

@@ -1,0 +1,95 @@
+"""What stations and the hub say to each other. Within v1 fields are only ever added."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from fulmen_core.quality import Quality
+from fulmen_core.topics import NAME_PATTERN
+
+MAX_MESSAGE_BYTES = 262_144
+MAX_BLOCK_READINGS = 1000
+
+Label = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
+# PostgreSQL cannot store NUL in text.
+Text = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
+Counter = Annotated[int, Field(ge=0, lt=2**53)]
+Elapsed = Annotated[float, Field(ge=0, le=1e10)]
+Value = Annotated[float, Field(ge=-1e9, le=1e9)]
+Reach = Annotated[float, Field(ge=0, le=2000)]
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+
+class Message(Payload):
+    schema_version: Literal["fulmen/v1"] = Field(default="fulmen/v1", alias="schema")
+
+
+class FromStation(Message):
+    site: Label
+    station: Label
+    boot: Label = Field(description="New each time that the agent starts.")
+    observed_at: AwareDatetime = Field(description="By the station's clock, which may be wrong.")
+    uptime_s: Value = Field(description="The same moment, in monotonic seconds since the boot.")
+
+
+class Measured(FromStation):
+    """Kept in the station's outbox until the hub has committed it."""
+
+    sequence: Counter = Field(description="From 1 in each boot, over readings and detections.")
+    sensor: Label
+    sent_at: AwareDatetime | None = Field(default=None, description="Renewed at each sending.")
+    age_s: Elapsed = Field(default=0, description="At sending; never an overestimate.")
+    earlier_boot: bool = Field(default=False, description="Sent after the agent restarted.")
+
+
+class Readings(Measured):
+    """A block of one mill's readings, evenly spread over the `span_s` up to `observed_at`."""
+
+    kind: Literal["field"] = "field"
+    span_s: float = Field(ge=0, le=3600)
+    field_v_per_m: list[Value | None] = Field(min_length=1, max_length=MAX_BLOCK_READINGS)
+    quality: list[Quality] = Field(min_length=1, max_length=MAX_BLOCK_READINGS)
+    peak_v_per_m: Value | None = Field(description="The strongest smoothed field, with its sign.")
+    after_gap: bool = False
+    problem: Text | None = Field(default=None, description="Why this block gives no coverage.")
+    follows: Counter = Field(description="The sequence of this mill's previous block, or 0.")
+
+
+class Detection(Measured):
+    kind: Label = Field(
+        description="threshold and step (value in V/m), probability, thunder and sferic (0 to 1),"
+        " anomaly (a score), range (flash-to-bang) or report (from a lightning detector)."
+    )
+    value: Value
+    range_km: Reach | None = None
+    uncertainty_km: Reach | None = None
+    model: Text | None = None
+    clip: Text | None = Field(default=None, description="The name of a sound clip as evidence.")
+
+
+class Health(FromStation):
+    """Repeated every five seconds and never queued."""
+
+    kind: Literal["health"] = "health"
+    faults: dict[Text, Text] = Field(max_length=100)
+    backlog: Counter = Field(description="Messages that the hub has yet to commit.")
+    dropped: Counter = Field(description="Messages ever lost to the outbox's bound.")
+    relays: dict[Label, bool] = Field(default={}, max_length=32, description="True while safe.")
+
+
+class Ack(Message):
+    """The hub has committed these inclusive ranges of sequence numbers, by boot."""
+
+    site: Label
+    station: Label
+    ranges: dict[Label, list[tuple[Counter, Counter]]]
+    hub_time: AwareDatetime

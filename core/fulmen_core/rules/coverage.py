@@ -1,0 +1,134 @@
+"""When each source was watching, and whether together they watched a whole zone."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import shapely
+
+from fulmen_core.area import Area
+from fulmen_core.geometry import Floats, Place, great_circle_km
+from fulmen_core.rules.inputs import Coverage, Covering, Outage, Source
+from fulmen_core.rules.policy import Zone
+from fulmen_core.units import MILL_REACH_KM
+
+# Absorbs drift between two monotonic clocks, and is well under one block of readings.
+JOIN_S = 0.25
+_CELLS_ACROSS = 40
+
+
+@dataclass(slots=True)
+class History:
+    """One source's coverage: sorted, separate intervals."""
+
+    intervals: list[tuple[float, float]] = field(default_factory=list)
+    due_s: float = -math.inf
+    outage: Outage | None = None
+
+    def add(self, start_s: float, end_s: float) -> None:
+        first = last = bisect_left(self.intervals, start_s - JOIN_S, key=lambda span: span[1])
+        while last < len(self.intervals) and self.intervals[last][0] <= end_s + JOIN_S:
+            start_s = min(start_s, self.intervals[last][0])
+            end_s = max(end_s, self.intervals[last][1])
+            last += 1
+        self.intervals[first:last] = [(start_s, end_s)]
+
+    @property
+    def through_s(self) -> float:
+        return self.intervals[-1][1] if self.intervals else -math.inf
+
+    def problem(self, now_s: float) -> str | None:
+        """Why the source is not covering now, if it is not."""
+        if self.outage and self.outage.at_s >= self.through_s:
+            return self.outage.problem
+        if not self.intervals:
+            return "has not been heard from: check its power and link"
+        return None if now_s <= self.due_s else "is silent or late: check its power and link"
+
+
+class CoverageLog:
+    def __init__(self, sources: Iterable[Source], keep_s: float) -> None:
+        self.histories = {source.name: History() for source in sources}
+        self._keep_s = keep_s
+
+    def record(self, report: Coverage | Outage, now_s: float) -> None:
+        history = self.histories.get(report.source)
+        if history is None:
+            return
+        if isinstance(report, Outage):
+            if history.outage is None or report.at_s >= history.outage.at_s:
+                history.outage = report
+            return
+        end_s = min(report.end_s, now_s)
+        if report.start_s <= end_s:
+            history.add(report.start_s, end_s)
+            history.due_s = max(history.due_s, end_s + report.grace_s)
+            while len(history.intervals) > 1 and history.intervals[0][1] < now_s - self._keep_s:
+                del history.intervals[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """Unbroken coverage that is still going on."""
+
+    since_s: float
+    through_s: float
+
+
+def current_run(histories: Sequence[History], now_s: float) -> Run | None:
+    """The longest run that sources which can stand in for each other make together."""
+    live = [history.through_s for history in histories if history.problem(now_s) is None]
+    if not live:
+        return None
+    # A slow source ends before a quick one begins: its own run counts until it is overdue.
+    anchor_s = min(live)
+    since_s = through_s = -math.inf
+    for start_s, end_s in sorted(span for history in histories for span in history.intervals):
+        if start_s > through_s + JOIN_S:
+            if through_s >= anchor_s:
+                break
+            since_s = start_s
+        through_s = max(through_s, end_s)
+    return Run(since_s, through_s)
+
+
+def teams(zone: Zone, sources: Iterable[Source], kind: Covering) -> list[list[str]]:
+    """Groups of sources of one kind. The zone is covered while each group has one that covers."""
+    seeing = {source.name: source.sees for source in sources if source.kind is kind}
+    if kind is Covering.MILLS:
+        return _mill_teams(zone, {k: v for k, v in seeing.items() if isinstance(v, Place)})
+    return [
+        [
+            name
+            for name, area in seeing.items()
+            if not isinstance(area, Area) or area.spans(zone, zone.watch_radius_km)
+        ]
+    ]
+
+
+def _mill_teams(zone: Zone, mills: Mapping[str, Place]) -> list[list[str]]:
+    near = {name: at for name, at in mills.items() if zone.distance_km(at) <= MILL_REACH_KM}
+    if not near:
+        return [[]]
+    lat, lon = np.array([(at.lat, at.lon) for at in near.values()]).T[:, :, None]
+    sees_all = (great_circle_km(lat, lon, *zone.outline()) <= MILL_REACH_KM).all(axis=1)
+    cell_lat, cell_lon, slack_km = _cells(zone)
+    sees_cell = great_circle_km(lat, lon, cell_lat, cell_lon) + slack_km <= MILL_REACH_KM
+    groups = np.unique((sees_cell | sees_all[:, None]).T, axis=0)
+    smallest: list[set[str]] = []
+    for group in sorted(groups, key=np.count_nonzero):
+        names = {name for name, member in zip(near, group, strict=True) if member}
+        if not any(other <= names for other in smallest):
+            smallest.append(names)
+    return [sorted(names) for names in smallest]
+
+
+def _cells(zone: Zone) -> tuple[Floats, Floats, float]:
+    """Centres of squares that tile the zone, and the distance from a centre to a corner."""
+    steps, size_km = np.linspace(-zone.extent_km, zone.extent_km, _CELLS_ACROSS, retstep=True)
+    east_km, north_km = (axis.ravel() for axis in np.meshgrid(steps, steps))
+    slack_km = float(size_km) / math.sqrt(2)
+    touching = shapely.distance(zone.shape, shapely.points(east_km, north_km)) <= slack_km
+    return *zone.plane.to_degrees(east_km[touching], north_km[touching]), slack_km

@@ -1,0 +1,82 @@
+"""The two things that the rules see. Times are on the caller's monotonic clock."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from fulmen_core.area import Area
+from fulmen_core.geometry import Place
+
+
+class Kind(StrEnum):
+    FIELD = "field"
+    """A mill's smoothed field at `place`; `value` is in V/m."""
+    STRIKE = "strike"
+    """Lightning measured at `place`, or `range_km` from it, to within `uncertainty_km`."""
+    HINT = "hint"
+    """One sensor's unconfirmed sign of lightning, placed like a strike."""
+    FORECAST = "forecast"
+    """A model's or an interpolation's word that is past its own threshold, at `place`."""
+    THUNDER_HEARD = "thunder_heard"
+    MANUAL_HOLD = "manual_hold"
+    """`value` is the hold's length in seconds."""
+    RELEASE = "release"
+    """Ends a manual hold and nothing else."""
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """It concerns `zone` if that is given, else the zones near `place`, else every zone.
+
+    `sensor` is the kind of sensor (mill, microphone, antenna, detector, feed): a hint warns only
+    when two kinds agree. `text` opens the reason that operators read.
+    """
+
+    source: str
+    kind: Kind
+    at_s: float
+    value: float = 0.0
+    place: Place | None = None
+    range_km: float = 0.0
+    uncertainty_km: float = 0.0
+    zone: str | None = None
+    sensor: str = ""
+    in_cloud: bool = False
+    text: str = ""
+    unit: str | None = None
+    model: str | None = None
+
+
+class Covering(StrEnum):
+    MILLS = "mills"
+    STRIKES = "strikes"
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A mill at a place, or a strike feed that spans an area (None for everywhere)."""
+
+    name: str
+    kind: Covering
+    sees: Place | Area | None
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """`source` missed nothing from `start_s` to `end_s`, and is overdue `grace_s` after that."""
+
+    source: str
+    start_s: float
+    end_s: float
+    grace_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Outage:
+    """`source` stopped covering at `at_s`. `problem` says why and how to mend it."""
+
+    source: str
+    at_s: float
+    problem: str
+
+
+Input = Evidence | Coverage | Outage

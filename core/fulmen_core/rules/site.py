@@ -1,0 +1,43 @@
+"""The rules for all the zones that share a set of sources."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from fulmen_core.rules.coverage import CoverageLog
+from fulmen_core.rules.inputs import Covering, Evidence, Input, Kind, Source
+from fulmen_core.rules.policy import Zone
+from fulmen_core.rules.zone import ZoneRules
+
+
+class Rules:
+    """With `timed`, holds need no coverage to end: for a station whose hub vouches for that."""
+
+    def __init__(
+        self, zones: Sequence[Zone], sources: Sequence[Source], *, timed: bool = False
+    ) -> None:
+        self.memory_s = 2 * max(max(zone.dwell_s, zone.field_dwell_s or 0) for zone in zones)
+        self.log = CoverageLog(sources, self.memory_s)
+        present = sorted({source.kind for source in sources}) or list(Covering)
+        self.zones = {
+            zone.name: ZoneRules(zone, sources, [] if timed else zone.requires or present, self.log)
+            for zone in zones
+        }
+        self._weakest_v_per_m = min(zone.watch_field_v_per_m for zone in zones)
+        self._reviewed_s = -math.inf
+
+    def step(self, inputs: Iterable[Input], now_s: float, *, may_fall: bool = True) -> None:
+        """Levels rise at once. Coverage, and so any fall, is judged once in each whole second."""
+        evidence = []
+        for item in inputs:
+            if not isinstance(item, Evidence):
+                self.log.record(item, now_s)
+            elif item.kind is not Kind.FIELD or abs(item.value) >= self._weakest_v_per_m:
+                evidence.append(item if item.at_s <= now_s else replace(item, at_s=now_s))
+        due = math.floor(now_s) > self._reviewed_s
+        self._reviewed_s = math.floor(now_s)
+        for rules in self.zones.values():
+            for item in evidence:
+                rules.take(item, now_s)
+            if due:
+                rules.review(now_s, may_fall)

@@ -1,0 +1,171 @@
+"""Which evidence raises which level in one zone."""
+
+import math
+from bisect import bisect_left, bisect_right, insort
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from fulmen_core.alerts import Level
+from fulmen_core.rules.inputs import Evidence, Kind
+from fulmen_core.rules.policy import Zone
+from fulmen_core.units import MILL_REACH_KM
+
+AGREEMENT_S = 300.0
+# Under a minute, so that one-minute means pair only within their own minute.
+TOGETHER_S = 45.0
+
+
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    """Holds `level` for `dwell_s` from `at_s`. `text` is a whole sentence for the operator."""
+
+    rule: str
+    level: Level
+    at_s: float
+    dwell_s: float
+    source: str
+    text: str
+    value: float | None = None
+    unit: str | None = None
+    model: str | None = None
+
+    @property
+    def until_s(self) -> float:
+        return self.at_s + self.dwell_s
+
+
+class _Sightings:
+    """Recent times by name, so that pairs are found in whatever order their halves arrive."""
+
+    def __init__(self, keep_s: float) -> None:
+        self._times: defaultdict[str, list[float]] = defaultdict(list)
+        self._keep_s = keep_s
+
+    def add(self, name: str, at_s: float) -> None:
+        times = self._times[name]
+        insort(times, at_s)
+        del times[: bisect_left(times, times[-1] - self._keep_s)]
+
+    def partner(self, name: str, at_s: float, within_s: float) -> tuple[float, str] | None:
+        """The latest sighting under another name within `within_s`."""
+        found = []
+        for other, times in self._times.items():
+            index = bisect_right(times, at_s + within_s)
+            if other != name and index and times[index - 1] >= at_s - within_s:
+                found.append((times[index - 1], other))
+        return max(found, default=None)
+
+
+class Triggers:
+    def __init__(self, zone: Zone, is_only_mill: Callable[[str], bool]) -> None:
+        self._zone = zone
+        self._is_only_mill = is_only_mill
+        self._field_dwell_s = zone.field_dwell_s or zone.dwell_s
+        keep_s = max(zone.dwell_s, self._field_dwell_s) + AGREEMENT_S
+        self._strong_mills = _Sightings(keep_s)
+        self._hints = _Sightings(keep_s)
+        self._signs = _Sightings(keep_s)
+
+    def of(self, evidence: Evidence) -> Iterator[Trigger]:
+        zone = self._zone
+        if evidence.zone not in (None, zone.name):
+            return
+        distance_km = 0.0
+        if evidence.place and evidence.zone is None:
+            distance_km = zone.distance_km(evidence.place, evidence.range_km)
+            distance_km = max(0.0, distance_km - evidence.uncertainty_km)
+        match evidence.kind:
+            case Kind.FIELD if distance_km <= MILL_REACH_KM:
+                yield from self._field(evidence)
+            case Kind.STRIKE | Kind.HINT if distance_km <= zone.watch_radius_km:
+                if zone.in_cloud or not evidence.in_cloud:
+                    yield from self._lightning(evidence, distance_km)
+            case Kind.FORECAST if distance_km == 0:
+                rule = f"{evidence.sensor}_forecast" if evidence.sensor else "forecast"
+                yield self._plain(rule, Level.WATCH, evidence, evidence.text)
+            case Kind.THUNDER_HEARD:
+                yield self._plain("thunder_heard", Level.WARNING, evidence, evidence.text)
+            case Kind.MANUAL_HOLD:
+                yield Trigger(
+                    Kind.MANUAL_HOLD.value,
+                    Level.WARNING,
+                    evidence.at_s,
+                    evidence.value,
+                    evidence.source,
+                    evidence.text,
+                )
+
+    def _plain(self, rule: str, level: Level, evidence: Evidence, text: str) -> Trigger:
+        return Trigger(
+            rule,
+            level,
+            evidence.at_s,
+            self._zone.dwell_s,
+            evidence.source,
+            text,
+            evidence.value if evidence.unit else None,
+            evidence.unit,
+            evidence.model,
+        )
+
+    def _field(self, evidence: Evidence) -> Iterator[Trigger]:
+        zone, source, at_s = self._zone, evidence.source, evidence.at_s
+        strength = abs(evidence.value)
+        if math.isnan(strength) or strength < zone.watch_field_v_per_m:
+            return
+        self._strong_mills.add(source, at_s)
+        text = f"{source} reads {evidence.value / 1000:+.1f} kV/m"
+
+        def trigger(rule: str, level: Level, at_s: float, text: str) -> Trigger:
+            dwell_s = self._field_dwell_s
+            return Trigger(rule, level, at_s, dwell_s, source, text, evidence.value, "V/m")
+
+        if strength >= zone.warning_field_v_per_m:
+            yield trigger("strong_field", Level.WARNING, at_s, text)
+        elif self._is_only_mill(source):
+            yield trigger("only_mill", Level.WARNING, at_s, f"{text}, with no other mill working")
+        else:
+            yield trigger("raised_field", Level.WATCH, at_s, text)
+        if partner := self._strong_mills.partner(source, at_s, TOGETHER_S):
+            both = f"{text}, and {partner[1]} is past {zone.watch_field_v_per_m / 1000:g} kV/m too"
+            yield trigger("two_mills", Level.WARNING, max(at_s, partner[0]), both)
+        yield from self._agreement(evidence, "mill", text)
+
+    def _lightning(self, evidence: Evidence, distance_km: float) -> Iterator[Trigger]:
+        zone = self._zone
+        inside = distance_km <= zone.warning_radius_km
+        if evidence.kind is Kind.STRIKE:
+            what = evidence.text or ("In-cloud lightning" if evidence.in_cloud else "Lightning")
+            text = f"{what} {distance_km:.1f} km away"
+            rule, level = ("strike", Level.WARNING) if inside else ("near_strike", Level.WATCH)
+            yield Trigger(
+                rule, level, evidence.at_s, zone.dwell_s, evidence.source, text, distance_km, "km"
+            )
+        else:
+            text = evidence.text or f"{evidence.source} senses lightning"
+            if inside:
+                self._hints.add(evidence.sensor, evidence.at_s)
+            if inside and zone.one_sensor_warns:
+                yield self._plain("one_sensor", Level.WARNING, evidence, text)
+            else:
+                yield self._plain("unconfirmed", Level.WATCH, evidence, text)
+        own_hint = inside and evidence.kind is Kind.HINT
+        yield from self._agreement(evidence, evidence.sensor, text, own_hint)
+
+    def _agreement(
+        self, evidence: Evidence, sensor: str, text: str, own_hint: bool = False
+    ) -> Iterator[Trigger]:
+        """A hint that may be inside the warning radius, with a sign from another kind of sensor."""
+        self._signs.add(sensor, evidence.at_s)
+        others = self._signs if own_hint else self._hints
+        if partner := others.partner(sensor, evidence.at_s, AGREEMENT_S):
+            yield Trigger(
+                "agreement",
+                Level.WARNING,
+                max(evidence.at_s, partner[0]),
+                self._zone.dwell_s,
+                evidence.source,
+                f"{text}, and a {partner[1]} agrees",
+                model=evidence.model,
+            )

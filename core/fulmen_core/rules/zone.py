@@ -1,0 +1,155 @@
+"""One zone's level: triggers start holds, and only coverage ends them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from fulmen_core.alerts import Level, Reason
+from fulmen_core.clock import Instant, to_datetime
+from fulmen_core.geometry import Place
+from fulmen_core.rules.coverage import CoverageLog, Run, current_run, teams
+from fulmen_core.rules.inputs import Covering, Evidence, Kind, Source
+from fulmen_core.rules.policy import Zone
+from fulmen_core.rules.triggers import Trigger, Triggers
+from fulmen_core.units import MILL_REACH_KM
+
+_NOBODY = {
+    Covering.MILLS: "Part of the zone is over 5 nmi from every mill: add one, or set requires",
+    Covering.STRIKES: "No strike feed spans the zone and its watch radius: widen one, or set"
+    " requires",
+}
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    level: Level
+    reasons: list[Reason]
+    earliest_clear_s: float | None
+    covered: bool
+
+
+class ZoneRules:
+    def __init__(
+        self, zone: Zone, sources: Sequence[Source], requires: Sequence[Covering], log: CoverageLog
+    ) -> None:
+        self.zone = zone
+        self.requires = requires
+        self.level = Level.UNKNOWN
+        self.holds: dict[str, Trigger] = {}
+        self.teams = [(kind, team) for kind in requires for team in teams(zone, sources, kind)]
+        self._histories = log.histories
+        self._mills = [
+            source.name
+            for source in sources
+            if isinstance(source.sees, Place) and zone.distance_km(source.sees) <= MILL_REACH_KM
+        ]
+        self._triggers = Triggers(zone, self._is_only_mill)
+        self._now_s = -math.inf
+        self._run: Run | None = None
+        self._may_fall = True
+
+    def take(self, evidence: Evidence, now_s: float) -> None:
+        """Start or extend holds. The level rises here at once, and falls only in `review`."""
+        self._now_s = now_s
+        if evidence.kind is Kind.RELEASE and evidence.zone in (None, self.zone.name):
+            self.holds.pop(Kind.MANUAL_HOLD, None)
+        for trigger in self._triggers.of(evidence):
+            if trigger.until_s > now_s or trigger.rule in self.holds:
+                self.hold(trigger)
+
+    def hold(self, trigger: Trigger) -> None:
+        running = self.holds.get(trigger.rule)
+        if running is None or trigger.until_s > running.until_s:
+            self.holds[trigger.rule] = trigger
+        if trigger.level.rank > self.level.rank:
+            self.level = trigger.level
+
+    def review(self, now_s: float, may_fall: bool) -> None:
+        self._now_s, self._may_fall = now_s, may_fall
+        self._run = run = self._current_run(now_s)
+        if run and may_fall:
+            self.holds = {
+                rule: hold
+                for rule, hold in self.holds.items()
+                if run.through_s < self._earned_s(hold, run)
+            }
+        levels = [hold.level for hold in self.holds.values()]
+        levels.append(Level.CLEAR if self._covered else Level.UNKNOWN)
+        if not may_fall:
+            levels.append(self.level)
+        self.level = max(levels, key=lambda level: level.rank)
+
+    def decision(self, now: Instant) -> Decision:
+        holds = sorted(self.holds.values(), key=lambda h: (h.level.rank, h.at_s), reverse=True)
+        reasons = [
+            Reason(
+                rule=hold.rule,
+                text=hold.text,
+                source=hold.source,
+                config=self.zone.version,
+                value=hold.value,
+                unit=hold.unit,
+                observed_at=to_datetime(now.wall_of(hold.at_s)),
+                model=hold.model,
+            )
+            for hold in holds
+        ]
+        earliest_s = None
+        if self._run and self.level is not Level.CLEAR:
+            ends = [self._earned_s(hold, self._run) for hold in holds]
+            earliest_s = max(now.mono_s, self._run.since_s + self.zone.dwell_s, *ends)
+        return Decision(self.level, reasons + self._coverage_reasons(), earliest_s, self._covered)
+
+    @property
+    def _covered(self) -> bool:
+        return self._run is not None and self._run.through_s >= (
+            self._run.since_s + self.zone.dwell_s
+        )
+
+    def _earned_s(self, hold: Trigger, run: Run) -> float:
+        # A gap during a manual hold of hours costs one dwell, not the whole hold again.
+        longest_s = self.zone.dwell_s if hold.rule == Kind.MANUAL_HOLD else hold.dwell_s
+        return max(hold.until_s, run.since_s + longest_s)
+
+    def _current_run(self, now_s: float) -> Run | None:
+        whole = Run(-math.inf, now_s)
+        for _, team in self.teams:
+            run = current_run([self._histories[name] for name in team], now_s)
+            if run is None:
+                return None
+            whole = Run(max(whole.since_s, run.since_s), min(whole.through_s, run.through_s))
+        return whole
+
+    def _is_only_mill(self, source: str) -> bool:
+        others = (name for name in self._mills if name != source)
+        return all(self._histories[name].problem(self._now_s) for name in others)
+
+    def _coverage_reasons(self) -> list[Reason]:
+        said = Reason(rule="no_coverage", text="", source="rules", config=self.zone.version)
+        minutes = f"{self.zone.dwell_s / 60:g} min"
+        found: dict[str, dict[str, str]] = {}
+        for kind, team in self.teams if self._run is None else ():
+            problems = {name: self._histories[name].problem(self._now_s) for name in team}
+            if not team:
+                found[kind] = {"text": _NOBODY[kind], "source": kind}
+            elif all(problems.values()):
+                found |= {k: {"text": f"{k} {v}", "source": k} for k, v in problems.items()}
+        notes = list(found.values())[:_MOST_NAMED]
+        if not self._covered and not notes:
+            notes = [{"rule": "dwell", "text": f"Waiting for {minutes} of unbroken coverage"}]
+        if self.level is Level.CLEAR:
+            watchers = " and ".join(self.requires)
+            notes = [{"rule": "all_clear", "text": f"Nothing from the {watchers} for {minutes}"}]
+        elif not self._may_fall:
+            text = "No level can fall until the database is back"
+            notes.append({"rule": "store_down", "text": text})
+        return [said.model_copy(update=note) for note in notes]
+
+    def saved_holds(self, now_s: float) -> list[Trigger]:
+        """The holds with times relative to now: time until they are restored will not count."""
+        return [replace(hold, at_s=hold.at_s - now_s) for hold in self.holds.values()]
+
+    def restore(self, saved: Sequence[Trigger], now_s: float) -> None:
+        for hold in saved:
+            self.hold(replace(hold, at_s=hold.at_s + now_s))

@@ -1,0 +1,34 @@
+"""What a strike feed tells the hub."""
+
+from typing import Self
+
+from pydantic import AwareDatetime, Field, model_validator
+
+from fulmen_core.messages import Message, Payload, Reach
+from fulmen_core.settings import Latitude, Longitude
+
+
+class Strike(Payload):
+    time: AwareDatetime
+    lat: Latitude
+    lon: Longitude
+    in_cloud: bool = False
+    uncertainty_km: Reach = 0.0
+
+
+class StrikeReport(Message):
+    """New strikes, and the interval for which no strike of the feed is still to come.
+
+    A feed sends one even when there is no lightning: without the interval it covers nothing.
+    """
+
+    strikes: list[Strike] = Field(description="Required, so that a misspelt key is never calm.")
+    complete_from: AwareDatetime | None = None
+    complete_through: AwareDatetime | None = None
+
+    @model_validator(mode="after")
+    def _an_interval(self) -> Self:
+        start, end = self.complete_from, self.complete_through
+        if (start is None) != (end is None) or (start and end and start > end):
+            raise ValueError("complete_from and complete_through must come together, in order")
+        return self

@@ -1,0 +1,94 @@
+"""How a sensor plugs into the agent: a driver yields samples and stages turn them into findings.
+
+Every time here is on the agent's monotonic clock.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from fulmen_core.clock import Clock, Instant
+from fulmen_core.quality import Quality
+from fulmen_core.settings import Name, Settings
+
+S = TypeVar("S")
+S_contra = TypeVar("S_contra", contravariant=True)
+
+
+class MillSample(NamedTuple):
+    """The field over the `span_s` that end at `mono_s`; NaN exactly when `quality` is a fault."""
+
+    mono_s: float
+    field_v_per_m: float
+    quality: Quality
+    span_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """About a second of a mill's readings. The mill covers from `start_s` unless `problem`."""
+
+    start_s: float
+    samples: Sequence[MillSample]
+    peak_v_per_m: float | None
+    after_gap: bool
+    problem: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Detected:
+    """Something that began at `mono_s`. `fulmen_core.messages.Detection` explains the fields."""
+
+    kind: str
+    mono_s: float
+    value: float
+    range_km: float | None = None
+    uncertainty_km: float | None = None
+    model: str | None = None
+    clip: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """Raises the sensor's fault called `name`, or ends it when `problem` is None."""
+
+    name: str
+    problem: str | None
+
+
+Finding = Block | Detected | Condition
+
+
+class Stage(Protocol[S_contra]):
+    def step(self, samples: Sequence[S_contra], now: Instant) -> Iterable[Finding]: ...
+
+
+@dataclass(frozen=True)
+class Sensor(Generic[S]):
+    """One device and what is made of its samples.
+
+    `stream` opens the device and yields batches, at least one a second even if empty. It runs on
+    its own thread; whatever it raises becomes a fault, and it is opened again. `prepare` runs on
+    each batch before the stages. `detectors` run in the agent's step and must be quick. `models`
+    may be slow or hang: a live agent gives each a thread, and a replay runs them in the step.
+    A sensor with no sample for `silent_after_s` is at fault; None suits one that reports events.
+    """
+
+    name: str
+    stream: Callable[[Clock], Iterator[Sequence[S]]]
+    detectors: Sequence[Stage[S]] = ()
+    models: Sequence[Stage[S]] = ()
+    prepare: Callable[[Sequence[S]], Sequence[S]] = list
+    silent_after_s: float | None = 10.0
+
+
+class SensorSettings(Settings):
+    """A `[[sensor]]` table. `fulmen_edge.sensors.DRIVERS` picks the subclass by `driver`."""
+
+    name: Name
+    driver: str
+
+    def build(self, data_dir: Path) -> Sensor[Any]:
+        """Opens no device. `data_dir` is the station's folder for what it keeps on disk."""
+        raise NotImplementedError
