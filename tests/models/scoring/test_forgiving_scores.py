@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-import scores
+from scores.spatial import fss_2d_single_field
 
 from fulmen_models.scoring.contingency import Contingency, contingency
 from fulmen_models.scoring.neighbourhood import fractions_skill, neighbourhood
@@ -38,7 +38,7 @@ def test_fractions_skill_agrees_with_the_scores_package():
     forecast, observed = np.pad(
         np.random.default_rng(0).random((2, 20, 20)) < 0.1, [(0, 0), (4, 4), (4, 4)]
     )
-    peer = scores.spatial.fss_2d_single_field(
+    peer = fss_2d_single_field(
         forecast.astype(float), observed.astype(float), event_threshold=0.5, window_size=(5, 5)
     )
     assert fractions_skill(forecast, observed, reach=(2, 2)) == pytest.approx(float(peer))
