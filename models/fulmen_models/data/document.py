@@ -1,0 +1,72 @@
+"""The bytes of a user's file or download, unzipped and of bounded size."""
+
+import gzip
+import io
+import logging
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fulmen_core.errors import InputError
+
+MAX_BYTES = 400_000_000
+HEAD_BYTES = 1 << 16
+_GZIP = b"\x1f\x8b"
+_ARRAY_FORMATS = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05", b"GRIB", b"AR2V", b"ARCHIVE2")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Document:
+    """`notes` gathers what was assumed or left out while reading it."""
+
+    name: str
+    data: bytes
+    notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def open(cls, path: Path, *, head_only: bool = False) -> "Document":
+        if not head_only and path.stat().st_size > MAX_BYTES:
+            raise _too_large(str(path))
+        with path.open("rb") as stream:
+            data = stream.read(4 * HEAD_BYTES if head_only else MAX_BYTES + 1)
+        return cls.of(str(path), data, head_only=head_only)
+
+    @classmethod
+    def of(cls, name: str, data: bytes, *, head_only: bool = False) -> "Document":
+        if data.startswith(_GZIP):
+            try:
+                with gzip.open(io.BytesIO(data)) as stream:
+                    # Seeking unzips without keeping, so a bomb costs no memory.
+                    if not head_only and stream.seek(MAX_BYTES + 1) > MAX_BYTES:
+                        raise _too_large(name)
+                    stream.seek(0)
+                    data = stream.read(HEAD_BYTES if head_only else -1)
+            except (EOFError, OSError, zlib.error) as error:
+                raise InputError(f"{name}: the gzip data is cut short or damaged") from error
+        if len(data) > MAX_BYTES:
+            raise _too_large(name)
+        return cls(name, data)
+
+    @property
+    def holds_arrays(self) -> bool:
+        return self.data.startswith(_ARRAY_FORMATS)
+
+    @property
+    def head(self) -> str:
+        return self.data[:HEAD_BYTES].decode("utf-8-sig", "replace")
+
+    def error(self, cause: str, place: str | None = None) -> InputError:
+        return InputError(f"{self.name}, {place}: {cause}" if place else f"{self.name}: {cause}")
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+            log.warning("%s: %s", self.name, text)
+
+
+def _too_large(name: str) -> InputError:
+    return InputError(
+        f"{name}: larger than the limit of {MAX_BYTES // 10**6} MB unzipped; split it"
+    )

@@ -1,0 +1,88 @@
+"""JSON records and GeoJSON points as a table, so that they are read by the same rules."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from fulmen_models.data.document import Document
+from fulmen_models.data.layout import Layout
+from fulmen_models.data.options import ReadOptions
+from fulmen_models.data.table import MAX_CELLS, Table
+
+MAX_JSON_BYTES = 100_000_000
+
+
+def is_json(document: Document) -> bool:
+    return document.head.lstrip().startswith(("{", "[{", "[]", "[\n", "[\r", "[ "))
+
+
+def load_json(document: Document) -> Any:
+    """One value, or a list of them for JSON Lines."""
+    if len(document.data) > MAX_JSON_BYTES:
+        raise document.error(f"JSON may be {MAX_JSON_BYTES // 10**6} MB at most; split it")
+    text = document.data.decode("utf-8-sig", "replace")
+    decoder, values, end = json.JSONDecoder(), [], 0
+    try:
+        while (end := json.decoder.WHITESPACE.match(text, end).end()) < len(text) or not values:  # type: ignore[attr-defined]
+            value, end = decoder.raw_decode(text, end)
+            values.append(value)
+    except json.JSONDecodeError as error:
+        raise document.error(f"not valid JSON: {error.msg}", f"line {error.lineno}") from error
+    except (RecursionError, ValueError) as error:
+        raise document.error("not valid JSON: nested too deep, or a number too long") from error
+    return values[0] if len(values) == 1 else values
+
+
+def select(document: Document, value: Any, path: str) -> list[Any]:
+    """What stands at a dotted path, such as data.records, gathered through lists on the way."""
+    found = value if isinstance(value, list) else [value]
+    for step in filter(None, path.split(".")):
+        if not all(isinstance(item, dict) and item.get(step) is not None for item in found):
+            raise document.error(f"the JSON has no {path!r}")
+        inner = [item[step] for item in found]
+        found = [leaf for item in inner for leaf in (item if isinstance(item, list) else [item])]
+    return found
+
+
+def json_table(document: Document, value: Any, options: ReadOptions, path: str = "") -> Table:
+    """Nested keys become dotted column names, such as location.lat."""
+    if not path and isinstance(value, dict):
+        path = next((name for name in ("features", "strikes") if name in value), "")
+    records = []
+    for number, record in enumerate(select(document, value, path), 1):
+        if not isinstance(record, dict):
+            raise document.error("not an object with a time and a position", f"record {number}")
+        if record.get("type") == "Feature":
+            record = _from_feature(document, record, number)
+        records.append(dict(_flat(record, "", depth=4)))
+    names = list(dict.fromkeys(name for record in records for name in record))
+    if len(names) * len(records) > MAX_CELLS:
+        raise document.error(f"more than the limit of {MAX_CELLS:,} cells; split it")
+    rows = pd.DataFrame(
+        [[record.get(name, "") for name in names] for record in records],
+        index=range(1, len(records) + 1),
+        dtype=object,
+    )
+    return Table(document, options, Layout("json", names, ",", 0), [], rows)
+
+
+def _from_feature(document: Document, feature: dict[str, Any], number: int) -> dict[str, Any]:
+    match feature:
+        case {"geometry": {"type": "Point", "coordinates": [lon, lat, *_]}, "properties": {**own}}:
+            others = {
+                name: value
+                for name, value in own.items()
+                if str(name).lower() not in ("lat", "lon", "latitude", "longitude")
+            }
+            return {**others, "lat": lat, "lon": lon}
+    raise document.error("not a Point with properties", f"record {number}")
+
+
+def _flat(value: Any, name: str, depth: int) -> Iterator[tuple[str, str]]:
+    if not isinstance(value, dict | list):
+        yield name, "" if value is None else str(value)
+    elif depth:
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value[:4]):
+            yield from _flat(inner, f"{name}.{step}" if name else step, depth - 1)

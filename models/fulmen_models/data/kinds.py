@@ -1,0 +1,88 @@
+"""Telling what a file holds from its first bytes, and finding files in folders."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from fulmen_core.errors import InputError
+from fulmen_models.data import columns
+from fulmen_models.data.document import Document
+from fulmen_models.data.json_table import is_json
+from fulmen_models.data.layout import find_layout
+from fulmen_models.data.options import DEFAULTS, ReadOptions
+
+Kind = Literal["mills", "strikes", "stations", "coverage", "weather", "arrays", "sound"]
+
+_SOUND = (b"RIFF", b"OggS", b"fLaC", b"FORM", b"ID3")
+_NOT_DATA = (".md", ".pdf", ".png", ".jpg", ".toml", ".html", ".part", ".tmp")
+
+log = logging.getLogger(__name__)
+
+
+def kind_of(document: Document, options: ReadOptions = DEFAULTS) -> Kind:
+    """`arrays` is netCDF, HDF5, GRIB or NEXRAD; `weather` is any other table with times."""
+    if document.holds_arrays:
+        return "arrays"
+    if document.data.startswith(_SOUND):
+        return "sound"
+    if is_json(document):
+        return "strikes"
+    names = find_layout(document, options).names
+    keys = set(map(columns.key, names))
+    has = {column.role for column in columns.KNOWN if column.matches(names)}
+    has |= {role for role, name in options.columns.items() if columns.key(name) in keys}
+    if ("field" in has and has & {"time", "date"}) or "TOA5" in document.head[:10]:
+        return "mills"
+    if has & {"lat", "lon"}:
+        if not has & {"time", "date"}:
+            return "stations"
+        # A weather station's reports may each repeat its position.
+        return "weather" if "station" in keys else "strikes"
+    return "coverage" if {"start", "end"} <= has else "weather"
+
+
+def is_data(path: Path) -> bool:
+    name = path.name.lower()
+    return not name.startswith((".", "~", "readme", "license")) and not name.endswith(_NOT_DATA)
+
+
+def expand(
+    paths: Iterable[Path], kind: Kind | None = None, options: ReadOptions = DEFAULTS
+) -> list[Path]:
+    """Files as given, and those below each folder except the ones that are of another kind.
+
+    A file that cannot be told is kept, so that reading it fails aloud.
+    """
+    files = []
+    for path in paths:
+        if not path.is_dir():
+            files.append(path)
+            continue
+        inside = [
+            file
+            for file in sorted(path.rglob("*"))
+            if file.is_file()
+            and all(is_data(Path(part)) for part in file.relative_to(path).parts)
+            and (kind is None or _may_be(file, kind, options))
+        ]
+        if not inside:
+            raise InputError(f"{path}: the folder holds no {f'{kind} ' if kind else ''}files")
+        files += inside
+    return list(dict.fromkeys(files))
+
+
+def _may_be(path: Path, kind: Kind, options: ReadOptions) -> bool:
+    if kind == "mills" and not path.stat().st_size:
+        log.warning("%s: the file is empty and is left out", path)
+        return False
+    document = Document.open(path, head_only=True)
+    try:
+        found = kind_of(document, options)
+    except InputError:
+        return kind in ("mills", "strikes")
+    if found == "arrays" and kind == "strikes":
+        return True
+    if found == "weather" != kind:
+        log.warning("%s: left out, as its columns are not those of %s", path, kind)
+    return found == kind

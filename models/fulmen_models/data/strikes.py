@@ -1,0 +1,86 @@
+"""Located lightning: tables, Vaisala UALF, JSON, GeoJSON and GOES GLM."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fulmen_core.geometry import Floats
+from fulmen_models.data import columns
+from fulmen_models.data.document import Document
+from fulmen_models.data.json_table import is_json, json_table, load_json
+from fulmen_models.data.numbers import numbers, positions
+from fulmen_models.data.options import DEFAULTS, ReadOptions
+from fulmen_models.data.records import Strikes
+from fulmen_models.data.table import Table, parse_table, read_table
+from fulmen_models.data.times import instants, times
+
+_IN_CLOUD = re.compile("i?c|cc|(in|intra|inter|cloudto)?cloud(flash|pulse)?")
+
+
+def read_strikes(path: Path, options: ReadOptions = DEFAULTS) -> Strikes:
+    return parse_strikes(Document.open(path), options)
+
+
+def parse_strikes(document: Document, options: ReadOptions = DEFAULTS) -> Strikes:
+    if document.holds_arrays:
+        from fulmen_models.data.glm import parse_glm
+
+        return parse_glm(document).strikes
+    if is_json(document):
+        return strikes_in(json_table(document, load_json(document), options))
+    return strikes_in(parse_table(document, options))
+
+
+def strikes_in(table: Table) -> Strikes:
+    if not table.names and not len(table):
+        return Strikes.merged([])
+    lat, lon = positions(table)
+    time_s = _ualf_times(table) if table.layout.format == "ualf" else times(table)
+    return Strikes.merged([Strikes(time_s, lat, lon, _in_cloud(table), _uncertainty_km(table))])
+
+
+def _ualf_times(table: Table) -> Floats:
+    parts = pd.DataFrame({table.names[i]: numbers(table, i) for i in range(1, 7)})
+    stamps = pd.to_datetime(parts, errors="coerce")
+    time_s = (stamps - pd.Timestamp(0)).dt.total_seconds().to_numpy() + numbers(table, 7) / 1e9
+    table.refuse(~np.isfinite(time_s), 1, "does not begin a valid date and time")
+    return np.asarray(time_s)
+
+
+def _in_cloud(table: Table) -> np.ndarray:
+    """A word that is not known counts as a ground strike, which every zone heeds."""
+    for column, yes in ((columns.TYPE, _IN_CLOUD), (columns.IN_CLOUD, re.compile("1|true|yes"))):
+        if (index := table.find(column)) is not None:
+            cells = table.cells(index)
+            return cells.spread([bool(yes.fullmatch(columns.key(t))) for t in cells.distinct], bool)
+    return np.zeros(len(table), dtype=bool)
+
+
+def _uncertainty_km(table: Table) -> Floats:
+    index = table.find(columns.UNCERTAINTY)
+    if index is None:
+        return np.zeros(len(table))
+    metres = re.search("(?<!k)m$", table.label(index))
+    values = numbers(table, index, thousands=bool(metres))
+    table.refuse((values < 0) | np.isinf(values), index, "is not a distance")
+    return np.nan_to_num(values) / (1000 if metres else 1)
+
+
+def read_coverage(path: Path, options: ReadOptions = DEFAULTS) -> list[tuple[float, float]]:
+    return coverage_in(read_table(path, options))
+
+
+def coverage_in(table: Table) -> list[tuple[float, float]]:
+    """The intervals for which a strike record is complete, in order, joined where they touch."""
+    end_index = table.need(columns.END)
+    start_s, end_s = instants(table, table.need(columns.START)), instants(table, end_index)
+    table.refuse(end_s < start_s, end_index, "is before the start")
+    spans: list[tuple[float, float]] = []
+    for start, end in sorted(zip(start_s.tolist(), end_s.tolist(), strict=True)):
+        if spans and start <= spans[-1][1]:
+            spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
+        else:
+            spans.append((start, end))
+    return spans
