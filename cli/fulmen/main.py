@@ -9,7 +9,7 @@ from fulmen_core.errors import InputError
 EXTRAS = {
     "audio": ("sounddevice",),
     "postgres": ("psycopg",),
-    "train": ("librosa", "onnx", "safetensors", "sklearn", "torch"),
+    "train": ("librosa", "onnx", "safetensors", "skl2onnx", "sklearn", "torch"),
     "weather": ("eccodes", "h5py", "netCDF4", "xarray", "xradar"),
 }
 
@@ -29,6 +29,7 @@ app = lazy_group(
         "score": "Score a site's warnings against independent strikes.",
         "tune": "Search for better zone settings on a site's records.",
         "train": "Fit a model to a site's records.",
+        "models": "Install or roll back a model trained on a site's records.",
     },
 )
 

@@ -9,6 +9,8 @@ from fulmen_core.topics import NAME_PATTERN
 
 MAX_MESSAGE_BYTES = 262_144
 MAX_BLOCK_READINGS = 1000
+MAX_CLOCK_SKEW_S = 10.0
+HEALTH_REPEAT_S = 5.0
 
 Label = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 # PostgreSQL cannot store NUL in text.
@@ -93,3 +95,4 @@ class Ack(Message):
     station: Label
     ranges: dict[Label, list[tuple[Counter, Counter]]]
     hub_time: AwareDatetime
+    window: int = Field(ge=1, le=10_000, description="The most backlog to have on its way.")

@@ -2,7 +2,8 @@
 
 import difflib
 import tomllib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -55,6 +56,12 @@ class Settings(BaseModel):
                 advice = f"did you mean {near[0]!r}?" if near else f"known: {', '.join(known)}"
                 raise ValueError(f"unknown key {key!r}; {advice}")
         return table
+
+
+def check_unique(what: str, names: Iterable[object]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f"{what} {name!r} is given {count} times")
 
 
 S = TypeVar("S", bound=BaseModel)

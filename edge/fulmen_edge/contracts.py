@@ -17,12 +17,16 @@ S_contra = TypeVar("S_contra", contravariant=True)
 
 
 class MillSample(NamedTuple):
-    """The field over the `span_s` that end at `mono_s`; NaN exactly when `quality` is a fault."""
+    """The field over the `span_s` that end at `mono_s`; NaN exactly when `quality` is a fault.
+
+    A reading with a `doubt` can warn, but gives no coverage.
+    """
 
     mono_s: float
     field_v_per_m: float
     quality: Quality
     span_s: float
+    doubt: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +42,10 @@ class Block:
 
 @dataclass(frozen=True, slots=True)
 class Detected:
-    """Something that began at `mono_s`. `fulmen_core.messages.Detection` explains the fields."""
+    """Something that began at `mono_s`. `fulmen_core.messages.Detection` explains the fields.
+
+    `timing_s` is how far `mono_s` may be off, and infinite when the start was not sensed.
+    """
 
     kind: str
     mono_s: float
@@ -47,6 +54,15 @@ class Detected:
     uncertainty_km: float | None = None
     model: str | None = None
     clip: str | None = None
+    timing_s: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Upload:
+    """A clip for the hub. It is sent once, outside the outbox, and the station keeps its copy."""
+
+    name: str
+    content: bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +73,7 @@ class Condition:
     problem: str | None
 
 
-Finding = Block | Detected | Condition
+Finding = Block | Detected | Condition | Upload
 
 
 class Stage(Protocol[S_contra]):

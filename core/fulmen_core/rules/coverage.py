@@ -113,7 +113,7 @@ def _mill_teams(zone: Zone, mills: Mapping[str, Place]) -> list[list[str]]:
     if not near:
         return [[]]
     lat, lon = np.array([(at.lat, at.lon) for at in near.values()]).T[:, :, None]
-    sees_all = (great_circle_km(lat, lon, *zone.outline()) <= MILL_REACH_KM).all(axis=1)
+    sees_all = np.max(great_circle_km(lat, lon, *zone.outline()), axis=1) <= MILL_REACH_KM
     cell_lat, cell_lon, slack_km = _cells(zone)
     sees_cell = great_circle_km(lat, lon, cell_lat, cell_lon) + slack_km <= MILL_REACH_KM
     groups = np.unique((sees_cell | sees_all[:, None]).T, axis=0)

@@ -75,7 +75,7 @@ class ZoneRules:
                 if run.through_s < self._earned_s(hold, run)
             }
         levels = [hold.level for hold in self.holds.values()]
-        levels.append(Level.CLEAR if self._covered else Level.UNKNOWN)
+        levels.append(Level.CLEAR if self.covered else Level.UNKNOWN)
         if not may_fall:
             levels.append(self.level)
         self.level = max(levels, key=lambda level: level.rank)
@@ -99,10 +99,10 @@ class ZoneRules:
         if self._run and self.level is not Level.CLEAR:
             ends = [self._earned_s(hold, self._run) for hold in holds]
             earliest_s = max(now.mono_s, self._run.since_s + self.zone.dwell_s, *ends)
-        return Decision(self.level, reasons + self._coverage_reasons(), earliest_s, self._covered)
+        return Decision(self.level, reasons + self._coverage_reasons(), earliest_s, self.covered)
 
     @property
-    def _covered(self) -> bool:
+    def covered(self) -> bool:
         return self._run is not None and self._run.through_s >= (
             self._run.since_s + self.zone.dwell_s
         )
@@ -136,7 +136,7 @@ class ZoneRules:
             elif all(problems.values()):
                 found |= {k: {"text": f"{k} {v}", "source": k} for k, v in problems.items()}
         notes = list(found.values())[:_MOST_NAMED]
-        if not self._covered and not notes:
+        if not self.covered and not notes:
             notes = [{"rule": "dwell", "text": f"Waiting for {minutes} of unbroken coverage"}]
         if self.level is Level.CLEAR:
             watchers = " and ".join(self.requires)

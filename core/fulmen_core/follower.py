@@ -1,0 +1,45 @@
+"""Following a zone's state safely, with no true clock."""
+
+import math
+
+from pydantic import ValidationError
+
+from fulmen_core.alerts import STATE_LIFETIME_S, Level, ZoneState
+
+# A stalled link delivers its old messages in one burst, which is over well within this.
+SETTLING_S = 2.0
+
+
+class Follower:
+    """Silence, a message that cannot be read and a retained `clear` all mean `unknown`."""
+
+    def __init__(self) -> None:
+        self._state: ZoneState | None = None
+        self._heard_s = self._resumed_s = -math.inf
+
+    def hear(self, payload: bytes, retained: bool, now_s: float) -> None:
+        try:
+            state = ZoneState.model_validate_json(payload)
+        except ValidationError:
+            self._state = None
+            return
+        if retained and state.level is not Level.WARNING:
+            return
+        if now_s - self._heard_s > STATE_LIFETIME_S:
+            self._resumed_s = now_s
+        elif self._state and state.seq <= self._state.seq:
+            return
+        self._state, self._heard_s = state, now_s
+
+    def state(self, now_s: float) -> ZoneState | None:
+        """The state, if there is one to believe."""
+        if self._state is None or now_s - self._heard_s > STATE_LIFETIME_S:
+            return None
+        settled = self._heard_s - self._resumed_s >= SETTLING_S
+        return self._state if settled or self._state.level is Level.WARNING else None
+
+
+def is_safe(level: Level, covered: bool, *, trips_on: Level = Level.WATCH) -> bool:
+    """A watch hides `unknown`, so it passes only while coverage is whole."""
+    tolerated = level is Level.WATCH and trips_on is Level.WARNING
+    return covered and (level is Level.CLEAR or tolerated)

@@ -1,0 +1,105 @@
+"""A connection to an MQTT broker that keeps itself up and never queues.
+
+Everything goes at QoS 0 on a clean session. paho would deliver a QoS 1 "clear" long after it was
+true, and a broker's acknowledgement does not mean that the hub has stored a reading.
+"""
+
+import logging
+import secrets
+import socket
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from pydantic import Field
+
+from fulmen_core.settings import ConfigPath, Settings
+
+log = logging.getLogger(__name__)
+
+KEEPALIVE_S = 10
+
+
+class Broker(Settings):
+    """`ca_file` turns TLS on; `tls` does so with the system's authorities."""
+
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=1883, ge=1, le=65535)
+    username: str | None = None
+    password_file: ConfigPath | None = None
+    ca_file: ConfigPath | None = None
+    tls: bool = False
+
+
+class Received(NamedTuple):
+    topic: str
+    payload: bytes
+    retained: bool = False
+
+
+class Link:
+    """`receive` runs on the network thread, so it should only enqueue."""
+
+    def __init__(
+        self,
+        broker: Broker,
+        subscriptions: Sequence[str] = (),
+        receive: Callable[[Received], object] = lambda _: None,
+    ) -> None:
+        self._broker, self._subscriptions, self._receive = broker, subscriptions, receive
+        self._where = f"the broker at {broker.host}:{broker.port}"
+        self.problem: str | None = f"cannot reach {self._where}"
+        # A fresh id each time, so that two agents cloned from one card do not evict each other.
+        self._client = client = Client(
+            CallbackAPIVersion.VERSION2, f"fulmen-{secrets.token_hex(8)}"
+        )
+        if broker.username:
+            secret = broker.password_file and broker.password_file.read_text("utf-8").strip()
+            client.username_pw_set(broker.username, secret)
+        if broker.ca_file or broker.tls:
+            client.tls_set(broker.ca_file and str(broker.ca_file))
+        client.reconnect_delay_set(1, 2)
+        client.on_connect = self._connected
+        client.on_subscribe = self._subscribed
+        client.on_disconnect = self._disconnected
+        client.on_message = self._message
+
+    def __enter__(self) -> Self:
+        self._client.connect_async(self._broker.host, self._broker.port, KEEPALIVE_S)
+        self._client.loop_start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> bool:
+        """False if it could not be sent. It is not kept for later."""
+        return self.problem is None and not self._client.publish(topic, payload, 0, retain).rc
+
+    def _connected(self, client: Client, _data: Any, _flags: Any, reason: Any, _props: Any) -> None:
+        if reason.is_failure:
+            self.problem = f"{self._where} refused the login: {reason}"
+            return
+        connection = client.socket()
+        if isinstance(connection, socket.socket):
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if self._subscriptions:
+            client.subscribe([(topic, 0) for topic in self._subscriptions])
+        else:
+            self.problem = None
+
+    def _subscribed(self, _client: Client, _data: Any, _id: int, reasons: Any, _props: Any) -> None:
+        refused = any(reason.is_failure for reason in reasons)
+        self.problem = f"{self._where} refused a subscription" if refused else None
+
+    def _disconnected(self, *_: Any) -> None:
+        self.problem = self.problem or f"lost {self._where}"
+
+    def _message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        try:
+            self._receive(Received(message.topic, message.payload, bool(message.retain)))
+        except Exception:
+            # An exception here would end paho's thread and leave the link looking healthy.
+            log.exception("a message could not be taken in")

@@ -1,0 +1,73 @@
+"""The station's own verdict: which relays may be energised."""
+
+from collections.abc import Iterable, Iterator
+
+from fulmen_core.rules.sensed import evidence_of
+from pydantic import TypeAdapter
+
+from fulmen_core import topics
+from fulmen_core.alerts import Level
+from fulmen_core.clock import Instant
+from fulmen_core.follower import Follower, is_safe
+from fulmen_core.link import Received
+from fulmen_core.messages import Detection, Readings
+from fulmen_core.rules.inputs import Covering, Input, Source
+from fulmen_core.rules.mills import mill_coverage, mill_evidence, mill_source
+from fulmen_core.rules.site import Rules
+from fulmen_core.rules.triggers import Trigger
+from fulmen_edge.config import EdgeConfig
+
+_HOLDS = TypeAdapter(list[Trigger])
+
+
+class LocalAlarm:
+    """The worse of the hub's level and the station's own. Only standalone earns its own clear."""
+
+    def __init__(self, config: EdgeConfig) -> None:
+        self._config = config
+        self._place = config.local_rule.centre
+        mill = Source(mill_source(config.station), Covering.MILLS, self._place)
+        self._rules = Rules([config.local_rule], [mill], timed=not config.standalone)
+        self._own = self._rules.zones[config.local_rule.name]
+        self._topics = {
+            relay.name: topics.zone(config.site, relay.zone, "state")
+            for relay in config.relays
+            if relay.zone
+        }
+        self._followers = {topic: Follower() for topic in self._topics.values()}
+
+    @property
+    def subscriptions(self) -> list[str]:
+        return list(self._followers)
+
+    def hear(self, received: Received, now: Instant) -> None:
+        if follower := self._followers.get(received.topic):
+            follower.hear(received.payload, received.retained, now.mono_s)
+
+    def step(self, messages: Iterable[Readings | Detection], now: Instant) -> dict[str, bool]:
+        """True for each relay that is safe."""
+        self._rules.step(self._inputs(messages, now), now.mono_s)
+        safe = {}
+        for relay in self._config.relays:
+            verdicts = [(self._own.level, self._own.covered)]
+            if relay.zone:
+                hub = self._followers[self._topics[relay.name]].state(now.mono_s)
+                verdicts.append((hub.level, hub.covered) if hub else (Level.UNKNOWN, False))
+            trips_on = Level(relay.trips_on)
+            safe[relay.name] = all(is_safe(*verdict, trips_on=trips_on) for verdict in verdicts)
+        return safe
+
+    def saved(self, now: Instant) -> str:
+        return _HOLDS.dump_json(self._own.saved_holds(now.mono_s)).decode()
+
+    def restore(self, saved: str, now: Instant) -> None:
+        self._own.restore(_HOLDS.validate_json(saved), now.mono_s)
+
+    def _inputs(self, messages: Iterable[Readings | Detection], now: Instant) -> Iterator[Input]:
+        for message in messages:
+            at_s = now.mono_s - message.age_s
+            yield from mill_evidence(message, self._place, at_s)
+            if isinstance(message, Readings):
+                yield mill_coverage(message, at_s)
+            elif evidence := evidence_of(message.station, self._place, message, at_s):
+                yield evidence

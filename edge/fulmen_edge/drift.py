@@ -1,0 +1,73 @@
+"""Noticing that a mill no longer reads its fair weather."""
+
+import contextlib
+import math
+from collections import deque
+from pathlib import Path
+
+import numpy as np
+
+_LEAST_MINUTES = 20
+_RECENT_MINUTES = 180
+# The fair-weather field varies severalfold within a day, so its level is judged over one.
+_DAY_MINUTES = 1440
+_SAVE_EVERY_MINUTES = 10
+_CALM = 4.0
+_DEAD = 0.12
+_LOW, _HIGH = 0.4, 3.0
+
+
+class DriftCheck:
+    """Judges one-minute means, as multiples of the commissioned fair-weather level.
+
+    They are kept in `history`, if given, so that a restart does not forgive a drifted mill.
+    """
+
+    def __init__(self, fair_weather_v_per_m: float, history: Path | None = None) -> None:
+        self._fair_v_per_m, self._history = fair_weather_v_per_m, history
+        self._minutes: deque[float] = deque(maxlen=_DAY_MINUTES)
+        self._open: list[float] = []
+        self._opened_s = -math.inf
+        self._closed = 0
+        if history:
+            with contextlib.suppress(FileNotFoundError):
+                self._minutes.extend(np.fromfile(history, "<f4").tolist())
+        self._doubt = self._judge()
+
+    def doubt(self, time_s: float, field_v_per_m: float) -> str | None:
+        if time_s - self._opened_s >= 59.5:
+            if self._open:
+                self._close_minute()
+            self._opened_s = time_s
+        self._open.append(field_v_per_m)
+        return self._doubt
+
+    def _close_minute(self) -> None:
+        self._minutes.append(sum(self._open) / len(self._open))
+        self._open.clear()
+        self._doubt = self._judge()
+        self._closed += 1
+        if self._history and self._closed % _SAVE_EVERY_MINUTES == 0:
+            # A full disk is the outbox's fault to report.
+            with contextlib.suppress(OSError):
+                draft = self._history.with_suffix(".new")
+                draft.write_bytes(np.array(self._minutes, "<f4").tobytes())
+                draft.replace(self._history)
+
+    def _judge(self) -> str | None:
+        if len(self._minutes) < _LEAST_MINUTES:
+            return None
+        day = np.array(self._minutes) / self._fair_v_per_m
+        recent = day[-_RECENT_MINUTES:]
+        strongest = np.abs(recent).max()
+        if strongest < _DEAD:
+            return "reads almost no field: clean it, and check that nothing covers it"
+        if strongest < _CALM and (recent < 0).mean() > 0.95:
+            return "has the wrong sign in fair weather: run fulmen calibrate"
+        calm = day[np.abs(day) < 2 * _CALM] if len(day) >= _DAY_MINUTES / 2 else day[:0]
+        if len(calm) and not _LOW <= (level := np.median(np.abs(calm))) <= _HIGH:
+            return (
+                f"has drifted to {level * self._fair_v_per_m:.0f} V/m in fair weather, from"
+                f" {self._fair_v_per_m:.0f}: clean it and run fulmen calibrate"
+            )
+        return None

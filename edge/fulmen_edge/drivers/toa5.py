@@ -1,0 +1,145 @@
+"""A Campbell CS110 through the TOA5 file that its logger's software appends to and rotates."""
+
+import contextlib
+import csv
+import math
+import os
+import time
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+from zoneinfo import ZoneInfo
+
+from pydantic import Field
+
+from fulmen_core.clock import Clock, Instant
+from fulmen_core.errors import InputError
+from fulmen_core.messages import MAX_CLOCK_SKEW_S
+from fulmen_core.parsers.campbell import HEADER_LINES, Layout
+from fulmen_core.quality import Quality
+from fulmen_core.settings import ConfigPath
+from fulmen_core.units import Seconds
+from fulmen_edge.contracts import MillSample
+from fulmen_edge.mill import MillSettings
+
+_POLL_S = 0.25
+_FIRST_HISTORY_S = 3600.0
+_LONGEST_BACKLOG_BYTES = 20_000_000
+_LATE_S = 180.0
+
+Row = tuple[float, float, Quality]
+
+
+class Toa5Settings(MillSettings):
+    path: ConfigPath
+    interval_s: Seconds = Field(default=60.0, alias="interval", gt=0, le=60)
+    time_zone: ZoneInfo = ZoneInfo("UTC")
+    column: str | None = None
+
+    @property
+    def silent_after_s(self) -> float:
+        return max(10.0, 3 * self.interval_s)
+
+    def stream(self, clock: Clock, data_dir: Path | None) -> Iterator[Sequence[MillSample]]:
+        bookmark = _Bookmark(data_dir and data_dir / f"{self.name}.bookmark")
+        appended = False
+        for rows in self._rows():
+            now = clock()
+            if not appended:
+                # Old rows count only where the two clocks agree on them, and only once.
+                since_s = bookmark.read() or now.wall_s - _FIRST_HISTORY_S
+                rows = [row for row in rows if since_s < row[0] <= now.wall_s]
+            yield self._samples(rows, now, appended)
+            appended = True
+            if rows:
+                bookmark.write(min(rows[-1][0], now.wall_s + MAX_CLOCK_SKEW_S))
+            time.sleep(_POLL_S)
+
+    def _samples(self, rows: Sequence[Row], now: Instant, appended: bool) -> list[MillSample]:
+        ahead_s = rows[-1][0] - now.wall_s if rows and appended else 0.0
+        shift_s, doubt = 0.0, None
+        if not -_LATE_S <= ahead_s <= MAX_CLOCK_SKEW_S:
+            shift_s = ahead_s
+            side = "ahead" if ahead_s > 0 else "late"
+            doubt = f"has rows {abs(ahead_s):.0f} s {side}: set the logger's clock or time_zone"
+        return [
+            MillSample(now.mono_of(stamp_s - shift_s), field, quality, self.interval_s, doubt)
+            for stamp_s, field, quality in rows
+        ]
+
+    def _rows(self) -> Iterator[list[Row]]:
+        """What the file holds, then what each look finds added. A half-written line waits."""
+        newest_s = -math.inf
+        while True:
+            with self.path.open("rb") as file:
+                header = _whole_lines(file, HEADER_LINES)
+                if len(header) < HEADER_LINES:
+                    yield []
+                    continue
+                layout = self._layout(header)
+                if (size := os.fstat(file.fileno()).st_size) > _LONGEST_BACKLOG_BYTES:
+                    file.seek(size - _LONGEST_BACKLOG_BYTES)
+                    file.readline()
+                # A rotated file may begin with rows that the last one ended with.
+                seen_s, replaced = newest_s, False
+                while not replaced:
+                    replaced = self._replaced(file)
+                    rows = [row for line in _whole_lines(file) if (row := self._row(layout, line))]
+                    rows, seen_s = [row for row in rows if row[0] > seen_s], -math.inf
+                    newest_s = rows[-1][0] if rows else newest_s
+                    yield rows
+
+    def _replaced(self, file: BinaryIO) -> bool:
+        try:
+            current = self.path.stat()
+        except FileNotFoundError:
+            return False
+        renamed = not os.path.samestat(current, os.fstat(file.fileno()))
+        return renamed or current.st_size < file.tell()
+
+    def _layout(self, header: Sequence[list[str]]) -> Layout:
+        environment, names, units, processing = header
+        try:
+            if "TOA5" not in "".join(environment[:1]):
+                raise InputError("not a TOA5 file")
+            return Layout.of(names, units, processing, self.column)
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from error
+
+    def _row(self, layout: Layout, cells: Sequence[str]) -> Row | None:
+        """None for a damaged row, which leaves a gap."""
+        try:
+            stamp = datetime.fromisoformat(cells[0]).replace(tzinfo=self.time_zone)
+            field, quality = layout.read(cells)
+        except (ValueError, IndexError):
+            return None
+        return stamp.timestamp(), -field, quality
+
+
+def _whole_lines(file: BinaryIO, most: float = math.inf) -> list[list[str]]:
+    lines: list[list[str]] = []
+    while len(lines) < most:
+        line = file.readline()
+        if not line.endswith(b"\n"):
+            file.seek(-len(line), os.SEEK_CUR)
+            break
+        lines.extend(csv.reader([" ".join(line.decode("latin-1").splitlines())]))
+    return lines
+
+
+class _Bookmark:
+    """The stamp of the last row handed on, so that a restart resumes after it."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+
+    def read(self) -> float | None:
+        with contextlib.suppress(OSError, ValueError):
+            return float(self._path.read_text("ascii")) if self._path else None
+        return None
+
+    def write(self, stamp_s: float) -> None:
+        if self._path:
+            with contextlib.suppress(OSError):
+                self._path.write_text(repr(stamp_s), "ascii")

@@ -1,0 +1,55 @@
+"""GPIO relays that drop unless the agent keeps vouching for them."""
+
+import math
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fulmen_edge.config import Relay
+
+VOUCHED_FOR_S = 3.0
+PULSE_S = 0.25
+
+
+class Relays:
+    def __init__(self, relays: Sequence[Relay]) -> None:
+        self._relays = relays
+        self._pins: dict[str, Any] = {}
+        self._safe: Mapping[str, bool] = {}
+        self._vouched_s = -math.inf
+        self._changed = threading.Event()
+        self.energised = {relay.name: False for relay in relays}
+        self.problem: str | None = None
+
+    def vouch(self, safe: Mapping[str, bool]) -> None:
+        self._vouched_s = time.monotonic()
+        if safe != self._safe:
+            self._safe = safe
+            self._changed.set()
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            self._changed.clear()
+            problems = [problem for relay in self._relays if (problem := self._drive(relay))]
+            self.problem = "; ".join(problems) or None
+            self._changed.wait(PULSE_S)
+        for pin in self._pins.values():
+            pin.off()
+            pin.close()
+
+    def _drive(self, relay: Relay) -> str | None:
+        from gpiozero import OutputDevice
+
+        fresh = time.monotonic() - self._vouched_s < VOUCHED_FOR_S
+        safe = fresh and self._safe.get(relay.name, False)
+        try:
+            if relay.name not in self._pins:
+                self._pins[relay.name] = OutputDevice(relay.pin, active_high=relay.active_high)
+            pin = self._pins[relay.name]
+            pin.value = safe and not (relay.pulsed and pin.value)
+        except Exception as error:
+            self.energised[relay.name] = False
+            return f"cannot drive GPIO {relay.pin}: {error}"
+        self.energised[relay.name] = safe
+        return None

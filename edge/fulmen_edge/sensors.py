@@ -1,0 +1,23 @@
+"""The drivers that a config can name. Each is imported only when one does."""
+
+import pkgutil
+from typing import Any
+
+from pydantic import ValidationInfo
+
+from fulmen_edge.contracts import SensorSettings
+
+DRIVERS = {
+    "efm100": "fulmen_edge.drivers.efm100:Efm100Settings",
+    "toa5": "fulmen_edge.drivers.toa5:Toa5Settings",
+}
+
+
+def sensor_settings(table: Any, info: ValidationInfo) -> SensorSettings:
+    if isinstance(table, SensorSettings):
+        return table
+    driver = table.get("driver") if isinstance(table, dict) else None
+    if not isinstance(driver, str) or driver not in DRIVERS:
+        raise ValueError(f"driver must be one of {', '.join(DRIVERS)}")
+    kind: type[SensorSettings] = pkgutil.resolve_name(DRIVERS[driver])
+    return kind.model_validate(table, context=info.context)

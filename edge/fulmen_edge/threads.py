@@ -1,0 +1,61 @@
+"""The threads that keep devices and models away from the agent's step."""
+
+import contextlib
+import threading
+from collections.abc import Callable, Sequence
+from queue import Empty, Full, Queue
+from typing import Any
+
+from fulmen_core.clock import Clock, Instant
+from fulmen_edge.agent import Found, Sampled, run_stage
+from fulmen_edge.contracts import Condition, Finding, Sensor, Stage
+
+REOPEN_AFTER_S = 1.0
+MODEL_QUEUE = 200
+MODEL_HUNG_S = 20.0
+
+Deliver = Callable[[Sampled | Found], None]
+
+
+def read_sensor(sensor: Sensor[Any], clock: Clock, deliver: Deliver, stop: threading.Event) -> None:
+    """A device that is absent or fails is a fault, and is opened again until it works."""
+    while not stop.is_set():
+        try:
+            for index, samples in enumerate(sensor.stream(clock)):
+                if stop.is_set():
+                    return
+                if index == 0:
+                    deliver(Found(sensor.name, [Condition("device", None)]))
+                deliver(Sampled(sensor.name, samples))
+        except Exception as error:
+            deliver(Found(sensor.name, [Condition("device", f"cannot be read: {error}")]))
+        stop.wait(REOPEN_AFTER_S)
+
+
+class Background:
+    """A stage that hands its samples to a model on another thread, and reports if that hangs."""
+
+    def __init__(self, sensor: str, model: Stage[Any], deliver: Deliver) -> None:
+        self._sensor, self._model, self._deliver = sensor, model, deliver
+        self._queue: Queue[tuple[Sequence[Any], Instant]] = Queue(MODEL_QUEUE)
+        self._working_on: Instant | None = None
+
+    def step(self, samples: Sequence[Any], now: Instant) -> list[Finding]:
+        began = self._working_on
+        behind = self._queue.full() or (began and now.mono_s - began.mono_s > MODEL_HUNG_S)
+        with contextlib.suppress(Full):
+            self._queue.put_nowait((samples, now))
+        problem = "has hung or cannot keep up" if behind else None
+        return [Condition(f"{type(self._model).__name__}/progress", problem)]
+
+    def run(self, stop: threading.Event) -> None:
+        failed = False
+        while not stop.is_set():
+            with contextlib.suppress(Empty):
+                samples, self._working_on = self._queue.get(timeout=0.5)
+                findings = run_stage(self._model, samples, self._working_on)
+                self._working_on = None
+                quiet = findings == [Condition(type(self._model).__name__, None)]
+                if failed or not quiet:
+                    self._deliver(Found(self._sensor, findings))
+                failed = not quiet
