@@ -71,4 +71,9 @@ UNCERTAINTY = Column(
     "uncertainty", ("(uncertainty|accuracy|error|semimajor(axis)?)(km|m)", "semimajoraxis50ci")
 )
 
-KNOWN = (TIME, DATE, START, END, LAT, LON, STATION, FIELD)
+WEATHER = Column(
+    "weather",
+    (r"(air)?temp.*|tmp[fc]|dewpoint.*|.*humidity.*|.*pressure.*|wxcodes|metar|dyts|kindex",),
+)
+
+KNOWN = (TIME, DATE, START, END, LAT, LON, STATION, FIELD, WEATHER)

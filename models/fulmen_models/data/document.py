@@ -12,25 +12,34 @@ from fulmen_core.errors import InputError
 MAX_BYTES = 400_000_000
 HEAD_BYTES = 1 << 16
 _GZIP = b"\x1f\x8b"
-_ARRAY_FORMATS = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05", b"GRIB", b"AR2V", b"ARCHIVE2")
+_NETCDF = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05")
+GRIB = b"GRIB"
+NEXRAD = (b"AR2V", b"ARCHIVE2")
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Document:
-    """`notes` gathers what was assumed or left out while reading it."""
+    """`notes` gathers what was assumed or left out while reading it.
+
+    A netCDF file past the limit is read piece by piece: `data` is its head and `rest` its path.
+    """
 
     name: str
     data: bytes
+    rest: Path | None = None
     notes: list[str] = field(default_factory=list)
 
     @classmethod
     def open(cls, path: Path, *, head_only: bool = False) -> "Document":
-        if not head_only and path.stat().st_size > MAX_BYTES:
-            raise _too_large(str(path))
+        large = not head_only and path.stat().st_size > MAX_BYTES
         with path.open("rb") as stream:
-            data = stream.read(4 * HEAD_BYTES if head_only else MAX_BYTES + 1)
+            data = stream.read(4 * HEAD_BYTES if head_only or large else MAX_BYTES + 1)
+        if large and data.startswith(_NETCDF):
+            return cls(str(path), data, rest=path)
+        if large:
+            raise _too_large(str(path))
         return cls.of(str(path), data, head_only=head_only)
 
     @classmethod
@@ -51,7 +60,7 @@ class Document:
 
     @property
     def holds_arrays(self) -> bool:
-        return self.data.startswith(_ARRAY_FORMATS)
+        return self.data.startswith((*_NETCDF, GRIB, *NEXRAD))
 
     @property
     def head(self) -> str:

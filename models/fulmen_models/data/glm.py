@@ -1,7 +1,6 @@
 """Flashes from the GOES Geostationary Lightning Mapper (level 2, LCFA)."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 
@@ -40,7 +39,7 @@ def parse_glm(document: Document) -> GlmFile:
         )
         return GlmFile(
             Strikes.merged([flashes]),
-            datetime.fromisoformat(dataset.time_coverage_start).timestamp(),
-            datetime.fromisoformat(dataset.time_coverage_end).timestamp(),
+            attribute_s(dataset.time_coverage_start),
+            attribute_s(dataset.time_coverage_end),
             Place(0.0, float(dataset["nominal_satellite_subpoint_lon"][...])),
         )

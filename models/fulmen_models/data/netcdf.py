@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import Any
 
 import netCDF4
@@ -12,7 +13,7 @@ from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
 from fulmen_models.data.document import Document
 
-MAX_VALUES = 200_000_000
+MAX_VALUES = 100_000_000
 _POSIX = "seconds since 1970-01-01"
 
 
@@ -31,7 +32,15 @@ def naming_damage(name: str) -> Iterator[None]:
 @contextmanager
 def open_netcdf(document: Document) -> Iterator[Any]:
     # From memory, reading past the end of a classic file is an error; from disk it gives zeros.
-    with naming_damage(document.name), netCDF4.Dataset("memory", memory=document.data) as dataset:
+    memory = None if document.rest else document.data
+    with (
+        naming_damage(document.name),
+        netCDF4.Dataset(document.rest or "memory", memory=memory) as dataset,
+    ):
+        if document.rest and document.data.startswith(b"CDF"):
+            declared = sum(v.size * v.dtype.itemsize for v in dataset.variables.values())
+            if declared > document.rest.stat().st_size:
+                raise document.error("cut short")
         yield dataset
 
 
@@ -46,7 +55,13 @@ def floats(values: Any, dtype: type = np.float32) -> np.ndarray:
     return np.asarray(np.ma.filled(np.ma.asarray(values).astype(dtype), np.nan))
 
 
-def posix_s(variable: Any) -> Floats:
+def posix_s(variable: Any, units: str | None = None) -> Floats:
     """A CF time variable, such as "minutes since 2020-01-01"."""
-    origin_s, next_s = netCDF4.date2num(netCDF4.num2date([0, 1], variable.units), _POSIX)
+    origin_s, next_s = netCDF4.date2num(netCDF4.num2date([0, 1], units or variable.units), _POSIX)
     return np.atleast_1d(origin_s + floats(variable[...], float) * round(next_s - origin_s, 6))
+
+
+def attribute_s(text: str) -> float:
+    """An ISO 8601 time in an attribute, or WRF's spelling of one. These are UTC unless they say."""
+    stamp = datetime.fromisoformat(text)
+    return stamp.replace(tzinfo=stamp.tzinfo or UTC).timestamp()
