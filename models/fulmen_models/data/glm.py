@@ -6,7 +6,7 @@ import numpy as np
 
 from fulmen_core.geometry import Place
 from fulmen_models.data.document import Document
-from fulmen_models.data.netcdf import check_size, floats, open_netcdf, posix_s
+from fulmen_models.data.netcdf import attribute_s, check_size, floats, open_netcdf, posix_s
 from fulmen_models.data.records import Strikes
 
 # One pixel below the satellite. GLM sees light on the cloud top, not the point struck.

@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 def kind_of(document: Document, options: ReadOptions = DEFAULTS) -> Kind:
-    """`arrays` is netCDF, HDF5, GRIB or NEXRAD; `weather` is any other table with times."""
+    """`arrays` is netCDF, HDF5, GRIB or NEXRAD; `weather` is stations' reports."""
     if document.holds_arrays:
         return "arrays"
     if document.data.startswith(_SOUND):
@@ -32,14 +32,22 @@ def kind_of(document: Document, options: ReadOptions = DEFAULTS) -> Kind:
     keys = set(map(columns.key, names))
     has = {column.role for column in columns.KNOWN if column.matches(names)}
     has |= {role for role, name in options.columns.items() if columns.key(name) in keys}
-    if ("field" in has and has & {"time", "date"}) or "TOA5" in document.head[:10]:
+    placed, timed = has & {"lat", "lon"}, has & {"time", "date"}
+    if placed and not timed and "field" not in has:
+        return "stations"
+    if ("field" in has and ("station" in has or not placed)) or "TOA5" in document.head[:10]:
         return "mills"
-    if has & {"lat", "lon"}:
-        if not has & {"time", "date"}:
-            return "stations"
-        # A weather station's reports may each repeat its position.
-        return "weather" if "station" in keys else "strikes"
-    return "coverage" if {"start", "end"} <= has else "weather"
+    # Weather reports may each repeat their station's position.
+    if "weather" in has and timed:
+        return "weather"
+    if placed:
+        return "strikes"
+    if {"start", "end"} <= has:
+        return "coverage"
+    raise document.error(
+        f"no field, position or weather among the columns {', '.join(names)[:300]};"
+        " name them with --column field=NAME, or --column lat=NAME --column lon=NAME"
+    )
 
 
 def is_data(path: Path) -> bool:
@@ -83,6 +91,6 @@ def _may_be(path: Path, kind: Kind, options: ReadOptions) -> bool:
         return kind in ("mills", "strikes")
     if found == "arrays" and kind == "strikes":
         return True
-    if found == "weather" != kind:
-        log.warning("%s: left out, as its columns are not those of %s", path, kind)
+    if found in ("weather", "stations") and found != kind and "station" not in path.name.lower():
+        log.warning("%s: left out, as it is taken for %s and not %s", path, found, kind)
     return found == kind
