@@ -23,6 +23,13 @@ class GlmFile:
     nadir: Place
 
 
+def is_glm(document: Document) -> bool:
+    if not document.data.startswith(b"\x89HDF"):
+        return False
+    with open_netcdf(document) as dataset:
+        return "flash_lat" in dataset.variables
+
+
 def parse_glm(document: Document) -> GlmFile:
     """GLM cannot tell ground flashes from others, so none is marked in-cloud."""
     with open_netcdf(document) as dataset:
