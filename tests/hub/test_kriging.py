@@ -101,12 +101,13 @@ def test_a_threat_follows_a_simulated_storm():
     storm, mills = demo_storm(PLANE.origin, 0.0), mills_at(SITES_KM)
     kriging = Kriging(PLANE, mills, cells=60)
     threats = []
-    for time_s in np.arange(66, 79) * 60.0:
+    for time_s in np.arange(60, 86) * 60.0:
         means = {name: float(storm.minute_means_v_per_m(at, time_s)) for name, at in mills.items()}
         threats.append(kriging.update(means, time_s).threats[0])
     first, last = threats[0], threats[-1]
     assert first.motion is None
     centre_km = PLANE.to_km(last.centre.lat, last.centre.lon)
     assert math.dist(centre_km, storm.cells[0].centre_km(time_s)) < 3
-    assert last.motion.speed_km_per_h == pytest.approx(25, abs=10)
-    assert last.motion.heading_deg == pytest.approx(61, abs=25)
+    motions = [threat.motion for threat in threats[10:]]
+    assert np.median([motion.speed_km_per_h for motion in motions]) == pytest.approx(25, abs=10)
+    assert np.median([motion.heading_deg for motion in motions]) == pytest.approx(61, abs=15)

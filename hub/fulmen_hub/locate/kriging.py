@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from fulmen_core.geometry import Floats, Place, Plane
 from fulmen_core.units import MILL_REACH_KM
-from fulmen_hub.locate.threats import Threat, ThreatTracker
+from fulmen_hub.locate.threats import THREAT_V_PER_M, Threat, ThreatTracker
 from fulmen_hub.locate.variogram import Variogram, VariogramFit
 
 # Mills closer than this are one site: their rows would make the system singular.
@@ -106,10 +106,12 @@ class Kriging:
         )
         field_grid, strength_grid = (dual.astype(np.float32) @ solve.basis).reshape(2, *seen.shape)
         error_grid = math.sqrt(sill) * solve.unit_error.reshape(seen.shape)
+        # Outside the network kriging drifts to the mean, which would threaten a calm mill's back.
+        near_strong_mill = self._sees[np.array(sites)[strength >= THREAT_V_PER_M]].any(axis=0)
         return (
             np.where(seen, field_grid, np.nan),
             np.where(seen, error_grid, np.nan),
-            np.where(seen, strength_grid, 0),
+            np.where(near_strong_mill, strength_grid, 0),
         )
 
 
