@@ -26,6 +26,7 @@ class Manifest(BaseModel, frozen=True):
     cadence_s: float
     horizons_s: list[float] = []
     calibration: dict[str, Any] = {}
+    trained_until_s: float | None = None
     checksum: str = ""
 
     @property

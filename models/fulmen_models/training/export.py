@@ -22,7 +22,17 @@ def export(
     manifest: Manifest,
     folder: Path,
 ) -> Manifest:
-    """Write the network, whose inputs are named by `example`, keeping `free_axes` variable."""
+    return write_model(folder, manifest, graph_of(network, example, outputs, free_axes=free_axes))
+
+
+def graph_of(
+    network: torch.nn.Module,
+    example: Mapping[str, torch.Tensor],
+    outputs: list[str],
+    *,
+    free_axes: Mapping[str, Axes],
+) -> bytes:
+    """The network, whose inputs are named by `example`, keeping `free_axes` variable."""
     graph = io.BytesIO()
     with warnings.catch_warnings():
         # The dynamo exporter that these warnings advise fixes an LSTM's batch and time axes.
@@ -40,4 +50,4 @@ def export(
         for axis in free_axes.get(entry.name, ()):
             if not entry.type.tensor_type.shape.dim[axis].dim_param:
                 raise RuntimeError(f"the export fixed axis {axis} of {entry.name}")
-    return write_model(folder, manifest, graph.getvalue())
+    return graph.getvalue()
