@@ -1,6 +1,7 @@
 """What `fulmen inspect` shows of each kind of file."""
 
 import io
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from fulmen_core.clock import iso
-from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
 from fulmen_core.quality import Quality
 from fulmen_edge.quality import StuckCheck
@@ -20,9 +20,9 @@ from fulmen_models.data.json_table import is_json, json_table, load_json
 from fulmen_models.data.kinds import kind_of
 from fulmen_models.data.meshes import Mesh
 from fulmen_models.data.mills import is_toa5, mills_in
-from fulmen_models.data.numbers import numbers
+from fulmen_models.data.numbers import numbers, positions
 from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.places import places_in
+from fulmen_models.data.places import places_in, station_names
 from fulmen_models.data.records import MillSeries, Strikes
 from fulmen_models.data.strikes import coverage_in, strikes_in
 from fulmen_models.data.table import Table, parse_table
@@ -165,26 +165,18 @@ def _coverage(table: Table) -> Inspection:
 
 
 def _reports(table: Table) -> Inspection:
-    """Weather reports have no fixed columns: each is shown as numbers if it can be, or as text."""
     time_s = times(table, dates_suffice=True)
-    clock = {table.find(columns.TIME), table.find(columns.DATE)}
-    shown = sorted(
-        (name.lower(), i) for i, name in enumerate(table.names) if name and i not in clock
-    )
-    header = ["time", *(name for name, _ in shown)]
-
-    def rows() -> Iterator[Sequence[Any]]:
-        yield from _in_chunks(time_s, *(_numbers_or_text(table, index) for _, index in shown))
-
-    details = {"columns": header[1:]}
-    return Inspection("weather", _format(table), len(table), time_s, header, rows(), details)
-
-
-def _numbers_or_text(table: Table, index: int) -> np.ndarray:
-    try:
-        return numbers(table, index)
-    except InputError:
-        return table.cells(index).texts
+    shown: dict[str, np.ndarray] = {}
+    if table.find(columns.STATION) is not None:
+        shown["station"] = station_names(table).texts
+    if table.find(columns.LAT) is not None:
+        shown["lat"], shown["lon"] = positions(table)
+    found = {columns.key(table.names[i]): i for i in columns.WEATHER.matches(table.names)}
+    for name, index in sorted(found.items()):
+        words = re.fullmatch(columns.WEATHER_WORDS, name)
+        shown[name] = table.cells(index).texts if words else numbers(table, index)
+    rows, details = _in_chunks(time_s, *shown.values()), {"columns": list(shown)}
+    return Inspection("weather", "table", len(table), time_s, ["time", *shown], rows, details)
 
 
 def _frames(frames: Iterator[Frame]) -> Inspection:

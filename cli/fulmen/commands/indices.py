@@ -16,11 +16,9 @@ from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
 from fulmen_models.data import indices as physics
 from fulmen_models.data.document import Document
-from fulmen_models.data.kinds import expand
 from fulmen_models.data.netcdf import open_netcdf
 from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.records import Strikes
-from fulmen_models.data.strikes import read_strikes
+from fulmen_models.data.strikes import read_all_strikes
 from fulmen_models.data.wrf import WrfRun, is_wrfout
 
 app = command_app()
@@ -69,8 +67,7 @@ def indices(
         places = [run.lat_lon(step) for step in range(len(steps))]
     attributes = {"source": wrfout.name, "grid_km": run.dx_km}
     if strikes:
-        files = expand(strikes, "strikes", options)
-        observed = Strikes.merged([read_strikes(file, options) for file in files])
+        observed = read_all_strikes(strikes, options)
         flashes_per_lpi = physics.fit_flashes_per_lpi(document, run, places, steps, observed)
         typer.echo(f"fitted --flashes-per-lpi {flashes_per_lpi:.4g}", err=True)
     if flashes_per_lpi:

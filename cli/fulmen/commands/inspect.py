@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from fulmen.csv_text import as_text
 from fulmen.inspection import inspect_document
 from fulmen.lazy import command_app
 from fulmen.options import with_read_options
@@ -45,8 +46,7 @@ def inspect(
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return "" if value != value else f"{value + 0.0:.10g}"
-    # A spreadsheet would run such text as a formula.
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
+    return as_text(value) if isinstance(value, str) else value
 
 
 def _words(value: Any) -> str:

@@ -21,6 +21,7 @@ _INFRARED = re.compile(r"brightness|\b(ir|bt|tb)(\b|_|\d)")
 _WINDOW = re.compile(r"(c|b|band ?_?)13|10[._]?[3-8]")
 _WINDOW_UM = (10.0, 12.6)
 _PLAUSIBLE_K = (150, 350)
+RADAR_LAYERS = 9
 
 
 def cf_frames(document: Document, dataset: Any) -> Iterator[Frame]:
@@ -31,18 +32,19 @@ def cf_frames(document: Document, dataset: Any) -> Iterator[Frame]:
     mesh, transposed = _mesh(dataset, variable)
     for step, time_s in enumerate(times_s.tolist()):
         raw = variable[step] if timed else variable[...]
-        values = floats(raw)
-        values = np.fmax.reduce(values.reshape(-1, *values.shape[-2:]))
-        values = values.T if transposed else values
+        levels = floats(raw).reshape(-1, *raw.shape[-2:])
+        levels = levels.swapaxes(1, 2) if transposed else levels
         if quantity == "infrared":
+            values = levels[0]
             # 255 is netCDF's own fill value for an unsigned byte.
             blank = (raw.dtype == np.uint8) & (values == 255)
             plausible = (values > _PLAUSIBLE_K[0]) & (values < _PLAUSIBLE_K[1]) & ~blank
             fields = {"ir_k": np.where(plausible, values, np.nan)}
             yield Frame("satellite", "CF netCDF", document.name, time_s, fields, mesh)
         else:
-            dbz = _as_dbz(document, dataset, variable, values, step)
-            yield Frame("radar", "CF netCDF", document.name, time_s, {"dbz": dbz}, mesh)
+            dbz = _as_dbz(document, dataset, variable, levels, step)
+            fields = {"dbz": np.fmax.reduce(dbz), **_layers(dataset, variable, dbz)}
+            yield Frame("radar", "CF netCDF", document.name, time_s, fields, mesh)
 
 
 def _units(variable: Any) -> str:
@@ -87,6 +89,15 @@ def _as_dbz(document: Document, dataset: Any, variable: Any, values: Image, step
         return np.where(values < -90, np.nan, np.maximum(values, NO_ECHO_DBZ))
     per_h = _MM_PER_H.get(units) or 3600 / _period_s(document, dataset, variable, step)
     return np.where(values < 0, np.nan, dbz_of_rain(values * np.float32(per_h)))
+
+
+def _layers(dataset: Any, variable: Any, dbz: Image) -> dict[str, Image]:
+    """A stack of nine heights is also kept level by level, from the ground up."""
+    if len(dbz) != RADAR_LAYERS:
+        return {}
+    heights = dataset.variables.get(variable.dimensions[-3])
+    downwards = heights is not None and heights[0] > heights[-1]
+    return {f"dbz_{n}": layer for n, layer in enumerate(dbz[::-1] if downwards else dbz, 1)}
 
 
 def _period_s(document: Document, dataset: Any, variable: Any, step: int) -> float:

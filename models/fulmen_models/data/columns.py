@@ -1,12 +1,13 @@
 """The names that columns go by."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 
 def key(name: str) -> str:
     """A name without case, spaces or punctuation: "E-field (kV/m)" gives "efieldkvm"."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,14 @@ UNCERTAINTY = Column(
     "uncertainty", ("(uncertainty|accuracy|error|semimajor(axis)?)(km|m)", "semimajoraxis50ci")
 )
 
+WEATHER_WORDS = "wxcodes|metar"
 WEATHER = Column(
     "weather",
-    (r"(air)?temp.*|tmp[fc]|dewpoint.*|.*humidity.*|.*pressure.*|wxcodes|metar|dyts|kindex",),
+    (
+        f"{WEATHER_WORDS}|((air)?temp(erature)?|tmp|dewpoint|dwp)(deg)?[cfk]?|dyts|kindex"
+        "|(relative)?humidity(pct|percent)?|relh|((air)?pressure|qnh|mslp)(hpa|mb|mbar)?"
+        "|(wind(speed)?|gust)(kt|ms)?|winddir(ection)?(deg)?|sknt|drct|alti",
+    ),
 )
 
 KNOWN = (TIME, DATE, START, END, LAT, LON, STATION, FIELD, WEATHER)

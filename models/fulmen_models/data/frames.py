@@ -25,9 +25,11 @@ _PEAKS = ("lpi", "w_max_m_s")
 class Frame:
     """NaN is missing, and never means calm. `mesh` is None where a file gives no position.
 
-    Fields by kind. radar: dbz. satellite: ir_k. wrf: lpi, dbz, w_max_m_s, ice_kg_m2, snow_kg_m2,
-    graupel_kg_m2. weather: temperature_c, humidity_pct, pressure_hpa. A model's frame is valid at
-    `time_s` and comes from the run that began at `issued_s`.
+    Fields by kind. radar: dbz, and dbz_1 to dbz_9 from a stack of nine heights. satellite: ir_k.
+    wrf: lpi, dbz, w_max_m_s, ice_kg_m2, snow_kg_m2, graupel_kg_m2. weather: temperature_c,
+    humidity_pct, pressure_hpa.
+
+    A model's frame is valid at `time_s` and comes from the run that began at `issued_s`.
     """
 
     kind: FrameKind
@@ -78,7 +80,7 @@ def _reduce(name: str, samples: Image) -> Image:
     count = np.isfinite(samples).sum(axis=-1)
     if name in _PEAKS:
         value = np.fmax.reduce(samples, axis=-1)
-    elif name == "dbz":
+    elif name.startswith("dbz"):
         # Echo power adds; decibels do not.
         power = np.nansum(10 ** (samples / 10), axis=-1) / np.maximum(count, 1)
         value = 10 * np.log10(np.maximum(power, 1))

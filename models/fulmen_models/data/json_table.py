@@ -54,7 +54,7 @@ def json_table(document: Document, value: Any, options: ReadOptions, path: str =
     for number, record in enumerate(select(document, value, path), 1):
         if not isinstance(record, dict):
             raise document.error("not an object with a time and a position", f"record {number}")
-        if record.get("type") == "Feature":
+        if "geometry" in record:
             record = _from_feature(document, record, number)
         records.append(dict(_flat(record, "", depth=4)))
     names = list(dict.fromkeys(name for record in records for name in record))

@@ -28,14 +28,15 @@ def kind_of(document: Document, options: ReadOptions = DEFAULTS) -> Kind:
         return "sound"
     if is_json(document):
         return "strikes"
-    names = find_layout(document, options).names
+    layout = find_layout(document, options)
+    names = layout.names
     keys = set(map(columns.key, names))
     has = {column.role for column in columns.KNOWN if column.matches(names)}
     has |= {role for role, name in options.columns.items() if columns.key(name) in keys}
     placed, timed = has & {"lat", "lon"}, has & {"time", "date"}
     if placed and not timed and "field" not in has:
         return "stations"
-    if ("field" in has and ("station" in has or not placed)) or "TOA5" in document.head[:10]:
+    if ("field" in has and ("station" in has or not placed)) or layout.format == "toa5":
         return "mills"
     # Weather reports may each repeat their station's position.
     if "weather" in has and timed:

@@ -44,6 +44,7 @@ def find_layout(document: Document, options: ReadOptions, known: Sequence[Column
             "not UTF-8 text, nor a known weather format; save a table as UTF-8 CSV"
         )
     named = [Column(role, (columns.key(name),)) for role, name in options.columns.items()]
+    format = "toa5" if "TOA5" in head[:10] else "csv"
     best, best_score = None, (0, 0)
     lines = re.split(r"\r\n|\r|\n", head)[: MAX_TITLE_ROWS + 1]
     for skip, line in enumerate(lines):
@@ -57,9 +58,7 @@ def find_layout(document: Document, options: ReadOptions, known: Sequence[Column
             # Words of a title such as "Station time log" must not outvote a real header.
             score = (min(len(hits), 1) if separator == " " else len(hits), len(names))
             if hits and score > best_score:
-                best, best_score = Layout("csv", names, separator, skip), score
-        if best_score[0] >= 2 and re.search(r"\d[:.,]\d.*\d[:.,]\d", line) and skip > 20:
-            break
+                best, best_score = Layout(format, names, separator, skip), score
     if best is None:
         raise document.error(
             "found no header row with names such as time, station, field, lat and lon;"

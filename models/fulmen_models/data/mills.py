@@ -23,6 +23,8 @@ from fulmen_models.data.times import is_kennedy, times
 
 # No field at the ground stays at this many kV/m, so a larger median means V/m.
 _LARGEST_KV_PER_M = 25
+# A clock that is corrected moves by less than this.
+_CLOCK_STEP_S = 60
 _QUALITIES = np.array(list(Quality), dtype=str)
 _CODE = {quality: code for code, quality in enumerate(Quality)}
 
@@ -54,10 +56,12 @@ def _joined(parts: list[MillSeries]) -> MillSeries:
 
 
 def is_toa5(table: Table) -> bool:
-    return bool(table.subheads) and "ts" in map(columns.key, table.subheads[0])
+    units = table.subheads[0] if table.subheads else []
+    return table.layout.format == "toa5" or "ts" in map(columns.key, units)
 
 
 def mills_in(table: Table) -> list[MillSeries]:
+    time_s, stations = times(table), _stations(table)
     field, quality = _campbell(table) if is_toa5(table) else _plain(table)
     if table.options.fair_weather is None and is_toa5(table):
         table.document.note(
@@ -66,7 +70,11 @@ def mills_in(table: Table) -> list[MillSeries]:
     turned = table.options.fair_weather or ("negative" if is_toa5(table) else "positive")
     if turned == "negative" and not is_kennedy(table):
         field = 0.0 - field
-    time_s, stations = times(table), _stations(table)
+    if table.layout.format == "efm":
+        went_back = np.diff(time_s, prepend=-np.inf) < -_CLOCK_STEP_S
+        table.refuse(
+            went_back, 0, "is before the line above; give --time-zone if summer time ended"
+        )
     names, codes = np.unique(stations.distinct, return_inverse=True)
     station_of = codes[stations.codes]
     order = np.lexsort((time_s, station_of))
@@ -122,11 +130,10 @@ def _one_per_instant(
 
 
 def _campbell(table: Table) -> tuple[Floats, Codes]:
-    units, processing = [*table.subheads, [""] * len(table.names)][:2]
+    units, processing = [*table.subheads, *[[""] * len(table.names)] * 2][:2]
+    names = [name.replace(" ", "_") for name in table.names]
     try:
-        layout = campbell.Layout.of(
-            table.names, units, processing, table.options.columns.get("field")
-        )
+        layout = campbell.Layout.of(names, units, processing, table.options.columns.get("field"))
     except InputError as error:
         raise table.document.error(f"{error} with --column field=NAME") from error
     used = {layout.field, *layout.over_range_counts, layout.status or layout.field}
@@ -144,7 +151,9 @@ def _plain(table: Table) -> tuple[Floats, Codes]:
     if (index := table.find(columns.QUALITY)) is not None:
         cells = table.cells(index)
         known = {**_CODE, "": _CODE[Quality.GOOD], "ok": _CODE[Quality.GOOD]}
-        quality = cells.spread([known.get(text.lower(), -1) for text in cells.distinct], np.int8)
+        quality = cells.spread(
+            [known.get(columns.key(text), -1) for text in cells.distinct], np.int8
+        )
         table.refuse(quality < 0, index, f"is not one of {', '.join(Quality)}")
     over_range = np.isinf(field) | (np.isnan(field) & (quality == _CODE[Quality.SATURATED]))
     field[over_range] = np.where(field[over_range] < 0, -FULL_SCALE_V_PER_M, FULL_SCALE_V_PER_M)

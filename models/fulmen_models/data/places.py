@@ -1,5 +1,7 @@
 """Lists of stations or points."""
 
+import re
+import unicodedata
 from pathlib import Path
 
 from fulmen_core.geometry import Place
@@ -7,6 +9,9 @@ from fulmen_models.data import columns
 from fulmen_models.data.numbers import positions
 from fulmen_models.data.options import DEFAULTS, ReadOptions
 from fulmen_models.data.table import Cells, Table, read_table
+
+_NO_NAME = re.compile(r"|NaN|nan|inf|n/a|null|#[A-Z][A-Z/0]+[!?]|#N/A")
+_WHOLE_NUMBER = re.compile(r"\d+(\.0+)?|\d(\.\d+)?[Ee]\+\d\d")
 
 
 def read_places(path: Path, options: ReadOptions = DEFAULTS) -> dict[str, Place]:
@@ -29,7 +34,12 @@ def places_in(table: Table) -> dict[str, Place]:
 def station_names(table: Table) -> Cells:
     index = table.need(columns.STATION)
     cells = table.cells(index)
-    table.refuse(cells.spread([not name for name in cells.distinct], bool), index, "is not a name")
-    mangled = cells.spread(["\ufffd" in name for name in cells.distinct], bool)
+    names = [unicodedata.normalize("NFKC", name) for name in cells.distinct]
+    unnamed = [bool(_NO_NAME.fullmatch(name)) for name in names]
+    table.refuse(cells.spread(unnamed, bool), index, "is not a name")
+    mangled = cells.spread(["\ufffd" in name for name in names], bool)
     table.refuse(mangled, index, "is not UTF-8 text; save the file as UTF-8")
-    return cells
+    # Spreadsheets and data frames turn mill 19 into 19.0.
+    if all(_WHOLE_NUMBER.fullmatch(name) and float(name).is_integer() for name in names):
+        names = [name if name.isdigit() else f"{float(name):.0f}" for name in names]
+    return Cells(names, cells.codes)

@@ -1,6 +1,7 @@
 """Located lightning: tables, Vaisala UALF, JSON, GeoJSON and GOES GLM."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from fulmen_core.geometry import Floats
 from fulmen_models.data import columns
 from fulmen_models.data.document import Document
 from fulmen_models.data.json_table import is_json, json_table, load_json
+from fulmen_models.data.kinds import expand
 from fulmen_models.data.numbers import numbers, positions
 from fulmen_models.data.options import DEFAULTS, ReadOptions
 from fulmen_models.data.records import Strikes
@@ -21,6 +23,12 @@ _IN_CLOUD = re.compile("i?c|cc|(in|intra|inter|cloudto)?cloud(flash|pulse)?")
 
 def read_strikes(path: Path, options: ReadOptions = DEFAULTS) -> Strikes:
     return parse_strikes(Document.open(path), options)
+
+
+def read_all_strikes(paths: Iterable[Path], options: ReadOptions = DEFAULTS) -> Strikes:
+    """From files, and from the strike files below folders."""
+    files = expand(paths, "strikes", options)
+    return Strikes.merged([read_strikes(file, options) for file in files])
 
 
 def parse_strikes(document: Document, options: ReadOptions = DEFAULTS) -> Strikes:
@@ -36,8 +44,8 @@ def parse_strikes(document: Document, options: ReadOptions = DEFAULTS) -> Strike
 def strikes_in(table: Table) -> Strikes:
     if not table.names and not len(table):
         return Strikes.merged([])
-    lat, lon = positions(table)
     time_s = _ualf_times(table) if table.layout.format == "ualf" else times(table)
+    lat, lon = positions(table)
     return Strikes.merged([Strikes(time_s, lat, lon, _in_cloud(table), _uncertainty_km(table))])
 
 

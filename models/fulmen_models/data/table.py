@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from fulmen_core.errors import InputError
-from fulmen_models.data.columns import Column, key
+from fulmen_models.data.columns import DATE, TIME, Column, key
 from fulmen_models.data.document import HEAD_BYTES, Document
 from fulmen_models.data.layout import Layout, find_layout, split
 from fulmen_models.data.options import DEFAULTS, ReadOptions
@@ -111,9 +111,14 @@ def parse_table(
     layout = find_layout(document, options, known)
     width = len(layout.names)
     data = document.data
-    if max(data.count(b"\n"), data.count(b"\r")) * max(width, 3) > MAX_CELLS:
+    lines = max(data.count(b"\n"), data.count(b"\r"))
+    if max(lines * max(width, 3), data.count(layout.separator.encode())) > MAX_CELLS:
         raise document.error(f"more than the limit of {MAX_CELLS:,} cells; split it")
-    rows = _read_rows(document, layout, data[: len(data) - _half_written(document, layout)])
+    if layout.skip and layout.format != "toa5":
+        document.note(f"the table starts at line {layout.skip + 1}; what is above is left out")
+    is_log = layout.format == "ualf" or TIME.matches(layout.names) or DATE.matches(layout.names)
+    unfinished = _half_written(document, layout) if is_log else 0
+    rows = _read_rows(document, layout, data[: len(data) - unfinished])
     if layout.has_header:
         rows = rows.iloc[1:]
     rows = _without_filler(rows, layout)
@@ -125,9 +130,8 @@ def parse_table(
         if any(_STARTS_A_NUMBER.match(cell) for cell in row):
             break
         subheads.append([cell.strip() for cell in row[:width]])
-    if subheads and key(subheads[0][0]) != "ts":
-        lines = " and ".join(map(str, rows.index[: len(subheads)]))
-        document.note(f"line {lines} holds no number and is taken for part of the header")
+    for line in rows.index[: len(subheads) * (layout.format != "toa5")]:
+        document.note(f"line {line} holds no number and is taken for part of the header")
     return Table(document, options, layout, subheads, rows.iloc[len(subheads) :])
 
 
@@ -199,7 +203,7 @@ def _half_written(document: Document, layout: Layout) -> int:
     if (
         text.count('"') % 2
         or len(cells) < min(map(len, before))
-        or (shorter and len(before) > (1 if ending in ("", "-", "+") else 10))
+        or (shorter and len(before) > (10 if ending else 1))
     ):
         document.note(f"left out the half-written last line {text[:80]!r}")
         return len(last)
@@ -207,4 +211,5 @@ def _half_written(document: Document, layout: Layout) -> int:
 
 
 def _shape(cell: str) -> str:
-    return re.sub(r"\d", "0", re.sub(r"^[+-]?\d+|^[+-]$", lambda m: "0" * (m[0][-1] > "-"), cell))
+    """The form of a cell: "-12.50" and "3.25" both give "0.00", and a lone sign gives ""."""
+    return re.sub(r"\d", "0", re.sub(r"^\d+", "0", cell.lstrip("+-")))

@@ -22,7 +22,9 @@ _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?|(\d\d)(\d\d))
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
 _MONTH_NAMED = ("%d %b %Y", "%b %d %Y", "%Y %b %d", "%d %b %y", "%b %d %y")
 _NUMBER = re.compile(r"(\d{5}|\d{9,10}|\d{13}|\d{16}|\d{19})([.,]\d+)?")
-_SPREADSHEET_EPOCH_DAYS = 25_569
+_FIRST_DAY = datetime.date(1970, 1, 1)
+# Spreadsheets count days; other numbers are POSIX seconds, or thousandths and so on of them.
+_SERIAL_OF_1970 = 25_569
 _NOT_A_TIME = "is not a date and time; write it like 2024-06-01T14:30:00Z or with an offset"
 
 
@@ -69,9 +71,10 @@ def _split(text: str) -> tuple[str, float, float]:
     """The date as text, the seconds into it and the offset from UTC; NaN for what is absent."""
     if number := _NUMBER.fullmatch(text):
         value, digits = float(text.replace(",", ".")), len(number[1])
-        if digits == 5:
-            return "1970-01-01", round((value - _SPREADSHEET_EPOCH_DAYS) * DAY_S, 3), np.nan
-        return "1970-01-01", value / 10 ** max(digits - 10, 0), 0.0
+        serial = digits == 5
+        stamp_s = round((value - _SERIAL_OF_1970) * DAY_S, 3) if serial else value
+        days, clock_s = divmod(stamp_s / 10 ** max(digits - 10, 0), DAY_S)
+        return str(_FIRST_DAY + datetime.timedelta(days)), clock_s, np.nan if serial else 0.0
     clock = _CLOCK.search(text)
     if not clock:
         return text, np.nan, np.nan
@@ -99,7 +102,7 @@ def _days(table: Table, index: int, dates: Cells) -> Floats:
 
 
 def _midnight_s(day: datetime.date) -> float:
-    return (day - datetime.date(1970, 1, 1)).days * DAY_S
+    return (day - _FIRST_DAY).days * DAY_S
 
 
 def _date_order(table: Table, index: int, dates: Cells) -> str:
