@@ -7,6 +7,8 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from fulmen_models.runtime.catalogue import Method
+
 
 def command_app(**options: Any) -> typer.Typer:
     return typer.Typer(
@@ -14,8 +16,14 @@ def command_app(**options: Any) -> typer.Typer:
     )
 
 
-def lazy_group(package: str, summary: str, summaries: Mapping[str, str]) -> typer.Typer:
-    """Each name in `summaries` is a module of `package` with a Typer called `app`."""
+def lazy_group(
+    package: str, summary: str, commands: Mapping[str, str], methods: Mapping[str, Method] = {}
+) -> typer.Typer:
+    """Each of `commands` is a module of `package` with a Typer called `app`.
+
+    The `methods` share the module `method`, which finds the name in its context.
+    """
+    summaries = {**commands, **{name: method.summary for name, method in methods.items()}}
 
     class Group(TyperGroup):
         def list_commands(self, ctx: Any) -> list[str]:
@@ -28,8 +36,12 @@ def lazy_group(package: str, summary: str, summaries: Mapping[str, str]) -> type
 
         def resolve_command(self, ctx: Any, args: list[str]) -> Any:
             name, _, rest = super().resolve_command(ctx, args)
-            module = importlib.import_module(f"{package}.{name}".replace("-", "_"))
-            return name, typer.main.get_command(module.app), rest
+            module = f"{package}.{'method' if name in methods else name}".replace("-", "_")
+            command = typer.main.get_command(importlib.import_module(module).app)
+            if name in methods:
+                about = methods[str(name)]
+                command.help = f"{about.summary} Forecasts {about.event}.\n\n{command.help}"
+            return name, command, rest
 
     app = command_app(cls=Group, no_args_is_help=True)
     app.callback(help=summary)(lambda: None)

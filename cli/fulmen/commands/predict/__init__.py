@@ -1,6 +1,7 @@
 """`fulmen predict`."""
 
 from fulmen.lazy import lazy_group
+from fulmen_models.runtime.catalogue import METHODS
 
 app = lazy_group(
     __name__,
@@ -11,4 +12,5 @@ app = lazy_group(
         "thunder": "Chance of thunder in each window of sound files.",
         "lightning": "Chance of lightning near points in the next 30 and 60 minutes.",
     },
+    METHODS,
 )

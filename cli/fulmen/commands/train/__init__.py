@@ -1,6 +1,7 @@
 """`fulmen train`."""
 
 from fulmen.lazy import lazy_group
+from fulmen_models.runtime.catalogue import METHODS
 
 app = lazy_group(
     __name__,
@@ -16,4 +17,5 @@ app = lazy_group(
         "hstn": "HSTN, for hours 1 to 6, with station weather.",
         "lightnet-plus": "LightNet+, for hours 1 to 6.",
     },
+    METHODS,
 )

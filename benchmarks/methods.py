@@ -1,0 +1,153 @@
+"""Score the survey's smaller methods on storms that they never saw, beside their plain rules.
+
+FULMEN_DATA=... python benchmarks/methods.py [METHOD...]
+"""
+
+import functools
+import logging
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from kennedy import KENNEDY, labelled_windows
+from reference_weather import DATA, regions
+
+from fulmen_core.geometry import Place
+from fulmen_models.data.grid import Grid
+from fulmen_models.data.records import Strikes
+from fulmen_models.features.methods.gathering import stacked
+from fulmen_models.features.methods.samples import DAY_S, HOUR_S, Maps, Records
+from fulmen_models.runtime.catalogue import METHODS
+from fulmen_models.runtime.method_files import Files, read_records
+from fulmen_models.scoring.alarms import spans
+from fulmen_models.scoring.comparison import Trial
+from fulmen_models.scoring.results import Result, write_results
+from fulmen_models.simulator.radar import reflectivity_dbz
+from fulmen_models.simulator.scenarios import random_weather
+from fulmen_models.training.methods.study import BLOCKS, Study, examples_of
+
+RESULTS = Path(__file__).parent / "results"
+STATIONS = DATA / "stations"
+SIMULATED = "simulated storms"
+# Each fifth is scored in turn where that is cheap, or where there are only five storms.
+ROTATED = ("reports", "indices", "mills")
+
+
+def reports():
+    for name, file in (("Madison", "madison_hourly"), ("São Paulo", "sao_paulo_hourly")):
+        yield f"{name} METARs", read_records("reports", Files([STATIONS / f"{file}.csv.gz"]))
+
+
+def indices():
+    files = Files([STATIONS / "sao_paulo_daily_soundings.csv.gz"], count="contagem_raios")
+    yield "São Paulo soundings", read_records("indices", files)
+
+
+def months():
+    """Thunder days were not kept before 1948, hardly in 2013-14, and the last month is partial."""
+    records = read_records("months", Files([STATIONS / "madison_monthly.csv.gz"], count="DYTS"))
+    year = records.series.time_s.astype("datetime64[s]").astype("datetime64[Y]").astype(int) + 1970
+    records.series.counts[(year < 1948) | np.isin(year, [2013, 2014])] = np.nan
+    records.series.counts[-1] = np.nan
+    yield "Madison monthly thunder days", records
+
+
+def mills():
+    windows = labelled_windows()
+    yield "Kennedy", read_records("mills", Files(windows, KENNEDY / "stations.csv", windows))
+
+
+def lattice(grid, scored, every):
+    lat, lon = (values[::every, ::every][scored[::every, ::every]] for values in grid.lat_lon)
+    return {str(n): Place(*at) for n, at in enumerate(zip(lat, lon, strict=True))}
+
+
+cached_regions = functools.cache(regions)
+
+
+def strikes():
+    for region in cached_regions()[:2]:
+        archive = region.archive
+        covered = spans(archive.issue_s - HOUR_S, archive.issue_s + HOUR_S)
+        places = lattice(archive.grid, region.scored, 4)
+        yield archive.name, Records(strikes=archive.strikes, covered=covered, places=places)
+
+
+def satellite():
+    region = cached_regions()[2]
+    archive = region.archive
+    records = Records(
+        maps=stacked(archive.satellite, ["ir_k"], archive.grid),
+        strikes=archive.strikes,
+        covered=spans(archive.issue_s - 1, archive.issue_s + HOUR_S / 2),
+        places=lattice(archive.grid, region.scored, 16),
+    )
+    yield "Mexico, GOES-19", records
+
+
+def simulated(heights_km, days=100):
+    """A layer shows the cells that have grown past its height."""
+    origin, rng = Place(28.5, -80.6), np.random.default_rng(0)
+    grid = Grid.around(origin, 60, 4.0)
+    frames, times_s, flashes = [], [], []
+    for day in range(days):
+        weather = random_weather(
+            origin, day * DAY_S, 4 * HOUR_S, seed=day, storms=5, showers=6, reach_km=45
+        )
+        flashes.append(weather.strikes)
+        for time_s in day * DAY_S + np.arange(0, 4 * HOUR_S, 600):
+            tops_km = [(cell, cell.top_km * cell.intensity(time_s)) for cell in weather.cells]
+            layers = [[cell for cell, top in tops_km if top > height] for height in heights_km]
+            frames.append([reflectivity_dbz(cells, grid, time_s, rng) for cells in layers])
+            times_s.append(time_s)
+    inner = np.pad(np.ones((16, 16), bool), 7)
+    records = Records(
+        maps=Maps(grid, np.array(times_s), np.array(frames)),
+        strikes=Strikes.merged(flashes),
+        covered=np.array([[0, days * DAY_S]]),
+        places=lattice(grid, inner, 4),
+    )
+    yield SIMULATED, records
+
+
+DATA_SETS = {
+    "reports": reports,
+    "indices": indices,
+    "months": months,
+    "mills": mills,
+    "strikes": strikes,
+    "satellite": satellite,
+    "radar": lambda: simulated([0]),
+    "volumes": lambda: simulated(np.arange(9) * 1.5),
+}
+
+
+def measure(name):
+    method = METHODS[name]
+    for data, records in DATA_SETS[method.source]():
+        study = Study(name, examples_of(method, records), {})
+        with TemporaryDirectory() as folder:
+            blocks = range(BLOCKS) if method.source in ROTATED else [BLOCKS - 1]
+            trial = Trial.joined([study.run(Path(folder), block) for block in blocks])
+        compared = trial.compared(counts=method.is_count)
+        print(f"{data}, {len(trial.truth):,} cases: {compared.table(name, method.plain_rule)}")
+        yield Result(
+            method=name,
+            data=data,
+            simulated=data == SIMULATED,
+            event=method.event,
+            metric=compared.metric,
+            score=compared.score,
+            baseline=method.plain_rule,
+            baseline_score=compared.rival,
+            gain=compared.gain,
+            lower_is_better=compared.lower_is_better,
+            command=f"python benchmarks/methods.py {name}",
+        )
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    for name in sys.argv[1:] or METHODS:
+        write_results(RESULTS / f"{name}.json", list(measure(name)))

@@ -1,0 +1,1 @@
+"""Inputs of the survey's smaller methods. Each function turns `Records` into `Samples`."""
