@@ -1,5 +1,6 @@
 """The `fulmen` command."""
 
+import logging
 import os
 import sys
 
@@ -35,6 +36,9 @@ app = lazy_group(
 
 
 def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    for package in ("fulmen", "fulmen_core", "fulmen_edge", "fulmen_hub", "fulmen_models"):
+        logging.getLogger(package).setLevel(logging.INFO)
     try:
         app(prog_name="fulmen")
     except InputError as error:

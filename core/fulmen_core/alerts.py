@@ -21,6 +21,10 @@ class Level(StrEnum):
         """A level rises when its rank does."""
         return _RANKS[self]
 
+    @property
+    def is_alarm(self) -> bool:
+        return self in (Level.WATCH, Level.WARNING)
+
 
 _RANKS = {level: rank for rank, level in enumerate(Level)}
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Protocol
 
+from fulmen_core.errors import InputError
+
 # CLOCK_MONOTONIC stands still during suspend, which would hide a gap in coverage.
 _STEADY = getattr(time, "CLOCK_BOOTTIME", None)
 
@@ -34,6 +36,15 @@ def system_clock() -> Instant:
 
 def to_datetime(wall_s: float) -> datetime:
     return datetime.fromtimestamp(wall_s, UTC)
+
+
+def parse_time(text: str) -> float:
+    """An ISO 8601 time from the command line, in UTC unless it says otherwise."""
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        raise InputError(f"{text!r} is not a time such as 2026-06-01T18:00Z") from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
 def iso(wall_s: float) -> str:

@@ -55,10 +55,11 @@ class Link:
             CallbackAPIVersion.VERSION2, f"fulmen-{secrets.token_hex(8)}"
         )
         if broker.username:
-            secret = broker.password_file and broker.password_file.read_text("utf-8").strip()
+            file = broker.password_file
+            secret = file.read_text("utf-8-sig").strip() if file else None
             client.username_pw_set(broker.username, secret)
         if broker.ca_file or broker.tls:
-            client.tls_set(broker.ca_file and str(broker.ca_file))
+            client.tls_set(str(broker.ca_file) if broker.ca_file else None)
         client.reconnect_delay_set(1, 2)
         client.on_connect = self._connected
         client.on_subscribe = self._subscribed
@@ -99,7 +100,7 @@ class Link:
 
     def _message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         try:
-            self._receive(Received(message.topic, message.payload, bool(message.retain)))
+            self._receive(Received(message.topic, bytes(message.payload), bool(message.retain)))
         except Exception:
             # An exception here would end paho's thread and leave the link looking healthy.
             log.exception("a message could not be taken in")

@@ -65,6 +65,11 @@ class Readings(Measured):
     problem: Text | None = Field(default=None, description="Why this block gives no coverage.")
     follows: Counter = Field(description="The sequence of this mill's previous block, or 0.")
 
+    @property
+    def mean_v_per_m(self) -> float | None:
+        values = [value for value in self.field_v_per_m if value is not None]
+        return sum(values) / len(values) if values else None
+
 
 class Detection(Measured):
     kind: Label = Field(

@@ -1,21 +1,32 @@
-"""Sets of sequence numbers, kept as the ranges that acks name."""
+"""Sets of sequence numbers, kept as the inclusive ranges that acks name."""
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from typing import TypeVar
+
+N = TypeVar("N", int, float)
+
+
+def join(spans: list[tuple[N, N]], start: N, end: N, reach: N) -> None:
+    """Add a span to sorted, separate ones, merging those that come within `reach` of it."""
+    low = high = bisect_left(spans, start - reach, key=lambda span: span[1])
+    while high < len(spans) and spans[high][0] <= end + reach:
+        start, end = min(start, spans[high][0]), max(end, spans[high][1])
+        high += 1
+    spans[low:high] = [(start, end)]
 
 
 class Ranges:
-    def __init__(self, spans: Iterable[tuple[int, int]] = ()) -> None:
-        self.spans = list(spans)
+    def __init__(self) -> None:
+        self.spans: list[tuple[int, int]] = []
 
     def holds(self, first: int, last: int) -> bool:
         index = bisect_left(self.spans, last, key=lambda span: span[1])
         return index < len(self.spans) and self.spans[index][0] <= first
 
     def add(self, number: int) -> None:
-        low = high = bisect_left(self.spans, number - 1, key=lambda span: span[1])
-        first = last = number
-        while high < len(self.spans) and self.spans[high][0] <= number + 1:
-            first, last = min(first, self.spans[high][0]), max(last, self.spans[high][1])
-            high += 1
-        self.spans[low:high] = [(first, last)]
+        self.update([(number, number)])
+
+    def update(self, spans: Iterable[tuple[int, int]]) -> None:
+        for first, last in spans:
+            join(self.spans, first, last, 1)

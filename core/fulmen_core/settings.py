@@ -61,7 +61,7 @@ class Settings(BaseModel):
 def check_unique(what: str, names: Iterable[object]) -> None:
     for name, count in Counter(names).items():
         if count > 1:
-            raise ValueError(f"{what} {name!r} is given {count} times")
+            raise InputError(f"{what} {name!r} is given {count} times")
 
 
 S = TypeVar("S", bound=BaseModel)

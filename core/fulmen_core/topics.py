@@ -18,6 +18,10 @@ def check_name(name: str) -> str:
     return name
 
 
+def site(name: str, leaf: str) -> str:
+    return f"{ROOT}/{name}/{leaf}"
+
+
 def zone(site: str, name: str, leaf: str) -> str:
     return f"{ROOT}/{site}/zone/{name}/{leaf}"
 

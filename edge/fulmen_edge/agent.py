@@ -11,6 +11,7 @@ from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.messages import Detection, Health, Readings
 from fulmen_core.quality import Quality
 from fulmen_edge.contracts import Block, Condition, Detected, Finding, Sensor, Stage, Upload
+from fulmen_edge.detectors.ranging import FlashToBang
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +50,7 @@ class Agent:
         self.faults: dict[str, str] = {}
         self.uploads: deque[Upload] = deque(maxlen=10)
         self._sensors = {sensor.name: sensor for sensor in sensors}
+        self._ranging = FlashToBang()
         self._started_s = now.mono_s
         self._heard_s = dict.fromkeys(self._sensors, now.mono_s)
         self._sequence = self._last_block = 0
@@ -58,6 +60,9 @@ class Agent:
         for item in inputs:
             findings = item.findings if isinstance(item, Found) else self._examine(item, now)
             found += ((item.sensor, finding) for finding in findings)
+        detected = [finding for _, finding in found if isinstance(finding, Detected)]
+        if detected:
+            found += (("ranging", finding) for finding in run_stage(self._ranging, detected, now))
         for name, sensor in self._sensors.items():
             limit_s = sensor.silent_after_s
             silent = limit_s is not None and now.mono_s - self._heard_s[name] > limit_s

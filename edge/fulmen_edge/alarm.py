@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-from fulmen_core.rules.sensed import evidence_of
 from pydantic import TypeAdapter
 
 from fulmen_core import topics
@@ -13,6 +12,7 @@ from fulmen_core.link import Received
 from fulmen_core.messages import Detection, Readings
 from fulmen_core.rules.inputs import Covering, Input, Source
 from fulmen_core.rules.mills import mill_coverage, mill_evidence, mill_source
+from fulmen_core.rules.sensed import evidence_of
 from fulmen_core.rules.site import Rules
 from fulmen_core.rules.triggers import Trigger
 from fulmen_edge.config import EdgeConfig

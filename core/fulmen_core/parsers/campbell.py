@@ -65,7 +65,9 @@ class Layout:
         # One over-range scan turns a whole average into NAN while the last status may be good.
         over_range = any(float(row[index]) > 0 for index in self.over_range_counts)
         if status in _OVER_RANGE or over_range or math.isinf(value):
-            return FULL_SCALE_V_PER_M, Quality.SATURATED
+            return math.copysign(
+                FULL_SCALE_V_PER_M, 1 if math.isnan(value) else value
+            ), Quality.SATURATED
         if math.isnan(value) or status not in _USABLE:
             return math.nan, Quality.FAULT
         return value, Quality.GOOD

@@ -1,7 +1,6 @@
 """When each source was watching, and whether together they watched a whole zone."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +9,7 @@ import shapely
 
 from fulmen_core.area import Area
 from fulmen_core.geometry import Floats, Place, great_circle_km
+from fulmen_core.ranges import join
 from fulmen_core.rules.inputs import Coverage, Covering, Outage, Source
 from fulmen_core.rules.policy import Zone
 from fulmen_core.units import MILL_REACH_KM
@@ -26,14 +26,6 @@ class History:
     intervals: list[tuple[float, float]] = field(default_factory=list)
     due_s: float = -math.inf
     outage: Outage | None = None
-
-    def add(self, start_s: float, end_s: float) -> None:
-        first = last = bisect_left(self.intervals, start_s - JOIN_S, key=lambda span: span[1])
-        while last < len(self.intervals) and self.intervals[last][0] <= end_s + JOIN_S:
-            start_s = min(start_s, self.intervals[last][0])
-            end_s = max(end_s, self.intervals[last][1])
-            last += 1
-        self.intervals[first:last] = [(start_s, end_s)]
 
     @property
     def through_s(self) -> float:
@@ -61,9 +53,11 @@ class CoverageLog:
             if history.outage is None or report.at_s >= history.outage.at_s:
                 history.outage = report
             return
+        if report.whole:
+            history.intervals, history.due_s = [], -math.inf
         end_s = min(report.end_s, now_s)
         if report.start_s <= end_s:
-            history.add(report.start_s, end_s)
+            join(history.intervals, report.start_s, end_s, JOIN_S)
             history.due_s = max(history.due_s, end_s + report.grace_s)
             while len(history.intervals) > 1 and history.intervals[0][1] < now_s - self._keep_s:
                 del history.intervals[0]

@@ -62,12 +62,16 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Coverage:
-    """`source` missed nothing from `start_s` to `end_s`, and is overdue `grace_s` after that."""
+    """`source` missed nothing from `start_s` to `end_s`, and is overdue `grace_s` after that.
+
+    If `whole`, this replaces all that the source has said before.
+    """
 
     source: str
     start_s: float
     end_s: float
     grace_s: float
+    whole: bool = False
 
 
 @dataclass(frozen=True, slots=True)

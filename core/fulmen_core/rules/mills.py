@@ -7,7 +7,10 @@ from fulmen_core.messages import Detection, Readings
 from fulmen_core.rules.inputs import Coverage, Evidence, Kind, Outage
 from fulmen_core.units import MILL_REACH_KM
 
-FAST_GRACE_S = 10.0
+
+def grace_s(span_s: float) -> float:
+    """How long after a block its mill is overdue. One-minute means are stale after three."""
+    return min(max(10.0, 3 * span_s), 180.0)
 
 
 def mill_source(station: str) -> str:
@@ -40,5 +43,4 @@ def mill_coverage(block: Readings, end_s: float) -> Coverage | Outage:
     source = mill_source(block.station)
     if block.problem:
         return Outage(source, end_s, block.problem)
-    # One-minute means are stale after three.
-    return Coverage(source, end_s - block.span_s, end_s, max(FAST_GRACE_S, 3 * block.span_s))
+    return Coverage(source, end_s - block.span_s, end_s, grace_s(block.span_s))

@@ -18,6 +18,7 @@ from fulmen_core.errors import InputError
 from fulmen_core.messages import MAX_CLOCK_SKEW_S
 from fulmen_core.parsers.campbell import HEADER_LINES, Layout
 from fulmen_core.quality import Quality
+from fulmen_core.rules.mills import grace_s
 from fulmen_core.settings import ConfigPath
 from fulmen_core.units import Seconds
 from fulmen_edge.contracts import MillSample
@@ -39,7 +40,7 @@ class Toa5Settings(MillSettings):
 
     @property
     def silent_after_s(self) -> float:
-        return max(10.0, 3 * self.interval_s)
+        return grace_s(self.interval_s)
 
     def stream(self, clock: Clock, data_dir: Path | None) -> Iterator[Sequence[MillSample]]:
         bookmark = _Bookmark(data_dir and data_dir / f"{self.name}.bookmark")

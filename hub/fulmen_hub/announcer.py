@@ -1,0 +1,75 @@
+"""When to say a zone's state, and numbering what is said."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fulmen_core.alerts import STATE_LIFETIME_S, STATE_REPEAT_S, Drill, Level, ZoneEvent, ZoneState
+from fulmen_core.clock import Instant, to_datetime
+from fulmen_core.rules.inputs import Covering
+from fulmen_core.rules.zone import ZoneRules
+
+# More than a hub publishes between two commits, so that a successor's numbers are higher.
+SEQ_LEAP = 1_000_000
+_RETRY_S = 0.25
+
+
+@dataclass(slots=True)
+class Standing:
+    level: Level | None = None
+    since_wall_s: float = 0.0
+    said_s: float = -math.inf
+
+
+class Announcer:
+    def __init__(self, site: str, zones: Mapping[str, ZoneRules], now: Instant) -> None:
+        self._site, self._zones = site, zones
+        self.seq = max(0, int(now.wall_s * 1000))
+        self.standings = {name: Standing() for name in zones}
+        self.states: dict[str, ZoneState] = {}
+
+    def follow(self, seq: int) -> None:
+        self.seq = max(self.seq, seq + SEQ_LEAP)
+
+    def say_again_soon(self, name: str) -> None:
+        """For a state that could not be sent."""
+        self.standings[name].said_s -= STATE_REPEAT_S - _RETRY_S
+
+    def announce(
+        self, name: str, drill: Drill | None, now: Instant, real: Instant
+    ) -> ZoneState | None:
+        """A ZoneEvent if the level has changed, else a state if one is due.
+
+        `real` is true time, which paces and dates states even when `now` is sped up.
+        """
+        rules, standing, last = self._zones[name], self.standings[name], self.states.get(name)
+        previous = standing.level
+        changed = rules.level is not previous
+        same = last is not None and (last.covered, last.drill) == (rules.covered, drill)
+        if same and not changed and real.mono_s - standing.said_s < STATE_REPEAT_S:
+            return None
+        if changed:
+            standing.level, standing.since_wall_s = rules.level, now.wall_s
+        standing.said_s = real.mono_s
+        self.seq += 1
+        self.states[name] = state = self.describe(name, drill, now, real)
+        return ZoneEvent(**dict(state), previous=previous) if changed else state
+
+    def describe(self, name: str, drill: Drill | None, now: Instant, real: Instant) -> ZoneState:
+        rules = self._zones[name]
+        decision = rules.decision(now)
+        earliest_s = decision.earliest_clear_s
+        return ZoneState(
+            site=self._site,
+            zone=name,
+            level=decision.level,
+            since=to_datetime(self.standings[name].since_wall_s),
+            issued_at=to_datetime(now.wall_s),
+            valid_until=to_datetime(real.wall_s + STATE_LIFETIME_S),
+            earliest_clear=None if earliest_s is None else to_datetime(now.wall_of(earliest_s)),
+            reasons=decision.reasons,
+            seq=self.seq,
+            covered=decision.covered,
+            mills_only=Covering.STRIKES not in rules.requires,
+            drill=drill,
+        )

@@ -1,0 +1,29 @@
+"""Keeping the sound clips that stations upload."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from fulmen_core import topics
+from fulmen_core.clips import ClipFolder
+from fulmen_core.link import Link, Received
+from fulmen_hub.inputs import Fault
+
+if TYPE_CHECKING:
+    from fulmen_hub.hub import Hub
+
+
+def run(hub: "Hub", stop: threading.Event) -> None:
+    config = hub.config
+    folder = ClipFolder(config.state_dir / "clips")
+
+    def keep(received: Received) -> None:
+        *_, station, _, name = received.topic.split("/")
+        try:
+            folder.keep(f"{station}-{name}", received.payload)
+        except (OSError, ValueError) as error:
+            hub.submit(Fault("clips", f"cannot keep a clip: {error}", passing=True))
+
+    # On a link of their own, so that a slow disk delays nothing else.
+    if config.stations:
+        with Link(config.broker, [topics.station(config.site, "+", "clip/+")], keep):
+            stop.wait()

@@ -1,0 +1,7 @@
+"""The `[console]` table."""
+
+from fulmen_core.settings import Settings
+
+
+class ConsoleSettings(Settings):
+    enabled: bool = True

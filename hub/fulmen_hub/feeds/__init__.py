@@ -1,0 +1,1 @@
+"""Strikes, radar, satellite and model output from folders, HTTP and MQTT."""

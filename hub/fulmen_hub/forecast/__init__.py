@@ -1,0 +1,1 @@
+"""Lightning forecasts, made apart from the alert path."""

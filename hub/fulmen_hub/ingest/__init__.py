@@ -1,0 +1,1 @@
+"""From stations' and feeds' messages to evidence and coverage."""

@@ -1,0 +1,57 @@
+"""Noticing that a whole network of mills reads too low.
+
+One mill's calm day can look like a loss of gain, so a station needs half a day to tell. Several
+mills together can tell within one dwell.
+"""
+
+import math
+from collections import defaultdict, deque
+from statistics import fmean, median
+
+from fulmen_core.messages import Readings
+
+LEAST_MILLS = 3
+LEAST_MINUTES = 20
+WINDOW_MINUTES = 360
+RECOVERY_MINUTES = 120
+# As multiples of the fair-weather level.
+LOW, CALM = 0.55, 2.5
+
+
+class NetworkGain:
+    def __init__(self, fair_weather_v_per_m: float) -> None:
+        self._fair_v_per_m = fair_weather_v_per_m
+        self._minute = -math.inf
+        self._open: defaultdict[str, list[float]] = defaultdict(list)
+        self._minutes: defaultdict[str, deque[float]] = defaultdict(
+            lambda: deque(maxlen=WINDOW_MINUTES)
+        )
+        self._levels: deque[float] = deque(maxlen=RECOVERY_MINUTES)
+        self.problem: str | None = None
+
+    def hear(self, block: Readings) -> None:
+        if (mean := block.mean_v_per_m) is not None:
+            self._open[block.station].append(mean)
+
+    def step(self, now_s: float) -> None:
+        if now_s // 60 == self._minute:
+            return
+        self._minute = now_s // 60
+        means = {name: abs(fmean(vs)) / self._fair_v_per_m for name, vs in self._open.items()}
+        self._open.clear()
+        for name, mean in means.items():
+            self._minutes[name].append(mean)
+        if means:
+            self._levels.append(median(means.values()))
+        if self.problem:
+            # A storm lifts even a weak mill's reading, so only calm weather can show a repair.
+            calm = len(self._levels) == RECOVERY_MINUTES and max(self._levels) < CALM
+            if calm and median(self._levels) >= LOW:
+                self.problem = None
+            return
+        peaks = [max(past) for name in means if len(past := self._minutes[name]) >= LEAST_MINUTES]
+        if len(peaks) >= LEAST_MILLS and median(peaks) < LOW:
+            self.problem = (
+                f"has drifted: the mills peak at {median(peaks) * self._fair_v_per_m:.0f} V/m where"
+                f" fair weather gives {self._fair_v_per_m:.0f}. Run fulmen calibrate"
+            )

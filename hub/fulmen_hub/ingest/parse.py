@@ -1,0 +1,53 @@
+"""From a topic and bytes to an input of the site's step."""
+
+import contextlib
+from collections.abc import Mapping
+
+from pydantic import ValidationError
+
+from fulmen_core import topics
+from fulmen_core.link import Received
+from fulmen_core.messages import Counter, Detection, Health, Label, Payload, Readings
+from fulmen_core.settings import explain
+from fulmen_core.strikes import StrikeReport
+from fulmen_hub.inputs import FromFeed, Unreadable
+
+_FROM_STATIONS: Mapping[str, type[Readings | Detection | Health]] = {
+    "readings": Readings,
+    "detections": Detection,
+    "health": Health,
+}
+_KEPT_BYTES = 8192
+
+
+class _Numbered(Payload):
+    boot: Label
+    sequence: Counter
+
+
+def subscriptions(site: str) -> list[str]:
+    return [*(topics.station(site, "+", leaf) for leaf in _FROM_STATIONS), topics.feed(site, "+")]
+
+
+def parse(received: Received) -> Readings | Detection | Health | FromFeed | Unreadable:
+    *_, site, branch, name, leaf = received.topic.split("/")
+    try:
+        if branch == "feed":
+            return FromFeed(feed=name, report=StrikeReport.model_validate_json(received.payload))
+        message = _FROM_STATIONS[leaf].model_validate_json(received.payload)
+        # The broker vouches for the topic alone.
+        if (message.site, message.station) != (site, name):
+            cause = f"it claims to be from {message.site}/{message.station}"
+        elif received.retained:
+            cause = "it is retained, so its age cannot be known"
+        else:
+            return message
+    except ValidationError as error:
+        cause = "; ".join(explain(error))
+    number = None
+    if branch == "station" and not received.retained:
+        with contextlib.suppress(ValidationError):
+            numbered = _Numbered.model_validate_json(received.payload)
+            number = (name, numbered.boot, numbered.sequence)
+    cause = cause.encode("ascii", "backslashreplace").decode().replace("\0", "")[:300]
+    return Unreadable(received.topic[:300], received.payload[:_KEPT_BYTES], cause, number)

@@ -1,0 +1,1 @@
+"""Alerts for people and machines that do not speak Fulmen's MQTT."""

@@ -1,0 +1,88 @@
+"""A hub process: it serves each of its sites whenever it leads them."""
+
+import contextlib
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from fulmen_core.clock import Clock, system_clock
+from fulmen_core.errors import InputError
+from fulmen_core.process import report_progress
+from fulmen_hub.config import HubConfig
+from fulmen_hub.hub import IDLE_STEP_S, Hub
+from fulmen_hub.lead import Lead, SharedLead
+from fulmen_hub.store.database import open_database
+
+log = logging.getLogger(__name__)
+
+PROGRESS_S = 5.0
+
+
+def serve(configs: Sequence[HubConfig], stop: threading.Event, clock: Clock = system_clock) -> None:
+    sites = [_Watch(config, clock) for config in configs]
+    with contextlib.ExitStack() as exits:
+        for site in sites:
+            exits.enter_context(site.lead_alone())
+        for host, port in {(c.broker.host, c.broker.port) for c in configs if c.broker.embedded}:
+            from fulmen_hub.broker import embedded_broker
+
+            exits.enter_context(embedded_broker(host, port))
+        pool = exits.enter_context(ThreadPoolExecutor(len(sites)))
+        exits.callback(stop.set)
+        running = [pool.submit(site.run, stop) for site in sites]
+        while not stop.wait(0.25) and not any(future.done() for future in running):
+            if all(time.monotonic() - site.advanced_s < PROGRESS_S for site in sites):
+                report_progress()
+    for future in running:
+        future.result()
+
+
+class _Watch:
+    def __init__(self, config: HubConfig, clock: Clock) -> None:
+        self._config, self._clock = config, clock
+        self._engine = open_database(config.database_url)
+        self._shared = self._engine.dialect.name == "postgresql"
+        self.advanced_s = time.monotonic()
+
+    @contextlib.contextmanager
+    def lead_alone(self) -> Iterator[None]:
+        """On SQLite a second hub for the site is refused. SQLite's own lock works everywhere."""
+        if self._shared:
+            yield
+            return
+        path = Path(f"{self._engine.url.database}-{self._config.site}.lock")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with contextlib.closing(sqlite3.connect(path, timeout=0)) as lock:
+            try:
+                lock.execute("PRAGMA journal_mode = OFF")
+                lock.execute("BEGIN EXCLUSIVE")
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                    raise InputError(
+                        f"another hub is serving {self._config.site}: a standby needs PostgreSQL"
+                    ) from error
+            yield
+
+    def run(self, stop: threading.Event) -> None:
+        config = self._config
+        lead = SharedLead(self._engine, config.broker, config.site) if self._shared else Lead()
+        with lead:
+            while not stop.is_set():
+                if lead.leads():
+                    self._serve(lead, stop)
+                lead.advanced()
+                self.advanced_s = time.monotonic()
+                stop.wait(IDLE_STEP_S)
+
+    def _serve(self, lead: Lead, stop: threading.Event) -> None:
+        with Hub(self._config, self._clock, lead=lead) as hub:
+            log.info("serving %s", self._config.site)
+            while lead.leads() and not stop.is_set():
+                for event in hub.step().events:
+                    log.info("%s is %s: %s", event.zone, event.level, event.reasons[0].text)
+                self.advanced_s = time.monotonic()
+        log.info("no longer serving %s", self._config.site)

@@ -1,0 +1,126 @@
+"""What a run of steps leaves to be stored, and writing it in one transaction."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import Connection
+
+from fulmen_core.alerts import ZoneEvent
+from fulmen_core.messages import Detection, Readings
+from fulmen_core.quality import Quality
+from fulmen_core.ranges import Ranges
+from fulmen_hub.inputs import RECORDED, Recorded, Snapshot, Unreadable
+from fulmen_hub.site import Outputs
+from fulmen_hub.store import schema
+from fulmen_hub.store.database import insert
+
+SNAPSHOT = "snapshot"
+MOST_SET_ASIDE = 100
+MOST_RECORDED = 50_000
+_KINDS = {kind: name for name, kind in RECORDED.items()}
+_WORST_FIRST = (Quality.FAULT, Quality.STUCK, Quality.SATURATED, Quality.GOOD)
+
+
+@dataclass
+class Batch:
+    """Each item comes with the wall time at which it was known."""
+
+    measured: list[tuple[float, Readings | Detection]] = field(default_factory=list)
+    recorded: list[tuple[float, Recorded]] = field(default_factory=list)
+    unreadable: list[tuple[float, Unreadable]] = field(default_factory=list)
+    events: list[ZoneEvent] = field(default_factory=list)
+    snapshot: Snapshot | None = None
+
+    def add(self, outputs: Outputs) -> None:
+        known_s = outputs.now.wall_s
+        self.measured += ((known_s, message) for message in outputs.measured)
+        self.recorded += ((known_s, item) for item in outputs.recorded)
+        self.unreadable += ((known_s, item) for item in outputs.unreadable)
+        del self.unreadable[MOST_SET_ASIDE:]
+        self.events += outputs.events
+
+    def extend(self, later: "Batch") -> None:
+        self.measured += later.measured
+        self.recorded = (self.recorded + later.recorded)[-MOST_RECORDED:]
+        self.unreadable = (self.unreadable + later.unreadable)[:MOST_SET_ASIDE]
+        self.events += later.events
+        self.snapshot = later.snapshot or self.snapshot
+
+    def acks(self) -> dict[str, dict[str, list[tuple[int, int]]]]:
+        """By station and boot."""
+        numbers = [(m.station, m.boot, m.sequence) for _, m in self.measured]
+        numbers += [item.number for _, item in self.unreadable if item.number]
+        found: defaultdict[str, defaultdict[str, Ranges]] = defaultdict(lambda: defaultdict(Ranges))
+        for station, boot, sequence in numbers:
+            found[station][boot].add(sequence)
+        return {name: {k: v.spans for k, v in boots.items()} for name, boots in found.items()}
+
+    def write(self, connection: Connection, site: str) -> None:
+        for table, rows in (
+            (schema.readings, self._measured_rows(Readings)),
+            (schema.detections, self._measured_rows(Detection)),
+            (schema.inputs, self._recorded_rows()),
+            (schema.alerts, self._alert_rows()),
+            (schema.set_aside, self._unreadable_rows()),
+        ):
+            if values := [row | {"site": site} for row in rows]:
+                connection.execute(insert(connection, table).on_conflict_do_nothing(), values)
+        if self.snapshot:
+            write_note(connection, site, SNAPSHOT, self.snapshot.model_dump_json())
+
+    def _measured_rows(self, kind: type[Readings | Detection]) -> Iterator[dict[str, Any]]:
+        for known_s, message in self.measured:
+            if not isinstance(message, kind):
+                continue
+            row: dict[str, Any] = {
+                "station": message.station,
+                "boot": message.boot,
+                "sequence": message.sequence,
+                "observed_at": known_s - message.age_s,
+                "known_at": known_s,
+                "payload": message.model_dump_json(),
+            }
+            if isinstance(message, Detection):
+                yield row | {"kind": message.kind, "value": message.value}
+            else:
+                yield row | {
+                    "mean_v_per_m": message.mean_v_per_m,
+                    "peak_v_per_m": message.peak_v_per_m,
+                    "quality": next(q.value for q in _WORST_FIRST if q in message.quality),
+                }
+
+    def _recorded_rows(self) -> Iterator[dict[str, Any]]:
+        for known_s, item in self.recorded:
+            yield {
+                "known_at": known_s,
+                "kind": _KINDS[type(item)],
+                "payload": item.model_dump_json(),
+            }
+
+    def _alert_rows(self) -> Iterator[dict[str, Any]]:
+        for event in self.events:
+            yield {
+                "zone": event.zone,
+                "seq": event.seq,
+                "time": event.since.timestamp(),
+                "level": event.level.value,
+                "payload": event.model_dump_json(),
+            }
+
+    def _unreadable_rows(self) -> Iterator[dict[str, Any]]:
+        for known_s, item in self.unreadable:
+            yield {
+                "known_at": known_s,
+                "topic": item.topic,
+                "cause": item.cause,
+                "payload": item.payload,
+            }
+
+
+def write_note(connection: Connection, site: str, name: str, payload: str) -> None:
+    statement = insert(connection, schema.notes).values(site=site, name=name, payload=payload)
+    connection.execute(
+        statement.on_conflict_do_update(index_elements=["site", "name"], set_={"payload": payload})
+    )

@@ -1,0 +1,82 @@
+"""Reading a site's history. Times are POSIX seconds; a period includes its start, not its end."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+
+from sqlalchemy import Connection, Table, select
+
+from fulmen_core.alerts import ZoneEvent
+from fulmen_core.messages import Detection, Readings
+from fulmen_hub.inputs import RECORDED, Recorded
+from fulmen_hub.store import schema
+
+# The year 3000, which both databases can hold.
+END_OF_TIME_S = 32_503_680_000.0
+
+
+def read_note(connection: Connection, site: str, name: str) -> str | None:
+    notes = schema.notes
+    query = select(notes.c.payload).where(notes.c.site == site, notes.c.name == name)
+    payload: str | None = connection.scalar(query)
+    return payload
+
+
+def alerts(
+    connection: Connection,
+    site: str,
+    start_s: float = 0.0,
+    end_s: float = END_OF_TIME_S,
+    zone: str | None = None,
+) -> list[ZoneEvent]:
+    """In the order in which they were published."""
+    table = schema.alerts
+    query = select(table.c.payload).where(
+        table.c.site == site, table.c.time >= start_s, table.c.time < end_s
+    )
+    if zone:
+        query = query.where(table.c.zone == zone)
+    return [ZoneEvent.model_validate_json(p) for p in connection.scalars(query.order_by("seq"))]
+
+
+def recorded(
+    connection: Connection,
+    site: str,
+    start_s: float = 0.0,
+    end_s: float = END_OF_TIME_S,
+    kinds: Sequence[str] = tuple(RECORDED),
+) -> Iterator[tuple[float, Recorded]]:
+    """Strike reports, actions and forecasts, each with when it was known."""
+    table = schema.inputs
+    query = (
+        select(table.c.known_at, table.c.kind, table.c.payload)
+        .where(table.c.site == site, table.c.kind.in_(kinds))
+        .where(table.c.known_at >= start_s, table.c.known_at < end_s)
+        .order_by(table.c.known_at, table.c.id)
+    )
+    for known_s, kind, payload in connection.execute(query.execution_options(yield_per=1000)):
+        yield known_s, RECORDED[kind].model_validate_json(payload)
+
+
+def history(
+    connection: Connection, site: str, start_s: float = 0.0, end_s: float = END_OF_TIME_S
+) -> Iterator[tuple[float, Readings | Detection | Recorded]]:
+    """Every input that decided a level, in the order in which the hub knew them."""
+
+    def measured(
+        table: Table, kind: type[Readings | Detection]
+    ) -> Iterator[tuple[float, Readings | Detection | Recorded]]:
+        query = (
+            select(table.c.known_at, table.c.payload)
+            .where(table.c.site == site, table.c.observed_at >= start_s)
+            .where(table.c.observed_at < end_s, table.c.known_at < end_s)
+            .order_by(table.c.known_at, table.c.id)
+        )
+        for known_s, payload in connection.execute(query.execution_options(yield_per=1000)):
+            yield known_s, kind.model_validate_json(payload)
+
+    return heapq.merge(
+        measured(schema.readings, Readings),
+        measured(schema.detections, Detection),
+        recorded(connection, site, start_s, end_s),
+        key=lambda entry: entry[0],
+    )

@@ -1,0 +1,134 @@
+"""The tables. Every row carries its site, and a change here needs a migration."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    DateTime,
+    Dialect,
+    Float,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+from fulmen_core.clock import to_datetime
+
+
+class Time(TypeDecorator[float]):
+    """A UTC timestamp in the database, POSIX seconds in the program."""
+
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: float | None, dialect: Dialect) -> datetime | None:
+        return None if value is None else to_datetime(value)
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> float | None:
+        if value is None:
+            return None
+        return float((value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp())
+
+
+metadata = MetaData()
+
+
+def row_id() -> Column[int]:
+    # SQLite numbers rows by itself only in a column of type INTEGER.
+    return Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+
+
+def _measured(name: str, *columns: Column[Any]) -> Table:
+    """`observed_at` is by the hub's clock; `payload` is the message as JSON."""
+    return Table(
+        name,
+        metadata,
+        row_id(),
+        Column("site", String, nullable=False),
+        Column("station", String, nullable=False),
+        Column("boot", String, nullable=False),
+        Column("sequence", BigInteger, nullable=False),
+        Column("observed_at", Time, nullable=False),
+        Column("known_at", Time, nullable=False),
+        *columns,
+        Column("payload", Text, nullable=False),
+        Index(f"{name}_once", "site", "station", "boot", "sequence", unique=True),
+        Index(f"{name}_by_time", "site", "observed_at"),
+    )
+
+
+readings = _measured(
+    "readings",
+    Column("mean_v_per_m", Float),
+    Column("peak_v_per_m", Float),
+    Column("quality", String, nullable=False),
+)
+Index("readings_by_station", readings.c.site, readings.c.station, readings.c.observed_at)
+
+detections = _measured(
+    "detections", Column("kind", String, nullable=False), Column("value", Float, nullable=False)
+)
+
+minutes = Table(
+    "minutes",
+    metadata,
+    Column("site", String, primary_key=True),
+    Column("station", String, primary_key=True),
+    Column("start", Time, primary_key=True),
+    Column("blocks", Integer, nullable=False),
+    Column("mean_v_per_m", Float, nullable=False),
+    Column("peak_v_per_m", Float, nullable=False),
+    Index("minutes_by_time", "site", "start"),
+)
+
+inputs = Table(
+    "inputs",
+    metadata,
+    row_id(),
+    Column("site", String, nullable=False),
+    Column("known_at", Time, nullable=False),
+    Column("kind", String, nullable=False),
+    Column("payload", Text, nullable=False),
+    Index("inputs_by_time", "site", "kind", "known_at"),
+)
+
+alerts = Table(
+    "alerts",
+    metadata,
+    row_id(),
+    Column("site", String, nullable=False),
+    Column("zone", String, nullable=False),
+    Column("seq", BigInteger, nullable=False),
+    Column("time", Time, nullable=False),
+    Column("level", String, nullable=False),
+    Column("payload", Text, nullable=False),
+    Index("alerts_once", "site", "seq", unique=True),
+    Index("alerts_by_time", "site", "zone", "time"),
+)
+
+set_aside = Table(
+    "set_aside",
+    metadata,
+    row_id(),
+    Column("site", String, nullable=False),
+    Column("known_at", Time, nullable=False),
+    Column("topic", Text, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("payload", LargeBinary, nullable=False),
+)
+
+# The site's snapshot, each version of a zone's settings, and other single values, by name.
+notes = Table(
+    "notes",
+    metadata,
+    Column("site", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("payload", Text, nullable=False),
+)

@@ -1,0 +1,107 @@
+"""The thread that commits batches, so that the rules never wait for the database."""
+
+import threading
+import time
+from collections.abc import Callable
+
+from sqlalchemy import Engine
+
+from fulmen_hub.config import HubConfig
+from fulmen_hub.inputs import Snapshot
+from fulmen_hub.store.batch import SNAPSHOT, Batch, write_note
+from fulmen_hub.store.database import cause, migrate
+from fulmen_hub.store.queries import read_note
+
+HUNG_S = 5.0
+RETRY_S = 0.5
+MOST_WAITING = 50_000
+
+
+class Writer:
+    """`restore` gets the last snapshot before anything is written, and `committed` each batch.
+
+    A station's messages that cannot be stored are let go: it has had no ack, and sends them again.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        config: HubConfig,
+        restore: Callable[[Snapshot], None],
+        committed: Callable[[Batch], None],
+    ) -> None:
+        self._engine, self._config = engine, config
+        self._restore, self._committed = restore, committed
+        self._changed = threading.Condition()
+        self._waiting = Batch()
+        self._busy_since_s: float | None = None
+        self._error: str | None = "has not been opened yet"
+        self.opened = threading.Event()
+
+    @property
+    def problem(self) -> str | None:
+        began_s = self._busy_since_s
+        hung = began_s is not None and time.monotonic() - began_s > HUNG_S
+        problem = self._error or ("does not answer" if hung else None)
+        return problem and f"the database {problem}"
+
+    @property
+    def waiting(self) -> int:
+        return len(self._waiting.measured)
+
+    def write(self, batch: Batch) -> None:
+        with self._changed:
+            if len(self._waiting.measured) > MOST_WAITING:
+                batch.measured = []
+            self._waiting.extend(batch)
+            self._changed.notify_all()
+
+    def run(self, stop: threading.Event, may_write: Callable[[], bool]) -> None:
+        """After `stop`, writes once more what is waiting."""
+        last = False
+        while not last:
+            last = stop.is_set()
+            try:
+                if not may_write():
+                    raise ConnectionError("this hub does not hold the site's lock")
+                self._busy_since_s = time.monotonic()
+                if self.opened.is_set():
+                    self._commit()
+                else:
+                    self._open()
+                self._error = None
+            except Exception as error:
+                self._error = f"cannot be written: {cause(error)}"
+                stop.wait(RETRY_S)
+            self._busy_since_s = None
+            with self._changed:
+                if not (last or self._error or self._waiting.snapshot):
+                    self._changed.wait(RETRY_S)
+
+    def _open(self) -> None:
+        site = self._config.site
+        migrate(self._engine)
+        with self._engine.begin() as connection:
+            saved = read_note(connection, site, SNAPSHOT)
+            for zone in self._config.zones:
+                write_note(
+                    connection, site, f"zone/{zone.version}", zone.model_dump_json(by_alias=True)
+                )
+        self._restore(Snapshot.model_validate_json(saved or "{}"))
+        self.opened.set()
+
+    def _commit(self) -> None:
+        with self._changed:
+            if self._waiting.snapshot is None:
+                return
+            batch, self._waiting = self._waiting, Batch()
+        try:
+            with self._engine.begin() as connection:
+                batch.write(connection, self._config.site)
+        except Exception:
+            with self._changed:
+                batch.measured = []
+                batch.extend(self._waiting)
+                self._waiting = batch
+            raise
+        self._committed(batch)
