@@ -1,0 +1,28 @@
+"""`fulmen predict thunder`."""
+
+import csv
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fulmen.csv_text import as_text
+from fulmen.lazy import command_app
+from fulmen_models.runtime.thunder import ThunderModel
+
+app = command_app()
+
+
+@app.command()
+def thunder(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Sound files.")],
+    model: Annotated[Path | None, typer.Option(help="A folder from `train thunder`.")] = None,
+) -> None:
+    """Print the chance of thunder in a 5 s window at each second: file,start_s,probability."""
+    network = ThunderModel(model)
+    table = csv.writer(sys.stdout, lineterminator="\n")
+    table.writerow(["file", "start_s", "probability"])
+    for path in files:
+        for start_s, probability in network.scan(path):
+            table.writerow([as_text(str(path)), f"{start_s:.2f}", f"{probability:.5f}"])
