@@ -1,0 +1,29 @@
+"""Sound clips kept as evidence, in a folder that never outgrows its limit."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+MAX_CLIP_BYTES = 200_000
+DEFAULT_MEGABYTES = 50.0
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,200}\.ogg")
+_DISK_BLOCK_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class ClipFolder:
+    path: Path
+    megabytes: float = DEFAULT_MEGABYTES
+
+    def keep(self, name: str, content: bytes) -> None:
+        """The oldest clips make room. Raises ValueError for what cannot be a clip."""
+        if not _NAME.fullmatch(name) or len(content) > MAX_CLIP_BYTES:
+            raise ValueError(f"a clip has a plain .ogg name and {MAX_CLIP_BYTES:,} bytes at most")
+        self.path.mkdir(parents=True, exist_ok=True)
+        room = self.megabytes * 1e6 - len(content)
+        kept = [(clip.stat(), clip) for clip in self.path.glob("*.ogg")]
+        for status, clip in sorted(kept, key=lambda k: (k[0].st_mtime_ns, k[1]), reverse=True):
+            room -= max(status.st_size, _DISK_BLOCK_BYTES)
+            if room < 0:
+                clip.unlink()
+        (self.path / name).write_bytes(content)
