@@ -10,6 +10,10 @@ from fulmen_edge.contracts import SensorSettings
 DRIVERS = {
     "efm100": "fulmen_edge.drivers.efm100:Efm100Settings",
     "toa5": "fulmen_edge.drivers.toa5:Toa5Settings",
+    "sound_card": "fulmen_edge.drivers.sound_card:SoundCardSettings",
+    "as3935": "fulmen_edge.drivers.as3935:As3935Settings",
+    "ld250": "fulmen_edge.drivers.ld250:Ld250Settings",
+    "tempest": "fulmen_edge.drivers.tempest:TempestSettings",
 }
 
 

@@ -1,0 +1,114 @@
+import os
+import socket
+from itertools import islice
+
+import pytest
+from pydantic import ValidationError
+
+from fulmen_core.clock import Instant, system_clock
+from fulmen_core.parsers.as3935 import Interrupt, Register
+from fulmen_edge.agent import Agent, Sampled
+from fulmen_edge.config import EdgeConfig
+from fulmen_edge.drivers import as3935
+from fulmen_models.simulator import detectors as emulated
+
+
+class Station:
+    """An agent with one detector, stepped by hand."""
+
+    def __init__(self, folder, **table):
+        config = {"site": "mine", "station": "pit", "sensor": [{"name": "detector", **table}]}
+        sensor = EdgeConfig.model_validate(config).sensors[0].build(folder)
+        self.agent = Agent("mine", "pit", [sensor], system_clock())
+        self._stream = sensor.stream(system_clock)
+        self.step(next(self._stream))
+
+    def step(self, reports):
+        return self.agent.step([Sampled("detector", reports)], system_clock())
+
+    def ranges_km(self, count=1):
+        """Of the strikes among the next `count` reports."""
+        reports = islice(filter(None, self._stream), count)
+        return [message.range_km for batch in reports for message in self.step(batch)]
+
+
+@pytest.fixture
+def chip(monkeypatch):
+    bus = emulated.As3935Bus()
+    monkeypatch.setattr(as3935.smbus2, "SMBus", lambda number: bus)
+    monkeypatch.setattr(as3935, "POLL_S", 0)
+    return bus
+
+
+def test_ld250_on_a_serial_port_reports_each_strike_once(tmp_path):
+    device, port = os.openpty()
+    station = Station(tmp_path, driver="ld250", port=os.ttyname(port))
+    first, second = emulated.ld250_strike(8, 90), emulated.ld250_strike(8, 91)
+    os.write(device, first + emulated.ld250_status() + b"\xff\x00junk\r\n" + first + second)
+    assert station.ranges_km(4) == [8.05, 8.05]
+    assert not station.agent.faults
+    station.agent.step([], Instant(0, system_clock().mono_s + 11))
+    assert list(station.agent.faults) == ["detector/silent"]
+    os.close(device)
+    os.close(port)
+
+
+def test_tempest_on_loopback_ignores_repeats_and_neighbours(tmp_path):
+    with socket.socket(type=socket.SOCK_DGRAM) as hub:
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:
+            probe.bind(("127.0.0.1", 0))
+            host, port = probe.getsockname()
+        station = Station(tmp_path, driver="tempest", serial_number="ST-1", listen=host, port=port)
+        for datagram in (
+            emulated.tempest_strike("ST-2", 100, 1, 500),
+            emulated.tempest_strike("ST-1", 100, 12.4, 500),
+            emulated.tempest_strike("ST-1", 100, 12.4, 500),
+            emulated.tempest_strike("ST-1", 160, 12.4, 500),
+            emulated.tempest_status("ST-1", sensor_status=1),
+        ):
+            hub.sendto(datagram, (host, port))
+        assert station.ranges_km(4) == [12, 12]
+        assert "failed" in station.agent.faults["detector/status"]
+        hub.sendto(emulated.tempest_status("ST-1"), (host, port))
+        assert station.ranges_km() == []
+        assert not station.agent.faults
+
+
+def test_tempest_listens_nowhere_until_told(tmp_path):
+    with pytest.raises(ValidationError, match="listen"):
+        Station(tmp_path, driver="tempest", serial_number="ST-1")
+
+
+def test_as3935_is_set_up_for_outdoors(tmp_path, chip):
+    Station(tmp_path, driver="as3935", noise_floor=3, watchdog=1, tuning_pf=72)
+    assert chip.registers[:3] == bytes([14 << 1, 0x31, 0xC2])
+    assert (chip.registers[Register.TUNING], chip.registers[Register.CALIBRATE]) == (9, 0x96)
+
+
+def test_as3935_reports_each_strike_once(tmp_path, chip):
+    station = Station(tmp_path, driver="as3935")
+    seen = []
+    for distance_km, energy in [(13.5, 70_000), (13.5, 70_000), (13.5, 70_001), (90, 5), (0, 9)]:
+        chip.strike(distance_km, energy)
+        seen += station.ranges_km(3)
+    assert seen == [14, 14, 1]
+
+
+def test_as3935_is_at_fault_while_disturbers_deafen_it(tmp_path, chip):
+    station = Station(tmp_path, driver="as3935")
+    faults = []
+    for _ in range(25):
+        chip.interrupt(Interrupt.DISTURBER)
+        assert station.ranges_km(6) == []
+        faults.append(bool(station.agent.faults))
+    assert not faults[5]
+    assert faults[-1]
+    station.ranges_km(240)
+    assert not station.agent.faults
+
+
+def test_as3935_that_lost_power_is_noticed(tmp_path, chip):
+    station = Station(tmp_path, driver="as3935")
+    chip.power_on()
+    with pytest.raises(OSError, match="lost its settings"):
+        station.ranges_km()
