@@ -11,7 +11,9 @@ class ZoneForecast(Message):
     site: Label
     zone: Label
     issued_at: AwareDatetime
-    source: Label = Field(default="nowcast", description="`nowcast`, or `outlook` for hours 1 to 6.")
+    source: Label = Field(
+        default="nowcast", description="`nowcast`, or `outlook` for hours 1 to 6."
+    )
     model: Text
     inputs: list[Label] = Field(default=[], description="The fresh inputs that it was made from.")
     probability: dict[int, float] = Field(
