@@ -1,0 +1,47 @@
+"""The gridded networks by task, and their weights on disk."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from fulmen_core.errors import InputError
+from fulmen_models.features import nowcast, onset
+from fulmen_models.networks.echo import EchoNetwork
+from fulmen_models.networks.hstn import Hstn
+from fulmen_models.networks.lightnet import LightNet
+from fulmen_models.networks.lightnet_plus import LightNetPlus
+from fulmen_models.networks.nowcaster import Nowcaster
+from fulmen_models.runtime.model import Manifest
+
+WEIGHTS_FILE = "weights.safetensors"
+
+BY_WIDTH: Mapping[str, Callable[[int], nn.Module]] = {
+    "nowcast": lambda w: Nowcaster(len(nowcast.FRAME_CHANNELS), len(nowcast.CONTEXT_CHANNELS), w),
+    "onset": lambda w: Nowcaster(len(onset.FRAME_CHANNELS), len(onset.CONTEXT_CHANNELS), w),
+    "echo": EchoNetwork,
+    "lightnet": LightNet,
+    "hstn": Hstn,
+    "lightnet-plus": LightNetPlus,
+}
+
+
+def save_network(network: nn.Module, width: int, manifest: Manifest, folder: Path) -> None:
+    tensors = {name: value.contiguous() for name, value in network.state_dict().items()}
+    save_file(tensors, folder / WEIGHTS_FILE, {"width": str(width), "model": manifest.version})
+
+
+def load_network(manifest: Manifest, folder: Path) -> nn.Module:
+    path = folder / WEIGHTS_FILE
+    try:
+        with safe_open(path, "pt") as weights:
+            notes = weights.metadata() or {}
+    except SafetensorError as error:
+        raise InputError(f"{path}: {error}") from error
+    if notes.get("model") != manifest.version:
+        raise InputError(f"{path}: not the weights of {manifest.version}")
+    network = BY_WIDTH[manifest.task](int(notes["width"]))
+    network.load_state_dict(load_file(path))
+    return network.eval()
