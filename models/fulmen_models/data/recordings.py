@@ -1,0 +1,38 @@
+"""Folders of weather files, read onto one grid."""
+
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from fulmen_core.errors import InputError
+from fulmen_models.data.frames import Frame, FrameKind, SiteFrame
+from fulmen_models.data.grid import Grid
+from fulmen_models.data.kinds import expand
+from fulmen_models.data.options import DEFAULTS, ReadOptions
+from fulmen_models.data.weather import read_frames
+
+
+def frames_of(
+    kind: FrameKind, paths: Iterable[Path], options: ReadOptions = DEFAULTS
+) -> Iterator[Frame]:
+    for path in expand(paths):
+        for frame in read_frames(path, options):
+            if frame.kind != kind:
+                raise InputError(f"{path}: holds {frame.kind} data, not {kind} data")
+            yield frame
+
+
+def on_grid(frames: Iterable[Frame], grid: Grid) -> list[SiteFrame]:
+    """Those with anything on the grid, in time order.
+
+    An observation is known just after its time, and a model's frame once its run has begun.
+    """
+    placed = []
+    for frame in frames:
+        fields = frame.on(grid)
+        if any(np.isfinite(values).any() for values in fields.values()):
+            known_s = math.nextafter(frame.issued_s or frame.time_s, math.inf)
+            placed.append(SiteFrame(frame.time_s, known_s, fields))
+    return sorted(placed, key=lambda frame: frame.time_s)
