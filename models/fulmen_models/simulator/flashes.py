@@ -10,7 +10,6 @@ from fulmen_core.geometry import Floats
 from fulmen_models.features.charges import ground_field_v_per_m
 from fulmen_models.simulator.cells import Cell
 
-IN_CLOUD_DEPTH_KM = 3.5
 # A step rises in tenths of a second and recovers in tens of seconds, as in the INAOE storm. The
 # slow term gives the curve no net area: between flashes the cloud replaces the charge it lost.
 _DECAYS_S = np.array([0.1, 20.0, 100.0])
@@ -22,7 +21,7 @@ _MEMORY_S = 1500.0
 class Flashes:
     """In time order. Each takes `charge_c` (negative as a rule) away from `height_km`.
 
-    An in-cloud flash carries it `IN_CLOUD_DEPTH_KM` upwards, and any other to the ground below.
+    An in-cloud flash carries it by `moved_km` (east, north, up), and any other to the ground.
     """
 
     time_s: Floats
@@ -31,6 +30,7 @@ class Flashes:
     height_km: Floats
     charge_c: Floats
     in_cloud: NDArray[np.bool_]
+    moved_km: Floats
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -39,7 +39,9 @@ class Flashes:
         """The change that each flash makes in the field at a point on the ground."""
         east, north = self.east_km - east_km, self.north_km - north_km
         taken = ground_field_v_per_m(self.charge_c, east, north, self.height_km)
-        left = ground_field_v_per_m(self.charge_c, east, north, self.height_km + IN_CLOUD_DEPTH_KM)
+        left = ground_field_v_per_m(
+            self.charge_c, *(np.add([east, north, self.height_km], self.moved_km.T))
+        )
         return np.where(self.in_cloud, left, 0.0) - taken
 
     def field_v_per_m(self, east_km: float, north_km: float, time_s: Floats) -> Floats:
@@ -71,4 +73,5 @@ def draw_flashes(cells: Sequence[Cell], rng: np.random.Generator) -> Flashes:
         rows.append(np.array([time_s, east, north, height_km, charge_c, in_cloud]))
     table = np.concatenate(rows, axis=1)
     time_s, east, north, height_km, charge_c, in_cloud = table[:, np.argsort(table[0])]
-    return Flashes(time_s, east, north, height_km, charge_c, in_cloud.astype(bool))
+    moved_km = rng.normal([0, 0, 3.5], [1.5, 1.5, 1.0], (len(time_s), 3))
+    return Flashes(time_s, east, north, height_km, charge_c, in_cloud.astype(bool), moved_km)
