@@ -15,7 +15,7 @@ from fulmen.lazy import command_app
 from fulmen.options import with_read_options
 from fulmen.rig.playback import playback
 from fulmen.rig.recording import Recording, read_recording, site_config
-from fulmen.rig.replay import Lockstep, replay, stored_ticks
+from fulmen.rig.replay import Lockstep, describe, replay, stored_ticks
 from fulmen_core.alerts import ZoneEvent
 from fulmen_core.clock import iso, parse_time
 from fulmen_core.errors import InputError
@@ -102,9 +102,8 @@ def _through_broker(recording: Recording, where: str, database: Path | None) -> 
 
 
 def _show(event: ZoneEvent, as_json: bool) -> None:
-    time = iso(event.since.timestamp())
     if as_json:
         told = event.model_dump(mode="json", include={"zone", "level", "reasons", "mills_only"})
-        typer.echo(json.dumps({"time": time, **told}))
+        typer.echo(json.dumps({"time": iso(event.since.timestamp()), **told}))
     else:
-        typer.echo(f"{time}  {event.zone}  {event.level:<7}  {event.reasons[0].text}")
+        typer.echo(describe(event))

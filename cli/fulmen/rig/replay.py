@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from fulmen.rig.playback import Tick
 from fulmen_core import topics
 from fulmen_core.alerts import ZoneEvent
-from fulmen_core.clock import Instant
+from fulmen_core.clock import Instant, iso
 from fulmen_core.errors import InputError
 from fulmen_core.link import Link
 from fulmen_core.messages import Detection, Health, Readings
@@ -37,6 +37,12 @@ def replay(config: HubConfig, ticks: Iterable[Tick]) -> Iterator[ZoneEvent]:
         now = Instant(now_s, now_s)
         site = site or Site(config, now)
         yield from site.step(inputs, now, real).events
+
+
+def describe(event: ZoneEvent) -> str:
+    return (
+        f"{iso(event.since.timestamp())}  {event.zone}  {event.level:<7}  {event.reasons[0].text}"
+    )
 
 
 def stored_ticks(connection: Connection, site: str, start_s: float, end_s: float) -> Iterator[Tick]:

@@ -1,0 +1,1 @@
+"""A simulated storm over a simulated airfield, through the real system."""
