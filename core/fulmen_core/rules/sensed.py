@@ -1,0 +1,54 @@
+"""What one detection at one station says about lightning, before the hub compares stations."""
+
+from functools import partial
+
+from fulmen_core.geometry import Place
+from fulmen_core.messages import Detection
+from fulmen_core.rules.inputs import Evidence, Kind
+
+SENSOR_OF = {
+    "step": "mill",
+    "thunder": "microphone",
+    "range": "microphone",
+    "sferic": "antenna",
+    "report": "detector",
+}
+THUNDER_CARRIES_KM = 15.0
+# A ground flash of only 2 C steps the field this much at 10 km.
+NEAR_STEP_V_PER_M = 150.0
+
+
+def source_of(station: str, detection: Detection) -> str:
+    return f"{station}/{SENSOR_OF[detection.kind]}"
+
+
+def evidence_of(station: str, place: Place, detection: Detection, at_s: float) -> Evidence | None:
+    """A range is a strike, since two sensors made it. A sferic may be far away, and is nothing."""
+    if detection.kind not in SENSOR_OF:
+        return None
+    source = source_of(station, detection)
+    evidence = partial(
+        Evidence,
+        source,
+        at_s=at_s,
+        value=detection.value,
+        place=place,
+        range_km=detection.range_km or 0.0,
+        uncertainty_km=detection.uncertainty_km or 0.0,
+        sensor=SENSOR_OF[detection.kind],
+        model=detection.model,
+    )
+    match detection.kind:
+        case "range":
+            return evidence(Kind.STRIKE, text=f"Flash and thunder at {station} put lightning")
+        case "thunder":
+            text = f"{source} hears thunder"
+            reach_km = THUNDER_CARRIES_KM
+            return evidence(Kind.HINT, uncertainty_km=reach_km, text=text, unit="probability")
+        case "report":
+            text = f"{source} reports lightning {detection.range_km or 0:.0f} km from it"
+            return evidence(Kind.HINT, text=text, unit="km")
+        case "step" if abs(detection.value) >= NEAR_STEP_V_PER_M:
+            text = f"{source} steps by {detection.value:+.0f} V/m, as at a flash"
+            return evidence(Kind.HINT, text=text, unit="V/m")
+    return None
