@@ -1,0 +1,91 @@
+"""Frames on the site's grid, kept as files between the feeds and the forecast."""
+
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from fulmen_models.data.frames import FrameKind, SiteFrame
+from fulmen_models.data.grid import Grid
+
+# From when to when, counted from now, a forecast can use frames.
+USEFUL_S: dict[FrameKind, tuple[float, float]] = {
+    "radar": (-3600.0, 0.0),
+    "satellite": (-5400.0, 0.0),
+    "weather": (-4 * 3600.0, 0.0),
+    "wrf": (-3600.0, 7 * 3600.0),
+}
+
+
+class Entry(NamedTuple):
+    """What a file's name says. `issued_s` is a model run's start, and else the frame's time."""
+
+    time_s: int
+    issued_s: int
+    stale_s: int
+    path: Path
+
+
+class FrameFolder:
+    """Each grid has its own folder, so that frames made before the zones moved are not used."""
+
+    def __init__(self, root: Path, grid: Grid) -> None:
+        self._folder = root / f"{zlib.crc32(repr(grid).encode()):08x}"
+
+    def fresh(self, kind: FrameKind, now_s: float) -> list[SiteFrame]:
+        """In time order. There are none while the newest is stale."""
+        earliest_s, latest_s = (now_s + bound_s for bound_s in USEFUL_S[kind])
+        known = [entry for entry in self._entries(kind) if entry.issued_s <= now_s]
+        if not any(now_s <= entry.stale_s for entry in known):
+            return []
+        # Of several runs' frames for one time, the last in order is the latest run's.
+        chosen = {entry.time_s: entry for entry in known if earliest_s <= entry.time_s <= latest_s}
+        return [frame for entry in chosen.values() if (frame := _load(entry))]
+
+    def age_s(self, kind: FrameKind, now_s: float) -> float | None:
+        """Of the newest frame or model run."""
+        return min((now_s - entry.issued_s for entry in self._entries(kind)), default=None)
+
+    def add(self, kind: FrameKind, frame: SiteFrame, issued_s: float, delay_s: float) -> None:
+        """Another file's frame for the same time fills what this one lacks."""
+        numbers = [math.floor(s) for s in (frame.time_s, issued_s, issued_s + delay_s)]
+        path = self._folder / kind / ("_".join(map(str, numbers)) + ".npz")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        fields = dict(frame.fields)
+        if earlier := _load(Entry(numbers[0], numbers[1], numbers[2], path)):
+            for name, values in earlier.fields.items():
+                fields[name] = np.where(
+                    np.isnan(fields.get(name, values)), values, fields.get(name, values)
+                )
+        draft = path.with_suffix(".part")
+        with draft.open("wb") as stream:
+            np.savez(stream, known_s=frame.known_s, **fields)
+        draft.replace(path)
+
+    def prune(self, kind: FrameKind, now_s: float) -> None:
+        """The last frame stays, to tell its age."""
+        for entry in self._entries(kind)[:-1]:
+            if entry.time_s < now_s + USEFUL_S[kind][0]:
+                entry.path.unlink(missing_ok=True)
+
+    def _entries(self, kind: FrameKind) -> list[Entry]:
+        def named() -> Iterator[Entry]:
+            for path in (self._folder / kind).glob("*_*_*.npz"):
+                time_s, issued_s, stale_s = map(int, path.stem.split("_"))
+                yield Entry(time_s, issued_s, stale_s, path)
+
+        return sorted(named())
+
+
+def _load(entry: Entry) -> SiteFrame | None:
+    """None for a file that has just been pruned, or that a power cut left short."""
+    try:
+        with entry.path.open("rb") as stream, np.load(stream) as arrays:
+            fields = dict(arrays)
+    except (OSError, EOFError, ValueError, zipfile.BadZipFile):
+        return None
+    return SiteFrame(entry.time_s, float(fields.pop("known_s")), fields)

@@ -1,0 +1,52 @@
+"""How old each feed's data is."""
+
+from typing import TYPE_CHECKING
+
+from pydantic import AwareDatetime
+
+from fulmen_core.clock import to_datetime
+from fulmen_core.messages import Label, Message, Payload
+from fulmen_hub.feeds.frames import FrameFolder
+from fulmen_hub.feeds.settings import FrameSource
+from fulmen_hub.forecast.settings import site_grid
+
+if TYPE_CHECKING:
+    from fulmen_hub.hub import Hub
+
+
+class InputAge(Payload):
+    """`age_s` is None until there is data. An input with a `problem` is not being used."""
+
+    name: Label
+    kind: str
+    age_s: float | None
+    problem: str | None
+
+
+class Inputs(Message):
+    """The age of each feed: of its coverage, its newest frame or its model run."""
+
+    site: Label
+    time: AwareDatetime
+    inputs: list[InputAge]
+
+
+def inputs_of(hub: "Hub") -> Inputs:
+    config, view = hub.config, hub.view
+    now_s = view.now.wall_s
+    folder = FrameFolder(config.state_dir / "frames", site_grid(config.zones))
+    ages = []
+    for feed in config.feeds:
+        if isinstance(feed, FrameSource):
+            age_s = folder.age_s(feed.kind, now_s)
+            problem = None
+            if age_s is None:
+                problem = f"has given no {feed.kind} data for the site's area"
+            elif age_s > feed.delay_s:
+                problem = f"is {age_s / 60:.0f} min old, and is left out of the forecast"
+        else:
+            covered, problem = view.feeds[feed.name].covered, view.feeds[feed.name].problem
+            age_s = now_s - covered[-1][1] if covered else None
+        age_s = None if age_s is None else round(age_s, 1)
+        ages.append(InputAge(name=feed.name, kind=feed.kind, age_s=age_s, problem=problem))
+    return Inputs(site=config.site, time=to_datetime(now_s), inputs=ages)

@@ -1,0 +1,268 @@
+"""A feed covers only what it can prove. Each test polls one into a site and reads the level."""
+
+import json
+import os
+import time
+from email.utils import formatdate
+
+import pytest
+
+from fulmen_core.area import Area
+from fulmen_core.clock import Instant, iso
+from fulmen_core.errors import InputError
+from fulmen_core.link import Broker, Link
+from fulmen_core.strikes import StrikeReport
+from fulmen_hub.feeds.settings import goes_for
+from fulmen_hub.feeds.worker import Poller, Reading, Skipped
+from fulmen_hub.inputs import FromFeed
+from fulmen_hub.site import Site
+from support.feeds import LAT, LON, Provider, site_with
+from support.servers import wait_for
+
+T0 = 1_717_243_200.0
+FAR = (0, -10, -60)
+
+
+class Watched:
+    def __init__(self, root, fatal=(), **feed):
+        zone = [{"name": "pad", "lat": LAT, "lon": LON, "dwell": "5 min"}]
+        config = site_with(root, feed, zone=zone)
+        self.poller, self.site = (
+            Poller(config, config.feeds[0], fatal),
+            Site(config, Instant(T0, T0)),
+        )
+        self.skipped, self.strikes, self.readings = [], [], []
+
+    def at(self, since_s):
+        """The level after a poll."""
+        now_s = T0 + since_s
+        *news, polled = self.poller.poll(now_s)
+        self.problem = polled.problem
+        reports = [item for item in news if isinstance(item, StrikeReport)]
+        self.skipped += [item.cause for item in news if isinstance(item, Skipped)]
+        self.readings += [item for item in news if isinstance(item, Reading)]
+        self.strikes += [strike for report in reports for strike in report.strikes]
+        inputs = [FromFeed(feed="net", report=report) for report in reports]
+        self.site.step(inputs, Instant(now_s, now_s))
+        return self.site.rules.zones["pad"].level
+
+    @property
+    def covered(self):
+        spans = self.site.intake.feeds["net"].covered
+        return [(round(start_s - T0), round(end_s - T0)) for start_s, end_s in spans]
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
+
+
+def table(*strikes):
+    return "time,lat,lon\n" + "".join(f"{iso(T0 + s)},{lat},{lon}\n" for s, lat, lon in strikes)
+
+
+def drop(path, text):
+    path.write_text(text)
+    os.utime(path, (time.time() - 1.01,) * 2)
+
+
+def by_minute(root, minutes, content=lambda minute: table(), **feed):
+    """The levels while a file a minute arrives. None stands for one that does not."""
+    (root / "in").mkdir()
+    watched, levels = Watched(root, folder="in", every="1 min", **feed), []
+    for minute in range(minutes):
+        if (text := content(minute)) is not None:
+            drop(root / "in" / f"{minute}.csv", text)
+        levels.append(watched.at(60 * minute))
+    return watched, levels
+
+
+def test_empty_files_earn_an_all_clear_and_a_strike_ends_it(tmp_path):
+    watched, levels = by_minute(tmp_path, 9, lambda m: table(*[(470, LAT, LON)] * (m == 8)))
+    assert (levels[0], levels[7], levels[8]) == ("unknown", "clear", "warning")
+    assert not watched.skipped
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (None, None),
+        ("", "empty"),
+        ("<html>Busy</html>", "no header"),
+        (table() + "2024-06-01T12:0", "half-written"),
+        (table((-3000, LAT + 5, LON)), "late: its newest"),
+        (table((300, LAT + 1, LON)), "later than the feed's delay"),
+        (table((9000, LAT + 1, LON)), "future"),
+        (table((470, LON, LAT)), "outside the feed's area"),
+    ],
+)
+def test_a_missing_or_doubtful_file_is_named_and_costs_a_whole_dwell(tmp_path, text, cause):
+    watched, levels = by_minute(tmp_path, 17, lambda m: text if m == 8 else table())
+    assert levels[7] == levels[16] == "clear"
+    assert "clear" not in levels[9:13]
+    assert ["8.csv" in text and cause in text for text in watched.skipped] == [True] * bool(cause)
+
+
+def test_a_long_window_does_not_cover_a_skipped_file_until_it_is_mended(tmp_path):
+    watched, _ = by_minute(tmp_path, 10, lambda m: "" if m == 8 else table(), window="10 min")
+    drop(tmp_path / "in" / "10.csv", table())
+    assert watched.at(600) == "unknown"
+    drop(tmp_path / "in" / "8.csv", table())
+    assert watched.at(610) == "clear"
+
+
+def test_a_growing_file_gives_each_strike_once(tmp_path):
+    watched, strikes = Watched(tmp_path, folder="."), []
+    for minute in range(3):
+        strikes.append((60 * minute - 5, LAT + 1, LON))
+        drop(tmp_path / "today.csv", table(*strikes))
+        watched.at(60 * minute)
+    assert [strike.time.timestamp() - T0 for strike in watched.strikes] == [-5, 55, 115]
+
+
+def test_a_folder_that_stops_changing_stops_covering(tmp_path):
+    _, levels = by_minute(tmp_path, 13, lambda minute: table() if minute < 8 else None)
+    assert (levels[7], levels[12]) == ("clear", "unknown")
+
+
+def test_a_file_that_killed_the_last_process_is_passed_over(tmp_path):
+    drop(tmp_path / "poison.csv", table())
+    first = Watched(tmp_path, folder=".")
+    first.at(0)
+    second = Watched(tmp_path, first.readings, folder=".")
+    second.at(0)
+    assert "crashed or hung" in second.skipped[0] and not second.covered
+
+
+MAPPED = {
+    "records": "data.events",
+    "complete_through": "meta.until",
+    "window": "15 min",
+    "read": {"columns": {"time": "when", "lat": "at.1", "lon": "at.0"}},
+}
+
+
+def answer(until_s, *strikes):
+    events = [{"when": (T0 + s) * 1000, "at": [lon, lat]} for s, lat, lon in strikes]
+    return json.dumps({"meta": {"until": iso(T0 + until_s)}, "data": {"events": events}}).encode()
+
+
+def test_mapped_json_covers_through_its_stamp_and_not_when_frozen(tmp_path, provider):
+    watched = Watched(tmp_path, url=provider.url + "/a", **MAPPED)
+    provider.pages["/a"] = (200, {}, answer(-70))
+    assert watched.at(0) == "clear"
+    provider.pages["/a"] = (200, {"Last-Modified": formatdate(T0 + 300)}, answer(-70) + b" ")
+    assert watched.at(300) == "unknown"
+    assert watched.covered == [(-910, -70)]
+    provider.pages["/a"] = (200, {}, answer(260, (250, LAT, LON)))
+    assert watched.at(330) == "warning"
+
+
+def test_without_a_stamp_only_the_files_date_or_a_recent_strike_proves_life(tmp_path, provider):
+    watched = Watched(tmp_path, url=provider.url + "/a", window="15 min")
+    provider.pages["/a"] = (200, {}, b"[]")
+    assert watched.at(0) == "unknown" and "complete_through" in watched.skipped[0]
+    provider.pages["/a"] = (200, {"Last-Modified": formatdate(T0 + 20)}, b"[]")
+    assert watched.at(30) == "clear" and watched.covered[0][1] == -40
+    provider.pages["/a"] = (200, {}, table((100, LAT + 5, LON)).encode())
+    assert watched.at(200) == "clear" and watched.covered[0][1] == 100
+    assert watched.at(400) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("login", "query", "header", "sent"),
+    [
+        ({}, "", "Authorization", "Bearer s3/cret"),
+        ({"username": "ann"}, "", "Authorization", "Basic YW5uOnMzL2NyZXQ="),
+        ({"secret_header": "X-Api-Key"}, "", "X-Api-Key", "s3/cret"),
+        ({}, "?key={secret}&from={start}", None, "/a?key=s3%2Fcret&from=2024-06-01T11:58:15Z"),
+    ],
+)
+def test_a_secret_is_sent_but_never_shown_or_redirected(
+    tmp_path, provider, login, query, header, sent
+):
+    (tmp_path / "key").write_text("s3/cret\n")
+    provider.pages["/a"] = (302, {"Location": provider.url + "/b"}, b"")
+    watched = Watched(tmp_path, url=f"{provider.url}/a{query}", secret_file="key", **login)
+    watched.at(0)
+    [(path, headers)] = provider.requests
+    assert (headers[header] if header else path) == sent
+    assert "302" in watched.problem and "cret" not in watched.problem
+
+
+def test_an_answer_that_breaks_off_is_not_read(tmp_path, provider):
+    headers = {"Content-Length": 500, "Last-Modified": formatdate(T0)}
+    provider.pages["/a"] = (200, headers, table().encode())
+    watched = Watched(tmp_path, url=provider.url + "/a")
+    watched.at(0)
+    assert "no whole answer" in watched.problem and not watched.covered
+
+
+def test_goes_catches_up_leaves_gaps_and_allows_for_position_error(tmp_path, provider):
+    keys = {start: provider.add_glm(tmp_path, T0 + start, [FAR]) for start in range(-400, -20, 20)}
+    whole = provider.pages[keys[-200]]
+    provider.pages[keys[-200]] = (200, {}, whole[2][:2000])
+    watched = Watched(tmp_path, goes="east", url=provider.url)
+    assert watched.at(0) == watched.at(5) == "unknown"
+    assert watched.covered == [(-400, -200), (-180, -20)] and not watched.strikes
+    assert keys[-200].endswith(watched.skipped[0].split(":")[0])
+    provider.pages[keys[-200]] = whole
+    assert watched.at(10) == "clear"
+    provider.add_glm(tmp_path, T0 - 20, [(3, LAT + 15 / 111.2, LON)])
+    assert watched.at(15) == "warning"
+    assert sum("prefix" not in path for path, _ in provider.requests) == len(keys) + 2
+
+
+def test_a_satellite_that_sees_no_flash_anywhere_soon_stops_covering(tmp_path, provider):
+    watched = Watched(tmp_path, goes="east", url=provider.url)
+    for start in range(0, 200, 20):
+        provider.add_glm(tmp_path, T0 + start, [FAR] * (start == 0))
+        watched.at(start + 40)
+    assert watched.covered == [(0, 140)] and "blind" in watched.skipped[0]
+
+
+def test_mqtt_covers_only_since_the_last_break(tmp_path, mosquitto, request):
+    broker = {"port": mosquitto.port}
+    watched = Watched(tmp_path, topic="vendor/+", broker=broker, **MAPPED)
+    request.addfinalizer(watched.poller._source._link.__exit__)
+
+    def deliver(now_s, payload):
+        before = len(watched.readings)
+        wait_for(lambda: watched.at(now_s - 100) and not watched.problem)
+        with Link(Broker(**broker)) as link:
+            wait_for(lambda: link.publish("vendor/a", payload))
+            wait_for(lambda: watched.at(now_s) and len(watched.readings) > before)
+
+    deliver(100, answer(30))
+    assert watched.covered == [(0, 30)]
+    mosquitto.kill()
+    wait_for(lambda: watched.at(150) and watched.problem)
+    mosquitto.start()
+    deliver(300, answer(230, (220, LAT, LON)))
+    assert watched.covered == [(0, 30), (200, 230)]
+    assert watched.at(301) == "warning"
+
+
+@pytest.mark.parametrize(
+    ("feed", "message"),
+    [
+        ({"folder": "a", "topic": "b"}, "one of folder, url, goes and topic"),
+        ({"url": "http://feed.example/a", "secret_file": "key"}, "https://"),
+        ({"url": "https://ann:pw@feed.example/a"}, "no login in the url"),
+        ({"folder": "a", "window": "1 min"}, "window must be longer"),
+        ({"goes": "east", "area": {"lat": 48, "lon": 2}}, "does not see"),
+        ({"kind": "radar"}, "folder or url"),
+        ({"kind": "rader"}, "kind must be one of"),
+        ({"foldr": "a"}, "did you mean 'folder'"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(tmp_path, feed, message):
+    with pytest.raises(InputError, match=message):
+        site_with(tmp_path, feed)
+
+
+def test_the_nearer_satellite_is_offered_where_one_sees():
+    places = {(44.5, -73): "east", (47.6, -122.3): "west", (1.3, 103.8): None}
+    for (lat, lon), satellite in places.items():
+        assert goes_for(Area(lat=lat, lon=lon, radius="100 km")) == satellite
