@@ -1,0 +1,1 @@
+"""The siren agent: a horn and a strobe that follow one zone."""

@@ -1,0 +1,115 @@
+"""Zones as Home Assistant devices, by MQTT discovery on the user's own broker."""
+
+import hashlib
+import json
+import math
+import threading
+from collections.abc import Iterator, MutableMapping
+from typing import TYPE_CHECKING, Any
+
+from pydantic import AwareDatetime, Field
+
+from fulmen_core import topics
+from fulmen_core.alerts import STATE_LIFETIME_S, STATE_REPEAT_S, Level, ZoneState
+from fulmen_core.clock import system_clock
+from fulmen_core.follower import is_safe
+from fulmen_core.link import Link
+from fulmen_core.messages import Payload
+from fulmen_hub.outputs.settings import HomeAssistant
+from fulmen_hub.outputs.standing import standings
+
+if TYPE_CHECKING:
+    from fulmen_hub.config import HubConfig
+    from fulmen_hub.hub import Hub
+
+LEAF = "home_assistant"
+_ENTITIES: dict[str, tuple[str, dict[str, Any]]] = {
+    # In class `safety`, on means unsafe. An answer other than ON or OFF would keep the old one.
+    "Lightning": (
+        "binary_sensor",
+        {
+            "device_class": "safety",
+            "value_template": "{{ 'OFF' if value_json is defined and value_json.safe is true"
+            " else 'ON' }}",
+        },
+    ),
+    "Level": ("sensor", {"icon": "mdi:flash-alert", "value_template": "{{ value_json.level }}"}),
+    "Reason": ("sensor", {"icon": "mdi:text", "value_template": "{{ value_json.reason }}"}),
+    "Earliest all-clear": (
+        "sensor",
+        {"device_class": "timestamp", "value_template": "{{ value_json.earliest_clear }}"},
+    ),
+    "Drill": ("binary_sensor", {"value_template": "{{ 'ON' if value_json.drill else 'OFF' }}"}),
+}
+
+
+class HomeState(Payload):
+    """Never retained: a retained state would restart Home Assistant's `expire_after`."""
+
+    level: Level
+    safe: bool
+    reason: str = Field(max_length=255)
+    earliest_clear: AwareDatetime | None
+    drill: bool
+
+
+def home_state(state: ZoneState) -> HomeState:
+    return HomeState(
+        level=state.level,
+        safe=is_safe(state.level, state.covered),
+        reason=state.reasons[0].text[:255] if state.reasons else "",
+        earliest_clear=state.earliest_clear,
+        drill=state.drill is not None,
+    )
+
+
+def discovery(config: "HubConfig", prefix: str) -> Iterator[tuple[str, str]]:
+    """Topics and their payloads."""
+    for zone in config.zones:
+        topic = topics.zone(config.site, zone.name, LEAF)
+        # A name may hold a dot, which a discovery topic may not.
+        device = f"fulmen_{hashlib.sha256(topic.encode()).hexdigest()[:12]}"
+        title = f"{config.title or config.site} {zone.title or zone.name}"
+        for name, (component, particulars) in _ENTITIES.items():
+            entity = name.lower().replace(" ", "_")
+            payload = particulars | {
+                "name": name,
+                "unique_id": f"{device}_{entity}",
+                "state_topic": topic,
+                "expire_after": int(STATE_LIFETIME_S),
+                "device": {"identifiers": [device], "name": title, "manufacturer": "Fulmen"},
+                "origin": {"name": "Fulmen"},
+            }
+            yield f"{prefix}/{component}/{device}/{entity}/config", json.dumps(payload)
+
+
+def run(
+    hub: "Hub",
+    settings: HomeAssistant,
+    problems: MutableMapping[str, str | None],
+    stop: threading.Event,
+) -> None:
+    restarted = threading.Event()
+    said: dict[str, tuple[tuple[Level, bool, bool], float]] = {}
+    introduced_on = None
+    birth = [f"{settings.prefix}/status"]
+    with Link(
+        settings, birth, lambda m: restarted.set() if m.payload == b"online" else None
+    ) as link:
+        for standing in standings(hub, stop, threading.Event()):
+            problems["home_assistant"] = link.problem
+            if link.problem:
+                continue
+            if restarted.is_set() or introduced_on != link.connections:
+                restarted.clear()
+                introduced_on, said = link.connections, {}
+                for topic, payload in discovery(hub.config, settings.prefix):
+                    link.publish(topic, payload, retain=True)
+            now_s = system_clock().mono_s
+            for name, state in standing.zones.items():
+                gist = (state.level, state.covered, state.drill is not None)
+                last, said_s = said.get(name, (None, -math.inf))
+                if gist != last or now_s - said_s >= STATE_REPEAT_S:
+                    said[name] = gist, now_s
+                    payload = home_state(state).model_dump_json()
+                    link.publish(topics.zone(hub.config.site, name, LEAF), payload)

@@ -1,0 +1,128 @@
+"""What a target is told, and in which words."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from pydantic import AwareDatetime, Field
+
+from fulmen_core.alerts import Level, ZoneState
+from fulmen_core.messages import Label, Message, Payload
+
+if TYPE_CHECKING:
+    from fulmen_hub.config import HubConfig
+
+MOST_REASONS = 3
+MOST_FAULTS = 10
+
+
+class Kind(StrEnum):
+    """Most urgent first."""
+
+    WARNING = "warning"
+    WATCH = "watch"
+    UNKNOWN = "unknown"
+    CLEAR = "clear"
+    DRILL = "drill"
+    DRILL_OVER = "drill_over"
+    FAULTS = "faults"
+    MENDED = "mended"
+    SOUNDED = "sounded"
+
+    @property
+    def is_unsafe(self) -> bool:
+        return self in (Kind.WARNING, Kind.WATCH, Kind.UNKNOWN)
+
+    @property
+    def is_ending(self) -> bool:
+        """Such news goes only to those who were told of what it ends."""
+        return self in (Kind.CLEAR, Kind.DRILL_OVER, Kind.MENDED)
+
+
+class Earlier(Payload):
+    id: str
+    time: AwareDatetime
+
+
+class Notice(Message):
+    """The body of a webhook."""
+
+    id: str = Field(description="The same in every attempt to deliver this notice.")
+    site: Label
+    zone: Label | None = Field(description="Null for faults.")
+    kind: Kind
+    time: AwareDatetime = Field(description="When the notice was first queued.")
+    title: str
+    text: str
+    state: ZoneState | None = Field(default=None, description="The zone's real state.")
+    replaces: Earlier | None = Field(default=None, description="The notice that this follows up.")
+
+
+@dataclass(frozen=True, slots=True)
+class News:
+    """What a target should know now. It is told again whenever `key` changes."""
+
+    kind: Kind
+    key: str
+    about: ZoneState | Mapping[str, str]
+    """A zone, or the site's faults."""
+
+
+_HEADLINES = {
+    Level.WARNING: ("LIGHTNING WARNING", "Take shelter now."),
+    Level.WATCH: ("Lightning watch", "Be ready to take shelter."),
+    Level.UNKNOWN: ("NO LIGHTNING COVER", "Treat the zone as unsafe. This is not an all-clear."),
+    Level.CLEAR: ("All clear", "Outdoor work may resume."),
+}
+
+
+def wording(config: "HubConfig", news: News) -> tuple[str, str]:
+    """A title and a text."""
+    place = config.title or config.site
+    if isinstance(news.about, ZoneState):
+        zone = next(zone for zone in config.zones if zone.name == news.about.zone)
+        place = f"{zone.title or zone.name}, {place}"
+        headline, *lines = _zone_lines(config, news.kind, news.about)
+    else:
+        headline, *lines = _fault_lines(news.about)
+    return one_line(f"{headline}: {place}"), "\n".join(map(one_line, lines))
+
+
+def _zone_lines(config: "HubConfig", kind: Kind, state: ZoneState) -> Iterator[str]:
+    def local(moment: datetime) -> str:
+        return f"{moment.astimezone(config.time_zone):%H:%M %Z}"
+
+    real = f"The real level at {local(state.issued_at)} is {state.level.upper()}."
+    if state.drill and kind is Kind.DRILL:
+        yield f"DRILL ({state.drill.level})"
+        yield f"This is a drill, run by {state.drill.by} until {local(state.drill.until)}."
+        yield real
+    elif kind is Kind.DRILL_OVER:
+        yield "DRILL over"
+        yield real
+    else:
+        yield from _HEADLINES[Level(kind)]
+        if state.level is Level.WATCH and not state.covered:
+            yield "Coverage is incomplete, so a warning may not come: treat the zone as unsafe."
+        yield from (f"{reason.text}." for reason in state.reasons[:MOST_REASONS])
+        yield f"Since {local(state.since)}."
+        if state.earliest_clear:
+            yield f"Wait for the all-clear, which cannot come before {local(state.earliest_clear)}."
+
+
+def _fault_lines(faults: Mapping[str, str]) -> Iterator[str]:
+    if not faults:
+        yield "Lightning system faults mended"
+        yield "No fault is left. This says nothing about any zone's level."
+        return
+    yield "Lightning system fault" if len(faults) == 1 else f"{len(faults)} lightning system faults"
+    yield from (f"{name}: {faults[name]}" for name in sorted(faults)[:MOST_FAULTS])
+    if len(faults) > MOST_FAULTS:
+        yield f"The console shows {len(faults) - MOST_FAULTS} more."
+
+
+def one_line(text: str) -> str:
+    """XML cannot carry control characters, and a line break would end a mail header."""
+    return "".join(char if char.isprintable() else " " for char in text)

@@ -1,0 +1,54 @@
+"""A zone as a few small integers, for controllers."""
+
+import threading
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from fulmen_core import topics
+from fulmen_core.alerts import Level
+from fulmen_core.follower import is_safe
+from fulmen_core.messages import Payload
+from fulmen_hub.outputs.standing import Standing, standings
+
+if TYPE_CHECKING:
+    from fulmen_hub.hub import Hub
+
+# A controller's memory starts as zeros, and that must read as unsafe.
+CODES = {Level.UNKNOWN: 0, Level.CLEAR: 1, Level.WATCH: 2, Level.WARNING: 3}
+# It fits a signed 16-bit integer.
+COUNTER_WRAP = 32_768
+
+
+class PlcSignal(Payload):
+    """Also a zone's Modbus registers, in this order."""
+
+    level: int = Field(default=0, description="0 unknown, 1 clear, 2 watch, 3 warning.")
+    safe: int = Field(default=0, description="1 only when clear.")
+    counter: int = Field(description="Changes each second while the rules run; 0 to 32767.")
+    safe_or_watch: int = Field(default=0, description="1 when clear, or in a covered watch.")
+    drill: int = Field(default=0, description="The level being rehearsed, or 0.")
+
+
+def signal_of(standing: Standing, zone: str) -> PlcSignal:
+    counter = int(standing.view.real.mono_s) % COUNTER_WRAP
+    state = standing.zones.get(zone)
+    if state is None:
+        return PlcSignal(counter=counter)
+    return PlcSignal(
+        level=CODES[state.level],
+        safe=int(is_safe(state.level, state.covered)),
+        counter=counter,
+        safe_or_watch=int(is_safe(state.level, state.covered, trips_on=Level.WARNING)),
+        drill=CODES[state.drill.level] if state.drill else 0,
+    )
+
+
+def run(hub: "Hub", stop: threading.Event) -> None:
+    """Publishes each change, the counter's included. A stall is said once, and then nothing."""
+    said: dict[str, PlcSignal] = {}
+    for standing in standings(hub, stop, threading.Event()):
+        for zone in standing.zones:
+            signal, topic = signal_of(standing, zone), topics.zone(hub.config.site, zone, "plc")
+            if said.get(zone) != signal and hub.publish(topic, signal.model_dump_json()):
+                said[zone] = signal

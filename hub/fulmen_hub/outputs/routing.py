@@ -1,0 +1,143 @@
+"""Who should know what, now. It does no input or output.
+
+Targets follow state, not events. So a retry can only carry what is still true, and a hub that
+takes over needs no more than what each target was last told.
+"""
+
+import hashlib
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator
+
+from fulmen_core.alerts import Level, ZoneState
+from fulmen_core.clock import Instant
+from fulmen_core.follower import is_safe
+from fulmen_hub.outputs.notice import Kind, News
+from fulmen_hub.outputs.settings import OutputSettings, Route
+from fulmen_hub.outputs.standing import Standing
+from fulmen_hub.view import View
+
+# A target's name and a subject: "zone/<name>", "drill/<name>" or "faults".
+Line = tuple[str, str]
+# Sensors that fail one after another make one message a minute, not one each.
+FAULTS_EVERY_S = 60.0
+
+
+class Stopwatches:
+    """How long each of some conditions has held without a break."""
+
+    def __init__(self) -> None:
+        self._since_s: dict[Hashable, float] = {}
+
+    def keep(self, holding: Iterable[Hashable], now_s: float) -> None:
+        self._since_s = {name: self._since_s.get(name, now_s) for name in holding}
+
+    def held_s(self, name: Hashable, now_s: float) -> float:
+        return now_s - self._since_s.get(name, math.inf)
+
+
+class Routing:
+    def __init__(self, settings: OutputSettings) -> None:
+        self._routes, self._lasting_s = settings.routes, settings.lasting_s
+        self._uncovered, self._unanswered, self._faulty = (Stopwatches() for _ in range(3))
+        self._faults: News | None = None
+        self._faults_s = -math.inf
+
+    def step(
+        self, standing: Standing, now: Instant, is_open: Callable[[Line], bool]
+    ) -> dict[Line, News]:
+        """`is_open` says whether a line was last told of something that has not been ended."""
+        zones = standing.zones
+        self._uncovered.keep((name for name in zones if not zones[name].covered), now.mono_s)
+        self._review_faults(standing, now.mono_s)
+        levels = {
+            (route.name, f"zone/{state.zone}"): (route, state, news)
+            for route, state in self._followed(standing)
+            if (news := self._level_news(route, state, now.mono_s))
+        }
+        self._unanswered.keep(
+            (
+                line
+                for line, (_, state, news) in levels.items()
+                if news.kind.is_unsafe and state.zone not in standing.view.acknowledged
+            ),
+            now.mono_s,
+        )
+        wanted = {
+            line: news
+            for line, (route, state, news) in levels.items()
+            if is_open(line) or self._is_due(line, route, state, news, now)
+        }
+        for route, state in self._followed(standing):
+            if route.drills and not route.unacknowledged_s:
+                wanted[route.name, f"drill/{state.zone}"] = _drill_news(route, state)
+        if self._faults:
+            wanted |= {(r.name, "faults"): self._faults for r in self._routes if r.faults}
+        return wanted
+
+    def _followed(self, standing: Standing) -> Iterator[tuple[Route, ZoneState]]:
+        for route in self._routes:
+            for name in route.zones or standing.zones:
+                if name in standing.zones:
+                    yield route, standing.zones[name]
+
+    def _level_news(self, route: Route, state: ZoneState, now_s: float) -> News | None:
+        """None leaves the target with what it was last told."""
+        blind = self._uncovered.held_s(state.zone, now_s) >= self._lasting_s
+        if state.level.rank >= Level(route.from_level).rank:
+            # A watch that loses its coverage might never turn into a warning, so that is news.
+            mark = " uncovered" if state.level is Level.WATCH and not state.covered else ""
+            return News(Kind(state.level), f"{state.level} {state.since.timestamp()}{mark}", state)
+        if is_safe(state.level, state.covered):
+            return News(Kind.CLEAR, Kind.CLEAR, state)
+        return News(Kind.UNKNOWN, Kind.UNKNOWN, state) if blind else None
+
+    def _is_due(self, line: Line, route: Route, state: ZoneState, news: News, now: Instant) -> bool:
+        """An escalation waits. The wall clock counts too, so that a restart cannot put it off."""
+        if not route.unacknowledged_s or news.kind.is_ending:
+            return True
+        waited_s = self._unanswered.held_s(line, now.mono_s)
+        if waited_s >= 0 and state.level.is_alarm:
+            waited_s = max(waited_s, now.wall_s - state.since.timestamp())
+        return waited_s >= route.unacknowledged_s
+
+    def _review_faults(self, standing: Standing, now_s: float) -> None:
+        if now_s - self._faults_s < FAULTS_EVERY_S:
+            return
+        self._faults_s = now_s
+        faults = dict(faults_in(standing.view))
+        if not standing.live:
+            faults["rules"] = "have stalled"
+        # "" times this hub's watch, so that a restart does not pass for a repair.
+        self._faulty.keep(["", *faults], now_s)
+        if self._faulty.held_s("", now_s) < self._lasting_s:
+            return
+        lasting = {
+            name: problem
+            for name, problem in faults.items()
+            if self._faulty.held_s(name, now_s) >= self._lasting_s
+        }
+        if lasting:
+            key = hashlib.sha256(repr(sorted(lasting)).encode()).hexdigest()[:16]
+            self._faults = News(Kind.FAULTS, key, lasting)
+        else:
+            self._faults = None if faults else News(Kind.MENDED, Kind.MENDED, {})
+
+
+def _drill_news(route: Route, state: ZoneState) -> News:
+    if state.drill and state.drill.level.rank >= Level(route.from_level).rank:
+        return News(Kind.DRILL, f"{state.drill.level} {state.drill.until.timestamp()}", state)
+    return News(Kind.DRILL_OVER, Kind.DRILL_OVER, state)
+
+
+def faults_in(view: View) -> Iterator[tuple[str, str]]:
+    """The hub's, and those of every station and feed that is in service."""
+    yield from view.faults.items()
+    out = view.out_of_service_until_s
+    for name, station in view.stations.items():
+        for part, problem in station.problems.items():
+            sensor = "mill" if part == "coverage" else part
+            if name not in out and f"{name}/{sensor}" not in out:
+                yield f"{name}/{part}", problem
+    for name, feed in view.feeds.items():
+        if feed.problem and name not in out:
+            yield name, feed.problem

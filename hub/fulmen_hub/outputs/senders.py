@@ -1,0 +1,73 @@
+"""One attempt at one target. Each returns what went wrong, in words that hold no secret."""
+
+import base64
+import hmac
+import time
+from collections.abc import Mapping
+
+import httpx
+from pydantic import SecretStr
+
+from fulmen_hub.outputs.notice import Kind, Notice
+from fulmen_hub.outputs.settings import Recipient, Route, Webhook, apprise_for
+
+TIMEOUT_S = 5.0
+_APPRISE_TYPES = {
+    Kind.WARNING: "failure",
+    Kind.WATCH: "warning",
+    Kind.UNKNOWN: "warning",
+    Kind.FAULTS: "warning",
+    Kind.CLEAR: "success",
+}
+
+
+def channel_of(route: Route) -> str:
+    return {Recipient: "apprise", Webhook: "webhook"}.get(type(route), "cap")
+
+
+def send(route: Route, notice: Notice) -> str | None:
+    try:
+        if isinstance(route, Recipient):
+            return _notify(route, notice)
+        if isinstance(route, Webhook):
+            return _post(route, notice)
+    except Exception as error:
+        # An exception's own text may quote the URL.
+        return f"failed with {type(error).__name__}"
+    return None
+
+
+def request(
+    method: str, url: SecretStr, body: bytes = b"", headers: Mapping[str, str] | None = None
+) -> str | None:
+    """Redirects are not followed, and the answer's body is not read."""
+    address = url.get_secret_value()
+    try:
+        with httpx.stream(
+            method, address, content=body, headers=headers, timeout=TIMEOUT_S
+        ) as answer:
+            return None if answer.is_success else f"answered HTTP {answer.status_code}"
+    except httpx.TimeoutException:
+        return f"did not answer within {TIMEOUT_S:g} s"
+    except httpx.HTTPError as error:
+        return f"cannot be reached ({type(error).__name__})"
+
+
+def _post(webhook: Webhook, notice: Notice) -> str | None:
+    body, sent = notice.model_dump_json().encode(), str(int(time.time()))
+    signed = f"{notice.id}.{sent}.".encode() + body
+    signature = hmac.digest(webhook.key.get_secret_value().encode(), signed, "sha256")
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": notice.id,
+        "webhook-timestamp": sent,
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+    }
+    return request("POST", webhook.url, body, headers)
+
+
+def _notify(recipient: Recipient, notice: Notice) -> str | None:
+    kind = _APPRISE_TYPES.get(notice.kind, "info")
+    # Declared as text, so that Apprise escapes it for services that take HTML or Markdown.
+    sent = apprise_for(recipient.url).notify(notice.text, notice.title, kind, body_format="text")
+    return None if sent else "refused the message or cannot be reached"
