@@ -1,0 +1,35 @@
+"""`fulmen predict field`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fulmen.lazy import command_app
+from fulmen.mill_scores import MillFiles, print_by_time, read_logs
+from fulmen.options import with_read_options
+from fulmen_models.data.mill_minutes import mill_histories
+from fulmen_models.data.options import ReadOptions
+from fulmen_models.runtime.field import FieldForecaster
+
+app = command_app()
+
+
+@app.command()
+@with_read_options
+def field(
+    files: MillFiles,
+    options: ReadOptions,
+    model: Annotated[Path | None, typer.Option(help="A folder from `train field`.")] = None,
+) -> None:
+    """Print the chance of a stroke within 5 nmi in the next 15 minutes: time,station,probability.
+
+    The time is when the chance is known. A minute without readings has no row.
+    """
+    forecaster = FieldForecaster(model)
+    rows = []
+    for mill in read_logs(files, options):
+        time_s, histories = mill_histories(mill)
+        chances = forecaster.probability(histories)
+        rows += [(at_s, mill.station, [p]) for at_s, p in zip(time_s, chances, strict=True)]
+    print_by_time(["probability"], rows)

@@ -1,0 +1,46 @@
+"""`fulmen train field`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fulmen.commands.train import gridded
+from fulmen.lazy import command_app
+from fulmen.mill_scores import read_logs
+from fulmen.options import with_read_options
+from fulmen_core.errors import InputError
+from fulmen_models.data.mill_minutes import labelled_cases
+from fulmen_models.data.options import ReadOptions
+from fulmen_models.data.places import read_places
+from fulmen_models.training.field import SIMULATED_DAYS, STEPS, simulated_cases, train_field
+
+app = command_app()
+
+
+@app.command()
+@with_read_options
+def field(
+    *,
+    mills: Annotated[list[Path], typer.Option(help="Mill logs or folders.")],
+    stations: Annotated[Path, typer.Option(help="CSV station,lat,lon.")],
+    strikes: gridded.StrikeFiles,
+    coverage: gridded.Coverage = None,
+    out: gridded.Out,
+    steps: gridded.Steps = STEPS,
+    simulated_days: Annotated[int, typer.Option(min=1, max=10_000)] = SIMULATED_DAYS,
+    options: ReadOptions,
+) -> None:
+    """Fit the field LSTM to mill logs and their strikes, together with simulated storms."""
+    record, covered = gridded.strike_record(strikes, coverage, options)
+    real = labelled_cases(
+        read_logs(mills, options), read_places(stations, options), record, covered
+    )
+    if not (positives := real.scorable.observed.sum()):
+        raise InputError(
+            f"{strikes[0]}: no ground stroke came within 5 nmi of a running mill, so there is"
+            " nothing to learn; check the times and the stations' positions"
+        )
+    typer.echo(f"{len(real):,} mill-minutes, {positives:,} of them before a stroke", err=True)
+    with gridded.resumable(out, steps, "cpu") as schedule:
+        train_field(real, simulated_cases(simulated_days), schedule, out)
