@@ -1,0 +1,32 @@
+"""`fulmen predict anomaly`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fulmen.lazy import command_app
+from fulmen.mill_scores import MillFiles, print_by_time, read_logs
+from fulmen.options import with_read_options
+from fulmen_models.data.mill_minutes import mill_histories
+from fulmen_models.data.options import ReadOptions
+from fulmen_models.features.anomaly import HISTORY
+from fulmen_models.runtime.anomaly import AnomalyScorer
+
+app = command_app()
+
+
+@app.command()
+@with_read_options
+def anomaly(
+    files: MillFiles,
+    options: ReadOptions,
+    model: Annotated[Path | None, typer.Option(help="A folder from `train anomaly`.")] = None,
+) -> None:
+    """Print time,station,score,alpha,beta each minute. The score is 0 in fair weather."""
+    rows = []
+    for mill in read_logs(files, options):
+        scorer = AnomalyScorer(model)
+        departures = scorer.add(*mill_histories(mill, scorer.period_s, HISTORY + 1))
+        rows += [(at.time_s, mill.station, [at.score, at.alpha, at.beta]) for at in departures]
+    print_by_time(["score", "alpha", "beta"], rows)

@@ -1,0 +1,33 @@
+"""`fulmen train anomaly`."""
+
+from typing import Annotated
+
+import typer
+
+from fulmen.commands.train import gridded
+from fulmen.lazy import command_app
+from fulmen.mill_scores import MillFiles, read_logs
+from fulmen.options import with_read_options
+from fulmen_core.errors import InputError
+from fulmen_models.data.options import ReadOptions
+from fulmen_models.training.anomaly import STEPS, train_anomaly
+
+app = command_app()
+
+
+@app.command()
+@with_read_options
+def anomaly(
+    files: MillFiles,
+    out: gridded.Out,
+    options: ReadOptions,
+    station: Annotated[str | None, typer.Option(help="Which mill, if there are several.")] = None,
+) -> None:
+    """Fit the anomaly LSTM to one mill's log. Stormy hours in it are left out."""
+    mills = read_logs(files, options)
+    chosen = [mill for mill in mills if station in (None, mill.station)]
+    if len(chosen) != 1:
+        names = ", ".join(mill.station for mill in mills)
+        raise InputError(f"{files[0]}: give --station as one of {names}")
+    with gridded.resumable(out, STEPS, "cpu") as schedule:
+        train_anomaly(chosen[0], schedule, out)

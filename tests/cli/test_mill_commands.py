@@ -1,0 +1,79 @@
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fulmen_core.clock import iso
+from fulmen_core.geometry import Place
+from fulmen_models.simulator.scenarios import demo_storm
+from support.command import run
+
+ORIGIN = Place(28.55, -80.62)
+START_S = 1_700_000_040.0
+STORM = demo_storm(ORIGIN, START_S)
+
+
+def table(*arguments):
+    return pd.read_csv(io.StringIO(run(*arguments).stdout), dtype={"station": str})
+
+
+def write_log(path, minutes, station="=pad"):
+    start_s = START_S + 60.0 * np.array(minutes)
+    means = STORM.minute_means_v_per_m(ORIGIN, start_s)
+    columns = {"time": map(iso, start_s + 60), "station": station, "field_v_per_m": means}
+    pd.DataFrame(columns).to_csv(path, index=False)
+    return path
+
+
+def test_field_forecasts_use_nothing_that_came_later(tmp_path):
+    whole = table("predict", "field", write_log(tmp_path / "whole.csv", range(120)))
+    early = table("predict", "field", write_log(tmp_path / "early.csv", range(55)))
+    assert list(whole) == ["time", "station", "probability"]
+    assert whole.iloc[0].tolist()[:2] == [iso(START_S + 60), "'=pad"]
+    pd.testing.assert_frame_equal(early, whole[:55], atol=1e-5)
+
+
+def test_a_log_that_is_too_slow_is_refused(tmp_path):
+    done = run("predict", "field", write_log(tmp_path / "log.csv", range(0, 120, 10)), expect=1)
+    assert "has a reading every 600 s" in done.stderr
+    assert not done.stdout
+
+
+def test_a_site_trains_and_runs_its_own_field_model(tmp_path):
+    log = write_log(tmp_path / "log.csv", range(120), "pad")
+    (tmp_path / "stations.csv").write_text(f"station,lat,lon\npad,{ORIGIN.lat},{ORIGIN.lon}\n")
+    strikes = {"time": map(iso, STORM.strikes.time_s), "lat": ORIGIN.lat, "lon": ORIGIN.lon}
+    pd.DataFrame(strikes).to_csv(tmp_path / "strikes.csv", index=False)
+    files = [f"--{name}={tmp_path / name}.csv" for name in ("stations", "strikes")]
+    small = ["--steps=120", "--simulated-days=20", f"--out={tmp_path / 'model'}"]
+    run("train", "field", "--mills", log, *files, *small)
+    manifest = json.loads((tmp_path / "model/manifest.json").read_text())
+    assert 0 < manifest["calibration"]["watch_probability"] < 1
+    chance = table("predict", "field", log, "--model", tmp_path / "model").probability
+    assert chance[60:80].min() > 5 * chance[10:40].max()
+
+
+def test_a_site_fits_the_anomaly_model_to_a_day_with_a_storm_in_it(tmp_path):
+    log = write_log(tmp_path / "day.csv", range(-600, 840))
+    run("train", "anomaly", log, "--out", tmp_path / "model")
+    scores = table("predict", "anomaly", log, "--model", tmp_path / "model").set_index("time").score
+    assert scores[iso(START_S + 55 * 60) : iso(START_S + 90 * 60)].min() > 2
+    assert scores[: iso(START_S + 40 * 60)].max() == 0
+
+
+def test_real_storms_score_above_real_fair_weather(data):
+    inaoe = data / "mills/inaoe"
+    logs = [inaoe / f"INAOE parque-{day}.efm" for day in ("10042016", "01102019")]
+    anomaly, field = (table("predict", task, *logs) for task in ("anomaly", "field"))
+    assert anomaly[anomaly.time > "2019"].score.max() == 0
+    assert anomaly[anomaly.time < "2019"].score.min() > 1
+    assert field[field.time > "2019"].probability.max() < 0.05
+    assert field[field.time < "2019"].probability.median() > 0.25
+
+
+def test_the_field_model_is_quiet_through_most_of_two_real_weeks(data):
+    chance = table("predict", "field", data / "mills/magdeburg").probability
+    assert chance.median() < 0.01
+    assert (chance > 0.5).mean() == pytest.approx(0.005, abs=0.0045)
