@@ -173,7 +173,8 @@ def _crs(dataset: Any, variable: Any) -> pyproj.CRS | None:
 
 def _metres(axis: Any, crs: pyproj.CRS) -> Floats:
     units = _units(axis)
+    values: Floats = floats(axis[:], float)
     # A geostationary image is laid out in scan angles.
     if units.startswith("rad"):
-        return floats(axis[:], float) * float(crs.to_cf()["perspective_point_height"])
-    return floats(axis[:], float) * (1000 if units.startswith("k") else 1)
+        return values * float(crs.to_cf()["perspective_point_height"])
+    return values * (1000 if units.startswith("k") else 1)

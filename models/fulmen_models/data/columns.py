@@ -25,13 +25,17 @@ class Column:
         return []
 
 
+# An abbreviation does not name one zone: CST is in Chicago, Havana and Beijing.
+LOCAL = "local|lt|[a-z]{1,2}[sd]t|[cew]et|sgt"
+
+
 def _moment(*stems: str) -> tuple[str, ...]:
-    zones = ("(utc|gmt)?(?:{})(utc|gmt|z)", "(utc|gmt)(?:{})", "{}", "(local)?(?:{})(local|lt)?")
-    return tuple(zone.format(stem) for stem in stems for zone in zones)
+    zones = ("(utc|gmt)?(?:{})(utc|gmt|z)", "(utc|gmt)(?:{})", "{}", f"(local)?(?:{{}})({LOCAL})?")
+    return tuple(zone.replace("{}", stem) for stem in stems for zone in zones)
 
 
 _DEGREES = "(dd|deg|degs|degrees|decimal|decimaldegrees|wgs84)?"
-FIELD_UNIT = "(k|kilo)?v(olts?)?(per)?m(eter|etre|1)?"
+FIELD_UNIT = "(k|kilo)?v(olts?)?(p|per)?m(eter|etre|1)?"
 
 TIME = Column(
     "time",
@@ -47,8 +51,8 @@ TIME = Column(
 DATE = Column("date", _moment("(strike|stroke|flash|event)?date", "day|data|datum|fecha"))
 START = Column("start", _moment("start(time)?|from|begin"))
 END = Column("end", _moment("end(time)?|to|until|stop"))
-LAT = Column("lat", (f"(flash|strike|stroke)?lat(itude)?{_DEGREES}(n|north)?",))
-LON = Column("lon", (f"(flash|strike|stroke)?(lon|long|lng|longitude){_DEGREES}(e|east)?",))
+LAT = Column("lat", (f"(flash|strike|stroke)?lat(itude)?{_DEGREES}(n|north)?", "y"))
+LON = Column("lon", (f"(flash|strike|stroke)?(lon|long|lng|longitude){_DEGREES}(e|east)?", "x"))
 STATION = Column(
     "station",
     (

@@ -34,10 +34,12 @@ def kind_of(document: Document, options: ReadOptions = DEFAULTS) -> Kind:
     has = {column.role for column in columns.KNOWN if column.matches(names)}
     has |= {role for role, name in options.columns.items() if columns.key(name) in keys}
     placed, timed = has & {"lat", "lon"}, has & {"time", "date"}
-    if placed and not timed and "field" not in has:
-        return "stations"
-    if ("field" in has and ("station" in has or not placed)) or layout.format == "toa5":
+    # A list of stations may date each, and a list of strikes may have an id and a value.
+    named = bool(keys & {"station", "mill", "point", "name"})
+    if ("field" in has and (named or not placed)) or layout.format == "toa5":
         return "mills"
+    if placed and "station" in has and (not timed or (named and not has & {"time", "weather"})):
+        return "stations"
     # Weather reports may each repeat their station's position.
     if "weather" in has and timed:
         return "weather"

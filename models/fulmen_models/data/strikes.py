@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from fulmen_core.geometry import Floats
 from fulmen_models.data import columns
@@ -44,17 +43,9 @@ def parse_strikes(document: Document, options: ReadOptions = DEFAULTS) -> Strike
 def strikes_in(table: Table) -> Strikes:
     if not table.names and not len(table):
         return Strikes.merged([])
-    time_s = _ualf_times(table) if table.layout.format == "ualf" else times(table)
+    time_s = times(table)
     lat, lon = positions(table)
     return Strikes.merged([Strikes(time_s, lat, lon, _in_cloud(table), _uncertainty_km(table))])
-
-
-def _ualf_times(table: Table) -> Floats:
-    parts = pd.DataFrame({table.names[i]: numbers(table, i) for i in range(1, 7)})
-    stamps = pd.to_datetime(parts, errors="coerce")
-    time_s = (stamps - pd.Timestamp(0)).dt.total_seconds().to_numpy() + numbers(table, 7) / 1e9
-    table.refuse(~np.isfinite(time_s), 1, "does not begin a valid date and time")
-    return np.asarray(time_s)
 
 
 def _in_cloud(table: Table) -> np.ndarray:

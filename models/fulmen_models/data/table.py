@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from fulmen_core.errors import InputError
-from fulmen_models.data.columns import DATE, TIME, Column, key
+from fulmen_models.data.columns import DATE, STATION, TIME, Column, key
 from fulmen_models.data.document import HEAD_BYTES, Document
 from fulmen_models.data.layout import Layout, find_layout, split
 from fulmen_models.data.options import DEFAULTS, ReadOptions
@@ -64,7 +64,8 @@ class Table:
         chosen = {str(role): name for role, name in self.options.columns.items()}.get(column.role)
         # One set of options serves all of a command's files, so a name may be absent here.
         found = Column(column.role, (key(chosen),)).matches(self.names) if chosen else []
-        found = found or column.matches(self.names)
+        if not found and (found := column.matches(self.names)) and chosen:
+            self.document.note(f"has no column {chosen!r}; {self.names[found[0]]!r} is used")
         if len(found) > 1:
             rivals = " and ".join(repr(self.names[index]) for index in found)
             raise self.document.error(
@@ -116,7 +117,7 @@ def parse_table(
         raise document.error(f"more than the limit of {MAX_CELLS:,} cells; split it")
     if layout.skip and layout.format != "toa5":
         document.note(f"the table starts at line {layout.skip + 1}; what is above is left out")
-    is_log = layout.format == "ualf" or TIME.matches(layout.names) or DATE.matches(layout.names)
+    is_log = TIME.matches(layout.names) or DATE.matches(layout.names)
     unfinished = _half_written(document, layout) if is_log else 0
     rows = _read_rows(document, layout, data[: len(data) - unfinished])
     if layout.has_header:
@@ -200,8 +201,13 @@ def _half_written(document: Document, layout: Layout) -> int:
     endings = {_shape(row[-1]) for row in before[layout.has_header :]}
     # A number cut in its decimals shows only where a long run of rows all have more of them.
     shorter = all(other != ending and other.startswith(ending) for other in endings)
+    # Mill 2 may be what is left of mill 20.
+    other_mill = STATION.matches(layout.names) == [len(cells) - 1] and any(
+        row[-1] != cells[-1] and row[-1].startswith(cells[-1]) for row in before
+    )
     if (
-        text.count('"') % 2
+        other_mill
+        or text.count('"') % 2
         or len(cells) < min(map(len, before))
         or (shorter and len(before) > (10 if ending else 1))
     ):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from fulmen_core.geometry import Floats
 from fulmen_models.data import columns
+from fulmen_models.data.numbers import numbers
 from fulmen_models.data.options import zone_named
 from fulmen_models.data.table import Cells, Table
 
@@ -25,15 +26,27 @@ _NUMBER = re.compile(r"(\d{5}|\d{9,10}|\d{13}|\d{16}|\d{19})([.,]\d+)?")
 _FIRST_DAY = datetime.date(1970, 1, 1)
 # Spreadsheets count days; other numbers are POSIX seconds, or thousandths and so on of them.
 _SERIAL_OF_1970 = 25_569
+_PARTS = ("year", "month", "day", "hour", "minute", "second", "nanosecond")
 _NOT_A_TIME = "is not a date and time; write it like 2024-06-01T14:30:00Z or with an offset"
 
 
 def times(table: Table, *, dates_suffice: bool = False) -> Floats:
-    """Each row's instant, from a time column, a date column or both."""
+    """Each row's instant, from a time column, a date column, both, or year, month and so on."""
+    parts = {name: i for i, text in enumerate(table.names) if (name := columns.key(text)) in _PARTS}
+    if {"year", "month", "day", "hour"} <= parts.keys() and table.find(columns.TIME) is None:
+        return _from_parts(table, parts)
     date_index = table.find(columns.DATE)
     if date_index is not None and table.find(columns.TIME) is None:
         return instants(table, date_index, dates_suffice=dates_suffice)
     return instants(table, table.need(columns.TIME), date_index, dates_suffice=dates_suffice)
+
+
+def _from_parts(table: Table, parts: dict[str, int]) -> Floats:
+    values = {name: numbers(table, index, thousands=False) for name, index in parts.items()}
+    stamps = pd.to_datetime(pd.DataFrame(values), errors="coerce")
+    stamp_s = np.asarray((stamps - pd.Timestamp(0)).dt.total_seconds(), dtype=float)
+    table.refuse(np.isnan(stamp_s), parts["year"], "does not begin a valid date and time")
+    return stamp_s - _zone_offsets(table, parts["hour"], stamp_s, np.ones(len(table), dtype=bool))
 
 
 def is_kennedy(table: Table) -> bool:
@@ -47,6 +60,11 @@ def instants(
     cells = table.cells(index)
     if not len(table):
         return np.empty(0)
+    # Most large files are like this, and pandas reads it five times as fast as what follows.
+    if all(text.startswith("20") and text.endswith("Z") for text in cells.distinct):
+        stamps = pd.to_datetime(cells.distinct, format="ISO8601", errors="coerce", utc=True)
+        if not stamps.hasnans:
+            return cells.spread((stamps - pd.Timestamp(0, tz="UTC")).total_seconds())
     dates, clocks, offsets = zip(*map(_split, cells.distinct), strict=True)
     clock_s, offset_s = cells.spread(clocks), cells.spread(offsets)
     if dates_suffice:
@@ -162,7 +180,7 @@ def _zone_offsets(table: Table, index: int, local_s: Floats, zoneless: np.ndarra
     if is_kennedy(table) or table.layout.format == "ualf" or re.search("utc|gmt|z$", label):
         return np.zeros(len(local_s))
     if table.options.time_zone is None:
-        if re.search("local|(lt|[ecmp][sd]t|ces?t)$", label):
+        if re.search(f"local|(time|stamp|date)({columns.LOCAL})$", label):
             table.refuse(zoneless, index, "is local time; give --time-zone")
         table.document.note("times have no zone and are taken for UTC; --time-zone says otherwise")
         return np.zeros(len(local_s))

@@ -76,6 +76,7 @@ SAVED = {
     "month named": dated(r'"Thu, 13 June 2024 16:\1:00 +0200"'),
     "compact": dated(r"20240613T14\g<1>00Z"),
     "date column": dated(r"45456,14:\1").replace("time", "date,time"),
+    "parts": dated(r"2024,6,13,14,\1").replace("time", "Year,Month,Day,Hour,Minute"),
     "posix ms": dated(lambda m: str((1718287200 + 60 * int(m[1])) * 1000)),
     "serial": dated(lambda m: f"{45456 + (14 * 60 + int(m[1])) / 1440:.10f}"),
 }
@@ -92,6 +93,25 @@ def test_a_half_written_line_is_left_out_aloud(last):
     source = opened(PLAIN + last)
     assert readings(source) == READINGS
     assert "half-written" in source.notes[0]
+
+
+def test_a_cut_mill_number_is_not_another_mill():
+    rows = "".join(f"2024-06-13T14:3{n}Z,100,20\n" for n in range(3))
+    assert [mill for mill, _, _ in readings("time,field_v_per_m,mill\n" + rows[:-2])] == ["20"] * 2
+
+
+@pytest.mark.parametrize(
+    ("header", "kind"),
+    [
+        ("station,lat,lon,date", "stations"),
+        ("id,time,lat,lon,value", "strikes"),
+        ("id,Time (EST),lat,lon", "strikes"),
+        ("station,time,lat,lon,field", "mills"),
+        ("station,time,lat,lon,temp_c", "weather"),
+    ],
+)
+def test_the_columns_tell_the_kind(header, kind):
+    assert kind_of(opened(header + "\n")) == kind
 
 
 def test_a_position_cut_in_its_decimals_is_not_a_strike_elsewhere():
