@@ -1,6 +1,5 @@
-"""Users' text in the CSV that commands print."""
+"""Moved to fulmen_core.csv_text."""
 
+from fulmen_core.csv_text import as_text
 
-def as_text(text: str) -> str:
-    """With an apostrophe before what a spreadsheet would run as a formula."""
-    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text
+__all__ = ["as_text"]

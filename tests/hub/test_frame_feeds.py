@@ -76,6 +76,7 @@ def test_a_stale_input_is_left_out_and_still_tells_its_age(tmp_path):
         assert watched.skipped_at(120) == []
         assert provider.requests[-1][1]["If-None-Match"] == "one"
     assert len(watched.frames.fresh("radar", T0 + 600)) == 1
+    assert watched.frames.latest("radar", T0 + 600).time_s == T0
     assert watched.frames.fresh("radar", T0 + 601) == []
     assert watched.frames.age_s("radar", T0 + 601) == 601
 

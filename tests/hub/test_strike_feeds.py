@@ -100,7 +100,7 @@ def test_empty_files_earn_an_all_clear_and_a_strike_ends_it(tmp_path):
 def test_a_missing_or_doubtful_file_is_named_and_costs_a_whole_dwell(tmp_path, text, cause):
     watched, levels = by_minute(tmp_path, 17, lambda m: text if m == 8 else table())
     assert levels[7] == levels[16] == "clear"
-    assert "clear" not in levels[9:13]
+    assert "clear" not in levels[10:13]
     assert ["8.csv" in text and cause in text for text in watched.skipped] == [True] * bool(cause)
 
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from fulmen.csv_text import as_text
 from fulmen.inspection import inspect_document
 from fulmen.lazy import command_app
 from fulmen.options import with_read_options
+from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
 from fulmen_models.data.document import Document
 from fulmen_models.data.options import ReadOptions

@@ -3,9 +3,8 @@
 import math
 import zipfile
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +18,8 @@ USEFUL_S: dict[FrameKind, tuple[float, float]] = {
     "weather": (-4 * 3600.0, 0.0),
     "wrf": (-3600.0, 7 * 3600.0),
 }
+# The console shows past storms.
+KEEP_RADAR_S = 2 * 86_400.0
 
 
 class Entry(NamedTuple):
@@ -38,13 +39,19 @@ class FrameFolder:
 
     def fresh(self, kind: FrameKind, now_s: float) -> list[SiteFrame]:
         """In time order. There are none while the newest is stale."""
+        return [frame for entry in self._usable(kind, now_s) if (frame := _load(entry))]
+
+    def latest(self, kind: FrameKind, now_s: float) -> SiteFrame | None:
+        return next(map(_load, reversed(self._usable(kind, now_s))), None)
+
+    def _usable(self, kind: FrameKind, now_s: float) -> list[Entry]:
         earliest_s, latest_s = (now_s + bound_s for bound_s in USEFUL_S[kind])
         known = [entry for entry in self._entries(kind) if entry.issued_s <= now_s]
         if not any(now_s <= entry.stale_s for entry in known):
             return []
         # Of several runs' frames for one time, the last in order is the latest run's.
         chosen = {entry.time_s: entry for entry in known if earliest_s <= entry.time_s <= latest_s}
-        return [frame for entry in chosen.values() if (frame := _load(entry))]
+        return list(chosen.values())
 
     def age_s(self, kind: FrameKind, now_s: float) -> float | None:
         """Of the newest frame or model run."""
@@ -55,12 +62,11 @@ class FrameFolder:
         numbers = [math.floor(s) for s in (frame.time_s, issued_s, issued_s + delay_s)]
         path = self._folder / kind / ("_".join(map(str, numbers)) + ".npz")
         path.parent.mkdir(parents=True, exist_ok=True)
-        fields = dict(frame.fields)
-        if earlier := _load(Entry(numbers[0], numbers[1], numbers[2], path)):
+        fields: dict[str, Any] = dict(frame.fields)
+        if earlier := _load(Entry._make([*numbers, path])):
             for name, values in earlier.fields.items():
-                fields[name] = np.where(
-                    np.isnan(fields.get(name, values)), values, fields.get(name, values)
-                )
+                latest = fields.get(name, values)
+                fields[name] = np.where(np.isnan(latest), values, latest)
         draft = path.with_suffix(".part")
         with draft.open("wb") as stream:
             np.savez(stream, known_s=frame.known_s, **fields)
@@ -68,17 +74,14 @@ class FrameFolder:
 
     def prune(self, kind: FrameKind, now_s: float) -> None:
         """The last frame stays, to tell its age."""
+        keep_s = KEEP_RADAR_S if kind == "radar" else -USEFUL_S[kind][0]
         for entry in self._entries(kind)[:-1]:
-            if entry.time_s < now_s + USEFUL_S[kind][0]:
+            if entry.time_s < now_s - keep_s:
                 entry.path.unlink(missing_ok=True)
 
     def _entries(self, kind: FrameKind) -> list[Entry]:
-        def named() -> Iterator[Entry]:
-            for path in (self._folder / kind).glob("*_*_*.npz"):
-                time_s, issued_s, stale_s = map(int, path.stem.split("_"))
-                yield Entry(time_s, issued_s, stale_s, path)
-
-        return sorted(named())
+        paths = (self._folder / kind).glob("*_*_*.npz")
+        return sorted(Entry._make([*map(int, path.stem.split("_")), path]) for path in paths)
 
 
 def _load(entry: Entry) -> SiteFrame | None:
