@@ -90,7 +90,8 @@ def nowcast_features(
     frames[:, 3] = [_nearness(span, shape) for span in spans[-FRAMES:]]
     for age, frame in enumerate(frames[::-1]):
         # Carried to the same moment ahead, the frames show a cell's growth in one place.
-        frame[4:6] = [carried(values, per_s * (age + 1.5) * FRAME_S) for values in frame[2:4]]
+        travel = per_s * np.float32((age + 1.5) * FRAME_S)
+        frame[4:6] = [carried(values, travel) for values in frame[2:4]]
     if infrared_k is not None:
         frames[:, 6] = np.isfinite(infrared_k)
         frames[:, 7] = np.nan_to_num((WARM_K - infrared_k) / (WARM_K - COLD_K)).clip(0, 2)
@@ -121,4 +122,4 @@ def _density(counts: Maps, sigma_km: float) -> Maps:
 
 
 def _nearness(dots: Dots, shape: tuple[int, int]) -> Maps:
-    return np.exp(-dots.distance_km(shape, 4 * NEARNESS_KM) / np.float32(NEARNESS_KM))
+    return np.asarray(np.exp(-dots.distance_km(shape, 4 * NEARNESS_KM) / NEARNESS_KM))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.io import netcdf_file
 
 from fulmen_core.clock import to_datetime
@@ -18,7 +19,7 @@ def write_wrfout(path: Path, air: Atmosphere, grid: Grid, time_s: float, issued_
     edges_m = np.concatenate([np.zeros((1, *grid.shape)), air.depth_m.cumsum(axis=0)])
     padded = np.pad(air.w_m_s, [(1, 1), (0, 0), (0, 0)])
     lat, lon = grid.lat_lon
-    by_levels = {
+    by_levels: dict[tuple[str, ...], dict[str, ArrayLike]] = {
         (): {"XLAT": lat, "XLONG": lon},
         ("bottom_top",): {
             "T": air.temperature_k * (1e5 / pressure_pa) ** (2 / 7) - 300,

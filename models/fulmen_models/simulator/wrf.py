@@ -51,7 +51,7 @@ def atmosphere(cells: Sequence[Cell], grid: Grid, time_s: float) -> Atmosphere:
 
     def in_cloud(peak: float, at_m: float, spread_m: float) -> Image:
         profile = peak * np.exp(-0.5 * ((_HEIGHT_M - at_m) / spread_m) ** 2)
-        return np.multiply.outer(profile, np.where(strength > 0.01, strength, 0), dtype=np.float32)
+        return np.asarray(everywhere(profile) * strength * (strength > 0.01), np.float32)
 
     return Atmosphere(
         height_m=everywhere(_HEIGHT_M),
