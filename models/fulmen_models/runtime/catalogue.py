@@ -36,6 +36,11 @@ class Method:
         return self.outputs[0] != "probability"
 
     @property
+    def is_live(self) -> bool:
+        """Whether it looks near enough ahead for a hub to serve it."""
+        return self.window_s[1] <= 6 * 3600
+
+    @property
     def is_for_points(self) -> bool:
         """As opposed to the one station or network that it was trained for."""
         return self.source in ("strikes", "satellite", "radar", "volumes")

@@ -11,6 +11,8 @@ from fulmen_models.scoring.contingency import ratio
 
 # A strike after this long without one is a storm's first, the one that catches people outside.
 QUIET_S = 1800.0
+# An alarm that began within the same flash was raised by the strike, and did not foresee it.
+FLASH_S = 1.0
 
 
 def spans(starts_s: Floats, ends_s: Floats) -> Floats:
@@ -38,11 +40,15 @@ def overlap_s(periods: Floats, start_s: float, end_s: float) -> float:
 
 @dataclass(frozen=True, slots=True)
 class Alarms:
-    """`leads_s` has an entry for each first strike: its notice, or 0 if it came unwarned."""
+    """`leads_s` has an entry for each first strike: its notice, or 0 if it came unwarned.
+
+    `early_ends` counts the alarms whose storm struck again before the next alarm.
+    """
 
     effective: int = 0
     false: int = 0
     undecided: int = 0
+    early_ends: int = 0
     leads_s: tuple[float, ...] = ()
     alarm_s: float = 0.0
     covered_s: float = 0.0
@@ -63,6 +69,11 @@ class Alarms:
         """The share of first strikes that came under an alarm at least `lead_s` old."""
         return ratio(sum(x > 0 and x >= lead_s for x in self.leads_s), len(self.leads_s))
 
+    def safe_share(self, lead_s: float) -> float:
+        """As `warned_share`, with each early end counted as one more miss."""
+        warned = np.nan_to_num(self.warned_share(lead_s)) * len(self.leads_s)
+        return ratio(float(warned), len(self.leads_s) + self.early_ends)
+
 
 def total(parts: Iterable[Alarms]) -> Alarms:
     scores = list(parts)
@@ -70,6 +81,7 @@ def total(parts: Iterable[Alarms]) -> Alarms:
         sum(score.effective for score in scores),
         sum(score.false for score in scores),
         sum(score.undecided for score in scores),
+        sum(score.early_ends for score in scores),
         tuple(lead for score in scores for lead in score.leads_s),
         sum(score.alarm_s for score in scores),
         sum(score.covered_s for score in scores),
@@ -85,17 +97,22 @@ def score_alarms(
     the truth is undecided. A strike is known to be a first only after `QUIET_S` of truth.
     """
     strike_s = strike_s[(strike_s >= covered[0]) & (strike_s <= covered[1])]
-    first_s = strike_s[np.diff(strike_s, prepend=covered[0]) >= QUIET_S]
-    first_s = first_s[(first_s >= part[0]) & (first_s < part[1])]
+    before_s = np.r_[covered[0], strike_s][:-1]
+    lead_s = np.nan_to_num(age_s(alarms, strike_s))
+    lead_s[lead_s <= FLASH_S] = 0
+    first, counted = strike_s - before_s >= QUIET_S, (strike_s >= part[0]) & (strike_s < part[1])
+    ended = np.searchsorted(alarms[:, 1], strike_s) > np.searchsorted(alarms[:, 1], before_s)
+    resumed = ended & ~first & (before_s > covered[0]) & (lead_s == 0)
     begin_s = np.maximum(alarms[:, 0], covered[0])
     begun = alarms[(begin_s >= part[0]) & (begin_s < part[1]) & (alarms[:, 1] > covered[0])]
-    struck = np.diff(np.searchsorted(strike_s, begun, "right")).ravel() > 0
+    struck = np.diff(np.searchsorted(strike_s, begun + np.array([FLASH_S, 0]), "right"))[:, 0] > 0
     whole = (begun[:, 0] >= covered[0]) & (begun[:, 1] < covered[1])
     return Alarms(
         effective=int(struck.sum()),
         false=int((whole & ~struck).sum()),
         undecided=int((~whole & ~struck).sum()),
-        leads_s=tuple(np.nan_to_num(age_s(alarms, first_s)).tolist()),
+        early_ends=int((resumed & counted).sum()),
+        leads_s=tuple(lead_s[first & counted].tolist()),
         alarm_s=overlap_s(alarms, *part),
         covered_s=part[1] - part[0],
     )

@@ -20,6 +20,10 @@ class Comparison:
     gain: Estimate
     lower_is_better: bool
 
+    @property
+    def wins(self) -> bool:
+        return verdict(self.gain, self.lower_is_better) == "wins"
+
     def table(self, model: str, rival: str) -> str:
         width = max(len(model), len(rival), len("difference"))
         return (

@@ -28,7 +28,12 @@ def neighbourhood(forecast: ArrayLike, observed: ArrayLike, *, reach: Sequence[i
     return Contingency(*(int(x.sum()) for x in (hit, seen & ~hit, said & ~hit, ~(said | seen))))
 
 
-def fractions_skill(forecast: ArrayLike, observed: ArrayLike, *, reach: Sequence[int]) -> float:
-    """Roberts and Lean (2008): 1 - sum((f - o)^2) / sum(f^2 + o^2) of local shares, 0 to 1."""
+def fractions(forecast: ArrayLike, observed: ArrayLike, *, reach: Sequence[int]) -> tuple[int, int]:
+    """sum((f - o)^2) and sum(f^2 + o^2) of the local counts: one storm's part in the skill."""
     said, seen = _count_near(forecast, reach), _count_near(observed, reach)
-    return 1 - ratio(float(np.square(said - seen).sum()), float((said**2 + seen**2).sum()))
+    return int(np.square(said - seen).sum()), int((said**2 + seen**2).sum())
+
+
+def fractions_skill(storms: Sequence[tuple[int, int]]) -> float:
+    """Roberts and Lean (2008): 1 less the ratio of those two sums, from 0 to 1."""
+    return 1 - ratio(sum(storm[0] for storm in storms), sum(storm[1] for storm in storms))

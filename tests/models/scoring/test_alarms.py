@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,12 +16,17 @@ def score(alarms, strikes, part=DAY):
 
 def test_a_worked_day():
     day = score([(3000, 6000), (20000, 22000), (85000, 86400)], [3900, 4000, 50000])
-    assert day == Alarms(1, 1, 1, (900, 0), 6400, 86400)
+    assert day == Alarms(1, 1, 1, 0, (900, 0), 6400, 86400)
     assert (day.missed, day.warned_share(600), day.warned_share(901)) == (1, 0.5, 0)
 
 
 def test_a_strike_gets_no_credit_for_the_alarm_that_it_raised():
-    assert score([(5000, 6800)], [5000]).missed == 1
+    assert score([(4999.9999, 6800)], [5000, 5000.3]) == Alarms(0, 1, 0, 0, (0,), ANY, 86400)
+
+
+def test_an_all_clear_in_mid_storm_counts_against_safety():
+    day = score([(3000, 4600), (5200, 5800)], [4000, 5200])
+    assert (day.early_ends, day.warned_share(600), day.safe_share(600)) == (1, 1, 0.5)
 
 
 def test_a_strike_just_after_the_truth_begins_may_not_be_a_first():

@@ -3,7 +3,7 @@ import pytest
 from scores.spatial import fss_2d_single_field
 
 from fulmen_models.scoring.contingency import Contingency, contingency
-from fulmen_models.scoring.neighbourhood import fractions_skill, neighbourhood
+from fulmen_models.scoring.neighbourhood import fractions, fractions_skill, neighbourhood
 from fulmen_models.scoring.value_weighted import value_weighted
 
 
@@ -41,4 +41,6 @@ def test_fractions_skill_agrees_with_the_scores_package():
     peer = fss_2d_single_field(
         forecast.astype(float), observed.astype(float), event_threshold=0.5, window_size=(5, 5)
     )
-    assert fractions_skill(forecast, observed, reach=(2, 2)) == pytest.approx(float(peer))
+    assert fractions_skill([fractions(forecast, observed, reach=(2, 2))]) == pytest.approx(
+        float(peer)
+    )

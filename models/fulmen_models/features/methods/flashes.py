@@ -6,7 +6,7 @@ from fulmen_core.geometry import Floats, Place, great_circle_km
 from fulmen_models.data.records import Strikes
 from fulmen_models.features.methods.samples import Records, Samples
 
-STEP_S, STEPS = 600.0, 12
+STEP_S, STEPS = 600.0, 9
 RINGS_KM = (8, 16, 32)
 
 
@@ -17,7 +17,7 @@ def near_s(strikes: Strikes, place: Place, radius_km: float) -> Floats:
 
 
 def history(records: Records) -> Samples:
-    """(step, ring) log counts, every ten minutes that ends two covered hours."""
+    """(step, ring) log counts, every ten minutes that ends 90 covered minutes."""
     ticks = [np.arange(start // STEP_S, end // STEP_S + 1) for start, end in records.covered]
     time_s = np.unique(np.concatenate([np.empty(0), *ticks])) * STEP_S
     time_s = time_s[records.covers(time_s - STEPS * STEP_S, time_s)]

@@ -55,7 +55,7 @@ def months(records: Records) -> Samples:
     def past(values: Floats) -> Floats:
         even = np.full(slot[-1] + PAST_MONTHS, np.nan)
         even[slot + PAST_MONTHS - 1] = values
-        return np.take(sliding_window_view(even, PAST_MONTHS), slot, axis=0)
+        return np.asarray(sliding_window_view(even, PAST_MONTHS)[slot])
 
     counts = past(series.counts)
     whole = np.isfinite(counts).all(axis=1, keepdims=True)

@@ -31,11 +31,9 @@ def undersampled(build: Callable[[int], Any], examples: Examples, subsets: int) 
 def mean_graph(estimators: Sequence[Any]) -> bytes:
     """Input `x`; output `y`, the mean of their predictions or of their scores for the event."""
     width = estimators[0].n_features_in_
-    nodes = []
-    constants = [
-        numpy_helper.from_array(np.array([index]), name)
-        for index, name in ((0, "first"), (-1, "last"))
-    ]
+    # ONNX's support vector classifier keeps libsvm's sign, which puts the event's score first.
+    column = -1 if hasattr(estimators[0], "predict_proba") else 0
+    nodes, constants = [], [numpy_helper.from_array(np.array([column]), "column")]
     for number, estimator in enumerate(estimators):
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             model = to_onnx(
@@ -44,13 +42,11 @@ def mean_graph(estimators: Sequence[Any]) -> bytes:
                 options={"zipmap": False} if is_classifier(estimator) else None,
                 target_opset=OPSETS,
             )
-        # ONNX's support vector classifier keeps libsvm's sign, which puts the event's score first.
-        column = "last" if hasattr(estimator, "predict_proba") else "first"
         graph = compose.add_prefix_graph(model.graph, f"{number}/")
         nodes += [
             helper.make_node("Identity", ["x"], [graph.input[0].name]),
             *graph.node,
-            helper.make_node("Gather", [graph.output[-1].name, column], [f"y{number}"], axis=1),
+            helper.make_node("Gather", [graph.output[-1].name, "column"], [f"y{number}"], axis=1),
         ]
         constants += graph.initializer
     nodes.append(helper.make_node("Mean", [f"y{n}" for n in range(len(estimators))], ["y"]))
