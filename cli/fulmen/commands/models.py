@@ -1,0 +1,85 @@
+"""`fulmen models`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fulmen.lazy import command_app
+from fulmen.method_options import Coverage, Points, StrikeFiles
+from fulmen.options import with_read_options
+from fulmen_core.clock import iso
+from fulmen_core.errors import InputError
+from fulmen_core.settings import load
+from fulmen_hub.config import HubConfig
+from fulmen_models.data.options import ReadOptions
+from fulmen_models.runtime.method_files import Files
+from fulmen_models.runtime.model import read_model
+from fulmen_models.runtime.shelf import Shelf
+from fulmen_models.training.challenge import challenge
+
+Config = Annotated[Path, typer.Option(help="The hub's config.")]
+
+app = command_app(no_args_is_help=True, help="Install or roll back a site's own models.")
+
+
+def _shelf(config: Path) -> Shelf:
+    return Shelf(load(HubConfig, config).state_dir / "models")
+
+
+@app.command()
+@with_read_options
+def install(
+    model: Annotated[Path, typer.Argument(help="The folder that fulmen train wrote.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="FILE...", help="Its kind of input, from later storms.")
+    ],
+    *,
+    config: Config = Path("hub.toml"),
+    strikes: StrikeFiles = None,
+    points: Points = None,
+    coverage: Coverage = None,
+    options: ReadOptions,
+) -> None:
+    """Install a model if it beats the current one on storms after both were trained.
+
+    A running hub starts to use it, and sends a field model on to the stations.
+    """
+    shelf = _shelf(config)
+    files = Files(paths, points, strikes or [], coverage, options=options)
+    rival, compared = challenge(model, shelf, files)
+    version = read_model(model)[0].version
+    typer.echo(compared.table(version, rival))
+    if not compared.wins:
+        raise InputError(f"{model}: not installed, as it does not beat {rival} beyond chance")
+    typer.echo(f"installed {version} as {shelf.install(model)}")
+
+
+@app.command()
+def roll_back(
+    task: Annotated[str, typer.Argument(help="As fulmen models list names it.")],
+    config: Config = Path("hub.toml"),
+) -> None:
+    """Withdraw a task's newest model, and go back to the one before it."""
+    shelf = _shelf(config)
+    shelf.roll_back(task)
+    current = shelf.current(task)
+    typer.echo(
+        f"back on {read_model(current)[0].version}"
+        if current
+        else f"no {task} model is installed now"
+    )
+
+
+@app.command("list")
+def list_models(config: Config = Path("hub.toml")) -> None:
+    """Print the installed models, oldest first."""
+    shelf = _shelf(config)
+    for task in sorted(path.name for path in shelf.folder.glob("[a-z]*")):
+        for folder in shelf.versions(task):
+            manifest, _ = read_model(folder)
+            until = (
+                f", trained until {iso(until_s)}" if (until_s := manifest.trained_until_s) else ""
+            )
+            state = "in use" if folder == shelf.current(task) else "kept"
+            typer.echo(f"{task}  {manifest.version}  {state}{until}")

@@ -1,0 +1,42 @@
+"""`fulmen score`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic_core import to_json
+
+from fulmen.lazy import command_app
+from fulmen.scorecard.arguments import History, with_history
+from fulmen.scorecard.card import Card
+from fulmen.scorecard.summary import summarise
+from fulmen.scorecard.trace import trace_of
+
+app = command_app()
+
+
+@app.command()
+@with_history
+def score(
+    history: History,
+    *,
+    report: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Also write an HTML report with charts.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Replay a site's records, and score its levels against strikes beside two plain rules."""
+    card = Card(history.config, history.truth)
+    for session in history.with_progress():
+        card.add(trace_of(session.config, session.ticks(session.config, True)))
+    summary = summarise(card, truth_is_input=history.truth_is_input)
+    if as_json:
+        typer.echo(to_json(summary, inf_nan_mode="null"))
+    else:
+        typer.echo("\n".join([summary.heading, *summary.notes]))
+        for table in summary.tables:
+            typer.echo(f"\n{table.text()}")
+    if report:
+        from fulmen.scorecard.report import write_report
+
+        write_report(report, card, summary)
