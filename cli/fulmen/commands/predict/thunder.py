@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from fulmen.csv_text import as_text
 from fulmen.lazy import command_app
+from fulmen_core.csv_text import as_text
 from fulmen_models.runtime.thunder import ThunderModel
 
 app = command_app()
