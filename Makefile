@@ -4,7 +4,7 @@ TESTS ?=
 
 .PHONY: demo test lint
 
-demo: .venv/.plain
+demo: .venv/.demo
 	$(BIN)/fulmen demo
 
 test: .venv/.dev
@@ -19,10 +19,10 @@ lint: .venv/.dev
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/.plain: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+.venv/.demo: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[weather]'
 	touch $@
 
 .venv/.dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@ .venv/.plain
+	touch $@ .venv/.demo

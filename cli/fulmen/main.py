@@ -29,6 +29,7 @@ app = lazy_group(
         "edge": "Run an edge agent.",
         "hub": "Run a hub.",
         "siren": "Sound a horn and a strobe for a zone.",
+        "drop-relays": "Switch off a station's relays after its agent has died.",
         "backup": "Save a hub's database and files, while it runs.",
         "restore": "Put a backup into an empty hub.",
         "inspect": "Show how a file is understood.",

@@ -4,6 +4,7 @@ Everything goes at QoS 0 on a clean session. paho would deliver a QoS 1 "clear" 
 true, and a broker's acknowledgement does not mean that the hub has stored a reading.
 """
 
+import ipaddress
 import logging
 import secrets
 import socket
@@ -14,6 +15,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from pydantic import Field
 
+from fulmen_core.errors import InputError
 from fulmen_core.settings import ConfigPath, Settings
 
 log = logging.getLogger(__name__)
@@ -30,6 +32,13 @@ class Broker(Settings):
     password_file: ConfigPath | None = None
     ca_file: ConfigPath | None = None
     tls: bool = False
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class Received(NamedTuple):
@@ -50,6 +59,7 @@ class Link:
         self._broker, self._subscriptions, self._receive = broker, subscriptions, receive
         self._where = f"the broker at {broker.host}:{broker.port}"
         self.problem: str | None = f"cannot reach {self._where}"
+        self.connections = 0
         # A fresh id each time, so that two agents cloned from one card do not evict each other.
         self._client = client = Client(
             CallbackAPIVersion.VERSION2, f"fulmen-{secrets.token_hex(8)}"
@@ -59,7 +69,10 @@ class Link:
             secret = file.read_text("utf-8-sig").strip() if file else None
             client.username_pw_set(broker.username, secret)
         if broker.ca_file or broker.tls:
-            client.tls_set(str(broker.ca_file) if broker.ca_file else None)
+            try:
+                client.tls_set(str(broker.ca_file) if broker.ca_file else None)
+            except OSError as error:
+                raise InputError(f"{broker.ca_file}: not a readable certificate") from error
         client.reconnect_delay_set(1, 2)
         client.on_connect = self._connected
         client.on_subscribe = self._subscribed
@@ -83,6 +96,7 @@ class Link:
         if reason.is_failure:
             self.problem = f"{self._where} refused the login: {reason}"
             return
+        self.connections += 1
         connection = client.socket()
         if isinstance(connection, socket.socket):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -32,9 +32,13 @@ class Found:
     findings: Sequence[Finding]
 
 
+def stage_name(stage: Stage[Any]) -> str:
+    return str(getattr(stage, "name", type(stage).__name__))
+
+
 def run_stage(stage: Stage[Any], samples: Sequence[Any], now: Instant) -> list[Finding]:
     """A stage that fails raises its own fault and stops nothing else."""
-    name = type(stage).__name__
+    name = stage_name(stage)
     try:
         return [*stage.step(samples, now), Condition(name, None)]
     except Exception as error:

@@ -13,8 +13,13 @@ _RECENT_MINUTES = 180
 _DAY_MINUTES = 1440
 _SAVE_EVERY_MINUTES = 10
 _CALM = 4.0
-_DEAD = 0.12
-_LOW, _HIGH = 0.4, 3.0
+DEAD = 0.12
+LOW, HIGH = 0.4, 3.0
+
+
+def read_history(path: Path) -> list[float]:
+    """A mill's last one-minute means, in calibrated V/m, oldest first."""
+    return list(np.fromfile(path, "<f4").tolist()) if path.exists() else []
 
 
 class DriftCheck:
@@ -29,9 +34,7 @@ class DriftCheck:
         self._open: list[float] = []
         self._opened_s = -math.inf
         self._closed = 0
-        if history:
-            with contextlib.suppress(FileNotFoundError):
-                self._minutes.extend(np.fromfile(history, "<f4").tolist())
+        self._minutes.extend(read_history(history) if history else ())
         self._doubt = self._judge()
 
     def doubt(self, time_s: float, field_v_per_m: float) -> str | None:
@@ -60,12 +63,12 @@ class DriftCheck:
         day = np.array(self._minutes) / self._fair_v_per_m
         recent = day[-_RECENT_MINUTES:]
         strongest = np.abs(recent).max()
-        if strongest < _DEAD:
+        if strongest < DEAD:
             return "reads almost no field: clean it, and check that nothing covers it"
         if strongest < _CALM and (recent < 0).mean() > 0.95:
             return "has the wrong sign in fair weather: run fulmen calibrate"
         calm = day[np.abs(day) < 2 * _CALM] if len(day) >= _DAY_MINUTES / 2 else day[:0]
-        if len(calm) and not _LOW <= (level := np.median(np.abs(calm))) <= _HIGH:
+        if len(calm) and not LOW <= (level := np.median(np.abs(calm))) <= HIGH:
             return (
                 f"has drifted to {level * self._fair_v_per_m:.0f} V/m in fair weather, from"
                 f" {self._fair_v_per_m:.0f}: clean it and run fulmen calibrate"

@@ -1,16 +1,20 @@
 """What every field mill shares: calibration, quality control, detectors and models."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from fulmen_core.clock import Clock
+from fulmen_core.clock import Clock, Instant
 from fulmen_core.quality import FAIR_WEATHER_V_PER_M, Quality
 from fulmen_core.settings import ConfigPath, Name
 from fulmen_core.units import VPerM
-from fulmen_edge.contracts import MillSample, Sensor, SensorSettings, Stage
+from fulmen_edge.contracts import Finding, MillSample, Sensor, SensorSettings, Stage
+from fulmen_edge.delivery import DeliveredFieldModel
+from fulmen_edge.detectors.anomaly import AnomalyModel
+from fulmen_edge.detectors.field_model import FieldModel
+from fulmen_edge.detectors.steps import StepDetector
 from fulmen_edge.detectors.threshold import Threshold
 from fulmen_edge.drift import DriftCheck
 from fulmen_edge.quality import StuckCheck
@@ -38,21 +42,41 @@ class MillSettings(SensorSettings):
     def silent_after_s(self) -> float:
         return 10.0
 
+    def history(self, data_dir: Path) -> Path:
+        """Where the last day's one-minute means are kept. A new calibration starts a new file."""
+        return data_dir / f"{self.name}{self.polarity * self.site_factor:+g}.minutes"
+
     def build(self, data_dir: Path | None) -> Sensor[MillSample]:
-        # A new calibration starts a new history.
-        factor = self.polarity * self.site_factor
-        history = data_dir and data_dir / f"{self.name}{factor:+g}.minutes"
+        drift = DriftCheck(self.fair_weather_v_per_m, data_dir and self.history(data_dir))
+        models = [
+            _Deferred("FieldModel", lambda: self._field_model(data_dir)),
+            _Deferred("AnomalyModel", lambda: AnomalyModel(self.anomaly_model)),
+        ]
         return Sensor(
             self.name,
             lambda clock: self.stream(clock, data_dir),
-            detectors=[Threshold()],
-            models=self._models() if self.models else (),
-            prepare=_Conditioner(factor, DriftCheck(self.fair_weather_v_per_m, history)),
+            detectors=[Threshold(), StepDetector()],
+            models=models if self.models else (),
+            prepare=_Conditioner(self.polarity * self.site_factor, drift),
             silent_after_s=self.silent_after_s,
         )
 
-    def _models(self) -> list[Stage[MillSample]]:
-        return []
+    def _field_model(self, data_dir: Path | None) -> Stage[MillSample]:
+        if data_dir and not self.field_model:
+            return DeliveredFieldModel(data_dir)
+        return FieldModel(self.field_model)
+
+
+class _Deferred:
+    """Loads a model at its first step, so that one that cannot load is a fault and no more."""
+
+    def __init__(self, name: str, load: Callable[[], Stage[MillSample]]) -> None:
+        self.name, self._load = name, load
+        self._model: Stage[MillSample] | None = None
+
+    def step(self, samples: Sequence[MillSample], now: Instant) -> Iterable[Finding]:
+        self._model = self._model or self._load()
+        return self._model.step(samples, now)
 
 
 class _Conditioner:

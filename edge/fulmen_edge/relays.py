@@ -1,5 +1,6 @@
 """GPIO relays that drop unless the agent keeps vouching for them."""
 
+import logging
 import math
 import threading
 import time
@@ -7,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fulmen_edge.config import Relay
+
+log = logging.getLogger(__name__)
 
 VOUCHED_FOR_S = 3.0
 PULSE_S = 0.25
@@ -51,5 +54,7 @@ class Relays:
         except Exception as error:
             self.energised[relay.name] = False
             return f"cannot drive GPIO {relay.pin}: {error}"
+        if safe != self.energised[relay.name]:
+            log.info("%s %s", relay.name, "is energised: safe" if safe else "has dropped: not safe")
         self.energised[relay.name] = safe
         return None

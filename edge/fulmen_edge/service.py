@@ -21,9 +21,11 @@ from fulmen_edge.alarm import LocalAlarm
 from fulmen_edge.config import EdgeConfig
 from fulmen_edge.contracts import Sensor
 from fulmen_edge.courier import ROUND_S, Courier
+from fulmen_edge.delivery import Delivery
 from fulmen_edge.outbox import Outbox
 from fulmen_edge.relays import Relays
 from fulmen_edge.threads import Background, read_sensor
+from fulmen_models.features.field import TASK
 
 IDLE_STEP_S = 0.25
 INBOX = 10_000
@@ -48,7 +50,10 @@ class EdgeService:
         self._outbox_bytes = config.outbox_megabytes * 1e6
         self._courier = Courier(self._outbox_path, self._outbox_bytes, self.agent.boot, self._send)
         self._ack_topic = self._topic("ack")
-        subscriptions = [self._ack_topic, *self._alarm.subscriptions]
+        self._delivery = Delivery(self._folder)
+        self._jobs.append(self._delivery.run)
+        self._model_topic = topics.site(config.site, f"model/{TASK}")
+        subscriptions = [self._ack_topic, self._model_topic, *self._alarm.subscriptions]
         self._link = Link(config.broker, subscriptions, self._receive)
         self._reported_s = -math.inf
         self._saved_holds = ""
@@ -95,6 +100,7 @@ class EdgeService:
         skewed = abs(skew_s) > MAX_CLOCK_SKEW_S
         note("clock", f"differs from the hub's by {skew_s:+.0f} s" if skewed else None)
         note("outbox", courier.problem)
+        note("model", self._delivery.problem)
         note("relays", self.relays.problem)
         if math.isfinite(self._reported_s) and not self._config.standalone:
             note("link", self._link.problem)
@@ -139,7 +145,9 @@ class EdgeService:
         return self._link.publish(self._topic("detections" if urgent else "readings"), payload)
 
     def _receive(self, received: Received) -> None:
-        if received.topic != self._ack_topic:
+        if received.topic == self._model_topic:
+            self._delivery.offer(received.payload)
+        elif received.topic != self._ack_topic:
             self._inbox.put(received)
         elif not received.retained:
             with contextlib.suppress(ValidationError):

@@ -7,7 +7,7 @@ from queue import Empty, Full, Queue
 from typing import Any
 
 from fulmen_core.clock import Clock, Instant
-from fulmen_edge.agent import Found, Sampled, run_stage
+from fulmen_edge.agent import Found, Sampled, run_stage, stage_name
 from fulmen_edge.contracts import Condition, Finding, Sensor, Stage
 
 REOPEN_AFTER_S = 1.0
@@ -46,7 +46,7 @@ class Background:
         with contextlib.suppress(Full):
             self._queue.put_nowait((samples, now))
         problem = "has hung or cannot keep up" if behind else None
-        return [Condition(f"{type(self._model).__name__}/progress", problem)]
+        return [Condition(f"{stage_name(self._model)}/progress", problem)]
 
     def run(self, stop: threading.Event) -> None:
         failed = False
@@ -55,7 +55,7 @@ class Background:
                 samples, self._working_on = self._queue.get(timeout=0.5)
                 findings = run_stage(self._model, samples, self._working_on)
                 self._working_on = None
-                quiet = findings == [Condition(type(self._model).__name__, None)]
+                quiet = findings == [Condition(stage_name(self._model), None)]
                 if failed or not quiet:
                     self._deliver(Found(self._sensor, findings))
                 failed = not quiet

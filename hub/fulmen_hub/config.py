@@ -1,6 +1,5 @@
 """A hub's configuration for one site."""
 
-import ipaddress
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
@@ -9,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, SecretStr, model_validator
 
 from fulmen_core.geometry import Place
-from fulmen_core.link import Broker
+from fulmen_core.link import Broker, is_loopback
 from fulmen_core.quality import FAIR_WEATHER_V_PER_M
 from fulmen_core.rules.inputs import Covering, Source
 from fulmen_core.rules.mills import mill_source
@@ -30,16 +29,9 @@ class HubBroker(Broker):
 
     @model_validator(mode="after")
     def _loopback_only(self) -> Self:
-        if self.embedded and not (self.host == "localhost" or _is_loopback(self.host)):
+        if self.embedded and not is_loopback(self.host):
             raise ValueError("the embedded broker has no logins, so it stays on 127.0.0.1")
         return self
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 class Station(Settings):
@@ -83,6 +75,7 @@ class HubConfig(Settings):
         check_unique("zone", (zone.name for zone in self.zones))
         names = [station.name for station in self.stations] + [feed.name for feed in self.feeds]
         check_unique("station or feed", names)
+        self.outputs.check_zones([zone.name for zone in self.zones])
         return self
 
     @property

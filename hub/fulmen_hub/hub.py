@@ -23,7 +23,7 @@ from fulmen_hub.config import HubConfig
 from fulmen_hub.forecast.message import ZoneForecast
 from fulmen_hub.ingest.gate import Gate
 from fulmen_hub.ingest.parse import parse, subscriptions
-from fulmen_hub.inputs import Fault, SiteInput
+from fulmen_hub.inputs import Fault, Recorded, SiteInput, Snapshot
 from fulmen_hub.lead import Lead
 from fulmen_hub.site import STORE, Outputs, Site
 from fulmen_hub.store.batch import Batch
@@ -33,6 +33,7 @@ from fulmen_hub.view import View, Viewer
 
 if TYPE_CHECKING:
     from fulmen_hub.locate.kriging import FieldMap
+    from fulmen_hub.outputs.notice import Notice
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +45,7 @@ PARTS = {
     "models": "fulmen_hub.distribution:run",
     "feeds": "fulmen_hub.feeds.part:run",
     "forecast": "fulmen_hub.forecast.part:run",
+    "methods": "fulmen_hub.forecast.methods:run",
     "outputs": "fulmen_hub.outputs.part:run",
     "console": "fulmen_hub.console.part:run",
 }
@@ -72,6 +74,7 @@ class Hub:
         self.config, self.clock = config, clock
         self.engine = open_database(config.database_url)
         self.field_map: FieldMap | None = None
+        self.cap_notices: Sequence[Notice] = ()
         self.received = 0
         self._lead = lead or Lead()
         self._site = Site(config, clock())
@@ -86,7 +89,7 @@ class Hub:
             [*subscriptions(config.site), topics.zone(config.site, "+", "state")],
             self._receive,
         )
-        self._writer = Writer(self.engine, config, self.submit, self._acknowledge)
+        self._writer = Writer(self.engine, config, self._restore, self._acknowledge)
         self.store_opened = self._writer.opened
         self._batch, self._committed_s = Batch(), -math.inf
         self._parts = parts
@@ -202,6 +205,10 @@ class Hub:
             self._batch.snapshot = memory.snapshot(self._site, now)
         self._writer.write(self._batch)
         self._batch, self._committed_s = Batch(), real.mono_s
+
+    def _restore(self, saved: Snapshot, strikes: Sequence[Recorded]) -> None:
+        self._viewer.recalled = strikes
+        self.submit(saved)
 
     def _acknowledge(self, batch: Batch) -> None:
         for station, ranges in batch.acks().items():

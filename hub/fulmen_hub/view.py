@@ -13,7 +13,7 @@ from fulmen_core.strikes import Strike
 from fulmen_hub.actions import Acknowledgement
 from fulmen_hub.config import Station
 from fulmen_hub.forecast.message import ZoneForecast
-from fulmen_hub.inputs import FromFeed
+from fulmen_hub.inputs import FromFeed, Recorded
 from fulmen_hub.locate.flashes import Flash
 from fulmen_hub.site import Outputs, Site
 
@@ -64,7 +64,10 @@ class View:
 
 
 class Viewer:
-    """Keeps the recent past that a view shows. Only the step's thread uses it."""
+    """Keeps the recent past that a view shows. Only the step's thread calls it.
+
+    The store's thread leaves in `recalled` the strikes from before a restart.
+    """
 
     def __init__(self, site: Site) -> None:
         self._site = site
@@ -73,11 +76,15 @@ class Viewer:
         self._flashes: dict[float, Flash] = {}
         self._forecasts: dict[tuple[str, str], ZoneForecast] = {}
         self._pruned_s = -math.inf
+        self.recalled: Sequence[Recorded] = ()
 
     def note(self, outputs: Outputs) -> None:
         for flash in outputs.flashes:
             self._flashes[flash.at_s] = replace(flash, at_s=outputs.now.wall_of(flash.at_s))
-        for item in outputs.recorded:
+        recalled = self.recalled
+        if recalled:
+            self.recalled = ()
+        for item in (*recalled, *outputs.recorded):
             if isinstance(item, FromFeed):
                 self._strikes |= {
                     (s.time.timestamp(), s.lat, s.lon): s for s in item.report.strikes

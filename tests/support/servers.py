@@ -84,11 +84,11 @@ class Mosquitto(Server):
 
 
 class Postgres(Server):
-    def __init__(self):
+    def __init__(self, parent=None):
         folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
         self.bin = Path(program("initdb", *folders)).resolve().parent
         self.port = free_port()
-        self._folder = tempfile.TemporaryDirectory(prefix="fulmen-postgres-")
+        self._folder = tempfile.TemporaryDirectory(prefix="fulmen-postgres-", dir=parent)
         data = self._folder.name
         # PostgreSQL refuses to run as root.
         owner = {"user": "postgres"} if os.geteuid() == 0 else {}

@@ -1,6 +1,8 @@
 """`fulmen demo`."""
 
 import contextlib
+import secrets
+import socket
 import tempfile
 import time
 import webbrowser
@@ -10,12 +12,15 @@ from typing import Annotated
 import typer
 
 from fulmen.demo.site import demo_config
-from fulmen.demo.storm import TICK_S, Storms
+from fulmen.demo.storm import TICK_S, storms
 from fulmen.lazy import command_app
 from fulmen.rig.replay import Lockstep, describe
 from fulmen_core.alerts import Level
+from fulmen_core.errors import InputError
 from fulmen_core.process import stop_on_signals
 from fulmen_hub.broker import embedded_broker
+from fulmen_hub.config import HubConfig
+from fulmen_hub.console.accounts import Accounts, Role
 
 app = command_app()
 
@@ -37,23 +42,31 @@ def demo(
         folder = Path(exits.enter_context(tempfile.TemporaryDirectory(prefix="fulmen-demo-")))
         broker_port = exits.enter_context(embedded_broker("127.0.0.1", 0))
         config = demo_config(folder, broker_port, None if once else port)
-        storms = Storms(config, time.time() // 600 * 600)
-        parts = () if once else ("map", "outputs", "console")
-        rig = exits.enter_context(Lockstep(config, storms.now_s, parts))
+        start_s = time.time() // 600 * 600
         typer.echo(f"Simulated storms. MQTT: 127.0.0.1:{broker_port}, fulmen/v1/demo/#", err=True)
-        if not once:
-            link = f"http://127.0.0.1:{port}/"
-            typer.echo(f"Console: {link}\nCtrl-C stops.", err=True)
-            if browser:
-                webbrowser.open(link)
+        link = None if once else _invite(config)
+        parts = () if once else ("map", "outputs", "console")
+        rig = exits.enter_context(Lockstep(config, start_s, parts))
         paced = False
-        while not stop.is_set():
-            for tick in storms.next():
-                began_s = time.monotonic()
-                for event in rig.step(*tick).events:
-                    typer.echo(describe(event))
-                    paced = not once and (paced or event.level is not Level.UNKNOWN)
-                if stop.wait(paced * (TICK_S / SPEED - (time.monotonic() - began_s))):
-                    break
-            if once:
-                break
+        for tick in storms(config, start_s, 1 if once else None):
+            began_s = time.monotonic()
+            for event in rig.step(*tick).events:
+                typer.echo(describe(event))
+                if link and not paced and event.level is not Level.UNKNOWN:
+                    paced = True
+                    if browser:
+                        webbrowser.open(link)
+            if stop.wait(paced * (TICK_S / SPEED - (time.monotonic() - began_s))):
+                return
+
+
+def _invite(config: HubConfig) -> str:
+    try:
+        socket.create_server((config.console.host, config.console.port)).close()
+    except OSError as error:
+        raise InputError(f"port {config.console.port} cannot be used: give --port") from error
+    accounts, password = Accounts(config.state_dir), secrets.token_urlsafe(12)
+    accounts.add_user("demo", Role.ADMIN, password)
+    link = config.console.address + accounts.login_path("demo")
+    typer.echo(f"Console: {link}\nor log in as demo with {password}. Ctrl-C stops.", err=True)
+    return link

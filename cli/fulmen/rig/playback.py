@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fulmen.rig.recording import FEED, Recording
 from fulmen_core.clock import Instant, to_datetime
@@ -13,7 +14,6 @@ from fulmen_core.strikes import Strike, StrikeReport
 from fulmen_edge.agent import Agent, Sampled
 from fulmen_edge.contracts import MillSample
 from fulmen_edge.mill import MillSettings
-from fulmen_hub.ingest.strikes import SLACK_S
 from fulmen_hub.inputs import FromFeed, SiteInput
 from fulmen_models.data.records import MillSeries, Strikes
 
@@ -79,8 +79,10 @@ class _Mill:
         return self._agent.step([Sampled("mill", samples)], Instant(now_s, now_s))
 
 
-def playback(recording: Recording, *, models: bool = True) -> Iterator[Tick]:
-    """There is a tick wherever a level could change, so time with no data costs nothing."""
+def playback(
+    recording: Recording, *, models: bool = True, also_s: ArrayLike = ()
+) -> Iterator[Tick]:
+    """There is a tick wherever a level could change, and at `also_s`. Idle time costs nothing."""
     start_s, end_s, zones = recording.start_s, recording.end_s, recording.config.zones
     mills = [_Mill(series, recording, models) for series in recording.mills]
     moments = [np.array([start_s, np.ceil(end_s)]), *(mill.moments() for mill in mills)]
@@ -91,10 +93,10 @@ def playback(recording: Recording, *, models: bool = True) -> Iterator[Tick]:
         covered = whole if recording.coverage is None else list(recording.coverage)
         begins_s, ends_s = np.reshape(covered, (-1, 2)).T
         waits_from_s = np.concatenate([alarming, np.maximum(begins_s, start_s)])
-        lapses_s = np.ceil(ends_s + recording.config.strike_feeds[0].delay_s + SLACK_S + 1)
+        lapses_s = np.ceil(ends_s + recording.config.strike_feeds[0].grace_s + 1)
         moments += [alarming, ends_s, lapses_s]
         moments += [np.ceil(waits_from_s + dwell_s) for dwell_s in {z.dwell_s for z in zones}]
-    times_s = np.unique(np.concatenate(moments))
+    times_s = np.unique(np.concatenate([*moments, np.asarray(also_s, float)]))
     times_s = times_s[(times_s >= start_s) & (times_s <= np.ceil(end_s))]
     told = int(np.searchsorted(strikes.time_s, start_s - max(zone.dwell_s for zone in zones)))
     last_s = start_s

@@ -16,7 +16,7 @@ from fulmen_models.data.mills import read_all_mills
 from fulmen_models.data.options import ReadOptions
 from fulmen_models.data.places import read_places
 from fulmen_models.data.records import MillSeries, Strikes
-from fulmen_models.data.strikes import read_all_strikes, read_coverage
+from fulmen_models.data.strikes import read_all_strikes, read_coverage, refuse_swapped
 
 FEED = "strikes"
 
@@ -51,6 +51,7 @@ def recording_of(
     times = [mill.known_s[0] - mill.cadence_s for mill in mills]
     times += [mill.known_s[-1] for mill in mills]
     if strikes is not None:
+        refuse_swapped(strikes, [zone.centre for zone in config.zones])
         times += [*strikes.time_s[:1], *strikes.time_s[-1:]]
         times += [time for span in coverage or () for time in span] if not mills else []
     start_s = float(min(times, default=math.inf)) if start_s is None else start_s

@@ -27,12 +27,16 @@ class StrikeFeed(Settings):
     area: Area | None
     delay_s: Seconds = Field(default=60.0, alias="delay", le=900)
 
+    @property
+    def grace_s(self) -> float:
+        return self.delay_s + SLACK_S
+
 
 class FeedLedger:
     """Keeps coverage in the feed's own time, where no step of the hub's clock can close a gap."""
 
     def __init__(self, feed: StrikeFeed) -> None:
-        self._name, self._grace_s = feed.name, feed.delay_s + SLACK_S
+        self._name, self._grace_s = feed.name, feed.grace_s
         self.covered: list[tuple[float, float]] = []
         self._through: Instant | None = None
         self._agreed: Instant | None = None

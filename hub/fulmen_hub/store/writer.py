@@ -2,15 +2,16 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from sqlalchemy import Engine
 
 from fulmen_hub.config import HubConfig
-from fulmen_hub.inputs import Snapshot
+from fulmen_hub.inputs import Recorded, Snapshot
 from fulmen_hub.store.batch import SNAPSHOT, Batch, write_note
 from fulmen_hub.store.database import cause, migrate
-from fulmen_hub.store.queries import read_note
+from fulmen_hub.store.queries import read_note, recorded
+from fulmen_hub.view import STRIKE_MEMORY_S
 
 HUNG_S = 5.0
 RETRY_S = 0.5
@@ -18,7 +19,7 @@ MOST_WAITING = 50_000
 
 
 class Writer:
-    """`restore` gets the last snapshot before anything is written, and `committed` each batch.
+    """`restore` first gets the last snapshot and its strikes, and `committed` then each batch.
 
     A station's messages that cannot be stored are let go: it has had no ack, and sends them again.
     """
@@ -27,7 +28,7 @@ class Writer:
         self,
         engine: Engine,
         config: HubConfig,
-        restore: Callable[[Snapshot], None],
+        restore: Callable[[Snapshot, Sequence[Recorded]], None],
         committed: Callable[[Batch], None],
     ) -> None:
         self._engine, self._config = engine, config
@@ -82,12 +83,14 @@ class Writer:
         site = self._config.site
         migrate(self._engine)
         with self._engine.begin() as connection:
-            saved = read_note(connection, site, SNAPSHOT)
+            saved = Snapshot.model_validate_json(read_note(connection, site, SNAPSHOT) or "{}")
+            recent = recorded(connection, site, saved.wall_s - STRIKE_MEMORY_S, kinds=["strikes"])
+            strikes = [report for _, report in recent] if saved.wall_s else []
             for zone in self._config.zones:
                 write_note(
                     connection, site, f"zone/{zone.version}", zone.model_dump_json(by_alias=True)
                 )
-        self._restore(Snapshot.model_validate_json(saved or "{}"))
+        self._restore(saved, strikes)
         self.opened.set()
 
     def _commit(self) -> None:

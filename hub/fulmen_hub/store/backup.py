@@ -1,0 +1,147 @@
+"""One site's rows and files in one zip, which either kind of database can be restored from.
+
+The zip holds `rows.db`, an SQLite database with the usual schema, and `files/`.
+"""
+
+import contextlib
+import os
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from sqlalchemy import Connection, select, update
+from sqlalchemy.exc import SQLAlchemyError
+
+from fulmen_core.alerts import Level
+from fulmen_core.errors import InputError
+from fulmen_hub.config import HubConfig
+from fulmen_hub.inputs import Snapshot
+from fulmen_hub.outputs import record
+from fulmen_hub.store import schema
+from fulmen_hub.store.batch import SNAPSHOT, write_note
+from fulmen_hub.store.database import cause, migrate, open_database, opened
+from fulmen_hub.store.queries import read_note
+
+_ROWS, _FILES = "rows.db", "files"
+_ROWS_AT_ONCE = 5000
+# Logins to the console that have since been ended must stay ended.
+_NOT_KEPT = ("sessions.json",)
+
+
+def back_up(config: HubConfig, archive: Path) -> int:
+    """Returns the number of rows. They are of one moment, and the hub may go on writing."""
+    if archive.exists():
+        raise InputError(f"{archive}: is there already")
+    if not archive.parent.is_dir():
+        raise InputError(f"{archive.parent}: no such folder")
+    files = [path for path in sorted(config.state_dir.rglob("*")) if path.is_file()]
+    with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
+        rows, draft = Path(scratch, _ROWS), Path(scratch, "draft")
+        with opened(config.database_url) as source, _writing(f"sqlite:///{rows}") as target:
+            if source.dialect.name == "sqlite":
+                source.exec_driver_sql("BEGIN")
+            else:
+                source.execution_options(isolation_level="REPEATABLE READ")
+            count = _copy(source, target, config.site)
+        if not count:
+            raise InputError(f"database: holds nothing of {config.site}; has the hub run?")
+        draft.touch(mode=0o600)
+        with draft.open("wb") as file:
+            with zipfile.ZipFile(
+                file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
+            ) as zipped:
+                zipped.write(rows, _ROWS)
+                for path in files:
+                    # The hub prunes old frames and clips meanwhile.
+                    with contextlib.suppress(FileNotFoundError):
+                        if path.name not in _NOT_KEPT:
+                            zipped.write(path, _FILES / path.relative_to(config.state_dir))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(archive)
+    return count
+
+
+def restore(config: HubConfig, archive: Path) -> int:
+    """Only into a hub that has nothing of this site. Returns the number of rows."""
+    site, state_dir = config.site, config.state_dir
+    if state_dir.exists() and any(state_dir.iterdir()):
+        raise InputError(f"{state_dir}: is not empty; move it away to restore")
+    state_dir.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=state_dir.parent) as scratch:
+        rows, files = _unpack(archive, Path(scratch))
+        with opened(f"sqlite:///{rows}") as source:
+            if not _holds(source, site):
+                raise InputError(f"{archive}: is not a backup of a site called {site}")
+            with _writing(config.database_url) as target:
+                if _holds(target, site):
+                    raise InputError(f"database: has data of {site}; restore into an empty one")
+                count = _copy(source, target, site)
+                _forget_all_clears(target, site)
+        files.replace(state_dir)
+    return count
+
+
+@contextlib.contextmanager
+def _writing(url: str) -> Iterator[Connection]:
+    engine = open_database(url)
+    try:
+        migrate(engine)
+        with engine.begin() as connection:
+            yield connection
+    except SQLAlchemyError as error:
+        raise InputError(f"database: {cause(error)}") from error
+    finally:
+        engine.dispose()
+
+
+def _holds(connection: Connection, site: str) -> bool:
+    return any(
+        connection.scalar(select(table.c.site).where(table.c.site == site).limit(1))
+        for table in schema.metadata.sorted_tables
+    )
+
+
+def _copy(source: Connection, target: Connection, site: str) -> int:
+    """Rows keep their order and get new ids, since other sites may have used the old ones."""
+    count = 0
+    for table in schema.metadata.sorted_tables:
+        query = (
+            select(*(column for column in table.columns if column.name != "id"))
+            .where(table.c.site == site)
+            .order_by(*table.primary_key)
+            .execution_options(yield_per=_ROWS_AT_ONCE)
+        )
+        for rows in source.execute(query).mappings().partitions():
+            target.execute(table.insert(), [dict(row) for row in rows])
+            count += len(rows)
+    return count
+
+
+def _unpack(archive: Path, folder: Path) -> tuple[Path, Path]:
+    try:
+        with zipfile.ZipFile(archive) as zipped:
+            zipped.getinfo(_ROWS)
+            zipped.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError) as error:
+        raise InputError(f"{archive}: is damaged, or is not a backup made by Fulmen") from error
+    (folder / _FILES).mkdir(exist_ok=True)
+    for path in folder.rglob("*"):
+        path.chmod(0o700 if path.is_dir() else 0o600)
+    return folder / _ROWS, folder / _FILES
+
+
+def _forget_all_clears(connection: Connection, site: str) -> None:
+    """Triggers since the backup are unknown, so its coverage is void. Its holds still stand."""
+    saved = Snapshot.model_validate_json(read_note(connection, site, SNAPSHOT) or "{}")
+    saved.stations, saved.feeds_covered = {}, {}
+    for zone in saved.zones.values():
+        zone.level = Level.UNKNOWN if zone.level is Level.CLEAR else zone.level
+    write_note(connection, site, SNAPSHOT, saved.model_dump_json())
+    # A message that was still to be sent may be an all-clear.
+    unsent = (record.table.c.site == site, record.table.c.status == record.Status.PENDING.value)
+    connection.execute(
+        update(record.table).where(*unsent).values(status=record.Status.SUPERSEDED.value)
+    )

@@ -1,0 +1,122 @@
+import json
+import sqlite3
+
+import pytest
+
+from fulmen_core.clock import to_datetime
+from fulmen_core.messages import Ack
+from fulmen_edge.courier import PROBE_WINDOW, Courier
+from fulmen_edge.outbox import Outbox
+from support.sites import EPOCH_S, Mill
+
+
+class Station:
+    def __init__(self, path, now_s=0.0, skew_s=0.0, limit_bytes=1e9):
+        self.mill, self.now_s, self.sent = Mill(now_s=now_s, skew_s=skew_s), now_s, []
+        self.courier = Courier(path, limit_bytes, self.mill.agent.boot, self._send)
+        self.wait(0)
+
+    def _send(self, _urgent, payload):
+        self.sent.append(json.loads(payload))
+        return True
+
+    def measure(self, count, field=100.0):
+        for _ in range(count):
+            self.now_s += 2
+            now = self.mill.clock(self.now_s)
+            for message in self.mill.read(self.now_s, field):
+                self.courier.keep(message, message.model_dump_json(), now)
+        self.courier.round(now, resend=False)
+
+    def ack(self, *spans):
+        ranges = {self.mill.agent.boot: list(spans)} if spans else {}
+        hub_time = to_datetime(EPOCH_S + self.now_s)
+        ack = Ack(site="field", station="a", ranges=ranges, hub_time=hub_time, window=50)
+        self.courier.acknowledge(ack, self.mill.clock(self.now_s))
+
+    def wait(self, seconds):
+        self.now_s += seconds
+        self.sent.clear()
+        self.courier.round(self.mill.clock(self.now_s))
+        return self.sent
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "outbox.db"
+
+
+def test_what_is_not_acknowledged_goes_again_triggers_first_then_newest(path):
+    station = Station(path)
+    station.measure(1, field=2000)
+    station.measure(30)
+    assert [m["sequence"] for m in station.wait(5)] == [1, *range(32, 33 - PROBE_WINDOW, -1)]
+    station.wait(6)
+    station.ack((1, 1), (5, 31))
+    assert [m["sequence"] for m in station.wait(0)] == [4, 3, 2]
+    assert station.courier.backlog == 4
+
+
+def test_ages_ignore_the_wall_clock_within_a_boot(path):
+    station = Station(path)
+    station.measure(1)
+    station.mill.skew_s = 86_400
+    (message,) = station.wait(100)
+    assert (message["age_s"], message["earlier_boot"]) == (100, False)
+
+
+@pytest.mark.parametrize(
+    ("first_skew_s", "second_skew_s", "age_s"),
+    [(0, 0, 7210), (0, 86_400, 7210), (0, -86_400, 10), (-86_400, 0, 10)],
+)
+def test_across_a_restart_no_message_is_made_older_than_it_is(
+    path, first_skew_s, second_skew_s, age_s
+):
+    station = Station(path, skew_s=first_skew_s)
+    station.ack()
+    station.wait(0)
+    station.measure(1)
+    station = Station(path, 7202, second_skew_s)
+    assert station.wait(10) == []
+    station.ack()
+    (message,) = station.wait(0)
+    assert (message["age_s"], message["earlier_boot"]) == (age_s, True)
+
+
+def test_past_the_bound_the_oldest_go_and_are_counted_for_good(path):
+    station = Station(path, limit_bytes=100_000)
+    for _ in range(10):
+        station.measure(100)
+    assert station.courier.dropped > 500
+    assert station.courier.dropped + station.courier.backlog == 1000
+    assert station.wait(10)[0]["sequence"] == 1000
+    assert Station(path).courier.dropped == station.courier.dropped
+
+
+def test_a_full_disk_is_a_fault_and_loses_nothing_that_memory_holds(path):
+    station = Station(path)
+    database = station.courier._outbox._db
+    database.execute("PRAGMA max_page_count = 1")
+    station.measure(100)
+    assert "full" in station.courier.problem
+    database.execute("PRAGMA max_page_count = 100000")
+    station.wait(1)
+    assert (station.courier.problem, Outbox(path, 1e9).count) == (None, 100)
+
+
+def test_an_outbox_from_a_newer_version_is_left_alone(path):
+    sqlite3.connect(path).execute("PRAGMA user_version = 99")
+    assert "newer Fulmen" in Station(path).courier.problem
+
+
+def test_the_default_bound_holds_a_week_of_a_20_hz_mill(path):
+    (block,) = Mill().read(2)
+    block = block.model_copy(
+        update={"field_v_per_m": [-1234.5] * 20, "quality": block.quality * 20}
+    )
+    station = Station(path)
+    for sequence in range(2000):
+        numbered = block.model_copy(update={"sequence": sequence})
+        station.courier.keep(numbered, numbered.model_dump_json(), station.mill.clock(2))
+    station.wait(60)
+    assert path.stat().st_size / 2000 * 7 * 86_400 < 1e9

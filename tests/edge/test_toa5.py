@@ -1,0 +1,90 @@
+import pytest
+
+from fulmen_core.clock import Instant, to_datetime
+from fulmen_core.errors import InputError
+from fulmen_edge.drivers import toa5
+
+HEADER = (
+    '"TOA5","roof","CR1000"\r\n"TIMESTAMP","RECORD","E_field_Avg","status"\r\n'
+    '"TS","RN","volts/m",""\r\n"","","Avg","Smp"\r\n'
+)
+NOW_S = 1_800_000_000.0
+
+
+def row(ago_s, value=-100, status=1):
+    return f'"{to_datetime(NOW_S - ago_s):%Y-%m-%d %H:%M:%S}",0,{value},{status}\r\n'
+
+
+class Logger:
+    def __init__(self, folder, text, **settings):
+        self.path, self.folder = folder / "mill.dat", folder
+        self.path.write_text(text, newline="")
+        self.settings = toa5.Toa5Settings(driver="toa5", path=self.path, **settings)
+        self.start()
+
+    def start(self):
+        self._stream = self.settings.stream(lambda: Instant(NOW_S, 0), self.folder)
+
+    def append(self, text):
+        with self.path.open("a", newline="") as file:
+            file.write(text)
+
+    def samples(self):
+        return [sample for _ in range(4) for sample in next(self._stream)]
+
+    def seen(self):
+        return [(sample.mono_s, sample.field_v_per_m) for sample in self.samples()]
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(toa5, "_POLL_S", 0)
+
+
+def test_rows_are_followed_with_the_sign_turned_and_a_half_written_one_waits(tmp_path):
+    logger = Logger(tmp_path, HEADER + row(86_400) + row(120))
+    assert logger.seen() == [(-120, 100)]
+    logger.append(row(60, -1234)[:-8])
+    assert logger.seen() == []
+    logger.append(row(60, -1234)[-8:] + "\0\0garbage\r\n" + row(0, '"NAN"', 3))
+    first, second = logger.samples()
+    assert (first.field_v_per_m, second.quality) == (1234, "saturated")
+
+
+@pytest.mark.parametrize("renamed", [True, False])
+def test_rotation_loses_and_repeats_nothing(tmp_path, renamed):
+    logger = Logger(tmp_path, HEADER + row(300) + row(240) + row(180))
+    logger.seen()
+    if renamed:
+        logger.append(row(120))
+        logger.path.rename(tmp_path / "mill.backup")
+    logger.path.write_text(HEADER[:30])
+    seen = logger.seen()
+    logger.append(HEADER[30:] + row(120) + row(60))
+    assert seen + logger.seen() == [(-120, 100), (-60, 100)]
+
+
+def test_a_restart_resumes_after_the_last_row(tmp_path):
+    logger = Logger(tmp_path, HEADER + row(120))
+    logger.seen()
+    logger.append(row(60))
+    logger.start()
+    assert logger.seen() == [(-60, 100)]
+
+
+@pytest.mark.parametrize("ago_s", [3600, -3600])
+def test_a_wrong_logger_clock_still_warns_and_gives_no_coverage(tmp_path, ago_s):
+    logger = Logger(tmp_path, HEADER)
+    logger.seen()
+    logger.append(row(ago_s, 5000))
+    (sample,) = logger.samples()
+    assert sample.mono_s == 0 and "time_zone" in sample.doubt
+
+
+def test_a_logger_on_local_time(tmp_path):
+    assert Logger(tmp_path, HEADER + row(60 - 3600), time_zone="Etc/GMT-1").seen() == [(-60, 100)]
+
+
+def test_another_kind_of_file_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"mill\.dat: not a TOA5 file"):
+        Logger(tmp_path, "a\nb\nc\nd\n").seen()

@@ -1,0 +1,102 @@
+"""A live hub behind a real broker."""
+
+import contextlib
+import json
+import sqlite3
+
+import pytest
+from sqlalchemy import select
+
+from fulmen_core.errors import InputError
+from fulmen_hub.actions import Action
+from fulmen_hub.hub import Hub
+from fulmen_hub.service import serve
+from fulmen_hub.store import schema, writer
+from support.servers import free_port, wait_for
+from support.sites import hub_config
+from support.stations import SerialMill, edge_config, live_agent, running, subscribed
+
+ZONE = "fulmen/v1/field/zone/pitch/"
+
+
+@contextlib.contextmanager
+def live_hub(config):
+    with Hub(config, parts=()) as hub:
+
+        def loop(stop):
+            while not stop.is_set():
+                hub.step()
+
+        with running(loop):
+            yield hub
+
+
+def said(heard, leaf="state"):
+    return [json.loads(item.payload) for item in list(heard) if item.topic == ZONE + leaf]
+
+
+def levels(heard, leaf="state"):
+    return [state["level"] for state in said(heard, leaf)]
+
+
+def test_a_backlog_is_stored_whole_and_a_warning_outlasts_the_hub(
+    tmp_path, mosquitto, database_url
+):
+    config = hub_config(tmp_path, broker={"port": mosquitto.port}, database=database_url)
+    with (
+        subscribed(mosquitto.port, ZONE + "#") as (_, heard),
+        SerialMill(tmp_path / "mill", 2000) as mill,
+        live_agent(edge_config(tmp_path, mosquitto.port)) as agent,
+    ):
+        wait_for(lambda: agent._courier.backlog >= 3)
+        mill.field = None
+        with live_hub(config) as hub:
+            wait_for(lambda: agent._courier.backlog == 0)
+            with hub.engine.connect() as connection:
+                tables = (schema.readings, schema.detections)
+                stored = [n for t in tables for n in connection.scalars(select(t.c.sequence))]
+        assert sorted(stored) == list(range(1, agent.agent._sequence + 1))
+        wait_for(lambda: "warning" in levels(heard, "event"))
+        before = len(said(heard))
+        with live_hub(config):
+            wait_for(lambda: len(said(heard)) > before)
+    assert set(levels(heard)[before:]) == {"warning"}
+    assert levels(heard, "event").count("warning") == 1
+    numbers = [state["seq"] for state in said(heard)]
+    assert numbers == sorted(set(numbers))
+    with subscribed(mosquitto.port, ZONE + "#") as (_, late):
+        wait_for(lambda: late)
+    assert [(item.topic, item.retained) for item in late] == [(ZONE + "state", True)]
+
+
+def test_warnings_go_out_while_the_database_hangs_and_are_stored_after(
+    tmp_path, mosquitto, monkeypatch
+):
+    monkeypatch.setattr(writer, "HUNG_S", 0.5)
+    config = hub_config(tmp_path, broker={"port": mosquitto.port})
+    with subscribed(mosquitto.port, ZONE + "#") as (_, heard), live_hub(config) as hub:
+        hub.store_opened.wait()
+        blocker = sqlite3.connect(tmp_path / "fulmen.db", timeout=30)
+        blocker.execute("BEGIN IMMEDIATE")
+        wait_for(lambda: "store" in hub.view.faults)
+        hub.submit(Action(kind="thunder_heard", by="operator"))
+        wait_for(lambda: "warning" in levels(heard))
+        blocker.rollback()
+        wait_for(lambda: ("warning",) in blocker.execute("SELECT level FROM alerts").fetchall())
+        wait_for(lambda: "store" not in hub.view.faults)
+
+
+def test_a_second_hub_on_sqlite_is_refused_and_the_embedded_broker_serves(tmp_path):
+    port = free_port()
+    config = hub_config(
+        tmp_path, broker={"embedded": True, "port": port}, console={"enabled": False}
+    )
+    with running(lambda stop: serve([config], stop)), subscribed(port, ZONE + "#") as (_, heard):
+        assert wait_for(lambda: levels(heard))[0] == "unknown"
+        with pytest.raises(InputError, match="another hub"):
+            serve([config], None)
+
+
+def test_the_embedded_broker_stays_on_loopback():
+    with pytest.raises(InputError, match=r"127\.0\.0\.1"):
+        hub_config(broker={"embedded": True, "host": "0.0.0.0"})

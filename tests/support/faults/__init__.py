@@ -1,0 +1,1 @@
+"""A whole site of real processes, and ways to hurt it."""
