@@ -1,9 +1,6 @@
-"""Fulmen's lightning indices against WRF's own, on WRF's idealised supercell.
+"""Fulmen's lightning indices against WRF's own, on WRF's idealised supercell."""
 
-python benchmarks/indices.py "$FULMEN_DATA"
-"""
-
-import sys
+import os
 from pathlib import Path
 
 import numpy as np
@@ -57,7 +54,7 @@ def main(folder):
             score=Estimate(float(value)),
             baseline="WRF's own output",
             baseline_score=Estimate(1.0),
-            command='python benchmarks/indices.py "$FULMEN_DATA"',
+            command="python benchmarks/indices.py",
         )
         for method, event, metric, value in figures
     ]
@@ -65,4 +62,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) / "wrf" / "supercell")
+    main(Path(os.environ["FULMEN_DATA"]) / "wrf" / "supercell")

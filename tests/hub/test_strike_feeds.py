@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 import time
+import tomllib
 from email.utils import formatdate
 
 import pytest
 
 from fulmen_core.area import Area
-from fulmen_core.clock import Instant, iso
+from fulmen_core.clock import Instant, iso, parse_time
 from fulmen_core.errors import InputError
 from fulmen_core.link import Broker, Link
 from fulmen_core.strikes import StrikeReport
@@ -17,6 +19,7 @@ from fulmen_hub.feeds.worker import Poller, Reading, Skipped
 from fulmen_hub.inputs import FromFeed
 from fulmen_hub.site import Site
 from support.feeds import LAT, LON, Provider, site_with
+from support.needs import ROOT
 from support.servers import wait_for
 
 T0 = 1_717_243_200.0
@@ -62,8 +65,8 @@ def table(*strikes):
     return "time,lat,lon\n" + "".join(f"{iso(T0 + s)},{lat},{lon}\n" for s, lat, lon in strikes)
 
 
-def drop(path, text):
-    path.write_text(text)
+def drop(path, content):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
     os.utime(path, (time.time() - 1.01,) * 2)
 
 
@@ -266,3 +269,21 @@ def test_the_nearer_satellite_is_offered_where_one_sees():
     places = {(44.5, -73): "east", (47.6, -122.3): "west", (1.3, 103.8): None}
     for (lat, lon), satellite in places.items():
         assert goes_for(Area(lat=lat, lon=lon, radius="100 km")) == satellite
+
+
+def test_real_glm_files_in_a_folder_cover_their_minute(tmp_path, data):
+    for path in (data / "formats" / "glm_lcfa").glob("*_s2018*"):
+        drop(tmp_path / path.name, path.read_bytes())
+    end_s = round(parse_time("2018-07-02T04:34:00Z") - T0)
+    watched = Watched(tmp_path, folder=".")
+    watched.at(end_s + 30)
+    assert watched.covered == [(end_s - 60, end_s)] and not watched.skipped
+
+
+def test_the_manuals_examples_are_valid(tmp_path):
+    page = (ROOT / "docs" / "feeds.md").read_text("utf-8")
+    feeds = tomllib.loads("".join(re.findall(r"```toml\n(.*?)```", page, re.DOTALL)))["feed"]
+    assert [site_with(tmp_path, feed).feeds[0].kind for feed in feeds] == [
+        *["strikes"] * 2,
+        "radar",
+    ]

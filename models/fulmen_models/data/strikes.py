@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fulmen_core.geometry import Floats
+from fulmen_core.errors import InputError
+from fulmen_core.geometry import Floats, Place, great_circle_km
 from fulmen_models.data import columns
 from fulmen_models.data.document import Document
 from fulmen_models.data.json_table import is_json, json_table, load_json
@@ -17,6 +18,7 @@ from fulmen_models.data.records import Strikes
 from fulmen_models.data.table import Table, parse_table, read_table
 from fulmen_models.data.times import instants, times
 
+_NEAR_KM = 300.0
 _IN_CLOUD = re.compile("i?c|cc|(in|intra|inter|cloudto)?cloud(flash|pulse)?")
 
 
@@ -83,3 +85,17 @@ def coverage_in(table: Table) -> list[tuple[float, float]]:
         else:
             spans.append((start, end))
     return spans
+
+
+def refuse_swapped(strikes: Strikes, places: Iterable[Place]) -> None:
+    """Where both are within 90 degrees, only the site shows that lat and lon changed places."""
+    site = list(places)
+    straight, swapped = (
+        any((great_circle_km(at.lat, at.lon, lat, lon) < _NEAR_KM).any() for at in site)
+        for lat, lon in ((strikes.lat, strikes.lon), (strikes.lon, strikes.lat))
+    )
+    if swapped and not straight:
+        raise InputError(
+            "the strikes lie near the site only with latitude and longitude swapped: check the"
+            " site's position, or give --column lat=NAME --column lon=NAME"
+        )

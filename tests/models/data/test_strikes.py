@@ -9,7 +9,7 @@ from fulmen_models.data.document import Document
 from fulmen_models.data.glm import parse_glm
 from fulmen_models.data.options import ReadOptions
 from fulmen_models.data.places import places_in
-from fulmen_models.data.strikes import coverage_in, parse_strikes, read_strikes
+from fulmen_models.data.strikes import coverage_in, parse_strikes, read_strikes, refuse_swapped
 from fulmen_models.data.table import parse_table
 
 WHEN = "2024-06-01T12:00:03.250Z"
@@ -68,6 +68,13 @@ def test_what_is_not_a_list_of_strikes_never_reads_as_calm(content):
 @pytest.mark.parametrize("content", ["time,lat,lon\n", "[]", '{"features": []}'])
 def test_an_empty_list_is_calm(content):
     assert len(parse_strikes(text(content))) == 0
+
+
+def test_a_swap_within_ninety_degrees_shows_beside_the_site():
+    strikes = parse_strikes(text(f"time,lat,lon\n{WHEN},-80.5,28.5\n"))
+    refuse_swapped(strikes, [Place(48, 2)])
+    with pytest.raises(InputError, match="swapped"):
+        refuse_swapped(strikes, [Place(48, 2), Place(28, -80)])
 
 
 def test_coverage_is_sorted_and_joined():
