@@ -2,59 +2,14 @@ import csv
 import io
 
 import pytest
-from typer.testing import CliRunner
 
-from fulmen.main import app
-from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
-from fulmen_models.data.cf_output import Layer, write_maps
 from fulmen_models.runtime.catalogue import METHODS
 from support.command import run
-from support.planted import metars, planted
+from support.in_process import fulmen
+from support.planted import files
 
 pytestmark = pytest.mark.methods
-
-
-def fulmen(*arguments):
-    """In this process, which has torch loaded already."""
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
-
-
-def table(path, header, rows):
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows([header, *rows])
-    return path
-
-
-def files(source, folder):
-    """The arguments that predict needs, and the further ones that train needs."""
-    records = planted(source)
-    series, flashes = records.series, records.strikes
-    times = list(map(iso, series.time_s))
-    if source == "reports":
-        return [table(folder / "in.csv", ["time", "metar"], zip(times, metars(), strict=True))], []
-    if source in ("indices", "months"):
-        rows = zip(times, series.counts, *series.columns.values(), strict=True)
-        path = table(folder / "in.csv", ["date", "flashes", *series.columns], rows)
-        return [path], ["--count", "flashes"]
-    rows = [(name.replace("site", "=site"), at.lat, at.lon) for name, at in records.places.items()]
-    points = ["--points", table(folder / "points.csv", ["point", "lat", "lon"], rows)]
-    rows = zip(map(iso, flashes.time_s), flashes.lat, flashes.lon, strict=True)
-    strikes = table(folder / "strikes.csv", ["time", "lat", "lon"], rows)
-    if source == "strikes":
-        return [strikes, *points], []
-    if source == "mills":
-        rows = [
-            (time, name, value)
-            for name, values in series.columns.items()
-            for time, value in zip(times, values, strict=True)
-        ]
-        path = table(folder / "in.csv", ["time", "station", "field_v_per_m"], rows)
-    else:
-        path, maps = folder / "in.nc", records.maps
-        layers = {"dbz": Layer(maps.values[:, 0], "dBZ", "reflectivity")}
-        write_maps(path, maps.grid, maps.time_s, layers, "planted")
-    return [path, *points], ["--strikes", strikes]
 
 
 @pytest.mark.parametrize(

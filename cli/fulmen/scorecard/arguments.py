@@ -27,7 +27,7 @@ from fulmen_core.units import distance_km
 from fulmen_hub.config import HubConfig
 from fulmen_hub.store.queries import END_OF_TIME_S
 from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.strikes import read_all_strikes, read_coverage
+from fulmen_models.data.strikes import read_all_strikes, read_coverage, refuse_swapped
 
 Files = list[Path] | None
 
@@ -73,6 +73,7 @@ def read_history(
     site = site_config(config, stations, zone or (), options)
     start_s, end_s = (None if time is None else parse_time(time) for time in (start, end))
     observed = read_all_strikes(truth or strikes or (), options)
+    refuse_swapped(observed, [one.centre for one in site.zones])
     if stored:
         if not config or mills or strikes or coverage:
             raise InputError("--stored takes --config and --truth, and no recordings")

@@ -16,7 +16,7 @@ from fulmen_models.data.options import DEFAULTS, ReadOptions
 from fulmen_models.data.places import read_places
 from fulmen_models.data.recordings import frames_of, on_grid
 from fulmen_models.data.series import read_series
-from fulmen_models.data.strikes import read_all_strikes, read_coverage
+from fulmen_models.data.strikes import read_all_strikes, read_coverage, refuse_swapped
 from fulmen_models.features.methods.gathering import LAYERS, minute_table, stacked
 from fulmen_models.features.methods.samples import HOUR_S, Records, month_number
 from fulmen_models.features.scene import grid_around
@@ -65,6 +65,7 @@ def read_records(source: Source, files: Files) -> Records:
         strikes=read_all_strikes(paths, files.options),
         places=read_places(files.points, files.options),
     )
+    refuse_swapped(records.strikes, list(records.places.values()))
     if source == "strikes":
         covered = _runs(records.strikes.time_s, np.inf)
     elif source == "mills":

@@ -15,7 +15,7 @@ from fulmen_models.data.mill_minutes import labelled_cases
 from fulmen_models.data.mills import read_all_mills
 from fulmen_models.data.places import read_places
 from fulmen_models.data.recordings import on_grid
-from fulmen_models.data.strikes import read_all_strikes
+from fulmen_models.data.strikes import read_all_strikes, read_coverage
 from fulmen_models.data.weather import read_frames
 from fulmen_models.features import field
 from fulmen_models.features.methods.flashes import near_s
@@ -95,12 +95,13 @@ def _method(task: str, folder: Path, current: Path | None, files: Files, since_s
 
 
 def _field(folder: Path, current: Path | None, files: Files, since_s: float) -> Trial:
-    if not files.points or not files.strikes or files.coverage:
+    if not files.points or not files.strikes:
         raise InputError("a field model is judged on mill logs, --stations and --strikes")
     cases = labelled_cases(
         read_all_mills(expand(files.paths, "mills", files.options), files.options),
         read_places(files.points, files.options),
         read_all_strikes(files.strikes, files.options),
+        read_coverage(files.coverage, files.options) if files.coverage else [(-math.inf, math.inf)],
     ).scorable
     cases = cases[cases.time_s > since_s]
     new, old = (FieldForecaster(one).probability(cases.histories) for one in (folder, current))

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from fulmen.csv_text import as_text
 from fulmen.lazy import command_app
 from fulmen.method_options import Coverage, Paths, Points
 from fulmen.options import with_read_options
 from fulmen_core.clock import iso
+from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
 from fulmen_models.data.options import ReadOptions
 from fulmen_models.runtime.method_files import Files, read_records

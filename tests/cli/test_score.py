@@ -1,0 +1,170 @@
+"""Scoring and tuning on storms whose right answers can be worked out by hand."""
+
+import json
+import tomllib
+
+import numpy as np
+import pytest
+
+from fulmen.rig.recording import recording_of, site_config
+from fulmen.scorecard.card import FIELD, NOWCAST, RING, WARNING, Card
+from fulmen.scorecard.sessions import recorded_sessions
+from fulmen.scorecard.trace import trace_of
+from fulmen.scorecard.truth import Truth
+from fulmen_core.clock import iso
+from fulmen_core.errors import InputError
+from fulmen_hub.config import Station
+from fulmen_models.data.options import DEFAULTS
+from fulmen_models.data.records import MillSeries, Strikes
+from fulmen_models.scoring.alarms import total
+from support.command import run
+from support.in_process import fulmen
+from support.storms import HERE, NOW_S, east_of_here, write_strikes
+
+DAY_S = 86_400
+ZONE = f"pitch={HERE.lat},{HERE.lon}"
+# Minutes from the first strike that is near, and km: the storm closes in at half a km a minute.
+APPROACH = [(-24, 19), (-16, 15), (-10, 12), (-4, 9), (0, 7), (8, 3)]
+
+
+def storms(*days):
+    rows = [
+        (NOW_S + number * DAY_S + 60 * minute, east_of_here(km))
+        for number, day in enumerate(days)
+        for minute, km in day
+    ]
+    time_s, lat, lon = np.transpose([(time_s, at.lat, at.lon) for time_s, at in rows])
+    return Strikes(time_s, lat, lon, np.zeros(len(rows), bool), np.zeros(len(rows)))
+
+
+def arguments(folder, *days):
+    """The truth covers two hours either side of each storm, and the hub makes no forecast."""
+    noons_s = NOW_S + DAY_S * np.arange(len(days))
+    spans = "".join(f"{iso(noon_s - 7200)},{iso(noon_s + 7200)}\n" for noon_s in noons_s)
+    (folder / "coverage.csv").write_text(f"start,end\n{spans}")
+    (folder / "hub.toml").write_text(
+        'site = "s"\ntitle = "<script>x</script>"\n[forecast]\nenabled = false\n'
+        f'[[zone]]\nname = "pitch"\nlat = {HERE.lat}\nlon = {HERE.lon}\n'
+    )
+    strikes = write_strikes(folder / "strikes.csv", storms(*days))
+    return [
+        *("--config", folder / "hub.toml", "--strikes", strikes),
+        *("--coverage", folder / "coverage.csv"),
+    ]
+
+
+def scored(*flags):
+    summary = json.loads(fulmen("score", *flags, "--json"))
+    return summary, summary["tables"][0]["columns"]
+
+
+def test_a_warned_storm_a_bolt_from_the_blue_and_a_near_miss(tmp_path):
+    report = tmp_path / "report.html"
+    summary, rules = scored(*arguments(tmp_path, APPROACH, [(0, 2)], [(0, 9)]), "--report", report)
+    warning = rules[WARNING]
+    assert summary["heading"].startswith("12.0 hours on 3 day(s), 2 of them")
+    assert (warning["First strikes"], warning["Missed"]) == (2, 1)
+    assert (warning["Effective alarms"], warning["False alarms"]) == (1, 2)
+    assert warning["Median lead, min"]["value"] == 4
+    assert warning["Hours under alarm in 100"]["value"] == pytest.approx(100 * (42 + 60) / 720)
+    assert rules[RING]["Median lead, min"]["value"] == 16
+    notes = " ".join(summary["notes"])
+    assert "truth is also its input" in notes and "Too few storms" in notes
+    page = report.read_text()
+    assert "<script>" not in page and "&lt;script&gt;" in page
+    assert page.count("<img") == 4
+
+
+def test_only_the_hours_that_an_independent_truth_covers_count(tmp_path):
+    flags = arguments(tmp_path, APPROACH, [(0, 9)])
+    truth = write_strikes(tmp_path / "truth.csv", storms([(0.5, 1)], [(0.5, 1)]))
+    spans = tmp_path / "spans.csv"
+    spans.write_text(f"start,end\n{iso(NOW_S - 3600)},{iso(NOW_S + 3600)}\n")
+    summary, rules = scored(*flags, "--truth", truth, "--truth-coverage", spans)
+    assert summary["heading"].startswith("2.0 hours")
+    assert rules[WARNING]["First strikes"] == 1
+    assert "also its input" not in " ".join(summary["notes"])
+    spans.write_text("start,end\n2001-01-01T00:00Z,2001-01-02T00:00Z\n")
+    with pytest.raises(InputError, match="covers none"):
+        scored(*flags, "--truth", truth, "--truth-coverage", spans)
+
+
+def test_a_hubs_database_scores_as_its_recording_does(tmp_path):
+    flags = arguments(tmp_path, APPROACH)
+    database = tmp_path / "replay.db"
+    site = run("replay", *flags, "--database", database).stderr.split("as site ")[1].split()[0]
+    config = tmp_path / "stored.toml"
+    config.write_text(
+        (tmp_path / "hub.toml")
+        .read_text()
+        .replace('"s"', f'"{site}"\ndatabase = "sqlite:///{database}"')
+        + '[[feed]]\nname = "strikes"\n'
+        + f'area = {{lat = {HERE.lat}, lon = {HERE.lon}, radius = "99km"}}'
+    )
+    summary, stored = scored("--config", config, "--stored", "--truth", tmp_path / "strikes.csv")
+    assert stored[WARNING]["Median lead, min"]["value"] == 4
+    assert stored[WARNING]["Effective alarms"] == 1
+    assert "truth is also its input" in " ".join(summary["notes"])
+
+
+def card_of(recording, truth, models):
+    card = Card(recording.config, Truth(truth, None, 8.0))
+    for session in recorded_sessions(recording):
+        card.add(trace_of(session.config, session.ticks(session.config, models)))
+    return card
+
+
+def test_a_warning_is_not_carried_over_to_the_next_recording():
+    minutes = np.arange(-60, 61)
+    time_s = NOW_S + 60.0 * np.r_[minutes, minutes + 1440]
+    field = 120.0 + np.arange(len(time_s)) % 7
+    field[50:121] += 3000
+    mill = MillSeries("a", time_s, field, np.full(len(field), "good"), 60.0)
+    site = site_config(None, None, [ZONE], DEFAULTS)
+    site = site.model_copy(update={"stations": [Station(name="a", lat=HERE.lat, lon=HERE.lon)]})
+    card = card_of(recording_of(site, [mill]), storms([(0, 1)], [(-30, 1)]), models=False)
+    for rule in (WARNING, FIELD):
+        assert total(tally.alarms for tally in card.tallies[rule]).leads_s == (600, 0)
+
+
+def test_the_nowcast_is_run_and_verified_as_in_a_live_hub():
+    strikes = storms(APPROACH)
+    site = site_config(None, None, [ZONE], DEFAULTS)
+    recording = recording_of(site, strikes=strikes, start_s=NOW_S - 3600, end_s=NOW_S + 3600)
+    [rows] = card_of(recording, strikes, models=True).chances[NOWCAST]
+    assert rows[:, 1].tolist() == [1] * 6 + [0] * 4
+    assert rows[5, 0] > rows[0, 0] > 0
+
+
+def test_tune_finds_the_smallest_radius_that_gives_the_notice(tmp_path):
+    flags = arguments(tmp_path, APPROACH, APPROACH, APPROACH)
+    before = (tmp_path / "hub.toml").read_text()
+    advice = fulmen("tune", *flags, "--lead", "15min", "--picture", tmp_path / "trade.png")
+    [zone] = tomllib.loads(advice[advice.index("# This holds") :])["zone"]
+    assert zone == {"name": "pitch", "warning_radius": "16 km", "dwell": "15 min"}
+    assert "under the 30 min" in advice
+    assert (tmp_path / "trade.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "hub.toml").read_text() == before
+
+
+def test_tune_does_not_buy_time_with_an_all_clear_in_mid_storm(tmp_path):
+    lull = [*APPROACH, (33, 2)]
+    advice = fulmen("tune", *arguments(tmp_path, lull, lull, lull), "--lead", "15min")
+    assert 'dwell = "30 min"' in advice
+
+
+@pytest.mark.parametrize(
+    ("days", "said"),
+    [
+        ([APPROACH, APPROACH, APPROACH[2:]], "misses the target on the storms kept aside"),
+        ([[(0, 1)]] * 3, "No setting reaches the target"),
+    ],
+)
+def test_tune_advises_nothing_that_does_not_hold(tmp_path, days, said):
+    advice = fulmen("tune", *arguments(tmp_path, *days), "--lead", "15min")
+    assert said in advice and "[[zone]]" not in advice
+
+
+def test_tune_refuses_too_few_storms(tmp_path):
+    done = run("tune", *arguments(tmp_path, APPROACH), expect=1)
+    assert "hold 1 day(s) with lightning" in done.stderr
