@@ -94,6 +94,8 @@ def test_empty_files_earn_an_all_clear_and_a_strike_ends_it(tmp_path):
         ("", "empty"),
         ("<html>Busy</html>", "no header"),
         (table() + "2024-06-01T12:0", "half-written"),
+        (table().rstrip(), "half-written"),
+        (table() + "Error: quota exceeded\n", "not a date"),
         (table((-3000, LAT + 5, LON)), "late: its newest"),
         (table((300, LAT + 1, LON)), "later than the feed's delay"),
         (table((9000, LAT + 1, LON)), "future"),

@@ -1,6 +1,5 @@
 """The `[[feed]]` tables."""
 
-import ipaddress
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -9,7 +8,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from fulmen_core.area import Area
 from fulmen_core.geometry import EARTH_RADIUS_KM, Place, great_circle_km
-from fulmen_core.link import Broker
+from fulmen_core.link import Broker, is_loopback
 from fulmen_core.settings import ConfigPath, Name, Settings
 from fulmen_core.units import Km, Seconds
 from fulmen_hub.ingest.strikes import SLACK_S, StrikeFeed
@@ -61,16 +60,13 @@ class Origin(Settings):
         wants_secret = self.username or self.secret_header or "{secret}" in (self.url or "")
         if wants_secret and not self.secret_file:
             raise ValueError("give secret_file")
-        if self.secret_file and address.scheme != "https" and not _is_local(address.hostname):
+        if (
+            self.secret_file
+            and address.scheme != "https"
+            and not is_loopback(address.hostname or "")
+        ):
             raise ValueError("secret_file needs a url that starts with https://")
         return self
-
-
-def _is_local(host: str | None) -> bool:
-    try:
-        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
-    except ValueError:
-        return False
 
 
 class StrikeSource(StrikeFeed, Origin):

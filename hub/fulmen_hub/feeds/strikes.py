@@ -89,6 +89,8 @@ class StrikeReader:
     def _check(self, document: Document, strikes: Strikes, now_s: float) -> None:
         if cut := [note for note in document.notes if "half-written" in note]:
             raise document.error(cut[0])
+        if self._feed.folder and not is_json(document) and document.data[-1] not in b"\r\n":
+            raise document.error("its last line has no line end, so it may be half-written")
         if not len(strikes):
             return
         if strikes.time_s[-1] > now_s + MAX_CLOCK_SKEW_S:

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -117,7 +118,7 @@ def parse_table(
         raise document.error(f"more than the limit of {MAX_CELLS:,} cells; split it")
     if layout.skip and layout.format != "toa5":
         document.note(f"the table starts at line {layout.skip + 1}; what is above is left out")
-    is_log = TIME.matches(layout.names) or DATE.matches(layout.names)
+    is_log = "time" in options.columns or TIME.matches(layout.names) or DATE.matches(layout.names)
     unfinished = _half_written(document, layout) if is_log else 0
     rows = _read_rows(document, layout, data[: len(data) - unfinished])
     if layout.has_header:
@@ -126,14 +127,21 @@ def parse_table(
     if (overflow := Cells.of(rows[width])).distinct not in ([], [""]):
         line = rows.index[np.argmax(overflow.texts != "")]
         raise _ragged(document, str(line), width)
-    subheads = []
-    for row in rows.iloc[: 2 * layout.has_header].to_numpy().tolist():
-        if any(_STARTS_A_NUMBER.match(cell) for cell in row):
-            break
-        subheads.append([cell.strip() for cell in row[:width]])
-    for line in rows.index[: len(subheads) * (layout.format != "toa5")]:
-        document.note(f"line {line} holds no number and is taken for part of the header")
+    subheads = _subheads(document, layout, rows) if layout.has_header else []
     return Table(document, options, layout, subheads, rows.iloc[len(subheads) :])
+
+
+def _subheads(document: Document, layout: Layout, rows: pd.DataFrame) -> list[list[str]]:
+    first = [[cell.strip() for cell in row[:-1]] for row in rows.iloc[:2].to_numpy().tolist()]
+    wordy = list(takewhile(lambda row: not any(map(_STARTS_A_NUMBER.match, row)), first))
+    if layout.format == "toa5":
+        return wordy
+    # Words with no data under them are an error message, and must not read as an empty table.
+    if len(wordy) == len(rows):
+        return []
+    for line in rows.index[: len(wordy)]:
+        document.note(f"line {line} holds no number and is taken for part of the header")
+    return wordy
 
 
 def _read_rows(document: Document, layout: Layout, data: bytes) -> pd.DataFrame:
