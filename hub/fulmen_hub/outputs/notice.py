@@ -68,6 +68,7 @@ class News:
     key: str
     about: ZoneState | Mapping[str, str]
     """A zone, or the site's faults."""
+    escalated: bool = False
 
 
 _HEADLINES = {
@@ -85,6 +86,8 @@ def wording(config: "HubConfig", news: News) -> tuple[str, str]:
         zone = next(zone for zone in config.zones if zone.name == news.about.zone)
         place = f"{zone.title or zone.name}, {place}"
         headline, *lines = _zone_lines(config, news.kind, news.about)
+        if news.escalated:
+            lines.insert(1, "Nobody has acknowledged this at the console.")
     else:
         headline, *lines = _fault_lines(news.about)
     return one_line(f"{headline}: {place}"), "\n".join(map(one_line, lines))

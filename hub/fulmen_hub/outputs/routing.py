@@ -7,6 +7,7 @@ takes over needs no more than what each target was last told.
 import hashlib
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import replace
 
 from fulmen_core.alerts import Level, ZoneState
 from fulmen_core.clock import Instant
@@ -62,11 +63,15 @@ class Routing:
             ),
             now.mono_s,
         )
-        wanted = {
-            line: news
-            for line, (route, state, news) in levels.items()
-            if is_open(line) or self._is_due(line, route, state, news, now)
-        }
+        wanted = {}
+        for line, (route, state, news) in levels.items():
+            if (
+                route.unacknowledged_s
+                and self._waited_s(line, state, now) >= route.unacknowledged_s
+            ):
+                wanted[line] = replace(news, escalated=True)
+            elif not route.unacknowledged_s or is_open(line) or news.kind.is_ending:
+                wanted[line] = news
         for route, state in self._followed(standing):
             if route.drills and not route.unacknowledged_s:
                 wanted[route.name, f"drill/{state.zone}"] = _drill_news(route, state)
@@ -76,7 +81,7 @@ class Routing:
 
     def _followed(self, standing: Standing) -> Iterator[tuple[Route, ZoneState]]:
         for route in self._routes:
-            for name in route.zones or standing.zones:
+            for name in standing.zones if route.zones is None else route.zones:
                 if name in standing.zones:
                     yield route, standing.zones[name]
 
@@ -85,20 +90,18 @@ class Routing:
         blind = self._uncovered.held_s(state.zone, now_s) >= self._lasting_s
         if state.level.rank >= Level(route.from_level).rank:
             # A watch that loses its coverage might never turn into a warning, so that is news.
-            mark = " uncovered" if state.level is Level.WATCH and not state.covered else ""
+            mark = " uncovered" if blind and state.level is Level.WATCH else ""
             return News(Kind(state.level), f"{state.level} {state.since.timestamp()}{mark}", state)
         if is_safe(state.level, state.covered):
             return News(Kind.CLEAR, Kind.CLEAR, state)
         return News(Kind.UNKNOWN, Kind.UNKNOWN, state) if blind else None
 
-    def _is_due(self, line: Line, route: Route, state: ZoneState, news: News, now: Instant) -> bool:
-        """An escalation waits. The wall clock counts too, so that a restart cannot put it off."""
-        if not route.unacknowledged_s or news.kind.is_ending:
-            return True
+    def _waited_s(self, line: Line, state: ZoneState, now: Instant) -> float:
+        """Unacknowledged. The wall clock counts too, so that a restart cannot put it off."""
         waited_s = self._unanswered.held_s(line, now.mono_s)
         if waited_s >= 0 and state.level.is_alarm:
-            waited_s = max(waited_s, now.wall_s - state.since.timestamp())
-        return waited_s >= route.unacknowledged_s
+            return max(waited_s, now.wall_s - state.since.timestamp())
+        return waited_s
 
     def _review_faults(self, standing: Standing, now_s: float) -> None:
         if now_s - self._faults_s < FAULTS_EVERY_S:

@@ -4,6 +4,7 @@ import base64
 import hmac
 import time
 from collections.abc import Mapping
+from functools import cache
 
 import httpx
 from pydantic import SecretStr
@@ -19,6 +20,8 @@ _APPRISE_TYPES = {
     Kind.FAULTS: "warning",
     Kind.CLEAR: "success",
 }
+# Loading them costs more than a whole request.
+_authorities = cache(httpx.create_ssl_context)
 
 
 def channel_of(route: Route) -> str:
@@ -44,7 +47,7 @@ def request(
     address = url.get_secret_value()
     try:
         with httpx.stream(
-            method, address, content=body, headers=headers, timeout=TIMEOUT_S
+            method, address, content=body, headers=headers, timeout=TIMEOUT_S, verify=_authorities()
         ) as answer:
             return None if answer.is_success else f"answered HTTP {answer.status_code}"
     except httpx.TimeoutException:

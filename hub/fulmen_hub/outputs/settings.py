@@ -35,8 +35,9 @@ def _web_address(url: SecretStr) -> SecretStr:
 def apprise_for(url: SecretStr) -> "Apprise":
     from apprise import Apprise, AppriseAsset
 
-    # Its log lines quote URLs and servers' answers, and either may hold a secret.
-    logging.getLogger("apprise").propagate = False
+    # Their log lines quote URLs and servers' answers, and either may hold a secret.
+    for library in ("apprise", "urllib3"):
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     # With a time limit Apprise would go on sending, out of sight, after it had reported failure.
     return Apprise(url.get_secret_value(), asset=AppriseAsset(service_timeout=0))
 
@@ -48,11 +49,17 @@ class Route(Settings):
     """What one target is told. Without `zones` it is every zone."""
 
     name: Name
-    zones: list[Name] | None = Field(default=None, min_length=1)
+    zones: list[Name] | None = None
     from_level: Literal["watch", "warning"] = "watch"
     faults: bool = False
     drills: bool = False
     unacknowledged_s: Seconds | None = Field(default=None, alias="unacknowledged_for", le=3600)
+
+    @model_validator(mode="after")
+    def _hears_something(self) -> Self:
+        if self.zones == [] and not self.faults:
+            raise ValueError("with no zones and no faults it would be told nothing")
+        return self
 
 
 class Recipient(Route):
