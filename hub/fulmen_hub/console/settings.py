@@ -1,7 +1,39 @@
 """The `[console]` table."""
 
-from fulmen_core.settings import Settings
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from fulmen_core.link import is_loopback
+from fulmen_core.settings import ConfigPath, Settings
 
 
 class ConsoleSettings(Settings):
+    """`tiles` is a URL such as https://tiles.example.org/{z}/{x}/{y}.png, fetched by browsers."""
+
     enabled: bool = True
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8080, ge=1, le=65535)
+    cert: ConfigPath | None = None
+    key: ConfigPath | None = None
+    plain_http: bool = False
+    tiles: str | None = Field(default=None, pattern=r"^https?://[A-Za-z0-9.-]+(:\d+)?/\S*\{z\}\S*$")
+    tiles_credit: str = Field(default="", max_length=200)
+
+    @model_validator(mode="after")
+    def _passwords_stay_private(self) -> Self:
+        if (self.cert is None) != (self.key is None):
+            raise ValueError("cert and key go together")
+        if not (is_loopback(self.host) or self.cert or self.plain_http):
+            raise ValueError(
+                "passwords would cross the network unencrypted: give cert and key,"
+                " or set plain_http = true behind a proxy that adds TLS"
+            )
+        return self
+
+    @property
+    def address(self) -> str:
+        """Where a browser on the hub's own machine finds the console."""
+        host = "localhost" if self.host in ("0.0.0.0", "::") else self.host
+        host = f"[{host}]" if ":" in host else host
+        return f"{'https' if self.cert else 'http'}://{host}:{self.port}"

@@ -1,0 +1,98 @@
+"""What every route is given: the console that it belongs to, and who is asking."""
+
+import asyncio
+import base64
+import binascii
+import secrets
+from typing import TYPE_CHECKING, Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+from pydantic import BaseModel, ConfigDict
+
+from fulmen_hub.console.accounts import Account, Accounts, Role, digest
+from fulmen_hub.console.archive import Archive
+from fulmen_hub.console.live import Live
+from fulmen_hub.console.past import Past
+from fulmen_hub.console.sessions import Attempts, Sessions
+
+if TYPE_CHECKING:
+    from fulmen_hub.hub import Hub
+
+CSRF_HEADER = "X-CSRF-Token"
+
+
+class Body(BaseModel):
+    """What a caller sends. A misspelt key is refused."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class Console:
+    def __init__(self, hub: "Hub") -> None:
+        self.hub, self.config = hub, hub.config
+        self.accounts = Accounts(hub.config.state_dir)
+        self.sessions = Sessions(hub.config.state_dir)
+        self.attempts, self.hashing = Attempts(), asyncio.Lock()
+        self.live = Live(hub)
+        self.archive, self.past = Archive(hub.engine), Past(hub.config)
+        # Browsers send a host's cookies to all of its ports, where other sites may be.
+        self.cookie_name = f"fulmen-{hub.config.site}-{hub.config.console.port}"
+        # An open page reloads itself when this changes.
+        shown = {"title", "time_zone", "distance_unit", "zones", "stations", "console"}
+        self.edition = digest(hub.config.model_dump_json(include=shown))[:12]
+
+    def close(self) -> None:
+        self.live.close()
+        self.archive.close()
+
+    def cookie(self, request: Request) -> str:
+        return request.cookies.get(self.cookie_name, "")
+
+    def csrf_token(self, request: Request) -> str:
+        return digest(f"csrf {self.cookie(request)}")
+
+    def caller(self, request: Request) -> Account | None:
+        reading = request.method == "GET"
+        scheme, _, credentials = request.headers.get("Authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return self.accounts.by_token(credentials.strip())
+        if user := self.sessions.user(self.cookie(request), self.accounts.read()):
+            given = request.headers.get(CSRF_HEADER, "").encode()
+            if not (reading or secrets.compare_digest(given, self.csrf_token(request).encode())):
+                raise HTTPException(403, "the page is out of date, or from elsewhere: reload it")
+            return user
+        # For feed readers. Browsers repeat Basic by themselves, so it may change nothing.
+        if scheme.lower() == "basic" and reading:
+            return self.accounts.by_token(_basic_password(credentials))
+        return None
+
+
+def _basic_password(credentials: str) -> str:
+    try:
+        return base64.b64decode(credentials.encode()).decode("latin-1").partition(":")[2]
+    except binascii.Error:
+        return ""
+
+
+async def _console(request: Request) -> Console:
+    console: Console = request.app.state.console
+    return console
+
+
+Here = Annotated[Console, Depends(_console)]
+
+
+def needs(role: Role) -> Any:
+    async def check(request: Request, console: Here) -> Account:
+        account = console.caller(request)
+        if account is None:
+            scheme = 'Basic realm="Fulmen"' if request.url.path.startswith("/cap/") else "Bearer"
+            raise HTTPException(401, "log in, or send an API token", {"WWW-Authenticate": scheme})
+        if not account.role.includes(role):
+            raise HTTPException(403, f"this needs the {role} role")
+        return account
+
+    return Depends(check)
+
+
+VIEWER, OPERATOR, ADMIN = map(needs, Role)

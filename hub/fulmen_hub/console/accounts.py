@@ -1,0 +1,186 @@
+"""Users and API tokens. They live in a file, so that logins work while the database is down."""
+
+import contextlib
+import hashlib
+import os
+import re
+import secrets
+import time
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import IO
+
+from argon2 import PasswordHasher
+from argon2.exceptions import InvalidHashError, VerificationError
+from pydantic import BaseModel
+
+from fulmen_core.errors import InputError
+from fulmen_core.settings import load_json
+
+PASSWORD_LENGTHS = range(10, 257)
+LINK_LIFETIME_S = 3600.0
+_NAME = re.compile(r"[^\W_]([\w.@' -]{0,62}[\w.])?")
+_LOCK_PATIENCE_S = 2.0
+# OWASP's setting for Argon2id, which a small hub can afford in mid-storm.
+_HASHER = PasswordHasher(time_cost=2, memory_cost=19_456, parallelism=1)
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"
+    OPERATOR = "operator"
+    ADMIN = "admin"
+
+    def includes(self, other: "Role") -> bool:
+        return list(Role).index(self) >= list(Role).index(other)
+
+
+class Account(BaseModel):
+    """`secret` is the Argon2 hash of a user's password, or the digest of an API token."""
+
+    name: str
+    role: Role
+    is_token: bool = False
+    secret: str
+    link: str | None = None
+    link_until_s: float = 0.0
+
+
+class _Book(BaseModel):
+    accounts: dict[str, Account] = {}
+
+
+def digest(secret: str) -> str:
+    """Enough for long random secrets, which cannot be guessed however fast the hash."""
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def private(path: str, flags: int) -> int:
+    """An `opener` for files that only their owner may read."""
+    return os.open(path, flags, 0o600)
+
+
+class Accounts:
+    """Every call reads the file, so a running hub sees a command's changes at once."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self.path = state_dir / "accounts.json"
+
+    def read(self) -> dict[str, Account]:
+        return load_json(_Book, self.path).accounts if self.path.exists() else {}
+
+    def add_user(self, name: str, role: Role, password: str) -> None:
+        self._add(Account(name=name, role=role, secret=_hashed(password)))
+
+    def add_token(self, name: str, role: Role) -> str:
+        token = f"fulmen_{secrets.token_urlsafe(32)}"
+        self._add(Account(name=name, role=role, is_token=True, secret=digest(token)))
+        return token
+
+    def set_password(self, name: str, password: str) -> None:
+        secret = _hashed(password)
+        with self._changing() as accounts:
+            user = _user(accounts, name)
+            user.secret, user.link = secret, None
+
+    def set_role(self, name: str, role: Role) -> None:
+        with self._changing() as accounts:
+            _named(accounts, name).role = role
+
+    def remove(self, name: str) -> None:
+        with self._changing() as accounts:
+            del accounts[_named(accounts, name).name]
+
+    def login_path(self, name: str) -> str:
+        """The path of a link that logs the user in once, within the hour."""
+        code = secrets.token_urlsafe(24)
+        with self._changing() as accounts:
+            user = _user(accounts, name)
+            user.link, user.link_until_s = digest(code), time.time() + LINK_LIFETIME_S
+        return f"/enter/{code}"
+
+    def by_link(self, code: str) -> Account | None:
+        if all(account.link != digest(code) for account in self.read().values()):
+            return None
+        with self._changing() as accounts:
+            for user in accounts.values():
+                if user.link == digest(code) and time.time() < user.link_until_s:
+                    user.link = None
+                    return user
+        return None
+
+    def by_token(self, token: str) -> Account | None:
+        wanted = digest(token)
+        return next((one for one in self.read().values() if one.secret == wanted), None)
+
+    def by_password(self, name: str, password: str) -> Account | None:
+        user = self.read().get(name)
+        if user is None or user.is_token:
+            # As slow as a wrong password, so that the delay does not tell which names exist.
+            _HASHER.hash(password)
+            return None
+        with contextlib.suppress(VerificationError, InvalidHashError):
+            _HASHER.verify(user.secret, password)
+            return user
+        return None
+
+    def _add(self, account: Account) -> None:
+        if not _NAME.fullmatch(account.name):
+            raise InputError(
+                f"{account.name[:80]!r} cannot be a name: use up to 64 letters, digits, spaces"
+                " and . _ - ' @, starting with a letter or digit"
+            )
+        with self._changing() as accounts:
+            if account.name.casefold() in map(str.casefold, accounts):
+                raise InputError(f"there is already a user or token called {account.name!r}")
+            accounts[account.name] = account
+
+    @contextlib.contextmanager
+    def _changing(self) -> Iterator[dict[str, Account]]:
+        """The next version is its own lock: it is created exclusively, then renamed into place."""
+        draft = self.path.with_suffix(".lock")
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        file = _claim(draft)
+        try:
+            with file:
+                accounts = self.read()
+                yield accounts
+                file.write(_Book(accounts=accounts).model_dump_json(indent=2).encode())
+                file.flush()
+                os.fsync(file.fileno())
+            # A change made under sudo must leave a file that the hub can read.
+            if (folder := draft.parent.stat()).st_uid != draft.stat().st_uid:
+                os.chown(draft, folder.st_uid, folder.st_gid)
+            draft.replace(self.path)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
+
+
+def _claim(path: Path) -> IO[bytes]:
+    deadline_s = time.monotonic() + _LOCK_PATIENCE_S
+    while time.monotonic() < deadline_s:
+        with contextlib.suppress(FileExistsError):
+            return open(path, "xb", opener=private)
+        time.sleep(0.02)
+    raise InputError(f"{path}: another change is under way; if none is, remove this file")
+
+
+def _hashed(password: str) -> str:
+    if len(password) not in PASSWORD_LENGTHS:
+        raise InputError(
+            f"a password has {PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]} characters"
+        )
+    return _HASHER.hash(password)
+
+
+def _named(accounts: dict[str, Account], name: str) -> Account:
+    if name not in accounts:
+        raise InputError(f"there is no user or token called {name[:80]!r}")
+    return accounts[name]
+
+
+def _user(accounts: dict[str, Account], name: str) -> Account:
+    if _named(accounts, name).is_token:
+        raise InputError(f"{name!r} is an API token, not a user")
+    return accounts[name]

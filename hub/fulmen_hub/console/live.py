@@ -1,0 +1,145 @@
+"""The running hub as pages see it. Each answer is made once and shared by all of them."""
+
+import asyncio
+import math
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from fulmen_core.clock import system_clock, to_datetime
+from fulmen_hub.actions import Action
+from fulmen_hub.console.picture import Painter, Source
+from fulmen_hub.console.status import status_of, step_of
+from fulmen_hub.console.strikes import StrikeLog
+from fulmen_hub.feeds.status import inputs_of
+from fulmen_hub.mapping import current_fields
+from fulmen_hub.site import Outputs
+from fulmen_hub.view import StationView, View
+
+if TYPE_CHECKING:
+    from fulmen_hub.hub import Hub
+
+STALE_S = 5.0
+LONGEST_WAIT_S = 1.0
+PICTURE_EVERY_S = 0.8
+# The picture's share of one core, however large the site is.
+MOST_LOAD = 0.05
+# A map that has not been renewed for this long has stopped, and is not shown.
+_FIELD_LIFETIME_S = 30.0
+_POLL_S = 0.03
+
+
+class Live:
+    """The map is made on a thread of its own, so that it never holds up a change of level."""
+
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._status = "", ""
+        self._mapper = ThreadPoolExecutor(1, "console-map")
+        self._painter, self._strikes = Painter(hub.config), StrikeLog(hub.config.zones)
+        self._picture, self._repaint_s = "", -math.inf
+        self._field, self._field_seen_s = hub.field_map, time.monotonic()
+
+    def problem(self) -> str | None:
+        """Why the hub's view must not be believed, if it must not."""
+        if not self._hub.publishing:
+            return "this hub may no longer be the one that speaks for the site"
+        if not self._hub.view.zones:
+            return "the hub is starting"
+        return "the hub's rules have stalled" if self.valid_for_s() <= 0 else None
+
+    def valid_for_s(self) -> float:
+        return STALE_S - (system_clock().mono_s - self._hub.view.real.mono_s)
+
+    async def wait_past(self, step: str) -> None:
+        deadline_s = time.monotonic() + LONGEST_WAIT_S
+        while step_of(self._hub.view) == step and time.monotonic() < deadline_s:
+            await asyncio.sleep(_POLL_S)
+
+    def status(self) -> str:
+        view = self._hub.view
+        if self._status[0] != step_of(view):
+            self._status = step_of(view), status_of(self._hub.config, view).model_dump_json()
+        return self._status[1]
+
+    async def picture(self) -> str:
+        return await asyncio.wrap_future(self._mapper.submit(self._paint))
+
+    async def strikes(self, cursor: str) -> str:
+        def written() -> str:
+            view = self._hub.view
+            return self._strikes.since(cursor, view.strikes, view.now.wall_s).model_dump_json()
+
+        return await asyncio.wrap_future(self._mapper.submit(written))
+
+    async def take(self, action: Action) -> bool:
+        """Whether the rules took the action in good time. If not, they may yet."""
+        loop, taken = asyncio.get_running_loop(), asyncio.Event()
+
+        def notice(outputs: Outputs) -> None:
+            if any(item is action for item in outputs.recorded):
+                loop.call_soon_threadsafe(taken.set)
+
+        forget = self._hub.listen(notice)
+        try:
+            async with asyncio.timeout(STALE_S):
+                await asyncio.to_thread(self._hub.submit, action)
+                return await taken.wait()
+        except TimeoutError:
+            return False
+        finally:
+            forget()
+
+    def close(self) -> None:
+        self._mapper.shutdown(wait=False, cancel_futures=True)
+
+    def _paint(self) -> str:
+        now_s, began_s, view = time.monotonic(), time.thread_time(), self._hub.view
+        if now_s >= self._repaint_s:
+            if self._field is not self._hub.field_map:
+                self._field, self._field_seen_s = self._hub.field_map, now_s
+            field = self._field if now_s - self._field_seen_s < _FIELD_LIFETIME_S else None
+            sources = _sources(view) | self._weather_feeds(view.now.wall_s)
+            self._picture = self._painter.paint(
+                view.now.wall_s, sources, view.out_of_service_until_s, field, view.flashes
+            ).model_dump_json()
+            pause_s = (time.thread_time() - began_s) / MOST_LOAD
+            self._repaint_s = now_s + min(max(PICTURE_EVERY_S, pause_s), STALE_S)
+        return self._picture
+
+    def _weather_feeds(self, now_s: float) -> dict[str, Source]:
+        if len(self._hub.config.feeds) == len(self._hub.config.strike_feeds):
+            return {}
+        return {
+            feed.name: Source(
+                covering=False,
+                problems=[feed.problem] if feed.problem else [],
+                heard=None if feed.age_s is None else to_datetime(now_s - feed.age_s),
+            )
+            for feed in inputs_of(self._hub).inputs
+            if feed.kind != "strikes"
+        }
+
+
+def _sources(view: View) -> dict[str, Source]:
+    fields = current_fields(view)
+    sources = {name: _station(one, fields.get(name)) for name, one in view.stations.items()}
+    for name, feed in view.feeds.items():
+        sources[name] = Source(
+            covering=feed.problem is None,
+            problems=[feed.problem] if feed.problem else [],
+            heard=to_datetime(feed.covered[-1][1]) if feed.covered else None,
+        )
+    return sources
+
+
+def _station(station: StationView, field_v_per_m: float | None) -> Source:
+    return Source(
+        covering=station.covering,
+        problems=list(dict.fromkeys(station.problems.values())),
+        heard=None if station.heard_s is None else to_datetime(station.heard_s),
+        field_v_per_m=None if field_v_per_m is None else round(field_v_per_m),
+        probability=station.probability,
+        backlog=station.health.backlog if station.health else None,
+        relays=station.health.relays if station.health else {},
+    )

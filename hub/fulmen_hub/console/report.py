@@ -1,0 +1,155 @@
+"""The facts of an incident report."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection, func, select
+
+from fulmen_core.alerts import Level, ZoneEvent
+from fulmen_core.geometry import Floats
+from fulmen_core.rules.policy import Zone
+from fulmen_hub.config import HubConfig
+from fulmen_hub.console import history
+from fulmen_hub.console.history import Period
+from fulmen_hub.console.journal import Entry, journal
+from fulmen_hub.console.strikes import distance_km
+from fulmen_hub.store import schema
+
+CHART_STEPS = 240
+NEAREST_LISTED = 10
+_SHORTEST_STEP_S = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    level: Level
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
+class ZoneAccount:
+    """`lead_s` is how long the warning had stood at the first strike within its radius."""
+
+    zone: Zone
+    spans: list[Span]
+    strikes_within: int
+    nearest_km: float | None
+    lead_s: float | None
+
+    def seconds(self, level: str) -> float:
+        return sum(span.end_s - span.start_s for span in self.spans if span.level == level)
+
+
+@dataclass(frozen=True)
+class StationAccount:
+    name: str
+    field: Sequence[tuple[int, float, float]]
+    detections: dict[str, int]
+
+    @property
+    def strongest(self) -> tuple[int, float] | None:
+        """The start of the step, and the field."""
+        values = ((start_s, value) for start_s, *extremes in self.field for value in extremes)
+        return max(values, key=lambda pair: abs(pair[1]), default=None)
+
+
+@dataclass(frozen=True)
+class Report:
+    period: Period
+    step_s: int
+    zones: list[ZoneAccount]
+    stations: list[StationAccount]
+    field: list[tuple[int, float, float]]
+    strikes: Floats
+    silences: list[Period]
+    entries: list[Entry]
+
+    @property
+    def nearest(self) -> list[list[float]]:
+        """In time order."""
+        order = np.argsort(self.strikes[:, 5], kind="stable")[:NEAREST_LISTED]
+        return sorted(self.strikes[order].tolist())
+
+    @property
+    def approach(self) -> dict[float, float]:
+        """The nearest strike's distance in each step that has one."""
+        by_distance = self.strikes[np.argsort(-self.strikes[:, 5])]
+        starts_s = by_distance[:, 0] // self.step_s * self.step_s
+        return dict(zip(starts_s.tolist(), by_distance[:, 5].tolist(), strict=True))
+
+
+def step_for(period: Period) -> int:
+    """Whole minutes where it is over one, to match the rows that old readings become."""
+    step_s = max(_SHORTEST_STEP_S, (period.end_s - period.start_s) / CHART_STEPS)
+    unit_s = 60 if step_s > 30 else _SHORTEST_STEP_S
+    return math.ceil(step_s / unit_s) * unit_s
+
+
+def report(connection: Connection, config: HubConfig, period: Period) -> Report:
+    site, step_s = config.site, step_for(period)
+    events = history.levels(connection, config, period)
+    strikes = history.strikes(connection, config, period)
+    silences = history.silences(connection, config, period)
+    counts = _detection_counts(connection, site, period)
+    return Report(
+        period,
+        step_s,
+        [_zone(zone, _spans(zone, events, period, silences), strikes) for zone in config.zones],
+        [
+            StationAccount(
+                station.name,
+                history.field_range(connection, site, period, step_s, station.name),
+                {kind: count for (name, kind), count in counts.items() if name == station.name},
+            )
+            for station in config.stations
+        ],
+        history.field_range(connection, site, period, step_s),
+        strikes,
+        silences,
+        journal(connection, config, period),
+    )
+
+
+def _spans(
+    zone: Zone, events: Sequence[ZoneEvent], period: Period, silences: Sequence[Period]
+) -> list[Span]:
+    """Time before the first level, and a clear with no measurement behind it, are unknown."""
+    changes = [(e.since.timestamp(), e.level) for e in events if e.zone == zone.name]
+    edges_s = [s for s, _ in changes] + [s for gap in silences for s in (gap.start_s, gap.end_s)]
+    starts_s = sorted({period.start_s, *(s for s in edges_s if period.start_s < s < period.end_s)})
+    spans: list[Span] = []
+    for start_s, end_s in zip(starts_s, [*starts_s[1:], period.end_s], strict=True):
+        level = next((level for s, level in reversed(changes) if s <= start_s), Level.UNKNOWN)
+        if level is Level.CLEAR and any(gap.start_s <= start_s < gap.end_s for gap in silences):
+            level = Level.UNKNOWN
+        from_s = spans.pop().start_s if spans and spans[-1].level is level else start_s
+        spans.append(Span(level, from_s, end_s))
+    return spans
+
+
+def _zone(zone: Zone, spans: list[Span], strikes: Floats) -> ZoneAccount:
+    away_km = distance_km(strikes, [zone])
+    within_s = strikes[away_km <= zone.warning_radius_km, 0]
+    lead_s = None
+    for first_s in within_s[:1].tolist():
+        span = next(span for span in spans if first_s < span.end_s)
+        lead_s = first_s - span.start_s if span.level is Level.WARNING else 0.0
+    nearest_km = float(away_km.min()) if len(strikes) else None
+    return ZoneAccount(zone, spans, len(within_s), nearest_km, lead_s)
+
+
+def _detection_counts(
+    connection: Connection, site: str, period: Period
+) -> Counter[tuple[str, str]]:
+    table = schema.detections
+    query = (
+        select(table.c.station, table.c.kind, func.count())
+        .where(table.c.site == site, period.holds(table.c.observed_at))
+        .where(table.c.kind.not_in(history.ROUTINE))
+        .group_by(table.c.station, table.c.kind)
+    )
+    return Counter({(name, kind): count for name, kind, count in connection.execute(query)})

@@ -1,0 +1,93 @@
+"""Pages for people."""
+
+import asyncio
+import functools
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fulmen_core.clock import iso, to_datetime
+from fulmen_core.units import KM_PER_UNIT
+from fulmen_hub.console.access import VIEWER, Console, Here
+from fulmen_hub.console.journal import duration
+from fulmen_hub.console.report import report
+from fulmen_hub.console.routes.earlier import Days
+from fulmen_hub.console.routes.people import begin_session
+
+router = APIRouter(include_in_schema=False)
+
+
+@functools.cache
+def _templates() -> Environment:
+    return Environment(
+        loader=PackageLoader("fulmen_hub.console"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def _page(name: str, status_code: int = 200, **facts: Any) -> HTMLResponse:
+    return HTMLResponse(_templates().get_template(f"{name}.html").render(facts), status_code)
+
+
+def _login_page(console: Console, problem: str = "", status_code: int = 200) -> HTMLResponse:
+    has_users = any(not account.is_token for account in console.accounts.read().values())
+    return _page("login", status_code, has_users=has_users, problem=problem)
+
+
+def to_login(request: Request) -> Response:
+    back = request.url.path + (f"?{request.url.query}" if request.url.query else "")
+    return RedirectResponse("/login" if back == "/" else f"/login?{urlencode({'next': back})}", 303)
+
+
+@router.get("/login")
+async def login(console: Here) -> Response:
+    return _login_page(console)
+
+
+@router.get("/enter/{code}")
+async def enter(console: Here, code: str, request: Request, kiosk: bool = False) -> Response:
+    user = await asyncio.to_thread(console.accounts.by_link, code)
+    response = RedirectResponse("/kiosk" if kiosk else "/", 303)
+    if user:
+        begin_session(console, user, request, response)
+    elif not console.caller(request):
+        return _login_page(console, "That link has been used, or is over an hour old.", 401)
+    return response
+
+
+@router.get("/", dependencies=[VIEWER])
+async def home() -> Response:
+    return _page("console")
+
+
+@router.get("/kiosk", dependencies=[VIEWER])
+async def kiosk() -> Response:
+    return _page("kiosk")
+
+
+@router.get("/report", dependencies=[VIEWER])
+async def incident_report(console: Here, period: Days) -> Response:
+    config, unit = console.config, console.config.distance_unit
+
+    def local(time_s: float, form: str = "%H:%M:%S") -> str:
+        return to_datetime(time_s).astimezone(config.time_zone).strftime(form)
+
+    return await console.archive.read(
+        lambda db: _page(
+            "report",
+            config=config,
+            report=report(db, config, period),
+            made_s=console.hub.view.now.wall_s,
+            query=urlencode({"from": iso(period.start_s), "to": iso(period.end_s)}),
+            local=local,
+            iso=iso,
+            duration=duration,
+            distance=lambda km: f"{km / KM_PER_UNIT[unit]:.1f} {unit}",
+        )
+    )

@@ -1,0 +1,99 @@
+"""Who is logged in, and how often passwords may be tried. Only the server's loop uses these."""
+
+import contextlib
+import logging
+import secrets
+import time
+from collections import deque
+from collections.abc import Mapping
+from pathlib import Path
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from fulmen_hub.console.accounts import Account, digest, private
+
+log = logging.getLogger(__name__)
+
+IDLE_S = 7 * 86_400.0
+MOST_PER_USER = 100
+ATTEMPT_WINDOW_S = 300.0
+_RENEW_S = 3600.0
+
+
+class _Session(BaseModel):
+    """`stamp` follows the password, so changing that ends the session."""
+
+    name: str
+    stamp: str
+    used_s: float
+
+
+class Sessions:
+    """Kept on disk where possible, so that a wall display comes back after the hub restarts."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self._path = state_dir / "sessions.json"
+        self._format = TypeAdapter(dict[str, _Session])
+        self._open: dict[str, _Session] = {}
+        with contextlib.suppress(OSError, ValidationError):
+            self._open = self._format.validate_json(self._path.read_bytes())
+
+    def begin(self, user: Account) -> str:
+        own = sorted((s.used_s, key) for key, s in self._open.items() if s.name == user.name)
+        for _, key in own[: 1 - MOST_PER_USER]:
+            del self._open[key]
+        cookie = secrets.token_urlsafe(32)
+        session = _Session(name=user.name, stamp=digest(user.secret), used_s=time.time())
+        self._open[digest(cookie)] = session
+        self._save()
+        return cookie
+
+    def end(self, cookie: str) -> None:
+        if self._open.pop(digest(cookie), None):
+            self._save()
+
+    def user(self, cookie: str, accounts: Mapping[str, Account]) -> Account | None:
+        session = self._open.get(digest(cookie))
+        if session is None or time.time() - session.used_s > IDLE_S:
+            return None
+        user = accounts.get(session.name)
+        if user is None or digest(user.secret) != session.stamp:
+            return None
+        if time.time() - session.used_s > _RENEW_S:
+            session.used_s = time.time()
+            self._save()
+        return user
+
+    def _save(self) -> None:
+        self._open = {k: s for k, s in self._open.items() if time.time() - s.used_s <= IDLE_S}
+        draft = self._path.with_suffix(".part")
+        try:
+            with open(draft, "wb", opener=private) as file:
+                file.write(self._format.dump_json(self._open))
+            draft.replace(self._path)
+        except OSError as error:
+            log.warning("logins will not outlast a restart: %s", error)
+            # The old file may hold a session that has just ended.
+            with contextlib.suppress(OSError):
+                self._path.unlink()
+
+
+class Attempts:
+    """The tightest limit is by address and name, so a stranger cannot easily lock anyone out."""
+
+    def __init__(self) -> None:
+        self._tried: deque[tuple[float, str, str]] = deque()
+
+    def admit(self, address: str, name: str, now_s: float) -> bool:
+        """Counts the attempt as a failure until `forgive`, so parallel guesses count too."""
+        while self._tried and now_s - self._tried[0][0] > ATTEMPT_WINDOW_S:
+            self._tried.popleft()
+        names = [tried for _, source, tried in self._tried if source == address]
+        everywhere = sum(tried == name for _, _, tried in self._tried)
+        if names.count(name) >= 5 or len(names) >= 30 or everywhere >= 100:
+            return False
+        self._tried.append((now_s, address, name))
+        return True
+
+    def forgive(self, address: str, name: str) -> None:
+        self._tried = deque(entry for entry in self._tried if entry[1:] != (address, name))

@@ -1,0 +1,83 @@
+// What an operator can do.
+import { send, session } from "./api.js";
+import { ask, choice, input, toast } from "./ask.js";
+import { duration, fromInput, site, toInput } from "./site.js";
+
+const SENSORS = ["mill", "microphone", "antenna", "detector"];
+
+export const mayAct = () => session.role !== "viewer";
+
+async function act(order, done) {
+  await send("POST", "actions", { ...order, zone: order.zone || null });
+  toast(`${done}, logged under ${session.name}`);
+}
+
+const atOnce = (order, done) => act(order, done).catch((error) => toast(`Not done: ${error.message}`, true));
+
+const zones = (chosen = "") =>
+  choice("Zone", "zone", [["", "All zones"], ...site.zones.map((zone) => [zone.name, zone.title])], chosen);
+const lengths = (minutes, chosen) =>
+  choice("For", "duration_s", minutes.map((count) => [60 * count, duration(60 * count).replace(" 0 min", "")]), 60 * chosen);
+const note = () => input("Note (optional)", "note", { maxlength: 500, autocomplete: "off", autofocus: true });
+
+export const acknowledge = (zone) => atOnce({ kind: "acknowledge", zone }, "Acknowledged");
+export const endDrill = (zone) => atOnce({ kind: "end_drill", zone }, "Drill ended");
+export const putBack = (source) => atOnce({ kind: "in_service", source }, `${source} is back in service`);
+
+export const thunder = () =>
+  ask({
+    title: "I heard thunder",
+    about: "This raises a warning and starts the whole wait for the all-clear. It cannot be taken back.",
+    fields: [zones(), note()],
+    verb: "Raise the warning",
+    submit: (values) => act({ kind: "thunder_heard", ...values }, "Warning raised"),
+  });
+
+export const hold = () =>
+  ask({
+    title: "Manual hold",
+    about: "This holds a warning until its time is up or someone releases it.",
+    fields: [zones(), lengths([15, 30, 60, 120, 240, 480, 1440], 30), note()],
+    verb: "Start the hold",
+    submit: (values) => act({ kind: "hold", ...values }, "Hold started"),
+  });
+
+export const release = (zone) =>
+  ask({
+    title: "Release the manual hold",
+    about: "A wait that a measurement or thunder started keeps running.",
+    fields: [zones(zone), note()],
+    verb: "Release",
+    submit: (values) => act({ kind: "release", ...values }, "Hold released"),
+  });
+
+export const drill = () =>
+  ask({
+    title: "Run a drill",
+    about: "It is marked as a drill everywhere, reaches only machinery that opts in, and gives way to real lightning.",
+    fields: [zones(), choice("Level", "level", [["warning", "Warning"], ["watch", "Watch"]]), lengths([2, 5, 10, 30, 60], 5), note()],
+    verb: "Start the drill",
+    submit: (values) => act({ kind: "drill", ...values }, "Drill started"),
+  });
+
+export function takeOut(name, nowS) {
+  const sensors = name in site.feeds ? [] : SENSORS.map((sensor) => [`${name}/${sensor}`, `Only its ${sensor}`]);
+  ask({
+    title: `Take ${name} out of service`,
+    about: "It will raise no new alarm and give no coverage, so zones that need it turn unknown. Running waits go on.",
+    fields: [
+      choice("What", "source", [[name, `All of ${name}`], ...sensors]),
+      input(`Until (${site.time_zone})`, "until", {
+        type: "datetime-local",
+        required: true,
+        value: toInput(nowS() + 3600),
+        min: toInput(nowS() + 60),
+        max: toInput(nowS() + 29 * 86_400),
+      }),
+      note(),
+    ],
+    verb: "Take out of service",
+    submit: ({ until, ...values }) =>
+      act({ kind: "out_of_service", duration_s: fromInput(until) - nowS(), ...values }, `${values.source} is out of service`),
+  });
+}

@@ -1,0 +1,123 @@
+// The main view, of a past storm, under a time slider.
+import { get, keepUp } from "./api.js";
+import { FieldTrace, caption, drawApproach, drawField } from "./charts.js";
+import { $, button, h, render } from "./dom.js";
+import { rank, worstFirst } from "./follow.js";
+import { showLevels, showPicture, showStrikes } from "./map.js";
+import { APPROACH, FIELD } from "./now.js";
+import { clock, day, iso, seconds, sentence, site } from "./site.js";
+import { cards } from "./zones.js";
+
+const FRAME_MS = 400;
+const FRAMES = 120;
+
+/** The site's worst level along the period, as a CSS gradient. */
+function track(events, { startS, endS }) {
+  const levels = new Map();
+  const stops = ["var(--unknown) 0%"];
+  let worst = "unknown";
+  for (const event of events) {
+    levels.set(event.zone, event.level);
+    const at = `${(100 * Math.max(0, seconds(event.since) - startS)) / (endS - startS)}%`;
+    stops.push(`var(--${worst}) ${at}`);
+    worst = [...levels.values()].reduce((a, b) => (rank(b) > rank(a) ? b : a));
+    stops.push(`var(--${worst}) ${at}`);
+  }
+  return `linear-gradient(to right, ${stops.join()})`;
+}
+
+export function replayView(shown) {
+  let storm = null;
+
+  function drawSlider() {
+    const { span, atS, playing, problem } = storm;
+    const query = new URLSearchParams({ from: iso(span.startS), to: iso(span.endS) });
+    render(
+      h("div", { class: "panel slider" }, [
+        h("strong", ["Replay ", h("time", `${day(atS)}, ${clock(atS)}`)]),
+        button(playing ? "Pause" : "Play", () => move(atS < span.endS ? atS : span.startS, !playing)),
+        h("input", {
+          type: "range",
+          min: span.startS,
+          max: span.endS,
+          step: 10,
+          value: atS,
+          "aria-label": "Time",
+          "aria-valuetext": clock(atS),
+          style: { "--track": storm.track },
+          onInput: (event) => move(+event.target.value, false),
+        }),
+        h("a", { class: "button", href: `/report?${query}` }, "Report"),
+        h("a", { class: "button primary", href: "#now" }, "Back to now"),
+        problem && h("p", { class: "problem" }, sentence(problem)),
+      ]),
+      $("#slider"),
+    );
+  }
+
+  function move(atS, playing) {
+    Object.assign(storm, { atS, playing });
+    drawSlider();
+    refresh();
+  }
+
+  async function frame() {
+    const mine = storm;
+    if (!shown() || !mine) return;
+    const { span } = mine;
+    if (mine.playing) {
+      mine.atS = Math.min(span.endS, mine.atS + (span.endS - span.startS) / FRAMES);
+      mine.playing = mine.atS < span.endS;
+    }
+    const { atS } = mine;
+    if (atS === mine.drawnS) return;
+    mine.drawnS = atS;
+    const { zones, picture } = await get("history/moment", { at: iso(atS) });
+    if (!shown() || mine !== storm) return;
+    const unrecorded = { level: "unknown", reasons: [{ text: "No level is stored for this time" }] };
+    const states = worstFirst(site.zones.map(({ name }) => zones.find((z) => z.zone === name) ?? { zone: name, ...unrecorded }));
+    drawSlider();
+    render(cards(states, atS, true), $("#zones"));
+    showLevels(states);
+    showPicture(picture);
+    showStrikes(mine.strikes, atS);
+    $("#atlas").classList.remove("stale");
+    caption($("#field"), FIELD);
+    caption($("#approach"), APPROACH);
+    await drawField($("#field"), { ...span, cursorS: atS }, mine.field);
+    await drawApproach($("#approach"), { ...span, cursorS: atS }, mine.strikes);
+  }
+
+  function failed(error) {
+    if (!shown()) return;
+    Object.assign(storm, { problem: error.message, playing: false });
+    $("#atlas").classList.add("stale");
+    drawSlider();
+  }
+
+  const refresh = keepUp(FRAME_MS, frame, failed);
+  return {
+    section: "now",
+    async open(from, to) {
+      const span = { startS: +from, endS: +to };
+      const mine = (storm = { span, atS: span.startS, strikes: [], field: [] });
+      render(null, $("#zones"));
+      $("#atlas").classList.add("stale");
+      drawSlider();
+      const period = { from: iso(span.startS), to: iso(span.endS) };
+      try {
+        const events = await get("history/levels", period);
+        mine.track = track(events, span);
+        const first = events.find((event) => event.level === "warning" && seconds(event.since) > span.startS);
+        if (first) mine.atS = Math.ceil(seconds(first.since) / 10) * 10;
+        mine.field = await new FieldTrace().update(span);
+        mine.strikes = (await get("history/strikes", period)).strikes;
+      } catch (error) {
+        mine.problem = error.message;
+      }
+      mine.drawnS = null;
+      refresh();
+    },
+    close: () => render(null, $("#slider")),
+  };
+}

@@ -1,0 +1,100 @@
+// Stations and feeds: their health, and one station's field and detections.
+import { mayAct, putBack, takeOut } from "./actions.js";
+import { get, keepUp } from "./api.js";
+import { FieldTrace, caption, drawField } from "./charts.js";
+import { $, button, h, render, row, table } from "./dom.js";
+import { distance, duration, iso, kilovolts, moment, percent, second, seconds, sentence, site } from "./site.js";
+
+const WINDOWS_H = [1, 6, 24];
+const SIGNS = {
+  step: ({ value }) => `The field stepped by ${kilovolts(value)} kV/m`,
+  thunder: ({ value }) => `Thunder, ${percent(value)} sure`,
+  sferic: ({ value }) => `Sferic, ${percent(value)} sure`,
+  range: ({ range_km: km }) => `Flash and thunder, ${distance(km)} away`,
+  report: ({ range_km: km }) => `Its detector reports lightning ${distance(km)} away`,
+  anomaly: () => "The field behaves unusually",
+};
+
+function health(source, outages, nowS) {
+  const out = outages.map(([what, until]) => `${what} is out of service until ${moment(seconds(until), nowS)}`);
+  const problems = [...out, ...source.problems.filter((text) => !(out.length && text.endsWith("out of service")))];
+  const notes = Object.entries(source.relays).map(([name, safe]) => `relay ${name} ${safe ? "energised" : "dropped"}`);
+  if (source.backlog > 100) notes.push(`${source.backlog} messages waiting`);
+  return h("div", [
+    ...(problems.length ? problems.map((text) => h("p", { class: "trouble" }, `⚠ ${text}`)) : [h("p", "Working")]),
+    h("small", notes.join(", ")),
+  ]);
+}
+
+function sourceTable({ sources, out_of_service_until: out, time }, chosen, nowS) {
+  const thenS = seconds(time);
+  const rows = Object.entries(sources)
+    .sort(([, a], [, b]) => Boolean(b.problems.length) - Boolean(a.problems.length))
+    .map(([name, source]) => {
+      const outages = Object.entries(out).filter(([what]) => what.split("/")[0] === name);
+      const kind = site.feeds[name];
+      const change = outages.length
+        ? button("Put back", () => outages.forEach(([what]) => putBack(what)))
+        : button("Take out…", () => takeOut(name, nowS));
+      return row(
+        [
+          kind ? h("span", [name, h("small", ` ${kind} feed`)]) : h("a", { href: `#stations/${name}` }, name),
+          health(source, outages, thenS),
+          source.field_v_per_m === null ? "–" : kilovolts(source.field_v_per_m),
+          source.probability === null ? "–" : percent(source.probability),
+          source.heard ? `${duration(thenS - seconds(source.heard))} ago` : "never",
+          mayAct() && (!kind || kind === "strikes") && change,
+        ],
+        { key: name, class: { chosen: name === chosen }, "data-source": name },
+      );
+    });
+  return table(["Station or feed", "Health", "kV/m", "Stroke in 15 min", "Heard", ""], rows);
+}
+
+export function stationsView(shown, status) {
+  let chosen = site.stations[0]?.name;
+  let hours = WINDOWS_H[0];
+  let trace;
+  const title = () => `Electric field at ${chosen}, kV/m`;
+  $("#station").hidden = !chosen;
+
+  async function updateTable() {
+    if (!shown()) return;
+    render(sourceTable(await get("map", {}, 8000), chosen, () => status().timeS), $("#sources"));
+  }
+
+  async function updateStation() {
+    if (!shown() || !chosen || !status().timeS) return;
+    const span = { startS: status().timeS - 3600 * hours, endS: status().timeS };
+    const mine = trace;
+    const [rows, signs] = await Promise.all([mine.update(span), get("history/detections", { station: chosen, from: iso(span.startS) })]);
+    if (mine !== trace) return;
+    caption($("#trace"), title());
+    await drawField($("#trace"), span, rows);
+    const windows = WINDOWS_H.map((count) => button(`${count} h`, () => choose(chosen, count), { "aria-pressed": count === hours }));
+    const listed = signs.map((sign) =>
+      row([second(seconds(sign.time)), SIGNS[sign.kind]?.(sign) ?? sign.kind, sign.clip && h("a", { href: sign.clip, target: "_blank" }, "Listen")]),
+    );
+    render(
+      h("div", [
+        h("div", { class: "buttons spread" }, [h("h2", `Signs of lightning at ${chosen}`), ...windows]),
+        signs.length ? table(["Time", "What", ""], listed) : h("p", { class: "aside" }, "None in this time"),
+      ]),
+      $("#signs"),
+    );
+  }
+
+  const unknown = (problem) => render(h("p", { class: "band unknown" }, `Health unknown. ${sentence(problem)}.`), $("#sources"));
+  const refreshers = [
+    keepUp(1500, updateTable, (error) => unknown(error.message)),
+    keepUp(3000, updateStation, (error) => caption($("#trace"), title(), error)),
+  ];
+
+  function choose(name, count) {
+    if (site.stations.some((station) => station.name === name)) chosen = name;
+    [hours, trace] = [count, new FieldTrace({ station: chosen })];
+    refreshers.forEach((refresh) => refresh());
+  }
+
+  return { section: "stations", open: (name) => choose(name, hours), show: ({ lost }) => lost && unknown(lost) };
+}

@@ -1,0 +1,74 @@
+"""What an operator sees first: each zone's level, with its reasons in the site's unit."""
+
+import re
+from datetime import datetime
+
+from pydantic import Field
+
+from fulmen_core.alerts import Reason, ZoneState
+from fulmen_core.clock import to_datetime
+from fulmen_core.messages import Payload
+from fulmen_core.units import KM_PER_UNIT
+from fulmen_hub.config import HubConfig
+from fulmen_hub.forecast.message import ZoneForecast
+from fulmen_hub.view import View
+
+FORECAST_LIFETIME_S = 600.0
+_KM = re.compile(r"(\d+(?:\.\d+)?) km\b")
+
+
+class Acknowledged(Payload):
+    by: str
+    time: datetime
+
+
+class ZoneStatus(ZoneState):
+    acknowledged: Acknowledged | None = None
+    forecasts: list[ZoneForecast] = Field(default=[], description="Those of the last ten minutes.")
+
+
+class Status(Payload):
+    time: datetime = Field(description="By the hub's clock.")
+    step: str = Field(description="Pass it as `after` to wait for the next status.")
+    zones: list[ZoneStatus]
+    faults: dict[str, str] = Field(description="The hub's own, by name.")
+    troubled: list[str] = Field(description="Stations and feeds that have a problem.")
+
+
+def in_site_unit(reason: Reason, unit: str) -> Reason:
+    """An operator's own words stay as they were typed."""
+    if unit == "km" or reason.source.startswith("operator "):
+        return reason
+    text = _KM.sub(lambda km: f"{float(km[1]) / KM_PER_UNIT[unit]:.1f} {unit}", reason.text)
+    return reason.model_copy(update={"text": text})
+
+
+def zone_status(config: HubConfig, state: ZoneState, **extra: object) -> ZoneStatus:
+    reasons = [in_site_unit(reason, config.distance_unit) for reason in state.reasons]
+    return ZoneStatus.model_validate(dict(state) | {"reasons": reasons} | extra)
+
+
+def step_of(view: View) -> str:
+    return f"{view.real.mono_s:.6f}"
+
+
+def status_of(config: HubConfig, view: View) -> Status:
+    forecasts: dict[str, list[ZoneForecast]] = {}
+    for forecast in view.forecasts.values():
+        if view.now.wall_s - forecast.issued_at.timestamp() <= FORECAST_LIFETIME_S:
+            forecasts.setdefault(forecast.zone, []).append(forecast)
+    seen = {
+        name: Acknowledged(by=one.by, time=to_datetime(one.wall_s))
+        for name, one in view.acknowledged.items()
+    }
+    return Status(
+        time=to_datetime(view.now.wall_s),
+        step=step_of(view),
+        zones=[
+            zone_status(config, state, acknowledged=seen.get(k), forecasts=forecasts.get(k, []))
+            for k, state in view.zones.items()
+        ],
+        faults=dict(view.faults),
+        troubled=[name for name, station in view.stations.items() if station.problems]
+        + [name for name, feed in view.feeds.items() if feed.problem],
+    )

@@ -1,0 +1,84 @@
+"""Strikes as rows of numbers, each converted once however many pages are open."""
+
+import itertools
+import secrets
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import shapely
+from pydantic import Field
+
+from fulmen_core.area import Area
+from fulmen_core.geometry import Floats, great_circle_km
+from fulmen_core.messages import Payload
+from fulmen_core.strikes import Strike
+
+SHOWN_S = 3600.0
+
+
+class StrikeRows(Payload):
+    strikes: list[list[float]] = Field(
+        description="POSIX seconds, lat, lon, 1 if in cloud, uncertainty in km, and km to the"
+        " nearest zone."
+    )
+    whole: bool = Field(default=True, description="False if these add to those already sent.")
+    cursor: str = Field(default="", description="Pass it as `after` to get only newer arrivals.")
+
+
+def rows_of(strikes: Iterable[Strike], zones: Sequence[Area]) -> Floats:
+    values = ((s.time.timestamp(), s.lat, s.lon, s.in_cloud, s.uncertainty_km) for s in strikes)
+    rows = np.fromiter(values, np.dtype((float, 5))).round(5)
+    return np.column_stack([rows, distance_km(rows, zones).round(2)])
+
+
+def distance_km(rows: Floats, zones: Sequence[Area]) -> Floats:
+    """From each strike to the nearest edge of any of the zones."""
+    lat, lon = rows[:, 1], rows[:, 2]
+    nearest_km = np.full(len(rows), np.inf)
+    for zone in zones:
+        away_km = great_circle_km(zone.centre.lat, zone.centre.lon, lat, lon) - zone.extent_km
+        if zone.polygon:
+            rival = away_km < nearest_km
+            points = shapely.points(*zone.plane.to_km(lat[rival], lon[rival]))
+            away_km[rival] = shapely.distance(zone.shape, points)
+        nearest_km = np.minimum(nearest_km, away_km.clip(0))
+    return nearest_km
+
+
+class StrikeLog:
+    """Follows a view's strikes, which are in order of arrival."""
+
+    def __init__(self, zones: Sequence[Area]) -> None:
+        self._zones = zones
+        self._edition = secrets.token_hex(4)
+        self._rows = rows_of((), zones)
+        self._numbers = np.zeros(0, dtype=np.int64)
+        self._count = 0
+        self._last: Strike | None = None
+
+    def since(self, cursor: str, strikes: Sequence[Strike], now_s: float) -> StrikeRows:
+        self._catch_up(strikes, now_s)
+        edition, _, number = cursor.partition("-")
+        whole = not (edition == self._edition and number.isdecimal())
+        rows = self._rows if whole else self._rows[self._numbers >= int(number)]
+        return StrikeRows.model_construct(
+            strikes=rows.tolist(), whole=whole, cursor=f"{self._edition}-{self._count}"
+        )
+
+    def _catch_up(self, strikes: Sequence[Strike], now_s: float) -> None:
+        last = self._last
+        new = list(itertools.takewhile(lambda one: not _same(one, last), reversed(strikes)))
+        if last and len(new) == len(strikes):
+            # The hub has let go of the strike that marked our place, so everyone starts again.
+            self._edition = secrets.token_hex(4)
+            self._rows, self._numbers = self._rows[:0], self._numbers[:0]
+        rows = np.concatenate([self._rows, rows_of(reversed(new), self._zones)])
+        numbers = np.concatenate([self._numbers, self._count + np.arange(len(new))])
+        kept = np.flatnonzero(rows[:, 0] >= now_s - SHOWN_S)[-len(strikes) :]
+        self._rows, self._numbers = rows[kept], numbers[kept]
+        self._count += len(new)
+        self._last = strikes[-1] if strikes else None
+
+
+def _same(one: Strike, other: Strike | None) -> bool:
+    return other is not None and (one.lat, one.lon, one.time) == (other.lat, other.lon, other.time)
