@@ -1,15 +1,13 @@
 """Labelled sound clips: a folder with a `manifest.csv` of `file,label,category,author`."""
 
+import csv
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from fulmen_models.data.columns import Column
-from fulmen_models.data.table import read_table
+from fulmen_core.errors import InputError
 from fulmen_models.features.spectra import CLASSES
 
-_COLUMNS = [Column(name, (name,)) for name in ("file", "label", "category", "author")]
+_COLUMNS = ("file", "label", "category", "author")
 
 
 @dataclass(frozen=True)
@@ -31,10 +29,23 @@ class Clip:
 
 
 def read_clips(folder: Path) -> list[Clip]:
-    table = read_table(folder / "manifest.csv", known=_COLUMNS)
-    indices = [table.need(column) for column in _COLUMNS]
-    files, labels, categories, authors = (table.cells(index).texts for index in indices)
-    paths = [folder / name for name in files]
-    table.refuse([not path.is_file() for path in paths], indices[0], "is not a file in the folder")
-    table.refuse(~np.isin(labels, CLASSES), indices[1], f"is not one of {', '.join(CLASSES)}")
-    return list(map(Clip, paths, labels, categories, authors))
+    manifest = folder / "manifest.csv"
+    with manifest.open(encoding="utf-8-sig", newline="") as file:
+        rows = csv.DictReader(file, skipinitialspace=True, strict=True)
+        try:
+            return [_clip(folder, row) for row in rows]
+        except UnicodeDecodeError as error:
+            raise InputError(f"{manifest}: not UTF-8 text; save it as UTF-8") from error
+        except (ValueError, csv.Error) as error:
+            raise InputError(f"{manifest}: line {rows.reader.line_num}: {error}") from error
+
+
+def _clip(folder: Path, row: dict[str, str]) -> Clip:
+    if None in row or not all(row.get(name) for name in _COLUMNS):
+        raise ValueError(f"needs one comma-separated cell each under {', '.join(_COLUMNS)}")
+    file, label, category, author = (row[name].strip() for name in _COLUMNS)
+    if label not in CLASSES:
+        raise ValueError(f"{label!r} is not one of {', '.join(CLASSES)}")
+    if not (folder / file).is_file():
+        raise ValueError(f"{file!r} is not a file in the folder")
+    return Clip(folder / file, label, category.lower(), author)
