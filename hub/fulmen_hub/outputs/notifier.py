@@ -1,10 +1,11 @@
 """Driving the outbox: its clock, its stored history and a thread for each attempt."""
 
 import threading
-from collections.abc import MutableMapping
+from collections.abc import Mapping, MutableMapping
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
+from fulmen_core.alerts import ZoneState
 from fulmen_core.clock import system_clock
 from fulmen_hub.outputs import record
 from fulmen_hub.outputs.outbox import Entry, Outbox
@@ -30,6 +31,7 @@ class Notifier:
         channels = {name: channel_of(route) for name, route in self._routes.items()}
         self._outbox = Outbox(hub.config, channels, self.record.keep)
         self._routing = Routing(hub.config.outputs)
+        self._routed: Mapping[str, ZoneState] = {}
         self._history: list[Delivery] = []
         self._history_read = threading.Event()
         self._results: SimpleQueue[tuple[Entry, int, str | None]] = SimpleQueue()
@@ -57,7 +59,10 @@ class Notifier:
             self._history = []
             outbox.restore(history, now.wall_s)
         self._take_results()
-        outbox.want(self._routing.step(standing, now, outbox.is_open), now.wall_s)
+        # Each finished attempt wakes this loop, and routing a large site is not cheap.
+        if history or not standing.live or standing.zones is not self._routed:
+            self._routed = standing.zones
+            outbox.want(self._routing.step(standing, now, outbox.is_open), now.wall_s)
         for entry in outbox.begin(system_clock().mono_s):
             arguments = (entry, entry.delivery)
             threading.Thread(target=self._attempt, args=arguments, daemon=True).start()

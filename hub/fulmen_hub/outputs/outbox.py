@@ -23,7 +23,7 @@ _URGENCY = {kind: place for place, kind in enumerate(Kind)}
 
 @dataclass(slots=True)
 class Entry:
-    """`now_s` and the times here are true monotonic time; `wall_s` is the hub's."""
+    """Its times, like the outbox's `now_s`, are true monotonic time even in a sped-up hub."""
 
     delivery: Delivery
     due_s: float = -math.inf
