@@ -65,7 +65,8 @@ class DriftCheck:
         strongest = np.abs(recent).max()
         if strongest < DEAD:
             return "reads almost no field: clean it, and check that nothing covers it"
-        if strongest < _CALM and (recent < 0).mean() > 0.95:
+        # Drizzle and fog turn a sound mill's field negative too, but weakly or unsteadily.
+        if strongest < _CALM and (recent < -LOW).mean() > 0.9:
             return "has the wrong sign in fair weather: run fulmen calibrate"
         calm = day[np.abs(day) < 2 * _CALM] if len(day) >= _DAY_MINUTES / 2 else day[:0]
         if len(calm) and not LOW <= (level := np.median(np.abs(calm))) <= HIGH:

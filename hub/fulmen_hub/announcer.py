@@ -19,6 +19,7 @@ class Standing:
     level: Level | None = None
     since_wall_s: float = 0.0
     said_s: float = -math.inf
+    published: bool = False
 
 
 class Announcer:
@@ -31,9 +32,12 @@ class Announcer:
     def follow(self, seq: int) -> None:
         self.seq = max(self.seq, seq + SEQ_LEAP)
 
-    def say_again_soon(self, name: str) -> None:
-        """For a state that could not be sent."""
-        self.standings[name].said_s -= STATE_REPEAT_S - _RETRY_S
+    def sent(self, name: str, went_out: bool) -> None:
+        """A state that could not be sent is not queued, but a new one is soon due."""
+        if went_out:
+            self.standings[name].published = True
+        else:
+            self.standings[name].said_s -= STATE_REPEAT_S - _RETRY_S
 
     def announce(
         self, name: str, drill: Drill | None, now: Instant, real: Instant

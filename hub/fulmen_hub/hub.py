@@ -6,6 +6,7 @@ import math
 import pkgutil
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from queue import Empty, Full, Queue
 from typing import TYPE_CHECKING, Self
@@ -82,7 +83,7 @@ class Hub:
         self.view: View = self._viewer.view(clock(), system_clock())
         self._inbox: Queue[SiteInput | Received] = Queue(INBOX)
         self._gate = Gate()
-        self._inherited: dict[str, bytes] = {}
+        self._retained: deque[bytes] = deque()
         self._listeners: tuple[Callable[[Outputs], None], ...] = ()
         self._link = Link(
             config.broker,
@@ -177,19 +178,17 @@ class Hub:
             self._gate.last = None
             problem = f"refused {refusal} ({self._gate.refused:,} refused so far)"
             found.append(Fault("refused", problem, passing=True))
-        for topic, payload in list(self._inherited.items()):
-            if payload:
-                self._inherited[topic] = b""
-                with contextlib.suppress(ValidationError):
-                    found.append(ZoneState.model_validate_json(payload))
+        while self._retained:
+            with contextlib.suppress(ValidationError):
+                found.append(ZoneState.model_validate_json(self._retained.popleft()))
         return found
 
     def _say(self, outputs: Outputs) -> None:
         site = self.config.site
         for state in outputs.states:
             payload = state.model_dump_json(exclude={"previous"})
-            if not self.publish(topics.zone(site, state.zone, "state"), payload, retain=True):
-                self._site.announcer.say_again_soon(state.zone)
+            went_out = self.publish(topics.zone(site, state.zone, "state"), payload, retain=True)
+            self._site.announcer.sent(state.zone, went_out)
             if isinstance(state, ZoneEvent):
                 self.publish(topics.zone(site, state.zone, "event"), state.model_dump_json())
         for item in outputs.recorded:
@@ -227,7 +226,7 @@ class Hub:
     def _receive(self, received: Received) -> None:
         if received.topic.endswith("/state"):
             if received.retained:
-                self._inherited.setdefault(received.topic, received.payload)
+                self._retained.append(received.payload)
             return
         if self._gate.admits(received, self.clock().mono_s):
             try:

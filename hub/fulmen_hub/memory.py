@@ -55,9 +55,18 @@ def restore(site: "Site", saved: Snapshot, now: Instant) -> None:
 
 def inherit(site: "Site", retained: ZoneState, now: Instant) -> None:
     """Keep the holds that the last hub published, in case it did not live to store them."""
+    rules, standing = (
+        site.rules.zones.get(retained.zone),
+        site.announcer.standings.get(retained.zone),
+    )
+    if rules is None or standing is None:
+        return
+    # After a reconnection the broker hands back this hub's own last word.
+    own = site.announcer.states.get(retained.zone)
+    if standing.published and own and retained.seq <= own.seq:
+        return
     site.announcer.follow(retained.seq)
-    rules = site.rules.zones.get(retained.zone)
-    if rules is None or not retained.level.is_alarm:
+    if not retained.level.is_alarm:
         return
     cause = retained.reasons[0] if retained.reasons else None
     age_s = 0.0

@@ -37,6 +37,9 @@ class Writer:
         self._waiting = Batch()
         self._busy_since_s: float | None = None
         self._error: str | None = "has not been opened yet"
+        # Whether nobody else can have written the snapshot since this writer read it.
+        self._current = False
+        self._own_seq: int | None = None
         self.opened = threading.Event()
 
     @property
@@ -64,9 +67,10 @@ class Writer:
             last = stop.is_set()
             try:
                 if not may_write():
+                    self._current = False
                     raise ConnectionError("this hub does not hold the site's lock")
                 self._busy_since_s = time.monotonic()
-                if self.opened.is_set():
+                if self._current:
                     self._commit()
                 else:
                     self._open()
@@ -90,13 +94,19 @@ class Writer:
                 write_note(
                     connection, site, f"zone/{zone.version}", zone.model_dump_json(by_alias=True)
                 )
-        self._restore(saved, strikes)
+        if saved.seq != self._own_seq:
+            self._own_seq = saved.seq
+            with self._changed:
+                self._waiting.snapshot = None
+            self._restore(saved, strikes)
+        self._current = True
         self.opened.set()
 
     def _commit(self) -> None:
         with self._changed:
             if self._waiting.snapshot is None:
                 return
+            seq = self._waiting.snapshot.seq
             batch, self._waiting = self._waiting, Batch()
         try:
             with self._engine.begin() as connection:
@@ -107,4 +117,5 @@ class Writer:
                 batch.extend(self._waiting)
                 self._waiting = batch
             raise
+        self._own_seq = seq
         self._committed(batch)

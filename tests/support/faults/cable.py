@@ -42,13 +42,13 @@ class Cable:
                 threading.Thread(target=self._join, args=[near], daemon=True).start()
 
     def _join(self, near):
-        with near, contextlib.suppress(OSError):
-            with socket.create_connection(("127.0.0.1", self._to_port)) as far:
-                self._ends |= {near, far}
-                back = threading.Thread(target=self._carry, args=[far, near], daemon=True)
-                back.start()
-                self._carry(near, far)
-                back.join()
+        address = ("127.0.0.1", self._to_port)
+        with near, contextlib.suppress(OSError), socket.create_connection(address) as far:
+            self._ends |= {near, far}
+            back = threading.Thread(target=self._carry, args=[far, near], daemon=True)
+            back.start()
+            self._carry(near, far)
+            back.join()
 
     def _carry(self, source, sink):
         with contextlib.suppress(OSError):
