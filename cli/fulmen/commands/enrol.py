@@ -1,0 +1,49 @@
+"""`fulmen enrol`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fulmen.lazy import command_app
+from fulmen.setup.enrolment import Device, enrol_device
+from fulmen.setup.options import FIRST_SERIAL_PORT, Mill, Position, RelayPin, parse_position
+from fulmen.setup.roles import Role
+from fulmen_core.errors import InputError
+
+app = command_app()
+
+_FLAGS = {
+    Role.STATION: ("--position", "--mill", "--no-mill", "--relay", "--zone"),
+    Role.SIREN: ("--zone",),
+    Role.FEED: ("--position", "--radius"),
+}
+
+
+@app.command()
+def enrol(
+    name: str,
+    role: Annotated[Role, typer.Option("--as", help="What it may read and write.")] = Role.STATION,
+    position: Position = None,
+    radius: Annotated[
+        str | None, typer.Option(metavar="DISTANCE", help="How far around --position a feed sees.")
+    ] = None,
+    mill: Mill = None,
+    no_mill: Annotated[bool, typer.Option("--no-mill", help="A station without one.")] = False,
+    relay: RelayPin = None,
+    zone: Annotated[str | None, typer.Option(help="That its relay or siren follows.")] = None,
+    config: Annotated[Path, typer.Option(help="The site's hub.")] = Path("hub.toml"),
+) -> None:
+    """Give NAME its own login to the broker, and print the folder to copy to the device.
+
+    A new station, siren or feed is also added to the hub's config.
+    """
+    given = {"--position": position, "--radius": radius, "--zone": zone, "--relay": relay}
+    for flag, value in (given | {"--mill": mill, "--no-mill": no_mill or None}).items():
+        if value is not None and flag not in _FLAGS.get(role, ()):
+            raise InputError(f"{flag} is not for a {role}")
+    if mill and no_mill:
+        raise InputError("give --mill or --no-mill, not both")
+    place = parse_position(position) if position else None
+    port = None if no_mill else mill or FIRST_SERIAL_PORT
+    print(enrol_device(config, Device(name, role, place, radius, port, relay, zone)))

@@ -1,0 +1,69 @@
+"""`fulmen init`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fulmen.lazy import command_app
+from fulmen.setup.options import Mill, Position, RelayPin, parse_position
+from fulmen.setup.site import NewSite
+from fulmen_core.errors import InputError
+from fulmen_core.rules.policy import PRESETS
+from fulmen_core.settings import load
+from fulmen_core.topics import check_name
+from fulmen_hub.config import HubConfig
+
+log = logging.getLogger(__name__)
+app = command_app()
+
+
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument()] = Path(),
+    site: Annotated[str, typer.Option(metavar="NAME", help="Names the MQTT topics.")] = "site",
+    position: Position = None,
+    preset: Annotated[str, typer.Option(metavar="NAME", help=", ".join(PRESETS))] = "default",
+    glm: Annotated[
+        bool, typer.Option("--glm", help="Take lightning from GOES satellites, in the Americas.")
+    ] = False,
+    mill: Mill = None,
+    relay: RelayPin = None,
+    host: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="This machine on the network: sets up Mosquitto."),
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="The broker's: 1883, or 8883 with --host.")
+    ] = None,
+    share_broker: Annotated[
+        Path | None, typer.Option(metavar="HUB.TOML", help="Use this other site's Mosquitto.")
+    ] = None,
+) -> None:
+    """Write commented configuration for a new site into FOLDER. Nothing is ever overwritten.
+
+    With no options it is a trial on this machine, with a simulated mill.
+    """
+    shared = load(HubConfig, share_broker) if share_broker else None
+    if shared:
+        if host or port:
+            raise InputError("--share-broker takes the other site's host and port")
+        host, port = shared.broker.host, shared.broker.port
+    if (glm or host) and not position:
+        raise InputError("give the site's --position LAT,LON")
+    if host and (mill or relay is not None):
+        raise InputError("on a network, give --mill and --relay to fulmen enrol, for each station")
+    place = parse_position(position) if position else None
+    new = NewSite(check_name(site), place, preset, glm, mill, relay)
+    if host:
+        written, mosquitto = new.on_a_network(folder, host, port, shared)
+        advice = (
+            mosquitto.reload() if shared else f"Start the broker: mosquitto -c {mosquitto.config}"
+        )
+        advice += "\nAdd each station: fulmen enrol NAME --position LAT,LON"
+    else:
+        written, advice = new.on_one_machine(folder, port), "Next: fulmen check, then fulmen hub"
+        advice += " and fulmen edge" if len(written) > 1 else ""
+    print(*written, sep="\n")
+    log.info(advice)

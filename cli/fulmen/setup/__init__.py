@@ -1,0 +1,1 @@
+"""Writing a site's configuration, its broker's and its logins."""
