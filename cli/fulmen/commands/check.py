@@ -1,0 +1,95 @@
+"""`fulmen check`."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fulmen.checks.edge import EdgeCheck
+from fulmen.checks.hub import check_hub, check_pair, is_stopped
+from fulmen.checks.siren import check_siren
+from fulmen.checks.verdicts import Verdict, fail, ok
+from fulmen.lazy import command_app
+from fulmen.rig.edge_config import load_edge
+from fulmen_core.errors import InputError
+from fulmen_core.settings import load, read_toml
+from fulmen_edge.config import EdgeConfig
+from fulmen_edge.siren.config import SirenConfig
+from fulmen_hub.config import HubConfig
+
+app = command_app()
+
+Config = HubConfig | EdgeConfig | SirenConfig
+_USUAL = (Path("hub.toml"), Path("edge.toml"), Path("siren.toml"))
+
+
+@app.command()
+def check(
+    configs: Annotated[list[Path] | None, typer.Argument(metavar="[CONFIG]...")] = None,
+    relays: Annotated[
+        bool, typer.Option("--relays", help="Energise each relay, which signals safe, for 2 s.")
+    ] = False,
+) -> None:
+    """Test each CONFIG, with its sensors and links. Exits with 1 on a FAIL.
+
+    By default hub.toml, edge.toml and siren.toml, whichever are here. An agent that is running
+    is not disturbed: what it says of itself is shown.
+    """
+    paths = configs or [path for path in _USUAL if path.exists()]
+    if not paths:
+        raise InputError("no hub.toml or edge.toml here: name a config, or run fulmen init")
+    loaded = [(path, _load(path)) for path in paths]
+    hubs = [config for _, config in loaded if isinstance(config, HubConfig)]
+    failures = 0
+    # Each fault that the agent and the readers would log is a verdict here.
+    logging.disable(logging.WARNING)
+    try:
+        for path, config in loaded:
+            print(path)
+            for grade, subject, text in _verdicts(config, path, hubs, relays):
+                words = "".join(c if c.isprintable() else " " for c in f"{subject}: {text}")
+                print(f"  {grade:<4}  {words}", flush=True)
+                failures += grade == "FAIL"
+    finally:
+        logging.disable(logging.NOTSET)
+    if failures:
+        raise InputError(f"{failures} of the checks failed")
+
+
+def _load(path: Path) -> Config:
+    """Of the kind that its keys fit best. A hub lists stations, and a station names itself."""
+    table = read_toml(path)
+
+    def fit(kind: type[Config]) -> int:
+        return sum((field.alias or name) in table for name, field in kind.model_fields.items())
+
+    kind: type[Config] = max((HubConfig, EdgeConfig, SirenConfig), key=fit)
+    if kind is EdgeConfig or isinstance(table.get("station"), str):
+        return load_edge(path)
+    return load(SirenConfig, path) if kind is SirenConfig else load(HubConfig, path)
+
+
+def _verdicts(
+    config: Config, path: Path, hubs: Sequence[HubConfig], relays: bool
+) -> Iterator[Verdict]:
+    if isinstance(config, HubConfig):
+        yield ok("config", f"the hub of {config.site}")
+        yield from check_hub(config, path)
+        return
+    if isinstance(config, SirenConfig):
+        yield ok("config", f"siren {config.name} of {config.site}")
+        yield from check_siren(config, path)
+        return
+    yield ok("config", f"station {config.station} of {config.site}")
+    own = next((hub for hub in hubs if hub.site == config.site), None)
+    if own:
+        yield from check_pair(own, config)
+    elif hubs:
+        yield fail("site", f"none of these hubs is for {config.site}")
+    address = (config.broker.host, config.broker.port)
+    stopped = any(
+        (hub.broker.host, hub.broker.port) == address and is_stopped(hub.broker) for hub in hubs
+    )
+    yield from EdgeCheck(config, path, relays, stopped).run()
