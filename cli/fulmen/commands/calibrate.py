@@ -1,0 +1,96 @@
+"""`fulmen calibrate`."""
+
+import logging
+import math
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from fulmen.calibration import Minutes, from_fair_weather, from_reference
+from fulmen.lazy import command_app
+from fulmen.options import with_read_options
+from fulmen.rig.edge_config import load_edge
+from fulmen_core.clock import parse_time
+from fulmen_core.errors import InputError
+from fulmen_core.quality import FAIR_WEATHER_V_PER_M
+from fulmen_core.settings import validate
+from fulmen_edge.drift import read_history
+from fulmen_edge.mill import MillSettings
+from fulmen_models.data.kinds import expand
+from fulmen_models.data.mill_minutes import period_means
+from fulmen_models.data.mills import read_all_mills
+from fulmen_models.data.options import ReadOptions
+
+log = logging.getLogger(__name__)
+app = command_app()
+
+Text = str | None
+
+
+@app.command()
+@with_read_options
+def calibrate(
+    options: ReadOptions,
+    source: Annotated[
+        Path,
+        typer.Argument(help="The mill's own log, a folder of them, or its station's edge.toml."),
+    ] = Path("edge.toml"),
+    mill: Annotated[Text, typer.Option(metavar="NAME", help="If the log has several.")] = None,
+    reference: Annotated[
+        Path | None, typer.Option(help="The log of a calibrated mill that stood beside it.")
+    ] = None,
+    reference_mill: Annotated[Text, typer.Option(metavar="NAME")] = None,
+    start: Annotated[Text, typer.Option("--from", metavar="TIME")] = None,
+    end: Annotated[Text, typer.Option("--to", metavar="TIME")] = None,
+) -> None:
+    """Find a mill's polarity and site factor, and print them for its [[sensor]] table.
+
+    It takes two hours of fair weather, or half an hour beside a reference. Given edge.toml, it
+    uses the last day that the agent has seen.
+    """
+    if reference_mill and not reference:
+        raise InputError("--reference-mill needs --reference")
+    start_s, end_s = parse_time(start) if start else -math.inf, parse_time(end) if end else math.inf
+    if source.suffix.lower() == ".toml":
+        minutes, fair_v_per_m = _last_day(source)
+    else:
+        minutes, fair_v_per_m = _logged(source, mill, "--mill", options), FAIR_WEATHER_V_PER_M
+    minutes = minutes[(minutes.end_s - 60 >= start_s) & (minutes.end_s <= end_s)]
+    if reference:
+        found = from_reference(
+            minutes, _logged(reference, reference_mill, "--reference-mill", options)
+        )
+    else:
+        found = from_fair_weather(minutes, fair_v_per_m)
+        log.info("Fair weather varies twofold from day to day; a --reference mill does better.")
+    keys = {"polarity": 1 if found.gain > 0 else -1, "site_factor": float(f"{abs(found.gain):.3g}")}
+    validate(MillSettings, keys | {"driver": ""}, str(source))
+    print(f"# From {found.basis}", *(f"{key} = {value}" for key, value in keys.items()), sep="\n")
+
+
+def _logged(path: Path, name: str | None, flag: str, options: ReadOptions) -> Minutes:
+    mills = {one.station: one for one in read_all_mills(expand([path], "mills", options), options)}
+    if not mills:
+        raise InputError(f"{path}: has no readings")
+    name = name or (next(iter(mills)) if len(mills) == 1 else None)
+    if name not in mills:
+        raise InputError(f"{path}: give {flag}, one of {', '.join(mills)[:300]}")
+    return Minutes(
+        f"{path}, mill {name}" if len(mills) > 1 else str(path), *period_means(mills[name], 60)
+    )
+
+
+def _last_day(path: Path) -> tuple[Minutes, float]:
+    """The agent keeps no times with its minutes, so they are counted back from the last."""
+    config = load_edge(path)
+    mill = next((sensor for sensor in config.sensors if isinstance(sensor, MillSettings)), None)
+    if mill is None:
+        raise InputError(f"{path}: has no mill")
+    history = mill.history(config.data_dir / config.station)
+    if not history.exists():
+        raise InputError(f"{path}: run the agent through two fair hours first, or give a log")
+    raw = np.array(read_history(history)) / (mill.polarity * mill.site_factor)
+    end_s = round(history.stat().st_mtime) - 60.0 * np.arange(len(raw))[::-1]
+    return Minutes(str(path), end_s, raw), mill.fair_weather_v_per_m
