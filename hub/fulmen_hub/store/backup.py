@@ -34,8 +34,7 @@ def back_up(config: HubConfig, archive: Path) -> int:
     """Returns the number of rows. They are of one moment, and the hub may go on writing."""
     if archive.exists():
         raise InputError(f"{archive}: is there already")
-    if not archive.parent.is_dir():
-        raise InputError(f"{archive.parent}: no such folder")
+    archive.parent.mkdir(parents=True, exist_ok=True)
     files = [path for path in sorted(config.state_dir.rglob("*")) if path.is_file()]
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         rows, draft = Path(scratch, _ROWS), Path(scratch, "draft")

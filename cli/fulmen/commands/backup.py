@@ -1,0 +1,29 @@
+"""`fulmen backup`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fulmen.lazy import command_app
+from fulmen_core.clock import system_clock, to_datetime
+from fulmen_core.settings import load
+from fulmen_hub.config import HubConfig
+from fulmen_hub.store.backup import back_up
+
+log = logging.getLogger(__name__)
+app = command_app()
+
+
+@app.command()
+def backup(
+    destination: Annotated[Path, typer.Argument(help="A new .zip, or a folder to put one in.")],
+    config: Annotated[Path, typer.Option(help="The site's hub.")] = Path("hub.toml"),
+) -> None:
+    """Save a site's database and files in one zip, while its hub runs. Prints the zip's name."""
+    hub = load(HubConfig, config)
+    if destination.suffix.lower() != ".zip":
+        destination /= f"{hub.site}-{to_datetime(system_clock().wall_s):%Y%m%dT%H%M%SZ}.zip"
+    log.info("Saved %s rows. Keep a copy of the config too.", f"{back_up(hub, destination):,}")
+    print(destination)

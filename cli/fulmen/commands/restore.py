@@ -1,0 +1,25 @@
+"""`fulmen restore`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fulmen.lazy import command_app
+from fulmen_core.settings import load
+from fulmen_hub.config import HubConfig
+from fulmen_hub.store import backup
+
+log = logging.getLogger(__name__)
+app = command_app()
+
+
+@app.command()
+def restore(
+    archive: Annotated[Path, typer.Argument(help="A zip made by fulmen backup.")],
+    config: Annotated[Path, typer.Option(help="The site's hub.")] = Path("hub.toml"),
+) -> None:
+    """Put a backup into a hub that has no data of its site, on SQLite or PostgreSQL."""
+    rows = backup.restore(load(HubConfig, config), archive)
+    log.info("Restored %s rows. Every zone must earn its all-clear again.", f"{rows:,}")
