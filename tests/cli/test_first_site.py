@@ -1,0 +1,115 @@
+"""docs/first-site.md, with each command run as the page shows it, on ports of the test's own."""
+
+import contextlib
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+
+from support.feeds import Provider
+from support.needs import ROOT, program
+from support.servers import Server, free_port, wait_for
+from support.setup import edit
+
+# Every process shares a clock that runs `pace` times faster, so that a dwell costs less.
+LAUNCHER = """#!{python}
+import time
+wall, steady = time.time, time.clock_gettime
+time.time = lambda: {wall_s} + {pace} * (wall() - {wall_s})
+time.clock_gettime = lambda which: {pace} * steady(which)
+from fulmen.main import main
+if __name__ == "__main__":
+    main()
+"""
+
+
+class Terminals(contextlib.ExitStack):
+    def __init__(self, folder, pace):
+        super().__init__()
+        self.folder, self.port = folder, free_port()
+        (launcher := folder / "bin" / "fulmen").parent.mkdir()
+        launcher.write_text(LAUNCHER.format(python=sys.executable, pace=pace, wall_s=time.time()))
+        launcher.chmod(0o755)
+        search = f"{launcher.parent}:{os.environ['PATH']}"
+        self.options = {"cwd": folder, "env": os.environ | {"PATH": search}, "text": True}
+
+    def run(self, command, **options):
+        done = subprocess.run(
+            ["sh", "-c", command], capture_output=True, check=False, **self.options, **options
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def start(self, command):
+        """The process, and a function that gives all that it has said."""
+        path = self.folder / f"{time.monotonic_ns()}.log"
+        with path.open("w") as log:
+            line = f"exec env {command}".replace("1883", str(self.port))
+            streams = {"stdin": subprocess.PIPE, "stdout": log, "stderr": log, "bufsize": 1}
+            server = self.enter_context(Server(["sh", "-c", line], **streams, **self.options))
+        return server.process, path.read_text
+
+    def use_own_ports(self):
+        for config in self.folder.glob("*.toml"):
+            edit(config, "1883", str(self.port))
+        edit(self.folder / "hub.toml", "[broker]", f"[console]\nport = {free_port()}\n[broker]")
+
+
+def commands(heading):
+    page = (ROOT / "docs" / "first-site.md").read_text("utf-8")
+    section = page.partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    return re.findall(r"```sh\n(.*?)\n```", section, re.DOTALL)
+
+
+def test_from_nothing_to_a_relay_that_drops(tmp_path):
+    init, shorten, emulate, check, hub, edge, look = commands("From nothing to a relay that drops")
+    with Terminals(tmp_path, pace=3) as terminals:
+        terminals.run(init)
+        terminals.run(shorten)
+        terminals.use_own_ports()
+        mill, mill_said = terminals.start(emulate)
+        wait_for((tmp_path / "mill").exists)
+        assert "ok    sensor mill: reads +1" in terminals.run(check)
+        (hub, hub_said), (edge, edge_said) = terminals.start(hub), terminals.start(edge)
+        wait_for(lambda: "relay is energised" in edge_said(), 200)
+        assert "relay relay: is energised" in terminals.run(look)
+        mill.stdin.write("lightning\n2 kV/m\n")
+        wait_for(lambda: "main is warning" in hub_said())
+        wait_for(lambda: "relay has dropped" in edge_said().rpartition("is energised")[2])
+        assert re.findall(r"main is (\w+)", hub_said())[:2] == ["unknown", "clear"]
+        assert "'lightning' must be a number" in mill_said()
+        for process in (mill, edge, hub):
+            process.terminate()
+        assert [process.wait() for process in (mill, edge, hub)] == [0, 0, 0]
+    assert not (tmp_path / "mill").is_symlink()
+
+
+def test_a_stadium_with_only_a_strike_feed(tmp_path):
+    program("mosquitto_sub")
+    init, check, user, hub, follow = commands("A stadium with only a strike feed")
+    with Terminals(tmp_path, pace=1) as terminals, Provider() as noaa:
+        terminals.run(init)
+        terminals.use_own_ports()
+        edit(tmp_path / "hub.toml", 'goes = "east"', f'goes = "east"\nurl = "{noaa.url}"')
+        edit(tmp_path / "hub.toml", '# dwell = "30 min"', 'dwell = "3 min"')
+        added_s = int(time.time()) - 260
+
+        def sky(lat, lon):
+            nonlocal added_s
+            while added_s + 20 <= time.time():
+                noaa.add_glm(tmp_path, added_s, [(1, lat, lon)])
+                added_s += 20
+            return True
+
+        sky(5, -70)
+        assert "feed glm: has recent data" in terminals.run(check)
+        terminals.run(user, input="a long password\n" * 2, start_new_session=True)
+        _, hub_said = terminals.start(hub)
+        wait_for(lambda: sky(5, -70) and "main is clear" in hub_said(), 120)
+        _, followed = terminals.start(follow)
+        wait_for(followed)
+        noaa.add_glm(tmp_path, int(time.time()) - 19, [(1, 44.55, -73.2)])
+        wait_for(lambda: '"warning"' in followed())
+    assert json.loads(followed().splitlines()[0])["level"] == "clear"
