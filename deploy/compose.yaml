@@ -1,0 +1,67 @@
+# A hub with Mosquitto and PostgreSQL on one Linux machine: see docs/deployment.md.
+name: fulmen
+
+x-confined: &confined
+  restart: always
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  # The configs then mean what they say: the console stays on loopback until it is given TLS.
+  network_mode: host
+  logging: {driver: local}
+
+x-hub: &hub
+  <<: *confined
+  init: true
+  stop_grace_period: 20s
+  tmpfs: [/tmp]
+  volumes:
+    - {type: bind, source: ./site, target: /var/lib/fulmen/hub, bind: {create_host_path: false}}
+    - postgres-socket:/run/postgresql
+  # Started, not healthy: warnings go out while the database is down.
+  depends_on: [mosquitto, postgres]
+
+services:
+  hub:
+    <<: *hub
+    profiles: [cpu]
+    build: {context: .., dockerfile: deploy/Dockerfile}
+
+  hub-cuda:
+    <<: *hub
+    profiles: [cuda]
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+      args: {EXTRAS: "postgres,weather,train"}
+    deploy:
+      resources:
+        reservations:
+          devices: [{driver: nvidia, count: 1, capabilities: [gpu]}]
+
+  mosquitto:
+    <<: *confined
+    image: eclipse-mosquitto:2.0
+    user: "1883:1883"
+    command: [mosquitto, -c, /var/lib/fulmen/hub/broker/mosquitto.conf]
+    ulimits: {nofile: 16384}
+    volumes:
+      - type: bind
+        source: ./site/broker
+        target: /var/lib/fulmen/hub/broker
+        bind: {create_host_path: false}
+
+  postgres:
+    image: postgres:17
+    restart: always
+    logging: {driver: local}
+    # It has no network, so it needs no password: only the hub is given its socket.
+    network_mode: none
+    environment: {POSTGRES_USER: fulmen, POSTGRES_HOST_AUTH_METHOD: trust}
+    volumes:
+      - postgres-data:/var/lib/postgresql/data
+      - postgres-socket:/run/postgresql
+
+volumes:
+  postgres-data:
+  postgres-socket:
