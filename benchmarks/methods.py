@@ -6,16 +6,18 @@ FULMEN_DATA=... python benchmarks/methods.py [METHOD...]
 import functools
 import logging
 import sys
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from kennedy import KENNEDY, labelled_windows
+from reference_mills import KENNEDY, labelled_windows
 from reference_weather import DATA, regions
 
 from fulmen_core.geometry import Place
 from fulmen_models.data.grid import Grid
 from fulmen_models.data.records import Strikes
+from fulmen_models.features.methods.flashes import near_s
 from fulmen_models.features.methods.gathering import stacked
 from fulmen_models.features.methods.samples import DAY_S, HOUR_S, Maps, Records
 from fulmen_models.runtime.catalogue import METHODS
@@ -25,11 +27,12 @@ from fulmen_models.scoring.comparison import Trial
 from fulmen_models.scoring.results import Result, write_results
 from fulmen_models.simulator.radar import reflectivity_dbz
 from fulmen_models.simulator.scenarios import random_weather
-from fulmen_models.training.methods.study import BLOCKS, Study, examples_of
+from fulmen_models.training.methods.study import BLOCKS, Study, blocks, examples_of, storms
 
 RESULTS = Path(__file__).parent / "results"
 STATIONS = DATA / "stations"
 SIMULATED = "simulated storms"
+RING = "recent flashes within 16 km, which the method is not given"
 # Each fifth is scored in turn where that is cheap, or where there are only five storms.
 ROTATED = ("reports", "indices", "mills")
 
@@ -123,28 +126,40 @@ DATA_SETS = {
 }
 
 
+def ring_rule(method, records, examples):
+    """For the scored samples, the flashes within 16 km in the last half hour."""
+    samples = examples.samples[blocks(storms(method, examples), examples.events) == BLOCKS - 1]
+    near = [near_s(records.strikes, place, 16) for place in records.places.values()]
+    pairs = zip(samples.point, samples.time_s, strict=True)
+    return np.array([np.ptp(np.searchsorted(near[n], [at_s - 1800, at_s])) for n, at_s in pairs])
+
+
 def measure(name):
     method = METHODS[name]
     for data, records in DATA_SETS[method.source]():
         study = Study(name, examples_of(method, records), {})
         with TemporaryDirectory() as folder:
-            blocks = range(BLOCKS) if method.source in ROTATED else [BLOCKS - 1]
-            trial = Trial.joined([study.run(Path(folder), block) for block in blocks])
-        compared = trial.compared(counts=method.is_count)
-        print(f"{data}, {len(trial.truth):,} cases: {compared.table(name, method.plain_rule)}")
-        yield Result(
-            method=name,
-            data=data,
-            simulated=data == SIMULATED,
-            event=method.event,
-            metric=compared.metric,
-            score=compared.score,
-            baseline=method.plain_rule,
-            baseline_score=compared.rival,
-            gain=compared.gain,
-            lower_is_better=compared.lower_is_better,
-            command=f"python benchmarks/methods.py {name}",
-        )
+            scored = range(BLOCKS) if method.source in ROTATED else [BLOCKS - 1]
+            trial = Trial.joined([study.run(Path(folder), block) for block in scored])
+        rivals = {method.plain_rule: trial.rival}
+        if method.source == "satellite":
+            rivals[RING] = ring_rule(method, records, study.examples)
+        for baseline, values in rivals.items():
+            compared = replace(trial, rival=values).compared(counts=method.is_count)
+            print(f"{data}, {len(trial.truth):,} cases: {compared.table(name, baseline)}")
+            yield Result(
+                method=name,
+                data=data,
+                simulated=data == SIMULATED,
+                event=method.event,
+                metric=compared.metric,
+                score=compared.score,
+                baseline=baseline,
+                baseline_score=compared.rival,
+                gain=compared.gain,
+                lower_is_better=compared.lower_is_better,
+                command=f"python benchmarks/methods.py {name}",
+            )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from kennedy import KENNEDY, labelled_windows
+from reference_mills import KENNEDY, labelled_windows
 
 from fulmen.rig.playback import playback
 from fulmen.rig.recording import read_recording, site_config

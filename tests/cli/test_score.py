@@ -62,7 +62,7 @@ def test_a_warned_storm_a_bolt_from_the_blue_and_a_near_miss(tmp_path):
     report = tmp_path / "report.html"
     summary, rules = scored(*arguments(tmp_path, APPROACH, [(0, 2)], [(0, 9)]), "--report", report)
     warning = rules[WARNING]
-    assert summary["heading"].startswith("12.0 hours on 3 day(s), 2 of them")
+    assert summary["heading"].startswith("Hours scored: 12.0. Zones: 1. Days: 3, 2 with")
     assert (warning["First strikes"], warning["Missed"]) == (2, 1)
     assert (warning["Effective alarms"], warning["False alarms"]) == (1, 2)
     assert warning["Median lead, min"]["value"] == 4
@@ -81,7 +81,7 @@ def test_only_the_hours_that_an_independent_truth_covers_count(tmp_path):
     spans = tmp_path / "spans.csv"
     spans.write_text(f"start,end\n{iso(NOW_S - 3600)},{iso(NOW_S + 3600)}\n")
     summary, rules = scored(*flags, "--truth", truth, "--truth-coverage", spans)
-    assert summary["heading"].startswith("2.0 hours")
+    assert summary["heading"].startswith("Hours scored: 2.0.")
     assert rules[WARNING]["First strikes"] == 1
     assert "also its input" not in " ".join(summary["notes"])
     spans.write_text("start,end\n2001-01-01T00:00Z,2001-01-02T00:00Z\n")

@@ -36,13 +36,16 @@ def performance_diagram(card: Card) -> Figure:
     curves = axes.contour(success, pod, csi, np.arange(1, 10) / 10, colors="#bbb", linewidths=0.7)
     axes.clabel(curves, fmt="CSI %.1f", fontsize=7, colors="#777")
     axes.plot([0, 1], [0, 1], ":", color="#bbb")
-    for rule, colour in zip(card.tallies, _RULE_COLOURS, strict=False):
+    for rule, colour, marker in zip(card.tallies, _RULE_COLOURS, "osD^v", strict=False):
         days = [pooled(tally.plain for tally in day) for day in card.by_day(rule)]
         far, found = score_interval(days, "far"), score_interval(days, "pod")
         axes.plot([1 - far.low, 1 - far.high], [found.value] * 2, color=colour, alpha=0.6)
         axes.plot([1 - far.value] * 2, [found.low, found.high], color=colour, alpha=0.6)
-        axes.plot(1 - far.value, found.value, "o", color=colour, label=rule, clip_on=False)
-    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="1 - FAR", ylabel="POD", title="Performance")
+        # Hollow, since rules often coincide.
+        style = {"markersize": 9, "markeredgewidth": 2, "fillstyle": "none", "clip_on": False}
+        axes.plot(1 - far.value, found.value, marker, color=colour, label=rule, **style)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="1 - FAR", ylabel="POD")
+    axes.set_title("Performance", pad=10)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure
 

@@ -63,8 +63,8 @@ def summarise(card: Card, *, truth_is_input: bool) -> Summary:
     hours = sum(tally.alarms.covered_s for day in days for tally in day) / zones / 3600
     storms = sum(any(tally.alarms.leads_s for tally in day) for day in days)
     heading = (
-        f"{hours:,.1f} hours on {len(days)} day(s), {storms} of them with lightning within"
-        f" {card.truth.within_km:.3g} km of {zones} zone(s). Brackets are 95% intervals over days."
+        f"Hours scored: {hours:,.1f}. Zones: {zones}. Days: {len(days)}, {storms} with lightning"
+        f" within {card.truth.within_km:.3g} km. Brackets are 95% intervals over days."
     )
     notes = [
         f"The ring rule alarms for 30 min after a strike within {RING_KM:g} km. It is given the"
@@ -115,7 +115,7 @@ def _per_alarm(days: Sequence[Sequence[Tally]]) -> dict[str, Cell]:
         "Median lead, min": over_days(_median_lead_min),
         "Effective alarms": whole.effective,
         "False alarms": whole.false,
-        "Alarms that outlast the truth": whole.undecided,
+        "Undecided alarms": whole.undecided,
         "Alarms ended in mid-storm": whole.early_ends,
         "Share false": over_days(lambda alarms: alarms.false_share),
         "Hours under alarm in 100": over_days(lambda alarms: 100 * alarms.alarm_share),
@@ -147,7 +147,7 @@ def _per_sample(days: Sequence[Sequence[Tally]]) -> dict[str, Cell]:
         cells |= {label.format(score.upper()): interval(score) for score in scores}
     fractions = [tuple(np.sum([tally.fractions for tally in day], axis=0)) for day in days]
     cells["Fractions skill to within 10 min"] = bootstrap(fractions, fractions_skill)
-    cells["Brier score, %"] = bootstrap(tables("plain"), lambda drawn: 100 * wrong_share(drawn))
+    cells["Brier score x 100"] = bootstrap(tables("plain"), lambda drawn: 100 * wrong_share(drawn))
     return cells
 
 
@@ -162,7 +162,7 @@ def _probabilities(parts: Sequence[Floats]) -> dict[str, Cell]:
 
     return {
         "Forecasts": len(rows),
-        "Brier score, %": bootstrap(sums, lambda d: 100 * np.sum(d, 0)[2] / np.sum(d, 0)[0]),
+        "Brier score x 100": bootstrap(sums, lambda d: 100 * np.sum(d, 0)[2] / np.sum(d, 0)[0]),
         "Skill over the base rate": bootstrap(sums, skill),
     }
 

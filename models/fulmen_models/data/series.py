@@ -14,7 +14,7 @@ from fulmen_models.data.options import ReadOptions
 from fulmen_models.data.table import Table, read_table
 from fulmen_models.data.times import times
 
-_NUMBER = re.compile(r"[+\u2212-]?\d[\d.,]*([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+\u2212-]?\d[\d.,\s\u2019']*([eE][+-]?\d+)?")
 _LEAST_FILLED = 0.9
 
 
@@ -47,7 +47,7 @@ def read_series(
         if index not in dated + counted and _is_input(table, index)
     ]
     if not indices or set(counted) & set(indices):
-        raise table.document.error("needs a column of numbers to predict from, besides the count")
+        raise table.document.error("needs rows with numbers to predict from, besides the count")
     values = {table.names[index]: numbers(table, index)[order] for index in indices}
     return Series(time_s[order], values, counts[order])
 

@@ -35,10 +35,12 @@ class Comparison:
 
 def verdict(gain: Estimate, lower_is_better: bool) -> str:
     """Wins or loses when the whole interval says so; otherwise only ahead or behind."""
-    sign = -1 if lower_is_better else 1
+    better = gain.value * (-1 if lower_is_better else 1) > 0
     if gain.low * gain.high > 0:
-        return "wins" if sign * gain.value > 0 else "loses"
-    return "ahead, within chance" if sign * gain.value > 0 else "no better"
+        return "wins" if better else "loses"
+    if not gain.value:
+        return "no different"
+    return f"{'ahead' if better else 'behind'}, within chance"
 
 
 @dataclass(frozen=True)

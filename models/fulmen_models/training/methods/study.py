@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
+from scipy.stats import rankdata
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
@@ -130,4 +131,5 @@ def plain_rule(examples: Examples, fitting: Rows) -> Floats:
         total, count = (np.bincount(plain[fitting], x, size) for x in (truth, None))
         return np.asarray((total[plain] + truth.mean()) / (count[plain] + 1))
     best = np.argmax([average_precision(rule, truth) for rule in plain[fitting].T])
-    return np.asarray(plain[:, best], float)
+    # As ranks, so that folds which chose different candidates can be pooled.
+    return np.asarray(rankdata(plain[:, best]) / len(plain))

@@ -1,0 +1,13 @@
+"""The Kennedy Space Center windows of the reference data (FULMEN_DATA)."""
+
+import os
+from pathlib import Path
+
+KENNEDY = Path(os.environ["FULMEN_DATA"]) / "mills" / "kennedy"
+FIRST_WITH_STROKES, CALIBRATION_FAULT = "20170601", "20220421"
+
+
+def labelled_windows():
+    """Those with a record of strokes and with healthy mills."""
+    windows = sorted(KENNEDY.glob("20*"))
+    return [window for window in windows if FIRST_WITH_STROKES <= window.name < CALIBRATION_FAULT]
