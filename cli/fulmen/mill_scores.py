@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from fulmen.csv_text import as_text
 from fulmen_core.clock import iso
+from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
 from fulmen_models.data.kinds import expand
 from fulmen_models.data.mills import read_all_mills
