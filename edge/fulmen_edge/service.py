@@ -1,6 +1,7 @@
 """A live edge agent: the threads, the link and the loop around `Agent.step`."""
 
 import contextlib
+import logging
 import math
 import sqlite3
 import threading
@@ -26,6 +27,8 @@ from fulmen_edge.outbox import Outbox
 from fulmen_edge.relays import Relays
 from fulmen_edge.threads import Background, read_sensor
 from fulmen_models.features.field import TASK
+
+log = logging.getLogger(__name__)
 
 IDLE_STEP_S = 0.25
 INBOX = 10_000
@@ -60,6 +63,7 @@ class EdgeService:
 
     def run(self, stop: threading.Event) -> None:
         self._restore_holds()
+        log.info("station %s of %s is running", self._config.station, self._config.site)
         threads = [threading.Thread(target=job, args=[stop], daemon=True) for job in self._jobs]
         with self._link:
             for thread in threads:

@@ -34,6 +34,7 @@ def demo_config(folder: Path, broker_port: int, console_port: int | None) -> Hub
     table = {
         "site": "demo",
         "title": "Simulated airfield",
+        "time_zone": "America/New_York",
         "broker": {"port": broker_port},
         "console": {"enabled": False} if console_port is None else {"port": console_port},
         "zone": [

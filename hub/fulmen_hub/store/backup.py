@@ -14,7 +14,6 @@ from pathlib import Path
 from sqlalchemy import Connection, select, update
 from sqlalchemy.exc import SQLAlchemyError
 
-from fulmen_core.alerts import Level
 from fulmen_core.errors import InputError
 from fulmen_hub.config import HubConfig
 from fulmen_hub.inputs import Snapshot
@@ -136,8 +135,6 @@ def _forget_all_clears(connection: Connection, site: str) -> None:
     """Triggers since the backup are unknown, so its coverage is void. Its holds still stand."""
     saved = Snapshot.model_validate_json(read_note(connection, site, SNAPSHOT) or "{}")
     saved.stations, saved.feeds_covered = {}, {}
-    for zone in saved.zones.values():
-        zone.level = Level.UNKNOWN if zone.level is Level.CLEAR else zone.level
     write_note(connection, site, SNAPSHOT, saved.model_dump_json())
     # A message that was still to be sent may be an all-clear.
     unsent = (record.table.c.site == site, record.table.c.status == record.Status.PENDING.value)
