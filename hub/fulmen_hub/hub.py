@@ -173,11 +173,8 @@ class Hub:
         found: list[SiteInput] = [
             Fault(STORE, self._writer.problem),
             Fault("broker", self._link.problem),
+            *self._gate.refusals(),
         ]
-        if refusal := self._gate.last:
-            self._gate.last = None
-            problem = f"refused {refusal} ({self._gate.refused:,} refused so far)"
-            found.append(Fault("refused", problem, passing=True))
         while self._retained:
             with contextlib.suppress(ValidationError):
                 found.append(ZoneState.model_validate_json(self._retained.popleft()))
@@ -232,7 +229,7 @@ class Hub:
             try:
                 self._inbox.put_nowait(received)
             except Full:
-                self._gate.refuse("messages that came faster than the hub can take them")
+                self._gate.refuse(received, "the hub cannot keep up")
         self.received += 1
 
     def _start(self, job: Callable[..., None], *arguments: object) -> None:

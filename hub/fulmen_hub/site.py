@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+from fulmen_core import topics
 from fulmen_core.alerts import Level, ZoneEvent, ZoneState
 from fulmen_core.clock import Instant
 from fulmen_core.messages import Detection, Health, Readings
@@ -104,6 +105,11 @@ class Site:
             outputs.unreadable.append(item)
             problem = f"set aside a message on {item.topic}: {item.cause}"
             self.faults.passing("unreadable", problem, now.mono_s)
+            return [
+                ledger.missed(now)
+                for name, ledger in self.intake.feeds.items()
+                if item.topic == topics.feed(self.config.site, name)
+            ]
         elif isinstance(item, Snapshot):
             memory.restore(self, item, now)
             self.restored = True

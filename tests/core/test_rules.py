@@ -175,6 +175,8 @@ def test_a_forecast_raises_watch_at_most_and_confirms_nothing():
 def test_release_ends_only_a_manual_hold():
     zone = Watched()
     assert zone.see(Kind.MANUAL_HOLD, value=7200) == "warning"
+    assert zone.see(Kind.RELEASE) == "clear"
+    zone.see(Kind.MANUAL_HOLD, value=7200)
     zone.see(Kind.THUNDER_HEARD)
     zone.see(Kind.RELEASE)
     assert (zone.wait(DWELL - 1), zone.wait(1)) == ("warning", "clear")

@@ -20,10 +20,13 @@ class Logger:
         self.path, self.folder = folder / "mill.dat", folder
         self.path.write_text(text, newline="")
         self.settings = toa5.Toa5Settings(driver="toa5", path=self.path, **settings)
+        self.now_s = 0
         self.start()
 
     def start(self):
-        self._stream = self.settings.stream(lambda: Instant(NOW_S, 0), self.folder)
+        self._stream = self.settings.stream(
+            lambda: Instant(NOW_S + self.now_s, self.now_s), self.folder
+        )
 
     def append(self, text):
         with self.path.open("a", newline="") as file:
@@ -56,12 +59,12 @@ def test_rotation_loses_and_repeats_nothing(tmp_path, renamed):
     logger = Logger(tmp_path, HEADER + row(300) + row(240) + row(180))
     logger.seen()
     if renamed:
-        logger.append(row(120))
+        logger.append(row(120, -120))
         logger.path.rename(tmp_path / "mill.backup")
     logger.path.write_text(HEADER[:30])
     seen = logger.seen()
-    logger.append(HEADER[30:] + row(120) + row(60))
-    assert seen + logger.seen() == [(-120, 100), (-60, 100)]
+    logger.append(HEADER[30:] + row(120, -120) + row(60, -60))
+    assert [field for _, field in seen + logger.seen()] == [120, 60]
 
 
 def test_a_restart_resumes_after_the_last_row(tmp_path):
@@ -79,6 +82,16 @@ def test_a_wrong_logger_clock_still_warns_and_gives_no_coverage(tmp_path, ago_s)
     logger.append(row(ago_s, 5000))
     (sample,) = logger.samples()
     assert sample.mono_s == 0 and "time_zone" in sample.doubt
+
+
+def test_a_slow_logger_clock_does_not_make_readings_old_and_a_late_collection_does(tmp_path):
+    logger = Logger(tmp_path, HEADER)
+    logger.seen()
+    logger.append(row(100))
+    assert logger.seen() == [(0, 100)]
+    logger.now_s = 90
+    logger.append(row(40))
+    assert logger.seen() == [(60, 100)]
 
 
 def test_a_logger_on_local_time(tmp_path):

@@ -74,3 +74,14 @@ def test_limits_on_size_and_rate():
     assert sum(flood) == MESSAGES_PER_TOPIC_S
     assert gate.admits(Received(DETECTIONS, b"{}"), 0.5)
     assert gate.admits(Received(READINGS, b"{}"), 1)
+    assert {refusal.topic for refusal in gate.refusals()} == {STRIKES, READINGS}
+
+
+def test_a_feed_cannot_vouch_for_a_report_that_was_set_aside():
+    bench = Bench(hub_config(stations=(), feed=True, zone={"dwell": "1 min"}))
+    assert "clear" in bench.run(100, feed=True)
+    bench.step(parse(changed(STRIKES, strikes=[{"lat": "near"}])))
+    for waited_s in range(1, 61):
+        bench.now_s += 1
+        bench.step(feed_report(EPOCH_S, EPOCH_S + bench.now_s))
+        assert bench.level == ("clear" if waited_s == 60 else "unknown")

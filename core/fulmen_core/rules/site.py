@@ -34,7 +34,8 @@ class Rules:
                 self.log.record(item, now_s)
             elif item.kind is not Kind.FIELD or abs(item.value) >= self._weakest_v_per_m:
                 evidence.append(item if item.at_s <= now_s else replace(item, at_s=now_s))
-        due = math.floor(now_s) > self._reviewed_s
+        released = any(item.kind is Kind.RELEASE for item in evidence)
+        due = released or math.floor(now_s) > self._reviewed_s
         self._reviewed_s = math.floor(now_s)
         for rules in self.zones.values():
             for item in evidence:

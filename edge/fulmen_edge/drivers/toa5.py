@@ -5,6 +5,7 @@ import csv
 import math
 import os
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -44,30 +45,21 @@ class Toa5Settings(MillSettings):
 
     def stream(self, clock: Clock, data_dir: Path | None) -> Iterator[Sequence[MillSample]]:
         bookmark = _Bookmark(data_dir and data_dir / f"{self.name}.bookmark")
-        appended = False
-        for rows in self._rows():
-            now = clock()
-            if not appended:
-                # Old rows count only where the two clocks agree on them, and only once.
-                since_s = bookmark.read() or now.wall_s - _FIRST_HISTORY_S
-                rows = [row for row in rows if since_s < row[0] <= now.wall_s]
-            yield self._samples(rows, now, appended)
-            appended = True
+        batches, logger, now = self._rows(), _LoggerClock(), clock()
+        # Old rows count only where the two clocks agree on them, and only once.
+        since_s = bookmark.read() or now.wall_s - _FIRST_HISTORY_S
+        rows = [row for row in next(batches) if since_s < row[0] <= now.wall_s]
+        offset_s, doubt = now.mono_s - now.wall_s, None
+        while True:
+            yield [
+                MillSample(stamp_s + offset_s, field, quality, self.interval_s, doubt)
+                for stamp_s, field, quality in rows
+            ]
             if rows:
                 bookmark.write(min(rows[-1][0], now.wall_s + MAX_CLOCK_SKEW_S))
             time.sleep(_POLL_S)
-
-    def _samples(self, rows: Sequence[Row], now: Instant, appended: bool) -> list[MillSample]:
-        ahead_s = rows[-1][0] - now.wall_s if rows and appended else 0.0
-        shift_s, doubt = 0.0, None
-        if not -_LATE_S <= ahead_s <= MAX_CLOCK_SKEW_S:
-            shift_s = ahead_s
-            side = "ahead" if ahead_s > 0 else "late"
-            doubt = f"has rows {abs(ahead_s):.0f} s {side}: set the logger's clock or time_zone"
-        return [
-            MillSample(now.mono_of(stamp_s - shift_s), field, quality, self.interval_s, doubt)
-            for stamp_s, field, quality in rows
-        ]
+            if rows := next(batches):
+                offset_s, doubt = logger.place(rows[-1][0], now := clock())
 
     def _rows(self) -> Iterator[list[Row]]:
         """What the file holds, then what each look finds added. A half-written line waits."""
@@ -116,6 +108,28 @@ class Toa5Settings(MillSettings):
         except (ValueError, IndexError):
             return None
         return stamp.timestamp(), -field, quality
+
+
+class _LoggerClock:
+    """Places stamps by the promptest of the recent rows, so a slow clock cannot age a trigger."""
+
+    def __init__(self) -> None:
+        self._offsets_s: deque[float] = deque(maxlen=10)
+        self._newest_s = -math.inf
+
+    def place(self, newest_s: float, now: Instant) -> tuple[float, str | None]:
+        """What to add to a stamp to get monotonic time, and any reason to doubt it."""
+        ahead_s, doubt = newest_s - now.wall_s, None
+        if not -_LATE_S <= ahead_s <= MAX_CLOCK_SKEW_S:
+            side = "ahead" if ahead_s > 0 else "late"
+            doubt = f"has rows {abs(ahead_s):.0f} s {side}: set the logger's clock or time_zone"
+        if doubt or newest_s <= self._newest_s:
+            self._offsets_s.clear()
+        self._newest_s = newest_s
+        offset_s = min([now.mono_s - newest_s, *self._offsets_s])
+        if not doubt:
+            self._offsets_s.append(now.mono_s - newest_s)
+        return offset_s, doubt
 
 
 def _whole_lines(file: BinaryIO, most: float = math.inf) -> list[list[str]]:

@@ -1,9 +1,11 @@
 """The limits on what the hub takes from its broker, applied before anything is parsed."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from fulmen_core.link import Received
 from fulmen_core.messages import MAX_MESSAGE_BYTES
+from fulmen_hub.inputs import Unreadable
 
 MESSAGES_PER_TOPIC_S = 400
 
@@ -14,21 +16,25 @@ class Gate:
     def __init__(self) -> None:
         self._second = 0
         self._counts: Counter[str] = Counter()
-        self.refused = 0
-        self.last: str | None = None
+        self._causes: dict[str, str] = {}
 
     def admits(self, received: Received, now_s: float) -> bool:
         if int(now_s) != self._second:
             self._second, self._counts = int(now_s), Counter()
         self._counts[received.topic] += 1
         if len(received.payload) > MAX_MESSAGE_BYTES:
-            self.refuse(f"a message over {MAX_MESSAGE_BYTES:,} bytes on {received.topic}")
+            self.refuse(received, f"it is over {MAX_MESSAGE_BYTES:,} bytes")
         elif self._counts[received.topic] > MESSAGES_PER_TOPIC_S:
-            self.refuse(f"over {MESSAGES_PER_TOPIC_S} messages a second on {received.topic}")
+            self.refuse(received, f"over {MESSAGES_PER_TOPIC_S} came in a second")
         else:
             return True
         return False
 
-    def refuse(self, what: str) -> None:
-        self.refused += 1
-        self.last = what
+    def refuse(self, received: Received, cause: str) -> None:
+        self._causes[received.topic] = cause
+
+    def refusals(self) -> Iterator[Unreadable]:
+        """One for each topic refused since the last call, from any thread."""
+        while self._causes:
+            topic, cause = self._causes.popitem()
+            yield Unreadable(topic[:300], b"", cause)

@@ -1,5 +1,6 @@
 """A strike feed's reports, placed on the hub's monotonic clock."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 from pydantic import Field
@@ -18,6 +19,7 @@ from fulmen_core.units import Seconds
 # On top of a feed's declared delay, before it is late.
 SLACK_S = 60.0
 _MOST_GAPS = 100
+_MISSED = "sent a report that could not be used: see the hub's faults"
 
 
 class StrikeFeed(Settings):
@@ -38,6 +40,7 @@ class FeedLedger:
     def __init__(self, feed: StrikeFeed) -> None:
         self._name, self._grace_s = feed.name, feed.grace_s
         self.covered: list[tuple[float, float]] = []
+        self._missed_wall_s = -math.inf
         self._through: Instant | None = None
         self._agreed: Instant | None = None
 
@@ -60,6 +63,12 @@ class FeedLedger:
                 report.complete_from.timestamp(), report.complete_through.timestamp(), now
             )
 
+    def missed(self, now: Instant) -> Outage:
+        """A report could not be used. It may have held strikes, whatever later ones vouch for."""
+        self._missed_wall_s = max(self._missed_wall_s, (self._agreed or now).wall_of(now.mono_s))
+        self.covered = []
+        return Outage(self._name, now.mono_s, _MISSED)
+
     def restore(self, covered: Iterable[tuple[float, float]]) -> None:
         for span in covered:
             join(self.covered, *span, JOIN_S)
@@ -71,7 +80,9 @@ class FeedLedger:
             return Outage(self._name, now.mono_s, problem)
         if ahead_s >= -self._grace_s:
             self._agreed = now
-        join(self.covered, start_wall_s, end_wall_s, JOIN_S)
+        if end_wall_s < self._missed_wall_s:
+            return Outage(self._name, now.mono_of(self._missed_wall_s), _MISSED)
+        join(self.covered, max(start_wall_s, self._missed_wall_s), end_wall_s, JOIN_S)
         del self.covered[:-_MOST_GAPS]
         since_wall_s, through_wall_s = self.covered[-1]
         # Placed once, so that a frozen feed's last word cannot become fresh again.
