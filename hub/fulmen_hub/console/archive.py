@@ -1,12 +1,15 @@
 """Reading the store for the console: one query at a time, so that the rules keep their core."""
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import HTTPException
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection, Engine, event
 from sqlalchemy.exc import SQLAlchemyError
 
 from fulmen_hub.store.database import cause
@@ -26,8 +29,10 @@ class Archive:
         self._waiting = 0
 
     async def read(self, query: Callable[[Connection], T]) -> T:
+        deadline_s = time.monotonic() + PATIENCE_S
+
         def connected() -> T:
-            with self._engine.connect() as connection:
+            with self._engine.connect() as connection, _until(deadline_s, connection):
                 return query(connection)
 
         if self._waiting >= MOST_WAITING:
@@ -36,12 +41,34 @@ class Archive:
         try:
             async with asyncio.timeout(PATIENCE_S):
                 return await asyncio.wrap_future(self._reader.submit(connected))
-        except TimeoutError:
-            raise HTTPException(503, "the database took too long: try a shorter period") from None
-        except SQLAlchemyError as error:
-            raise HTTPException(503, f"the database cannot be read: {cause(error)}") from error
+        except (TimeoutError, SQLAlchemyError) as error:
+            late = time.monotonic() >= deadline_s
+            problem = (
+                "took too long: try a shorter period" if late else f"cannot be read: {cause(error)}"
+            )
+            raise HTTPException(503, f"the database {problem}") from error
         finally:
             self._waiting -= 1
 
     def close(self) -> None:
         self._reader.shutdown(wait=False, cancel_futures=True)
+
+
+@contextlib.contextmanager
+def _until(deadline_s: float, connection: Connection) -> Iterator[None]:
+    """Stops the work that nobody is waiting for any longer, in a statement or between two."""
+
+    @event.listens_for(connection, "before_execute")
+    def _in_time(*_: object) -> None:
+        if time.monotonic() >= deadline_s:
+            raise TimeoutError
+
+    driver: Any = connection.connection.driver_connection
+    cancel = driver.interrupt if connection.dialect.name == "sqlite" else driver.cancel
+    timer = threading.Timer(deadline_s - time.monotonic(), cancel)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

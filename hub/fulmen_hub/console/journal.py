@@ -69,7 +69,7 @@ def _level(event: ZoneEvent, unit: str) -> Entry:
         event.zone,
         event.level.value,
         cause.source,
-        "; ".join(in_site_unit(reason, unit).text for reason in event.reasons),
+        "; ".join(dict.fromkeys(in_site_unit(reason, unit).text for reason in event.reasons)),
         f"rule {cause.rule}, settings {cause.config}{model}",
     )
 

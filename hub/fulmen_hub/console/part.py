@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import logging
 import socket
-import ssl
 import threading
 from typing import TYPE_CHECKING
 
@@ -27,7 +26,7 @@ def run(hub: "Hub", stop: threading.Event) -> None:
     settings = hub.config.console
     if not settings.enabled:
         return
-    with contextlib.closing(Console(hub)) as console:
+    with _listen(settings) as listener, contextlib.closing(Console(hub)) as console:
         config = uvicorn.Config(
             create_app(console),
             ssl_certfile=settings.cert,
@@ -43,13 +42,12 @@ def run(hub: "Hub", stop: threading.Event) -> None:
         )
         try:
             config.load()
-        except (OSError, ssl.SSLError) as error:
+        except OSError as error:
             raise InputError(f"cannot use {settings.cert} and {settings.key}: {error}") from error
-        with _listen(settings) as listener:
-            log.info("the console of %s is at %s", hub.config.site, settings.address)
-            if not console.accounts.read():
-                log.info("it has no users yet: add one with `fulmen user add NAME --role admin`")
-            asyncio.run(_serve(uvicorn.Server(config), listener, stop))
+        log.info("the console of %s is at %s", hub.config.site, settings.address)
+        if not console.accounts.read():
+            log.info("it has no users yet: add one with `fulmen user add NAME --role admin`")
+        asyncio.run(_serve(uvicorn.Server(config), listener, stop))
 
 
 def _listen(settings: ConsoleSettings) -> socket.socket:

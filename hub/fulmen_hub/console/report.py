@@ -98,7 +98,10 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Report:
     return Report(
         period,
         step_s,
-        [_zone(zone, _spans(zone, events, period, silences), strikes) for zone in config.zones],
+        [
+            _zone(zone, events, _spans(zone, events, period, silences), strikes)
+            for zone in config.zones
+        ],
         [
             StationAccount(
                 station.name,
@@ -131,13 +134,16 @@ def _spans(
     return spans
 
 
-def _zone(zone: Zone, spans: list[Span], strikes: Floats) -> ZoneAccount:
+def _zone(
+    zone: Zone, events: Sequence[ZoneEvent], spans: list[Span], strikes: Floats
+) -> ZoneAccount:
     away_km = distance_km(strikes, [zone])
     within_s = strikes[away_km <= zone.warning_radius_km, 0]
     lead_s = None
     for first_s in within_s[:1].tolist():
-        span = next(span for span in spans if first_s < span.end_s)
-        lead_s = first_s - span.start_s if span.level is Level.WARNING else 0.0
+        before = [e for e in events if e.zone == zone.name and e.since.timestamp() <= first_s]
+        warned = before and before[-1].level is Level.WARNING
+        lead_s = first_s - before[-1].since.timestamp() if warned else 0.0
     nearest_km = float(away_km.min()) if len(strikes) else None
     return ZoneAccount(zone, spans, len(within_s), nearest_km, lead_s)
 

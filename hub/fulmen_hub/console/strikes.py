@@ -26,8 +26,8 @@ class StrikeRows(Payload):
 
 
 def rows_of(strikes: Iterable[Strike], zones: Sequence[Area]) -> Floats:
-    values = ((s.time.timestamp(), s.lat, s.lon, s.in_cloud, s.uncertainty_km) for s in strikes)
-    rows = np.fromiter(values, np.dtype((float, 5))).round(5)
+    values = [(s.time.timestamp(), s.lat, s.lon, s.in_cloud, s.uncertainty_km) for s in strikes]
+    rows = np.array(values, dtype=float).reshape(-1, 5).round(5)
     return np.column_stack([rows, distance_km(rows, zones).round(2)])
 
 

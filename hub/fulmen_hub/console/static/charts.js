@@ -3,7 +3,6 @@ import { get } from "./api.js";
 import { colour } from "./dom.js";
 import { inUnit, iso, kilovolts, minute, second, site } from "./site.js";
 
-const library = import("/lib/echarts/index.js");
 const STEPS = 240;
 
 const least = (key) => Math.min(...site.zones.map((zone) => zone[key]));
@@ -17,7 +16,7 @@ export function caption(figure, words, problem) {
 }
 
 async function draw(figure, { startS, endS, cursorS }, { yAxis, series, limits, say }) {
-  const { echarts } = await library;
+  const { echarts } = await import("/lib/echarts/index.js");
   const element = figure.querySelector(".chart");
   if (!element.clientWidth) return;
   let chart = echarts.getInstanceByDom(element);
@@ -29,7 +28,7 @@ async function draw(figure, { startS, endS, cursorS }, { yAxis, series, limits, 
   const marks = limits.map(([value, level]) => line({ yAxis: value }, level, "dashed"));
   if (cursorS) marks.push(line({ xAxis: cursorS * 1000 }, "ink", "solid"));
   series[0].markLine = { silent: true, symbol: "none", label: { show: false }, data: marks };
-  const axisLabel = { color: colour("muted"), hideOverlap: true };
+  const axisLabel = { fontSize: 11, color: colour("muted"), hideOverlap: true };
   chart.setOption({
     animation: false,
     textStyle: { fontFamily: "Roboto, sans-serif" },
@@ -45,7 +44,7 @@ async function draw(figure, { startS, endS, cursorS }, { yAxis, series, limits, 
       min: startS * 1000,
       max: endS * 1000,
       axisLine: { onZero: false, lineStyle: { color: colour("line") } },
-      axisLabel: { ...axisLabel, formatter: (ms) => minute(ms / 1000) },
+      axisLabel: { ...axisLabel, margin: 10, formatter: (ms) => minute(ms / 1000) },
     },
     yAxis: { ...yAxis, splitNumber: 3, axisLabel, splitLine: { lineStyle: { color: colour("line"), opacity: 0.6 } } },
     series,

@@ -7,7 +7,7 @@ import { AGES_MIN } from "./strikes.js";
 const FIELD_TICKS = ["−5", "−3", "−1.5", "−1", "", "", "1", "1.5", "3", "5", ""];
 const RADAR_TICKS = ["30", "40", "50", ""];
 
-const roomy = matchMedia("(min-width: 900px)").matches;
+export const roomy = matchMedia("(min-width: 1150px)").matches;
 
 const ramp = (name, ticks) =>
   h("div", { class: "ramp" }, ticks.map((tick, index) => h("i", { class: `${name}-${index}` }, h("small", tick))));

@@ -3,6 +3,7 @@ import { h } from "./dom.js";
 import { clock, countdown, minute, seconds, sentence, site, zoneTitle } from "./site.js";
 
 const MOST_NAMED = 4;
+const FIELD_RULES = ["raised_field", "strong_field", "only_mill", "two_mills"];
 
 const LEVELS = {
   clear: {
@@ -39,7 +40,7 @@ export const advice = (zone) =>
   LEVELS[zone.level === "watch" && !zone.covered ? "unknown" : zone.level].advice;
 
 export const reasons = (zone) =>
-  zone.lost ? ["No contact with the hub"] : zone.reasons.map((reason) => reason.text);
+  zone.lost ? ["No contact with the hub"] : zone.reasons.map(({ rule, text }) => (FIELD_RULES.includes(rule) ? `Charged cloud: ${text}` : text));
 
 export const drillNotice = ({ drill }) =>
   drill &&

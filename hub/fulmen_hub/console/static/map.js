@@ -2,17 +2,20 @@
 import { leaflet as L } from "/lib/leaflet/index.js";
 import { $ } from "./dom.js";
 import { label, layGround, text } from "./ground.js";
-import { showLegend } from "./legend.js";
+import { roomy, showLegend } from "./legend.js";
 import { distance, kilovolts, percent, second, seconds, site } from "./site.js";
 import { StrikeLayer } from "./strikes.js";
 
-const PANES = ["ground", "radar", "field", "forecast", "blind", "rings", "threats", "strikes", "places", "labels"];
+const PANES = ["ground", "field", "radar", "forecast", "blind", "rings", "threats", "strikes", "places", "labels"];
 const MOST_LABELLED = 40;
+const LEGEND_PX = 240;
 const AHEAD_H = 0.25;
 const KM_PER_DEGREE = 111.2;
 
-const map = L.map("map", { attributionControl: false, zoomSnap: 0.25, minZoom: 5, maxZoom: 17 });
+const map = L.map("map", { attributionControl: false, zoomSnap: 0.1, minZoom: 5, maxZoom: 17 });
 PANES.forEach((name, index) => (map.createPane(name).style.zIndex = 300 + index));
+// Leaflet rounds to whole pixels, which makes every curve wobble.
+map.latLngToLayerPoint = (at) => map.project(L.latLng(at)).subtract(map.getPixelOrigin());
 layGround(map);
 map.zoomControl.setPosition("bottomleft");
 
@@ -21,18 +24,18 @@ const layers = Object.fromEntries(
 );
 layers.strikes = new StrikeLayer();
 
-const shape = (rings, pane, className) => L.polygon(rings, { pane, className, interactive: false, smoothFactor: 0.4 });
+const shape = (rings, pane, className) => L.polygon(rings, { pane, className, interactive: false, smoothFactor: 0.2 });
 const extent = L.latLngBounds(site.zones.flatMap((zone) => zone.watch_ring));
 const nearby = (lat, lon) => [lat, lon + 360 * Math.round((extent.getCenter().lng - lon) / 360)];
 map.fitBounds(extent);
 layers.strikes.addTo(map);
 
-let fitted = false;
+let touched = false;
+for (const use of ["pointerdown", "wheel", "keydown"]) $("#map").addEventListener(use, () => (touched = true), true);
 new ResizeObserver(([{ contentRect }]) => {
   if (!contentRect.width) return;
   map.invalidateSize();
-  if (!fitted) map.fitBounds(extent, { animate: false });
-  fitted = true;
+  if (!touched) map.fitBounds(extent, { animate: false, paddingBottomRight: [roomy ? LEGEND_PX : 0, 0] });
 }).observe($("#map"));
 
 const zones = new Map(site.zones.map((zone) => [zone.name, drawZone(zone)]));

@@ -8,8 +8,8 @@ import { distance, duration, iso, kilovolts, moment, percent, second, seconds, s
 const WINDOWS_H = [1, 6, 24];
 const SIGNS = {
   step: ({ value }) => `The field stepped by ${kilovolts(value)} kV/m`,
-  thunder: ({ value }) => `Thunder, ${percent(value)} sure`,
-  sferic: ({ value }) => `Sferic, ${percent(value)} sure`,
+  thunder: ({ value }) => `Thunder, with a score of ${value.toFixed(2)}`,
+  sferic: ({ value }) => `A sferic, with a score of ${value.toFixed(2)}`,
   range: ({ range_km: km }) => `Flash and thunder, ${distance(km)} away`,
   report: ({ range_km: km }) => `Its detector reports lightning ${distance(km)} away`,
   anomaly: () => "The field behaves unusually",
@@ -38,7 +38,7 @@ function sourceTable({ sources, out_of_service_until: out, time }, chosen, nowS)
         : button("Take out…", () => takeOut(name, nowS));
       return row(
         [
-          kind ? h("span", [name, h("small", ` ${kind} feed`)]) : h("a", { href: `#stations/${name}` }, name),
+          kind ? h("span", [name, h("small", ` (feed of ${kind})`)]) : h("a", { href: `#stations/${name}` }, name),
           health(source, outages, thenS),
           source.field_v_per_m === null ? "–" : kilovolts(source.field_v_per_m),
           source.probability === null ? "–" : percent(source.probability),

@@ -56,7 +56,7 @@ function forecasts(zone) {
           (Object.keys(outlook.probability).length
             ? bars("Chance in each hour", outlook.probability, percent, 1, hours)
             : bars("Lightning potential in each hour, J/kg", outlook.lpi_j_per_kg, (lpi) => lpi.toFixed(1), 10, hours)),
-        ...others.map((one) => bars(one.source, one.probability, percent, 1, (m) => `${m} min`)),
+        ...others.map((one) => bars(`Chance by ${one.source}'s method`, one.probability, percent, 1, (m) => `${m} min`)),
       ]),
   ];
 }

@@ -1,0 +1,84 @@
+"""A hub that serves its console on a clock that the test moves."""
+
+import contextlib
+import secrets
+
+import httpx
+
+from fulmen_core.clock import Instant
+from fulmen_hub.console.accounts import Accounts, Role
+from fulmen_hub.hub import Hub
+from fulmen_hub.inputs import Snapshot
+from fulmen_hub.store.batch import SNAPSHOT
+from fulmen_hub.store.queries import read_note
+from support.outputs import LiveHub
+from support.servers import free_port, listening, wait_for
+from support.sites import EPOCH_S, Mill, feed_report, hub_config
+
+PASSWORD = secrets.token_urlsafe(12)
+MARKUP = "<script>document.title='run'</script><img src=x onerror=\"document.title='run'\">"
+
+
+class ConsoleHub(LiveHub):
+    """It has a strike feed, a user named after each role, and the mills that it is given."""
+
+    def __init__(self, folder, broker, stations=(), console=(), **more):
+        super().__init__(folder, broker, {})
+        console = {"port": free_port(), **dict(console)}
+        self.config = hub_config(
+            folder, stations, feed=True, broker={"port": broker.port}, console=console, **more
+        )
+        parts = ["console", "outputs", "map"]
+        self.hub = Hub(self.config, lambda: Instant(self.now_s, self.now_s), parts, self.lead)
+        self.url = self.config.console.address
+        self.mills = {name: Mill(name, span_s=60.0) for name in stations}
+        self.accounts = Accounts(self.config.state_dir)
+        for role in Role if not self.accounts.read() else ():
+            self.accounts.add_user(role.value, role, PASSWORD)
+        self._clients = contextlib.ExitStack()
+
+    def __enter__(self):
+        self.hub.__enter__()
+        self._pump.start()
+        wait_for(lambda: listening(self.config.console.port) and self.hub.view.zones)
+        wait_for(self.ready)
+        return self
+
+    def ready(self):
+        return self.hub.problem is None
+
+    def __exit__(self, *_):
+        self._clients.close()
+        super().__exit__()
+
+    def client(self, name=None, verify=False):
+        """Logged in as a page is, if a name is given."""
+        client = httpx.Client(base_url=self.url, timeout=60, verify=verify, trust_env=False)
+        self._clients.callback(client.close)
+        if name:
+            login = {"name": name, "password": PASSWORD}
+            client.post("/api/v1/session", json=login).raise_for_status()
+            client.headers["X-CSRF-Token"] = client.get("/api/v1/session").json()["csrf_token"]
+        return client
+
+    def minutes(self, count, field=120.0, strikes_km=(), silent=()):
+        """The feed and the mills report once a minute. Strikes fall in the last one."""
+        for left in reversed(range(count)):
+            end_s = self.now_s + 60
+            strikes = [(end_s - 1, km) for km in strikes_km if not left]
+            working = [mill for name, mill in self.mills.items() if name not in silent]
+            readings = [block for mill in working for block in mill.read(end_s - EPOCH_S, field)]
+            self.step(feed_report(self.now_s, end_s, *strikes), *readings, after_s=60)
+        self.settle()
+
+    def settle(self):
+        """Until the view and the store have all that has happened."""
+        view = self.hub.view
+        wait_for(lambda: self.hub.view is not view)
+
+        def stored():
+            with self.hub.engine.connect() as connection:
+                note = read_note(connection, self.config.site, SNAPSHOT)
+            return note and Snapshot.model_validate_json(note).wall_s == self.now_s
+
+        wait_for(stored)
