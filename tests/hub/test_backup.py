@@ -132,6 +132,7 @@ def test_a_restored_hub_earns_its_all_clear_again(new_config, feed):
     assert "clear" in bench.run(4, *mills, feed=feed)
     store(bench)
     bench.restart(restored_snapshot(bench.config, new_config(**options)))
+    assert (bench.events[-1].previous, bench.events[-1].level) == ("clear", "unknown")
     assert bench.run(56, *mills, feed=feed) == {"unknown"}
     assert "clear" in bench.run(10, *mills, feed=feed)
 
