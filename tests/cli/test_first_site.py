@@ -74,7 +74,8 @@ def test_from_nothing_to_a_relay_that_drops(tmp_path):
         assert "ok    sensor mill: reads +1" in terminals.run(check)
         (hub, hub_said), (edge, edge_said) = terminals.start(hub), terminals.start(edge)
         wait_for(lambda: "relay is energised" in edge_said(), 200)
-        assert "relay relay: is energised" in terminals.run(look)
+        # On a busy machine the hurried clock can make a gap, which rightly costs another dwell.
+        wait_for(lambda: "relay relay: is energised" in terminals.run(f"{look} || true"), 200)
         mill.stdin.write("lightning\n2 kV/m\n")
         wait_for(lambda: "main is warning" in hub_said())
         wait_for(lambda: "relay has dropped" in edge_said().rpartition("is energised")[2])

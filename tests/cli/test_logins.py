@@ -64,15 +64,19 @@ def logged_in(name):
         yield link, heard
 
 
+def catch_up(link):
+    """The broker answers this after all that it has had from the link, or has for it."""
+    link._client.publish("unlisted", qos=1).wait_for_publish(60)
+
+
 def send_everything(link, payload):
     for topic in TOPICS:
         assert link.publish(topic, payload)
-    # The broker answers this once it has dealt with all that came before.
-    link._client.publish("unlisted", qos=1).wait_for_publish(60)
+    catch_up(link)
 
 
 def leaves(link, heard, payload):
-    link._client.publish("unlisted", qos=1).wait_for_publish(60)
+    catch_up(link)
     return {item.topic.removeprefix(CAPE) for item in heard if item.payload == payload}
 
 

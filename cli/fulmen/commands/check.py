@@ -65,7 +65,8 @@ def _load(path: Path) -> Config:
     def fit(kind: type[Config]) -> int:
         return sum((field.alias or name) in table for name, field in kind.model_fields.items())
 
-    kind: type[Config] = max((HubConfig, EdgeConfig, SirenConfig), key=fit)
+    kinds: list[type[Config]] = [HubConfig, EdgeConfig, SirenConfig]
+    kind = max(kinds, key=fit)
     if kind is EdgeConfig or isinstance(table.get("station"), str):
         return load_edge(path)
     return load(SirenConfig, path) if kind is SirenConfig else load(HubConfig, path)

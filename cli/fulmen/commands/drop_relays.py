@@ -23,7 +23,7 @@ def drop_relays(config: Annotated[Path, typer.Argument()] = Path("edge.toml")) -
     problems = []
     for table in [document, *(relays if isinstance(relays, list) else [relays])]:
         for key in ("pin", "horn_pin", "strobe_pin"):
-            if key in table:
+            if isinstance(table, dict) and key in table:
                 try:
                     high = TypeAdapter(bool).validate_python(table.get("active_high", True))
                     OutputDevice(table[key], active_high=high, initial_value=False).close()

@@ -1,6 +1,7 @@
 """`fulmen init`."""
 
 import logging
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -58,12 +59,11 @@ def init(
     new = NewSite(check_name(site), place, preset, glm, mill, relay)
     if host:
         written, mosquitto = new.on_a_network(folder, host, port, shared)
-        advice = (
-            mosquitto.reload() if shared else f"Start the broker: mosquitto -c {mosquitto.config}"
-        )
-        advice += "\nAdd each station: fulmen enrol NAME --position LAT,LON"
+        start = f"Start the broker: mosquitto -c {shlex.quote(str(mosquitto.config))}"
+        log.info(mosquitto.reload() if shared else start)
+        steps = "fulmen enrol NAME --position LAT,LON for each station, then fulmen hub"
     else:
-        written, advice = new.on_one_machine(folder, port), "Next: fulmen check, then fulmen hub"
-        advice += " and fulmen edge" if len(written) > 1 else ""
+        written = new.on_one_machine(folder, port)
+        steps = "fulmen check, then fulmen hub" + (" and fulmen edge" if len(written) > 1 else "")
     print(*written, sep="\n")
-    log.info(advice)
+    log.info("Next, in %s: %s", folder.absolute(), steps)

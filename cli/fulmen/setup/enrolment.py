@@ -98,7 +98,7 @@ def _listing(hub_path: Path, hub: HubConfig, device: Device) -> str | None:
         if device.place:
             raise InputError(f"{hub_path}: has a position for {device.name}; leave --position out")
         return None
-    document = tomlkit.parse(hub_path.read_text("utf-8-sig"))
+    document = tomlkit.parse(hub_path.read_text("utf-8-sig").rstrip() + "\n\n")
     if device.role is Role.SIREN:
         document.setdefault("outputs", {}).setdefault("sirens", []).append(device.name)
     else:
