@@ -4,6 +4,7 @@ import sqlite3
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
@@ -14,6 +15,7 @@ from fulmen.setup.certificate import new_identity
 from fulmen_core.clock import Instant, system_clock, to_datetime
 from fulmen_core.link import Link
 from fulmen_core.settings import load
+from fulmen_edge.sound import SoundBlock
 from fulmen_hub.actions import Action
 from fulmen_hub.config import HubConfig
 from fulmen_hub.hub import Hub
@@ -170,6 +172,19 @@ def test_a_logger_file_that_has_stopped_growing_fails():
         row = f'"{to_datetime(time.time() - age_s):%Y-%m-%d %H:%M:%S}",-120\n'
         Path("table.dat").write_text(header + row)
         assert said in fulmen("check")
+
+
+def test_a_muted_microphone_fails(monkeypatch):
+    def silence(_, clock):
+        while True:
+            yield [SoundBlock(clock().mono_s, 16_000, np.zeros((8000, 1), np.float32))]
+            time.sleep(0.02)
+
+    monkeypatch.setattr("fulmen_edge.drivers.sound_card.SoundCardSettings.stream", silence)
+    trial("--mill mill")
+    with EDGE.open("a") as file:
+        file.write('[[sensor]]\nname = "ear"\ndriver = "sound_card"')
+    assert failures(fulmen("check"))[-1].startswith("sensor ear: is dead")
 
 
 def test_relays_are_switched_only_when_asked(pins):

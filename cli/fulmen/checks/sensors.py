@@ -17,8 +17,10 @@ from fulmen_edge.config import Relay
 from fulmen_edge.contracts import Condition, SensorSettings
 from fulmen_edge.detectors.threshold import BLOCK_S
 from fulmen_edge.drift import HIGH, LOW
+from fulmen_edge.drivers import sound_card
 from fulmen_edge.mill import MillSettings
 from fulmen_edge.relays import Relays
+from fulmen_edge.sound import DEAD_AFTER_S
 from fulmen_edge.threads import read_sensor
 
 READ_S = 3.0
@@ -43,7 +45,10 @@ def check_sensor(settings: SensorSettings) -> Verdict:
             target=read_sensor, args=[sensor, system_clock, items.append, stop], daemon=True
         )
         reader.start()
-        wait(lambda: _samples(items) or any(map(_is_failure, items)))
+        # A muted microphone shows only after some seconds of silence.
+        dead_s = DEAD_AFTER_S if isinstance(settings, sound_card.SoundCardSettings) else 0.0
+        enough = dead_s / sound_card.BLOCK_S
+        wait(lambda: _samples(items) > enough or any(map(_is_failure, items)), 2 * dead_s)
         time.sleep(READ_S)
         stop.set()
         reader.join(READ_S)
