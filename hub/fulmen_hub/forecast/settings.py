@@ -7,7 +7,7 @@ from pydantic import Field
 
 from fulmen_core.area import Area
 from fulmen_core.geometry import Place
-from fulmen_core.settings import Settings
+from fulmen_core.settings import ConfigPath, Settings
 from fulmen_core.units import Seconds
 from fulmen_models.data.grid import Grid
 from fulmen_models.features.nowcast import LIKELY
@@ -22,6 +22,7 @@ class ForecastSettings(Settings):
     watch_probability: float = Field(default=LIKELY, gt=0, le=1)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     keep_s: Seconds = Field(default=2 * 86_400.0, alias="keep", ge=3600)
+    metar: ConfigPath | None = None
 
 
 def site_grid(zones: Sequence[Area]) -> Grid:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import nn
 
 from fulmen_core.errors import InputError
@@ -30,7 +30,9 @@ BY_WIDTH: Mapping[str, Callable[[int], nn.Module]] = {
 
 def save_network(network: nn.Module, width: int, manifest: Manifest, folder: Path) -> None:
     tensors = {name: value.contiguous() for name, value in network.state_dict().items()}
-    save_file(tensors, folder / WEIGHTS_FILE, {"width": str(width), "model": manifest.version})
+    notes = {"width": str(width), "model": manifest.version}
+    # save_file would leave it unreadable to the hub's user.
+    (folder / WEIGHTS_FILE).write_bytes(save(tensors, notes))
 
 
 def load_network(manifest: Manifest, folder: Path) -> nn.Module:

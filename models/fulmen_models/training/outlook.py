@@ -91,8 +91,8 @@ def train_outlook(
 def _calibrate(network: Outlook, batches: Sequence[Arrays]) -> None:
     """Platt scaling."""
     with torch.no_grad():
-        chance = torch.cat([network(*map(torch.as_tensor, batch[:-1])) for batch in batches])
-    struck = np.concatenate([batch[-1] for batch in batches])
+        chance = torch.cat([network(*map(torch.as_tensor, one[:-1])).ravel() for one in batches])
+    struck = np.concatenate([one[-1].ravel() for one in batches])
     if struck.any():
-        fit = LogisticRegression().fit(chance.logit(1e-6).reshape(-1, 1), struck.ravel())
+        fit = LogisticRegression().fit(chance.logit(1e-6)[:, None], struck)
         network.calibration = torch.tensor([fit.coef_.item(), fit.intercept_.item()])
