@@ -1,0 +1,114 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from typer.testing import CliRunner
+
+from fulmen.main import app
+from fulmen_core.clock import iso
+from fulmen_core.errors import InputError
+from fulmen_hub.config import HubConfig
+from fulmen_hub.feeds.frames import FrameFolder
+from fulmen_hub.forecast.job import Job, run_jobs
+from fulmen_hub.forecast.settings import site_grid
+from fulmen_models.data.cf_output import Layer, write_maps
+from fulmen_models.data.grid import Grid
+from fulmen_models.data.recordings import frames_of, on_grid
+from fulmen_models.runtime.model import read_model
+from fulmen_models.runtime.shelf import Shelf
+from fulmen_models.simulator.radar import reflectivity_dbz
+from fulmen_models.simulator.scenarios import random_weather
+from fulmen_models.simulator.weather_files import write_wrfout
+from fulmen_models.simulator.wrf import atmosphere
+from support.storms import HERE, NOW_S, write_points, write_strikes
+
+START_S = NOW_S // 3600 * 3600
+WEATHER = random_weather(HERE, START_S, 11 * 3600, seed=0, storms=25)
+GRID = Grid.around(HERE, 40, 4)
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("archive"), np.random.default_rng(0)
+    write_strikes(folder / "strikes.csv", WEATHER.strikes)
+    write_points(folder / "points.csv", {"site": HERE})
+    (folder / "wrf").mkdir()
+    reports = ["time,station,lat,lon,temperature_c"]
+    for hour in range(12):
+        time_s = START_S + 3600 * hour
+        air = atmosphere(WEATHER.cells, GRID, time_s)
+        write_wrfout(folder / "wrf" / f"wrfout_{hour}", air, GRID, time_s, START_S)
+        reports.append(f"{iso(time_s)},mast,{HERE.lat},{HERE.lon},{20 + hour}")
+    (folder / "weather.csv").write_text("\n".join(reports) + "\n")
+    times_s = START_S + 600 * np.arange(12)
+    dbz = np.array([reflectivity_dbz(WEATHER.cells, GRID, time_s, rng) for time_s in times_s])
+    write_maps(folder / "radar.nc", GRID, times_s, {"dbz": Layer(dbz, "dBZ", "echo")}, "a test")
+    cold = {"ir": Layer(280 - dbz, "K", "brightness temperature")}
+    write_maps(folder / "satellite.nc", GRID, times_s, cold, "a test")
+    return folder
+
+
+def fulmen(*words, **flags):
+    named = [word for name, value in flags.items() for word in (f"--{name}", value)]
+    done = CliRunner().invoke(app, list(map(str, [*words, *named])), catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return done.stdout
+
+
+def train(task, archive, out, *files):
+    paths = {file.partition(".")[0]: archive / file for file in files}
+    fulmen("train", task, out=out, steps=2, width=4, **paths)
+
+
+def test_a_sites_own_nowcaster_and_echo_network_are_used_by_predict(archive, tmp_path):
+    train("nowcast", archive, tmp_path / "nowcast", "strikes.csv", "satellite.nc")
+    train("echo", archive, tmp_path / "echo", "radar.nc", "points.csv")
+    assert (
+        START_S < read_model(tmp_path / "nowcast")[0].trained_until_s <= WEATHER.strikes.time_s[-1]
+    )
+    assert not list(tmp_path.glob("*/checkpoint*"))
+    when = dict.fromkeys(["from", "to"], iso(START_S + 3660))
+    for task, flag, file in (("nowcast", "strikes", "strikes.csv"), ("echo", "radar", "radar.nc")):
+        flags = {"points": archive / "points.csv", flag: archive / file, **when}
+        own = fulmen("predict", "lightning", model=tmp_path / task, **flags)
+        assert own != fulmen("predict", "lightning", **flags)
+
+
+@pytest.mark.parametrize("task", ["lightnet", "hstn", "lightnet-plus"])
+def test_a_trained_outlook_replaces_lpi_in_the_hub(task, archive, tmp_path):
+    stations = ["weather.csv"] if task == "hstn" else []
+    train(task, archive, tmp_path / task, "wrf", "strikes.csv", "points.csv", *stations)
+    zone = {"name": "yard", "lat": HERE.lat, "lon": HERE.lon}
+    config = HubConfig.model_validate({"site": "farm", "data_dir": tmp_path, "zone": [zone]})
+    grid, now_s = site_grid(config.zones), START_S + 4 * 3600 + 1
+    for kind, path in (("wrf", "wrf"), ("weather", "weather.csv")):
+        for frame in on_grid(frames_of(kind, [archive / path]), grid):
+            FrameFolder(config.state_dir / "frames", grid).add(kind, frame, frame.known_s, 86_400)
+    job = Job(config, now_s, WEATHER.strikes, [None])
+    [_, before] = run_jobs([job])[0].forecasts
+    Shelf(config.state_dir / "models").install(tmp_path / task)
+    [_, after] = run_jobs([job])[0].forecasts
+    hours = [60, 120, 180, 240, 300, 360]
+    assert (list(before.lpi_j_per_kg), before.probability) == (hours, {})
+    assert (list(after.probability), after.lpi_j_per_kg, after.watch) == (hours, {}, None)
+    assert after.model.startswith(f"{task}@")
+    assert ("stations" in after.inputs) == bool(stations)
+    [_, blind] = run_jobs([replace(job, strikes=None, watching=())])[0].forecasts
+    assert "lightning" not in blind.inputs
+
+
+def test_an_archive_too_short_to_learn_from_is_refused(archive, tmp_path):
+    brief = write_strikes(tmp_path / "strikes.csv", WEATHER.strikes[:20])
+    with pytest.raises(InputError, match="an hour of coverage"):
+        fulmen("train", "nowcast", strikes=brief, out=tmp_path)
+    with pytest.raises(InputError, match="WRF frames for six hours"):
+        fulmen(
+            "train",
+            "lightnet",
+            strikes=brief,
+            wrf=archive / "wrf",
+            points=archive / "points.csv",
+            out=tmp_path,
+        )
+    with pytest.raises(InputError, match="--weather is needed"):
+        train("hstn", archive, tmp_path, "wrf", "strikes.csv", "points.csv")
