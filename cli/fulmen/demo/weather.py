@@ -1,0 +1,78 @@
+"""The demo storm's radar and WRF files, taken through the hub's readers and its forecast."""
+
+import importlib.util
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from fulmen_hub.config import HubConfig
+from fulmen_hub.feeds.delivery import Delivery
+from fulmen_hub.feeds.frames import FrameFolder
+from fulmen_hub.feeds.settings import FrameSource
+from fulmen_hub.feeds.weather import FrameReader
+from fulmen_hub.forecast.job import Job, run_jobs
+from fulmen_hub.forecast.settings import site_grid
+from fulmen_hub.inputs import Fault, SiteInput
+from fulmen_models.data.cf_output import Layer, write_maps
+from fulmen_models.data.document import Document
+from fulmen_models.data.frames import FrameKind, SiteFrame
+from fulmen_models.simulator.radar import reflectivity_dbz
+from fulmen_models.simulator.weather import Weather
+from fulmen_models.simulator.weather_files import write_wrfout
+from fulmen_models.simulator.wrf import atmosphere, misplaced, wrf_fields
+
+SCAN_S = 300.0
+RUN_OUTPUT_S = np.arange(0, 4 * 3600.0, 1800.0)
+
+
+class StormForecasts:
+    """One storm's WRF run arrives at its start, and a radar scan every five minutes.
+
+    A plain install cannot read netCDF, so there the same maps skip the files.
+    """
+
+    def __init__(
+        self,
+        config: HubConfig,
+        weather: Weather,
+        start_s: float,
+        inputs: Collection[FrameKind] = ("radar", "wrf"),
+    ) -> None:
+        self._config, self._weather, self._inputs = config, weather, inputs
+        self._due_s, self._rng = start_s, np.random.default_rng(weather.seed)
+        self._files = all(map(importlib.util.find_spec, ("netCDF4", "h5py")))
+        self._site_grid = grid = site_grid(config.zones)
+        self._frames = FrameFolder(config.state_dir / "frames", grid)
+        # The same cells, on the plane that the storm is laid out on.
+        east_km, north_km = weather.plane.to_km(*grid.plane.to_degrees(*grid.centre_km))
+        self._grid = replace(grid, plane=weather.plane, centre_km=(float(east_km), float(north_km)))
+        config.state_dir.mkdir(parents=True, exist_ok=True)
+        run = misplaced(weather.cells, self._rng)
+        for time_s in start_s + RUN_OUTPUT_S if "wrf" in inputs else ():
+            path = config.state_dir / "wrfout_d01"
+            write_wrfout(path, atmosphere(run, self._grid, time_s), self._grid, time_s, start_s)
+            frame = SiteFrame(time_s, start_s, wrf_fields(run, self._grid, time_s))
+            self._deliver("wrf", path, frame)
+
+    def step(self, now_s: float) -> list[SiteInput]:
+        """What the forecast process would hand to the site, when a scan is due."""
+        if now_s < self._due_s:
+            return []
+        self._due_s = now_s + SCAN_S
+        if "radar" in self._inputs:
+            dbz = reflectivity_dbz(self._weather.cells, self._grid, now_s, self._rng)
+            path, layer = self._config.state_dir / "radar.nc", Layer([dbz], "dBZ", "reflectivity")
+            write_maps(path, self._grid, [now_s], {"dbz": layer}, "simulated by Fulmen")
+            self._deliver("radar", path, SiteFrame(now_s, now_s, {"dbz": dbz}))
+        [outcome] = run_jobs([Job(self._config, now_s, self._weather.strikes, [None])])
+        return [*outcome.forecasts, Fault("forecast", outcome.problem)]
+
+    def _deliver(self, kind: FrameKind, path: Path, frame: SiteFrame) -> None:
+        feed = FrameSource(name=kind, kind=kind, folder=path.parent)
+        if self._files:
+            delivery = Delivery(path.name, "", None, lambda: Document.open(path))
+            list(FrameReader(feed, self._site_grid, self._frames).take(delivery, frame.known_s))
+        else:
+            self._frames.add(kind, frame, frame.known_s, feed.delay_s)
