@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyproj
 from numpy.typing import ArrayLike
 from scipy.io import netcdf_file
 
@@ -43,13 +44,18 @@ def write_maps(
             variable[:], variable.units, variable.standard_name = values, units, standard_name
         crs = file.createVariable("crs", "i", ())
         crs.data[...] = 0
-        crs.grid_mapping_name = "azimuthal_equidistant"
-        crs.latitude_of_projection_origin = np.float64(grid.plane.origin.lat)
-        crs.longitude_of_projection_origin = np.float64(grid.plane.origin.lon)
-        crs.earth_radius = np.float64(1000 * EARTH_RADIUS_KM)
+        for name, value in _grid_mapping(grid).items():
+            # Left to itself, the library would round a number to single precision.
+            setattr(crs, name, value if isinstance(value, str) else np.float64(value))
         for name, layer in layers.items():
             variable = file.createVariable(name, "f", ("time", "y", "x"))
             variable[:], variable._FillValue = layer.values, np.float32("nan")
             variable.units, variable.long_name = layer.units, layer.long_name
             variable.grid_mapping, variable.coordinates = "crs", "lat lon"
     partial.replace(path)
+
+
+def _grid_mapping(grid: Grid) -> dict[str, str | float]:
+    origin = grid.plane.origin
+    crs = pyproj.CRS(proj="aeqd", lat_0=origin.lat, lon_0=origin.lon, R=1000 * EARTH_RADIUS_KM)
+    return crs.to_cf()
