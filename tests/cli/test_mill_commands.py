@@ -3,10 +3,10 @@ import json
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from fulmen_core.clock import iso
 from fulmen_core.geometry import Place
+from fulmen_models.runtime.field import FieldForecaster
 from fulmen_models.simulator.scenarios import demo_storm
 from support.command import run
 
@@ -70,10 +70,12 @@ def test_real_storms_score_above_real_fair_weather(data):
     assert anomaly[anomaly.time > "2019"].score.max() == 0
     assert anomaly[anomaly.time < "2019"].score.min() > 1
     assert field[field.time > "2019"].probability.max() < 0.05
-    assert field[field.time < "2019"].probability.median() > 0.25
+    assert field[field.time < "2019"].probability.median() > 0.1
 
 
 def test_the_field_model_is_quiet_through_most_of_two_real_weeks(data):
     chance = table("predict", "field", data / "mills/magdeburg").probability
     assert chance.median() < 0.01
-    assert (chance > 0.5).mean() == pytest.approx(0.005, abs=0.0045)
+    assert (
+        0 < (chance >= FieldForecaster().watch_probability).sum() < 150
+    )  # the minutes electrified

@@ -62,7 +62,7 @@ def test_the_field_model_goes_on_across_lost_minutes_of_a_logger():
     start_s = np.delete(np.arange(40.0, 80) * 60, [25, 26, 30])
     found = run(FieldModel(), start_s + 60, STORM.minute_means_v_per_m(ORIGIN, start_s), 60.0)
     assert found["probability"][:, 0].tolist() == (start_s / 60 + 1).tolist()
-    assert found["probability"][-5:, 1].min() > 0.3
+    assert found["field_watch"][-5:, 0].tolist() == [76, 77, 78, 79, 80]
 
 
 def test_the_anomaly_score_is_zero_in_fair_weather_and_rises_before_the_first_flash():

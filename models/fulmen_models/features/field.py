@@ -11,7 +11,8 @@ MINUTE_S = 60.0
 HISTORY_MINUTES = 30
 # The first four classes end at these times to the next stroke; the fifth is later or never.
 HORIZONS_S = (300.0, 900.0, 1800.0, 3600.0)
-LEAD_S = 900.0
+LEAD_CLASSES = 2
+LEAD_S = HORIZONS_S[LEAD_CLASSES - 1]
 CHANNELS = ("present", "field", "strength", "change", "change_size", "jaggedness")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fulmen_core.geometry import Floats
-from fulmen_models.features.field import HORIZONS_S, LEAD_S, TASK, VERSION, field_features
+from fulmen_models.features.field import LEAD_CLASSES, TASK, VERSION, field_features
 from fulmen_models.runtime.model import Model
 
 _BATCH = 2048
@@ -14,7 +14,7 @@ _BATCH = 2048
 
 def within_lead(classes: NDArray[np.float32]) -> Floats:
     """The chance of a stroke in the next 15 minutes, from the five classes."""
-    return np.minimum(classes[:, : HORIZONS_S.index(LEAD_S) + 1].sum(axis=1, dtype=float), 1.0)
+    return np.asarray(classes[:, :LEAD_CLASSES].sum(axis=1).clip(0, 1), dtype=float)
 
 
 class FieldForecaster:

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from scipy.special import expit, logit
 from torch import Tensor, nn
 
 from fulmen_core.geometry import Floats, Place
@@ -33,7 +35,7 @@ _CALM_WEIGHT = 20.0
 def simulated_cases(days: int) -> Cases:
     """Four scattered mills through each day, from lone showers to crowded storms."""
     rng = np.random.default_rng(0)
-    start_s = np.arange(_DAY_MINUTES) * field.MINUTE_S
+    start_s = np.arange(0, _DAY_MINUTES * field.MINUTE_S, field.MINUTE_S, dtype=np.float64)
     good = np.full(_DAY_MINUTES, Quality.GOOD.value)
     parts = []
     for _ in range(days):
@@ -81,7 +83,19 @@ def _fit(real: Cases, simulated: Cases, schedule: Schedule) -> tuple[FieldLstm, 
 
     network = train(FieldLstm, draw, _loss, schedule)
     scorable = real.scorable
-    return network, best_threshold(_probability(network, scorable), scorable.observed)
+    probability = _recalibrate(network, _probability(network, scorable), scorable.observed.mean())
+    return network, best_threshold(probability, scorable.observed)
+
+
+def _recalibrate(network: FieldLstm, probability: Floats, rate: float) -> Floats:
+    """Lowers the early classes' odds to the real rate: simulated storms strike too surely.
+
+    It never raises them, since a record of storms alone would then make fair weather alarming.
+    """
+    odds = logit(probability)
+    shift = minimize_scalar(lambda by: abs(expit(odds + by).mean() - rate), bounds=(-3, 0)).x
+    network.classes.bias.data[: field.LEAD_CLASSES] += shift
+    return np.asarray(expit(odds + shift))
 
 
 def _roughened(histories: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
