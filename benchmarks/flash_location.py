@@ -1,6 +1,6 @@
 """Position error and ellipse coverage on simulated storms, with noise and clock error.
 
-Steps: twelve mills 6 km apart are read at 20 Hz and go through the step detector and the locator.
+Steps: twelve mills 6 km apart are read at 10 Hz and go through the step detector and the locator.
 Ranges: five microphones 8 km apart, each with its own wind and error in the time of the onset.
 """
 
@@ -22,7 +22,8 @@ from fulmen_models.simulator.sound import AUDIBLE_KM, channel_km
 
 PLANE = Plane(Place(28.55, -80.62))
 NOW = Instant(0.0, 0.0)
-STORMS = 24
+# The locator's error model was settled on other seeds.
+SEEDS = range(100, 148)
 GAIN_ERROR = 0.05
 CLOCK_ERROR_S = 0.1
 ONSET_ERROR_S = 0.3
@@ -32,10 +33,10 @@ MICROPHONES_KM = np.array([(0, 0), (8, 0), (-8, 0), (0, 8), (0, -8)])
 
 
 def steps(weather, place, rng):
-    time_s = np.arange(weather.flashes.time_s[0] - 5, weather.flashes.time_s[-1] + 5, 0.05)
+    time_s = np.arange(weather.flashes.time_s[0] - 5, weather.flashes.time_s[-1] + 5, 0.1)
     field = Mill(place, gain=rng.normal(1, GAIN_ERROR)).read(weather, time_s, rng)
     samples = zip(time_s.tolist(), field.tolist(), strict=True)
-    return StepDetector().step([MillSample(*at, Quality.GOOD, 0.05) for at in samples], NOW)
+    return StepDetector().step([MillSample(*at, Quality.GOOD, 0.1) for at in samples], NOW)
 
 
 def ranges(weather, place, rng):
@@ -99,5 +100,5 @@ def report(name, stations_km, sense, seeds):
 
 
 if __name__ == "__main__":
-    report("steps", MILLS_KM, steps, range(STORMS))
-    report("ranges", MICROPHONES_KM, ranges, range(STORMS))
+    report("steps", MILLS_KM, steps, SEEDS)
+    report("ranges", MICROPHONES_KM, ranges, SEEDS)

@@ -2,6 +2,8 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fulmen_core.geometry import Place, Plane
 from fulmen_core.messages import Detection
@@ -141,6 +143,24 @@ def test_sferics_and_one_faint_step_raise_nothing():
     assert settled(sightings) == ([], [])
 
 
+@settings(max_examples=25)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(RING_KM), st.floats(-1e9, 1e9), st.floats(0, 2000)),
+        min_size=5,
+        max_size=6,
+    )
+)
+def test_wild_readings_give_a_finite_position_or_none(readings):
+    stations_km, sizes, ranges_km = zip(*readings, strict=True)
+    places = [place(at) for at in stations_km]
+    for fix in (
+        fix_from_steps(places, sizes),
+        fix_from_ranges(places, ranges_km, [0] * len(places)),
+    ):
+        assert fix is None or math.isfinite(fix.place.lat + fix.ellipse.major_km)
+
+
 def test_a_backlog_is_placed_a_few_at_a_time_newest_first():
     locator = FlashLocator()
     backlog = [step for n in range(12) for step in steps(RING_KM[:2], 10.0 * n)]
@@ -156,7 +176,7 @@ def test_ellipses_hold_about_nine_simulated_flashes_in_ten():
     sizes = np.array([true.steps_v_per_m(*at) for at in RING_KM]).T
     misses, held = [], []
     for row in np.flatnonzero(np.hypot(true.east_km, true.north_km) < 6)[:80]:
-        read = sizes[row] * rng.normal(1, 0.05, 7) + rng.normal(0, 10, 7)
+        read = sizes[row] * rng.normal(1, 0.06, 7) + rng.normal(0, 15, 7)
         fix = fix_from_steps([place(at) for at in RING_KM], read)
         east, north = PLANE.to_km(fix.place.lat, fix.place.lon)
         miss = complex(true.north_km[row] - north, true.east_km[row] - east)

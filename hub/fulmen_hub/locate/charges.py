@@ -15,9 +15,9 @@ from fulmen_hub.locate.fixes import Fit, Fix, best_fix, fit, mirrored, on_plane
 from fulmen_models.features.charges import ground_field_v_per_m
 
 LEAST_MILLS = 5
-# A site factor is seldom known better, and the step rides on the recovery from the last flash.
-_GAIN_ERROR = 0.05
-_NOISE_V_PER_M = 10.0
+# A site factor is seldom known to better than 5%, and a step rides on the last flash's recovery.
+_GAIN_ERROR = 0.06
+_NOISE_V_PER_M = 15.0
 # Means and spreads of the charge, its height, and in a cloud its rise and shift east and north.
 _USUAL = np.array([-10.0, 6.5, 3.5, 0.0, 0.0])
 _SPREAD = np.array([15.0, 1.5, 1.2, 1.5, 1.5])
@@ -66,7 +66,7 @@ def _fits(mills_km: Floats, steps: Floats, usual: Floats) -> list[Fit]:
 
 def _unscaled(values: Floats) -> Floats:
     """The fit runs in spreads from the usual, so that fits of both kinds can be weighed."""
-    return _USUAL[: len(values)] + _SPREAD[: len(values)] * values
+    return np.asarray(_USUAL[: len(values)] + _SPREAD[: len(values)] * values)
 
 
 def _steps(offsets_km: Floats, flash: Floats) -> Floats:
