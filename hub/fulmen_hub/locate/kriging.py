@@ -98,7 +98,7 @@ class Kriging:
         key = sites, self._fit.update(self._sites_km[sites], field, time_s)
         if self._solved is None or self._solved[0] != key:
             solve = _Solve(self._sites_km[sites], self._cells_km, key[1])
-            self._solved = key, solve, self._sees[sites].any(axis=0)
+            self._solved = key, solve, np.asarray(self._sees[sites].any(axis=0))
         _, solve, seen = self._solved
         dual = np.stack([field, strength]) @ solve.inverse[:-1]
         sill = max(

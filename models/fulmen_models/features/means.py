@@ -65,4 +65,4 @@ def histories(end_s: Floats, means: ArrayLike, period_s: float, length: int) -> 
     slots = np.cumsum(np.minimum(steps, length))
     even = np.full(slots.max(initial=0) + length, np.nan, dtype=np.float32)
     even[slots + length - 1] = means
-    return np.lib.stride_tricks.sliding_window_view(even, length)[slots]
+    return np.asarray(np.lib.stride_tricks.sliding_window_view(even, length)[slots])

@@ -16,7 +16,7 @@ FLASHING = (0.42, 0.82)
 def swell(age: ArrayLike, span: tuple[float, float]) -> Floats:
     """Rises smoothly from 0 to 1 and falls back over `span`; exactly 0 outside it."""
     phase = np.clip((np.asarray(age) - span[0]) / (span[1] - span[0]), 0, 1)
-    return np.asarray(4 * phase * (1 - phase)) ** 2
+    return np.asarray((4 * phase * (1 - phase)) ** 2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class Cell:
 
     def age(self, time_s: ArrayLike) -> Floats:
         """0 at birth and 1 at death."""
-        return (np.asarray(time_s, dtype=float) - self.born_s) / self.life_s
+        return np.asarray(np.subtract(time_s, self.born_s) / self.life_s)
 
     def centre_km(self, time_s: ArrayLike) -> tuple[Floats, Floats]:
         hours = (self.age(time_s) - 0.5) * self.life_s / 3600
@@ -59,7 +59,7 @@ class Cell:
 
     def intensity(self, time_s: ArrayLike) -> Floats:
         """Convective vigour from 0 to 1, which echo, updraught and cloud top follow."""
-        return np.sqrt(swell(self.age(time_s), (0.0, 1.0)))
+        return np.asarray(np.sqrt(swell(self.age(time_s), (0.0, 1.0))))
 
     def flash_rate_per_min(self, time_s: ArrayLike) -> Floats:
         return self.flashes_per_min * swell(self.age(time_s), FLASHING)

@@ -36,10 +36,10 @@ def fair_rows(mill: MillSeries, period_s: float) -> NDArray[np.float32]:
     rows = rows[(since == until) & np.isfinite(rows).all(axis=1)]
     if len(rows) < (needed := max(_LEAST_S / period_s, _LEAST_ROWS)):
         raise InputError(
-            f"mill {mill.station}: has {len(rows) * period_s / 3600:.1f} h of fair weather, and"
-            f" {needed * period_s / 3600:g} h are needed"
+            f"mill {mill.station}: has {len(rows) * period_s / 3600:.1f} h of fair weather (under"
+            f" {_FAIR_V_PER_M:g} V/m), and {needed * period_s / 3600:g} h are needed"
         )
-    return rows
+    return np.asarray(rows)
 
 
 def train_anomaly(mill: MillSeries, schedule: Schedule, folder: Path) -> Manifest:
@@ -61,7 +61,7 @@ def train_anomaly(mill: MillSeries, schedule: Schedule, folder: Path) -> Manifes
     )
     with torch.no_grad():
         errors = np.abs(network(torch.from_numpy(held[:, :-1])).numpy() - held[:, -1])
-    windows = np.array_split(errors, len(errors) * period_s // anomaly.WINDOW_S)
+    windows = np.array_split(errors, int(len(errors) * period_s / anomaly.WINDOW_S))
     worst_alpha = max(anomaly.log_sum(window.tolist(), period_s) for window in windows)
     # The floor, one count of an EFM-100, keeps a reading of zero from making the error infinite.
     relative = errors / np.maximum(np.abs(held[:, -1]), 10.0)
