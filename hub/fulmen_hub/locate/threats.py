@@ -44,13 +44,18 @@ class ThreatTracker:
     def __init__(self, plane: Plane, axis_km: Floats) -> None:
         self._plane = plane
         # A border of calm closes the outlines that reach the edge of the grid.
-        self._axis_km = np.pad(axis_km, 1, "reflect", reflect_type="odd")
+        self._border = (2, 2 + len(axis_km) % 2)
+        bordered_km = np.pad(axis_km, self._border, "reflect", reflect_type="odd")
+        self._axis_km = (bordered_km[::2] + bordered_km[1::2]) / 2
         self._tracks: list[tuple[shapely.Polygon, Track]] = []
 
     def update(self, strength_v_per_m: NDArray[np.float32], time_s: float) -> tuple[Threat, ...]:
         """Strongest first. A calm pocket inside an area counts as part of it."""
         threats, tracks = [], []
-        bordered = np.pad(strength_v_per_m, 1)
+        # Tracing the strongest of each four cells is four times quicker, and loses no area.
+        bordered = np.pad(strength_v_per_m, self._border)
+        bordered = np.maximum(bordered[::2], bordered[1::2])
+        bordered = np.maximum(bordered[:, ::2], bordered[:, 1::2])
         rows, columns = np.divmod(np.flatnonzero(bordered >= THREAT_V_PER_M), len(bordered))
         east_km, north_km = self._axis_km[columns], self._axis_km[rows]
         strengths = bordered[rows, columns]
