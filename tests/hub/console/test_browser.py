@@ -108,6 +108,7 @@ def test_a_storm_from_watch_to_report(page, tmp_path, mosquitto):
         page.get_by_role("link", name="Replay").click()
         expect(level).to_have_text("was warning")
         expect(page.locator(".headline")).to_contain_text("clear")
+        expect(page.get_by_role("slider")).to_have_css("background-image", re.compile("gradient"))
         page.get_by_role("slider").press("Home")
         expect(level).to_have_text("was unknown")
         page.get_by_role("link", name="Report").click()

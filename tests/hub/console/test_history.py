@@ -60,6 +60,7 @@ def test_storms_are_listed_whole(site):
 def test_the_slider_shows_only_what_held_at_the_time(site):
     moments = {count: get(site, "moment", at=minute(count)).json() for count in (35, 43, 90)}
     assert [one["zones"][0]["level"] for one in moments.values()] == ["clear", "warning", "unknown"]
+    assert get(site, "silences", **WHOLE).json() == [[minute(81), minute(101)]]
     pictures = [one["picture"] for one in moments.values()]
     assert [bool(one["threats"]) for one in pictures] == [False, True, False]
     assert [bool(one["sight"]) for one in pictures] == [True, True, False]

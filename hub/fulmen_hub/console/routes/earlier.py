@@ -104,6 +104,13 @@ async def levels(console: Here, period: Months) -> list[ZoneEvent]:
     return await console.archive.read(lambda db: history.levels(db, console.config, period))
 
 
+@router.get("/silences")
+async def silences(console: Here, period: Days) -> list[tuple[datetime, datetime]]:
+    """Each start and end between which no measurement is stored, so no clear can be believed."""
+    found = await console.archive.read(lambda db: history.silences(db, console.config, period))
+    return [(to_datetime(gap.start_s), to_datetime(gap.end_s)) for gap in found]
+
+
 @router.get("/log")
 async def log(console: Here, period: Months) -> list[Logged]:
     """Changes of level, operators' actions and messages sent, oldest first."""

@@ -12,22 +12,36 @@ async function act(order, done) {
   toast(`${done}, logged under ${session.name}`);
 }
 
-const atOnce = (order, done) => act(order, done).catch((error) => toast(`Not done: ${error.message}`, true));
+const atOnce = (order, done) =>
+  act(order, done).catch((error) => toast(`Not done: ${error.message}`, true));
 
 const zones = (chosen = "") =>
-  choice("Zone", "zone", [["", "All zones"], ...site.zones.map((zone) => [zone.name, zone.title])], chosen);
+  choice(
+    "Zone",
+    "zone",
+    [["", "All zones"], ...site.zones.map((zone) => [zone.name, zone.title])],
+    chosen,
+  );
 const lengths = (minutes, chosen) =>
-  choice("For", "duration_s", minutes.map((count) => [60 * count, duration(60 * count).replace(" 0 min", "")]), 60 * chosen);
-const note = () => input("Note (optional)", "note", { maxlength: 500, autocomplete: "off", autofocus: true });
+  choice(
+    "For",
+    "duration_s",
+    minutes.map((count) => [60 * count, duration(60 * count).replace(" 0 min", "")]),
+    60 * chosen,
+  );
+const note = () =>
+  input("Note (optional)", "note", { maxlength: 500, autocomplete: "off", autofocus: true });
 
 export const acknowledge = (zone) => atOnce({ kind: "acknowledge", zone }, "Acknowledged");
 export const endDrill = (zone) => atOnce({ kind: "end_drill", zone }, "Drill ended");
-export const putBack = (source) => atOnce({ kind: "in_service", source }, `${source} is back in service`);
+export const putBack = (source) =>
+  atOnce({ kind: "in_service", source }, `${source} is back in service`);
 
 export const thunder = () =>
   ask({
     title: "I heard thunder",
-    about: "This raises a warning and starts the whole wait for the all-clear. It cannot be taken back.",
+    about:
+      "This raises a warning and starts the whole wait for the all-clear. It cannot be taken back.",
     fields: [zones(), note()],
     verb: "Raise the warning",
     submit: (values) => act({ kind: "thunder_heard", ...values }, "Warning raised"),
@@ -54,17 +68,28 @@ export const release = (zone) =>
 export const drill = () =>
   ask({
     title: "Run a drill",
-    about: "It is marked as a drill everywhere, reaches only machinery that opts in, and gives way to real lightning.",
-    fields: [zones(), choice("Level", "level", [["warning", "Warning"], ["watch", "Watch"]]), lengths([2, 5, 10, 30, 60], 5), note()],
+    about:
+      "It is marked as a drill everywhere, reaches only machinery that opts in, and gives way to real lightning.",
+    fields: [
+      zones(),
+      choice("Level", "level", [
+        ["warning", "Warning"],
+        ["watch", "Watch"],
+      ]),
+      lengths([2, 5, 10, 30, 60], 5),
+      note(),
+    ],
     verb: "Start the drill",
     submit: (values) => act({ kind: "drill", ...values }, "Drill started"),
   });
 
 export function takeOut(name, nowS) {
-  const sensors = name in site.feeds ? [] : SENSORS.map((sensor) => [`${name}/${sensor}`, `Only its ${sensor}`]);
+  const sensors =
+    name in site.feeds ? [] : SENSORS.map((sensor) => [`${name}/${sensor}`, `Only its ${sensor}`]);
   ask({
     title: `Take ${name} out of service`,
-    about: "It will raise no new alarm and give no coverage, so zones that need it turn unknown. Running waits go on.",
+    about:
+      "It will raise no new alarm and give no coverage, so zones that need it turn unknown. Running waits go on.",
     fields: [
       choice("What", "source", [[name, `All of ${name}`], ...sensors]),
       input(`Until (${site.time_zone})`, "until", {
@@ -78,6 +103,9 @@ export function takeOut(name, nowS) {
     ],
     verb: "Take out of service",
     submit: ({ until, ...values }) =>
-      act({ kind: "out_of_service", duration_s: fromInput(until) - nowS(), ...values }, `${values.source} is out of service`),
+      act(
+        { kind: "out_of_service", duration_s: fromInput(until) - nowS(), ...values },
+        `${values.source} is out of service`,
+      ),
   });
 }

@@ -42,14 +42,18 @@ export function sound({ zones, lost }) {
   silenced = silenced.filter((cause) => causes.includes(cause));
   if (causes.some((cause) => !before.includes(cause))) playedMs = -Infinity;
   repeat();
-  const now = new Map(zones.map((zone) => [zone.zone, Math.max(rank(zone.level), rank(zone.drill?.level))]));
+  const now = new Map(
+    zones.map((zone) => [zone.zone, Math.max(rank(zone.level), rank(zone.drill?.level))]),
+  );
   if (!pressing().length && [...now].some(([name, is]) => is > previous.get(name))) play("notice");
   previous = now;
 }
 
 /** Silencing lasts only as long as its cause. */
 export function soundButton() {
-  if (audio.state !== "running") return button("Turn sound on", () => {}, { id: "sound", class: "urge" });
-  if (pressing().length) return button("Silence", () => (silenced = causes), { id: "sound", class: "urge" });
+  if (audio.state !== "running")
+    return button("Turn sound on", () => {}, { id: "sound", class: "urge" });
+  if (pressing().length)
+    return button("Silence", () => (silenced = causes), { id: "sound", class: "urge" });
   return button("Test sound", () => play("warning"), { id: "sound" });
 }

@@ -7,7 +7,10 @@ export const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 export async function request(path, { timeoutMs = 70_000, ...options } = {}) {
   let response;
   try {
-    response = await fetch(`/api/v1/${path}`, { ...options, signal: AbortSignal.timeout(timeoutMs) });
+    response = await fetch(`/api/v1/${path}`, {
+      ...options,
+      signal: AbortSignal.timeout(timeoutMs),
+    });
   } catch {
     throw new Error("the hub does not answer");
   }
@@ -25,7 +28,12 @@ export async function get(path, query = {}, timeoutMs = undefined) {
 
 export async function send(method, path, body) {
   const headers = { "Content-Type": "application/json", "X-CSRF-Token": session.csrf_token ?? "" };
-  const response = await request(path, { method, headers, body: JSON.stringify(body), timeoutMs: 10_000 });
+  const response = await request(path, {
+    method,
+    headers,
+    body: JSON.stringify(body),
+    timeoutMs: 10_000,
+  });
   return response.status === 204 ? null : response.json();
 }
 

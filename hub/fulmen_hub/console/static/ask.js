@@ -6,7 +6,10 @@ const TOAST_MS = 6000;
 let toastTimer;
 
 export function toast(text, failed = false) {
-  Object.assign($("#toast"), { textContent: sentence(text), className: failed ? "shown failed" : "shown" });
+  Object.assign($("#toast"), {
+    textContent: sentence(text),
+    className: failed ? "shown failed" : "shown",
+  });
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => ($("#toast").className = ""), TOAST_MS);
 }
@@ -17,7 +20,11 @@ export const input = (label, name, more = {}) => h("label", [label, h("input", {
 export const choice = (label, name, options, chosen) =>
   h("label", [
     label,
-    h("select", { name, "aria-label": label }, options.map(([value, text]) => h("option", { value, selected: value === chosen }, text))),
+    h(
+      "select",
+      { name, "aria-label": label },
+      options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+    ),
   ]);
 
 /** The dialog stays open, with the cause, if `submit` fails. */
@@ -42,7 +49,10 @@ export function ask({ title, about, fields = [], verb, submit }) {
       h("p", about),
       ...fields,
       h("p", { class: "problem", role: "alert" }),
-      h("div", { class: "buttons" }, [button("Cancel", () => dialog.close()), h("button", { class: "primary" }, verb)]),
+      h("div", { class: "buttons" }, [
+        button("Cancel", () => dialog.close()),
+        h("button", { class: "primary" }, verb),
+      ]),
     ]),
     dialog,
   );

@@ -24,7 +24,10 @@ async function draw(figure, { startS, endS, cursorS }, { yAxis, series, limits, 
     chart = echarts.init(element);
     new ResizeObserver(() => chart.resize()).observe(element);
   }
-  const line = (where, name, type) => ({ ...where, lineStyle: { color: colour(name), type, width: 1 } });
+  const line = (where, name, type) => ({
+    ...where,
+    lineStyle: { color: colour(name), type, width: 1 },
+  });
   const marks = limits.map(([value, level]) => line({ yAxis: value }, level, "dashed"));
   if (cursorS) marks.push(line({ xAxis: cursorS * 1000 }, "ink", "solid"));
   series[0].markLine = { silent: true, symbol: "none", label: { show: false }, data: marks };
@@ -46,7 +49,12 @@ async function draw(figure, { startS, endS, cursorS }, { yAxis, series, limits, 
       axisLine: { onZero: false, lineStyle: { color: colour("line") } },
       axisLabel: { ...axisLabel, margin: 10, formatter: (ms) => minute(ms / 1000) },
     },
-    yAxis: { ...yAxis, splitNumber: 3, axisLabel, splitLine: { lineStyle: { color: colour("line"), opacity: 0.6 } } },
+    yAxis: {
+      ...yAxis,
+      splitNumber: 3,
+      axisLabel,
+      splitLine: { lineStyle: { color: colour("line"), opacity: 0.6 } },
+    },
     series,
   });
 }
@@ -54,7 +62,9 @@ async function draw(figure, { startS, endS, cursorS }, { yAxis, series, limits, 
 /** Rows are [startS, lowest, highest]. The line breaks wherever readings are missing. */
 export function drawField(figure, span, rows) {
   const gapS = Math.max(1.5 * stepFor(span), 90);
-  const broken = rows.flatMap((row, index) => (row[0] - rows[index - 1]?.[0] > gapS ? [[row[0] - 1, NaN, NaN], row] : [row]));
+  const broken = rows.flatMap((row, index) =>
+    row[0] - rows[index - 1]?.[0] > gapS ? [[row[0] - 1, NaN, NaN], row] : [row],
+  );
   const trace = (value) => ({
     type: "line",
     symbol: "none",
@@ -64,13 +74,24 @@ export function drawField(figure, span, rows) {
   const stack = { stack: "range", stackStrategy: "all" };
   const warning = least("warning_field_v_per_m") / 1000;
   return draw(figure, span, {
-    yAxis: { min: ({ min }) => (min > -warning ? -Math.ceil(warning) : null), max: ({ max }) => (max < warning ? Math.ceil(warning) : null) },
+    yAxis: {
+      min: ({ min }) => (min > -warning ? -Math.ceil(warning) : null),
+      max: ({ max }) => (max < warning ? Math.ceil(warning) : null),
+    },
     series: [
       { ...trace((low) => low), ...stack },
-      { ...trace((low, high) => high - low), ...stack, areaStyle: { color: colour("trace"), opacity: 0.25 } },
+      {
+        ...trace((low, high) => high - low),
+        ...stack,
+        areaStyle: { color: colour("trace"), opacity: 0.25 },
+      },
     ],
-    limits: [[warning, "warning"], [-warning, "warning"]],
-    say: ([, , low, high]) => (Number.isNaN(low) ? "No readings" : `${kilovolts(low)} to ${kilovolts(high)} kV/m`),
+    limits: [
+      [warning, "warning"],
+      [-warning, "warning"],
+    ],
+    say: ([, , low, high]) =>
+      Number.isNaN(low) ? "No readings" : `${kilovolts(low)} to ${kilovolts(high)} kV/m`,
   });
 }
 
@@ -85,8 +106,18 @@ export function drawApproach(figure, span, strikes) {
   const data = [...nearest.values()].map((strike) => [strike[0] * 1000, inUnit(strike[5])]);
   return draw(figure, span, {
     yAxis: { min: 0, max: far },
-    series: [{ type: "scatter", symbolSize: 6, color: colour("strike-1"), data: data.filter(([, away]) => away <= far) }],
-    limits: [[inUnit(most("warning_radius_km")), "warning"], [inUnit(most("watch_radius_km")), "watch"]],
+    series: [
+      {
+        type: "scatter",
+        symbolSize: 6,
+        color: colour("strike-1"),
+        data: data.filter(([, away]) => away <= far),
+      },
+    ],
+    limits: [
+      [inUnit(most("warning_radius_km")), "warning"],
+      [inUnit(most("watch_radius_km")), "watch"],
+    ],
     say: ([, away]) => `${away.toFixed(1)} ${site.distance_unit}`,
   });
 }
@@ -102,8 +133,16 @@ export class FieldTrace {
   async update(span) {
     const stepS = stepFor(span);
     const fromS = Math.max(span.startS, (this.rows.at(-1)?.[0] ?? 0) - 4 * stepS);
-    const { rows } = await get("history/field", { ...this.query, from: iso(fromS), to: iso(span.endS), step_s: stepS });
-    this.rows = [...this.rows.filter(([timeS]) => timeS >= span.startS && timeS < (rows[0]?.[0] ?? Infinity)), ...rows];
+    const { rows } = await get("history/field", {
+      ...this.query,
+      from: iso(fromS),
+      to: iso(span.endS),
+      step_s: stepS,
+    });
+    this.rows = [
+      ...this.rows.filter(([timeS]) => timeS >= span.startS && timeS < (rows[0]?.[0] ?? Infinity)),
+      ...rows,
+    ];
     return this.rows;
   }
 }

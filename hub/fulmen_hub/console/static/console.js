@@ -18,15 +18,30 @@ Object.assign(session, await insist("session"));
 let status = null;
 let current = null;
 
-const makers = { now: nowView, replay: replayView, stations: stationsView, history: historyView, account: accountView };
-const views = new Map(Object.entries(makers).map(([name, make]) => [name, make(() => current === name, () => status)]));
+const makers = {
+  now: nowView,
+  replay: replayView,
+  stations: stationsView,
+  history: historyView,
+  account: accountView,
+};
+const views = new Map(
+  Object.entries(makers).map(([name, make]) => [
+    name,
+    make(
+      () => current === name,
+      () => status,
+    ),
+  ]),
+);
 
 function route() {
   const [name, ...parts] = location.hash.slice(1).split("/");
   views.get(current)?.close?.();
   current = views.has(name) ? name : "now";
   const view = views.get(current);
-  for (const section of document.querySelectorAll("main > section")) section.hidden = section.id !== view.section;
+  for (const section of document.querySelectorAll("main > section"))
+    section.hidden = section.id !== view.section;
   draw();
   view.open(...parts);
 }
@@ -38,18 +53,26 @@ function switchTheme() {
 }
 
 function bar() {
-  const tab = (name, words) => h("a", { href: `#${name}`, "aria-current": name === current ? "page" : null }, words);
+  const tab = (name, words) =>
+    h("a", { href: `#${name}`, "aria-current": name === current ? "page" : null }, words);
   const troubled = status.troubled.length;
   return h("div", { class: "bar-row" }, [
     h("h1", { class: "brand" }, [h("img", { src: "/static/bolt.svg", alt: "Fulmen" }), site.title]),
     h("nav", [
       tab("now", "Now"),
-      tab("stations", ["Stations", troubled > 0 && h("b", { class: "count", title: `${troubled} in trouble` }, troubled)]),
+      tab("stations", [
+        "Stations",
+        troubled > 0 && h("b", { class: "count", title: `${troubled} in trouble` }, troubled),
+      ]),
       tab("history", "History"),
       h("a", { href: "/kiosk" }, "Kiosk"),
       tab("account", "Account"),
     ]),
-    h("time", { id: "clock", title: site.time_zone }, status.lost ? "--:--:--" : clock(status.timeS)),
+    h(
+      "time",
+      { id: "clock", title: site.time_zone },
+      status.lost ? "--:--:--" : clock(status.timeS),
+    ),
     soundButton(),
     button(document.documentElement.dataset.theme === "dark" ? "Light" : "Dark", switchTheme),
   ]);
@@ -57,9 +80,11 @@ function bar() {
 
 function actions() {
   if (!mayAct() || status.lost) return [];
-  const keyed = (label, key, act, more) => button(label, () => act(), { key, "aria-keyshortcuts": key, ...more });
+  const keyed = (label, key, act, more) =>
+    button(label, () => act(), { key, "aria-keyshortcuts": key, ...more });
   return [
-    status.zones.some(needsAcknowledging) && keyed("Acknowledge all", "A", acknowledge, { class: "solid" }),
+    status.zones.some(needsAcknowledging) &&
+      keyed("Acknowledge all", "A", acknowledge, { class: "solid" }),
     keyed("I heard thunder", "T", thunder),
     keyed("Hold", "H", hold),
     button("Drill", drill, { key: "drill" }),
@@ -71,7 +96,10 @@ function draw() {
   const faults = Object.entries(status.lost ? {} : status.faults).map(([name, problem]) =>
     h("li", [h("strong", `⚠ ${sentence(name)}: `), problem]),
   );
-  render(h("div", [node, faults.length > 0 && h("ul", { class: "faults" }, faults)]), $("#headline"));
+  render(
+    h("div", [node, faults.length > 0 && h("ul", { class: "faults" }, faults)]),
+    $("#headline"),
+  );
   render(bar(), $("#top"));
   document.title = `${word.toUpperCase()} · ${site.title}`;
   views.get(current)?.show?.(status);
@@ -79,9 +107,15 @@ function draw() {
 
 addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if ($("dialog").open || event.target.matches("select, input:not([type=range], [type=checkbox])")) return;
+  if ($("dialog").open || event.target.matches("select, input:not([type=range], [type=checkbox])"))
+    return;
   const key = event.key.toUpperCase();
-  const selector = { 1: "[href='#now']", 2: "[href='#stations']", 3: "[href='#history']", S: "#sound" }[key];
+  const selector = {
+    1: "[href='#now']",
+    2: "[href='#stations']",
+    3: "[href='#history']",
+    S: "#sound",
+  }[key];
   const target = $(selector ?? `[aria-keyshortcuts="${CSS.escape(key)}"]`);
   if (target) event.preventDefault();
   target?.click();

@@ -33,7 +33,12 @@ export function follow(show) {
   function lose(why) {
     if (lost) return;
     lost = why;
-    const zones = site.zones.map(({ name }) => withoutContact(name, last.zones.find((z) => z.zone === name)));
+    const zones = site.zones.map(({ name }) =>
+      withoutContact(
+        name,
+        last.zones.find((z) => z.zone === name),
+      ),
+    );
     show({ ...last, zones: worstFirst(zones), lost });
   }
 

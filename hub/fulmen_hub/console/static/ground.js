@@ -9,7 +9,12 @@ export const text = (words, className = "") =>
   Object.assign(document.createElement("span"), { textContent: words, className });
 
 export const label = (at, node, className, pane = "labels") =>
-  L.marker(at, { icon: L.divIcon({ html: node, className, iconSize: [0, 0] }), pane, interactive: false, keyboard: false });
+  L.marker(at, {
+    icon: L.divIcon({ html: node, className, iconSize: [0, 0] }),
+    pane,
+    interactive: false,
+    keyboard: false,
+  });
 
 /** The largest of 1, 2 or 5 times a power of ten that fits. */
 function roundDown(value) {
@@ -22,15 +27,27 @@ function graticule(map, lines) {
   const wide = bounds.pad(1);
   const step = roundDown((bounds.getEast() - bounds.getWest()) / 4 || 1);
   const say = (degrees, sides) => text(`${+Math.abs(degrees).toFixed(4)}°${sides[+(degrees < 0)]}`);
-  const draw = (ends) => L.polyline(ends, { className: "graticule", interactive: false, pane: "ground" }).addTo(lines);
+  const draw = (ends) =>
+    L.polyline(ends, { className: "graticule", interactive: false, pane: "ground" }).addTo(lines);
   lines.clearLayers();
   for (let lat = Math.ceil(bounds.getSouth() / step) * step; lat < bounds.getNorth(); lat += step) {
-    draw([[lat, wide.getWest()], [lat, wide.getEast()]]);
+    draw([
+      [lat, wide.getWest()],
+      [lat, wide.getEast()],
+    ]);
     label([lat, bounds.getWest()], say(lat, "NS"), "degrees", "ground").addTo(lines);
   }
   for (let lon = Math.ceil(bounds.getWest() / step) * step; lon < bounds.getEast(); lon += step) {
-    draw([[wide.getSouth(), lon], [wide.getNorth(), lon]]);
-    label([bounds.getNorth(), lon], say(L.Util.wrapNum(lon, [-180, 180]), "EW"), "degrees", "ground").addTo(lines);
+    draw([
+      [wide.getSouth(), lon],
+      [wide.getNorth(), lon],
+    ]);
+    label(
+      [bounds.getNorth(), lon],
+      say(L.Util.wrapNum(lon, [-180, 180]), "EW"),
+      "degrees",
+      "ground",
+    ).addTo(lines);
   }
 }
 
@@ -49,7 +66,9 @@ export function layGround(map) {
   }
   const scale = corner(map, "bottomleft", text("", "scale"));
   map.on("moveend", () => {
-    const [from, to] = [0, SCALE_PX].map((x) => map.containerPointToLatLng([x, map.getSize().y / 2]));
+    const [from, to] = [0, SCALE_PX].map((x) =>
+      map.containerPointToLatLng([x, map.getSize().y / 2]),
+    );
     const across = inUnit(map.distance(from, to) / 1000);
     scale.textContent = `${roundDown(across)} ${site.distance_unit}`;
     scale.style.width = `${(SCALE_PX * roundDown(across)) / across}px`;

@@ -3,7 +3,19 @@ import { get, keepUp } from "./api.js";
 import { input } from "./ask.js";
 import { $, h, render, row, table } from "./dom.js";
 import { chip } from "./levels.js";
-import { day, duration, fromInput, iso, minute, second, seconds, sentence, site, toInput, zoneTitle } from "./site.js";
+import {
+  day,
+  duration,
+  fromInput,
+  iso,
+  minute,
+  second,
+  seconds,
+  sentence,
+  site,
+  toInput,
+  zoneTitle,
+} from "./site.js";
 
 const DAY_S = 86_400;
 const BEFORE_S = 20 * 60;
@@ -17,7 +29,10 @@ const link = (words, href) => h("a", { class: "button", href }, words);
 function ways(startS, endS) {
   const toS = Math.floor(Math.min(endS, startS + LONGEST_REPLAY_S));
   const fromS = Math.ceil(startS / 10) * 10;
-  return [link("Replay", `#replay/${fromS}/${toS}`), link("Report", `/report?${new URLSearchParams(period(fromS, toS))}`)];
+  return [
+    link("Replay", `#replay/${fromS}/${toS}`),
+    link("Report", `/report?${new URLSearchParams(period(fromS, toS))}`),
+  ];
 }
 
 function stormRow(storm, nowS) {
@@ -32,8 +47,17 @@ function stormRow(storm, nowS) {
 }
 
 function logRow({ time, kind, zone, what, who, detail }) {
-  const said = { level: () => chip(what), action: () => `${who} ${what}`, message: () => `Message to ${who}: ${what}` };
-  return row([`${day(seconds(time)).slice(0, -5)} ${second(seconds(time))}`, zoneTitle(zone), said[kind](), detail]);
+  const said = {
+    level: () => chip(what),
+    action: () => `${who} ${what}`,
+    message: () => `Message to ${who}: ${what}`,
+  };
+  return row([
+    `${day(seconds(time)).slice(0, -5)} ${second(seconds(time))}`,
+    zoneTitle(zone),
+    said[kind](),
+    detail,
+  ]);
 }
 
 export function historyView(shown, status) {
@@ -47,7 +71,8 @@ export function historyView(shown, status) {
   }
 
   function draw(startS, endS, content) {
-    const time = (label, name, timeS) => input(label, name, { type: "datetime-local", required: true, "^value": toInput(timeS) });
+    const time = (label, name, timeS) =>
+      input(label, name, { type: "datetime-local", required: true, "^value": toInput(timeS) });
     const form = h("form", { class: "panel buttons period", onSubmit }, [
       time(`From (${site.time_zone})`, "from", startS),
       time("To", "to", endS + 59),
@@ -63,13 +88,29 @@ export function historyView(shown, status) {
     const nowS = status().timeS ?? Date.now() / 1000;
     const [startS, endS] = chosen ?? [nowS - 30 * DAY_S, nowS + 1];
     const panel = (title, headings, rows, none) =>
-      h("div", { class: "panel" }, [h("h2", title), rows.length ? table(headings, rows) : h("p", { class: "aside" }, none)]);
+      h("div", { class: "panel" }, [
+        h("h2", title),
+        rows.length ? table(headings, rows) : h("p", { class: "aside" }, none),
+      ]);
     try {
-      const [storms, log] = await Promise.all(["storms", "log"].map((what) => get(`history/${what}`, period(startS, endS))));
-      const title = log.length > MOST_LISTED ? `Log: the last ${MOST_LISTED} of ${log.length}` : "Log";
+      const [storms, log] = await Promise.all(
+        ["storms", "log"].map((what) => get(`history/${what}`, period(startS, endS))),
+      );
+      const title =
+        log.length > MOST_LISTED ? `Log: the last ${MOST_LISTED} of ${log.length}` : "Log";
       draw(startS, endS, [
-        panel("Storms", ["Began", "Highest", "Lasted", "Zones", ""], storms.map((storm) => stormRow(storm, Math.min(nowS, endS))), "No watch or warning in this period"),
-        panel(title, ["Time", "Zone", "What", "Detail"], log.slice(-MOST_LISTED).reverse().map(logRow), "Nothing in this period"),
+        panel(
+          "Storms",
+          ["Began", "Highest", "Lasted", "Zones", ""],
+          storms.map((storm) => stormRow(storm, Math.min(nowS, endS))),
+          "No watch or warning in this period",
+        ),
+        panel(
+          title,
+          ["Time", "Zone", "What", "Detail"],
+          log.slice(-MOST_LISTED).reverse().map(logRow),
+          "Nothing in this period",
+        ),
       ]);
     } catch (error) {
       draw(startS, endS, [h("p", { class: "problem" }, sentence(error.message))]);

@@ -6,7 +6,11 @@ import { advice, drillNotice, headline, icon, reasons, wait } from "./levels.js"
 import { clock, site, zoneTitle } from "./site.js";
 
 const wanted = new URLSearchParams(location.search).getAll("zone");
-const missing = (name) => ({ zone: name, level: "unknown", reasons: [{ text: "The site has no such zone" }] });
+const missing = (name) => ({
+  zone: name,
+  level: "unknown",
+  reasons: [{ text: "The site has no such zone" }],
+});
 
 function tile(zone, nowS) {
   const { figure, words } = wait(zone, nowS);
@@ -30,7 +34,9 @@ stayAwake();
 
 let begun = false;
 follow((status) => {
-  const chosen = wanted.map((name) => status.zones.find((zone) => zone.zone === name) ?? missing(name));
+  const chosen = wanted.map(
+    (name) => status.zones.find((zone) => zone.zone === name) ?? missing(name),
+  );
   const zones = wanted.length ? worstFirst(chosen) : status.zones;
   const { word, node } = headline({ ...status, zones });
   const columns = zones.length <= 3 ? zones.length : Math.ceil(Math.sqrt(zones.length));
@@ -41,8 +47,16 @@ follow((status) => {
   render(
     h("div", { class: "wall" }, [
       status.lost && node,
-      h("main", { style: { "--columns": columns } }, zones.map((zone) => tile(zone, status.timeS))),
-      h("footer", [h("a", { href: "/" }, site.title), soundButton(), h("time", status.lost ? "--:--:--" : clock(status.timeS))]),
+      h(
+        "main",
+        { style: { "--columns": columns } },
+        zones.map((zone) => tile(zone, status.timeS)),
+      ),
+      h("footer", [
+        h("a", { href: "/" }, site.title),
+        soundButton(),
+        h("time", status.lost ? "--:--:--" : clock(status.timeS)),
+      ]),
     ]),
     $("#kiosk"),
   );

@@ -36,34 +36,50 @@ export const icon = (level) =>
 export const chip = (level) => h("span", { class: ["chip", level] }, [icon(level), level]);
 
 /** A watch hides `unknown`, so without whole coverage it is no milder than that. */
-export const advice = (zone) =>
-  LEVELS[zone.level === "watch" && !zone.covered ? "unknown" : zone.level].advice;
+export function advice({ level, covered, drill }) {
+  if (level === "clear" && drill) return "Follow the drill";
+  return LEVELS[level === "watch" && !covered ? "unknown" : level].advice;
+}
 
 export const reasons = (zone) =>
-  zone.lost ? ["No contact with the hub"] : zone.reasons.map(({ rule, text }) => (FIELD_RULES.includes(rule) ? `Charged cloud: ${text}` : text));
+  zone.lost
+    ? ["No contact with the hub"]
+    : zone.reasons.map(({ rule, text }) =>
+        FIELD_RULES.includes(rule) ? `Charged cloud: ${text}` : text,
+      );
 
 export const drillNotice = ({ drill }) =>
   drill &&
   h("p", { class: "band drill" }, [
     h("strong", `Drill: ${drill.level}`),
-    ` Not real. Run by ${drill.by} until ${minute(seconds(drill.until))}.`,
+    ` (not real), run by ${drill.by} until ${minute(seconds(drill.until))}.`,
   ]);
 
 /** The wait for the all-clear: a figure, a few words, and the seconds left if they are known. */
 export function wait(zone, nowS) {
   if (!zone.earliest_clear) {
-    return { figure: "--:--", words: zone.lost ? "No countdown without the hub" : "No countdown until coverage is back" };
+    return {
+      figure: "--:--",
+      words: zone.lost ? "No countdown without the hub" : "No countdown until coverage is back",
+    };
   }
   const clearS = seconds(zone.earliest_clear);
   const leftS = Math.max(0, clearS - nowS);
-  const words = leftS ? `to the all-clear,\n${minute(Math.ceil(clearS / 60) * 60)} at the earliest` : "Not clear yet: awaiting the last reports";
+  const words = leftS
+    ? `to the all-clear,\n${minute(Math.ceil(clearS / 60) * 60)} at the earliest`
+    : "Not clear yet: awaiting the last reports";
   return { figure: countdown(leftS), words, leftS };
 }
 
 function named(zones) {
   if (zones.length > 1 && zones.length === site.zones.length) return "All zones";
   const more = zones.length > MOST_NAMED ? ` and ${zones.length - MOST_NAMED} more` : "";
-  return zones.slice(0, MOST_NAMED).map((zone) => zoneTitle(zone.zone)).join(", ") + more;
+  return (
+    zones
+      .slice(0, MOST_NAMED)
+      .map((zone) => zoneTitle(zone.zone))
+      .join(", ") + more
+  );
 }
 
 /** The worst level of the site now, which heads every page. */

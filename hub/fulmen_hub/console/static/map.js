@@ -6,7 +6,18 @@ import { roomy, showLegend } from "./legend.js";
 import { distance, kilovolts, percent, second, seconds, site } from "./site.js";
 import { StrikeLayer } from "./strikes.js";
 
-const PANES = ["ground", "field", "radar", "forecast", "blind", "rings", "threats", "strikes", "places", "labels"];
+const PANES = [
+  "ground",
+  "field",
+  "radar",
+  "forecast",
+  "blind",
+  "rings",
+  "threats",
+  "strikes",
+  "places",
+  "labels",
+];
 const MOST_LABELLED = 40;
 const LEGEND_PX = 240;
 const AHEAD_H = 0.25;
@@ -20,45 +31,64 @@ layGround(map);
 map.zoomControl.setPosition("bottomleft");
 
 const layers = Object.fromEntries(
-  ["radar", "field", "forecast", "blind", "rings", "threats", "flashes"].map((name) => [name, L.layerGroup().addTo(map)]),
+  ["radar", "field", "forecast", "blind", "rings", "threats", "flashes"].map((name) => [
+    name,
+    L.layerGroup().addTo(map),
+  ]),
 );
 layers.strikes = new StrikeLayer();
 
-const shape = (rings, pane, className) => L.polygon(rings, { pane, className, interactive: false, smoothFactor: 0.2 });
+const shape = (rings, pane, className) =>
+  L.polygon(rings, { pane, className, interactive: false, smoothFactor: 0.2 });
 const extent = L.latLngBounds(site.zones.flatMap((zone) => zone.watch_ring));
 const nearby = (lat, lon) => [lat, lon + 360 * Math.round((extent.getCenter().lng - lon) / 360)];
 map.fitBounds(extent);
 layers.strikes.addTo(map);
 
 let touched = false;
-for (const use of ["pointerdown", "wheel", "keydown"]) $("#map").addEventListener(use, () => (touched = true), true);
+for (const use of ["pointerdown", "wheel", "keydown"])
+  $("#map").addEventListener(use, () => (touched = true), true);
 new ResizeObserver(([{ contentRect }]) => {
   if (!contentRect.width) return;
   map.invalidateSize();
-  if (!touched) map.fitBounds(extent, { animate: false, paddingBottomRight: [roomy ? LEGEND_PX : 0, 0] });
+  if (!touched)
+    map.fitBounds(extent, { animate: false, paddingBottomRight: [roomy ? LEGEND_PX : 0, 0] });
 }).observe($("#map"));
 
 const zones = new Map(site.zones.map((zone) => [zone.name, drawZone(zone)]));
 const stations = new Map(site.stations.map((station) => [station.name, drawStation(station)]));
 
 function drawZone(zone) {
-  const outline = shape(zone.outline, "places", "outline").addTo(map);
+  const bounds = L.latLngBounds(zone.outline);
+  const isPoint = bounds.getSouthWest().distanceTo(bounds.getNorthEast()) < 1;
+  const dot = L.circleMarker(bounds.getCenter(), {
+    radius: 7,
+    pane: "places",
+    className: "outline",
+    interactive: false,
+  });
+  const outline = (isPoint ? dot : shape(zone.outline, "places", "outline")).addTo(map);
   for (const level of ["warning", "watch"]) {
     const ring = zone[`${level}_ring`];
     const top = ring.reduce((a, b) => (b[0] > a[0] ? b : a));
-    if (zone === site.zones[0]) label(top, text(distance(zone[`${level}_radius_km`])), "radius").addTo(layers.rings);
+    if (zone === site.zones[0])
+      label(top, text(distance(zone[`${level}_radius_km`])), "radius").addTo(layers.rings);
     shape(ring, "rings", `ring ${level}-ring`).addTo(layers.rings);
   }
-  const bounds = outline.getBounds();
   const tag = text(zone.title);
-  if (site.zones.length <= MOST_LABELLED) label([bounds.getNorth(), bounds.getCenter().lng], tag, "zone-tag").addTo(map);
+  if (site.zones.length <= MOST_LABELLED)
+    label([bounds.getNorth(), bounds.getCenter().lng], tag, "zone-tag").addTo(map);
   return { outline, tag };
 }
 
 function drawStation({ name, lat, lon }) {
   const few = site.stations.length <= MOST_LABELLED;
   const words = text(name);
-  const dot = L.circleMarker(nearby(lat, lon), { radius: few ? 5 : 3.5, pane: "places", className: "station" }).addTo(map);
+  const dot = L.circleMarker(nearby(lat, lon), {
+    radius: few ? 5 : 3.5,
+    pane: "places",
+    className: "station",
+  }).addTo(map);
   dot.on("click", () => (location.hash = `stations/${name}`));
   if (few) label(nearby(lat, lon), words, "station-tag").addTo(map);
   else dot.bindTooltip(words);
@@ -68,8 +98,12 @@ function drawStation({ name, lat, lon }) {
 /** Moves each station's label to the first side on which it hides no other. */
 function untangle() {
   const box = (node) => node.getBoundingClientRect();
-  const taken = [...zones.values()].flatMap(({ tag, outline }) => [box(tag), box(outline.getElement())]);
-  const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+  const taken = [...zones.values()].flatMap(({ tag, outline }) => [
+    box(tag),
+    box(outline.getElement()),
+  ]);
+  const overlap = (a, b) =>
+    a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
   for (const { words } of stations.values()) {
     for (const side of ["below", "right", "left", "above", "below"]) {
       words.className = side;
@@ -105,13 +139,24 @@ function replace(name, content, draw) {
 }
 
 function threatParts({ outline, centre, motion }) {
-  const parts = [shape(outline.map((at) => nearby(...at)), "threats", "threat")];
+  const parts = [
+    shape(
+      outline.map((at) => nearby(...at)),
+      "threats",
+      "threat",
+    ),
+  ];
   if (motion) {
     const [lat, lon] = nearby(centre.lat, centre.lon);
     const degrees = (motion.speed_km_per_h * AHEAD_H) / KM_PER_DEGREE;
     const heading = (motion.heading_deg * Math.PI) / 180;
-    const ahead = [lat + degrees * Math.cos(heading), lon + (degrees * Math.sin(heading)) / Math.cos((lat * Math.PI) / 180)];
-    parts.push(L.polyline([[lat, lon], ahead], { pane: "threats", className: "motion", interactive: false }));
+    const ahead = [
+      lat + degrees * Math.cos(heading),
+      lon + (degrees * Math.sin(heading)) / Math.cos((lat * Math.PI) / 180),
+    ];
+    parts.push(
+      L.polyline([[lat, lon], ahead], { pane: "threats", className: "motion", interactive: false }),
+    );
   }
   return parts;
 }
@@ -119,7 +164,11 @@ function threatParts({ outline, centre, motion }) {
 function flashParts({ ellipse, lat, lon, time, sources }) {
   const dot = L.circleMarker(nearby(lat, lon), { pane: "places", className: "flash", radius: 2.5 });
   return [
-    shape(ellipse.map((at) => nearby(...at)), "threats", "ellipse"),
+    shape(
+      ellipse.map((at) => nearby(...at)),
+      "threats",
+      "ellipse",
+    ),
     dot.bindTooltip(text(`${second(seconds(time))}, located by ${sources.length} sensors`)),
   ];
 }
@@ -138,7 +187,12 @@ export function showPicture(picture) {
     replace(name, picture.layers[name]?.bands ?? [], (bands) => bandParts(name, bands));
   }
   const middle = extent.getCenter().lng;
-  const world = [[-85, middle - 180], [85, middle - 180], [85, middle + 180], [-85, middle + 180]];
+  const world = [
+    [-85, middle - 180],
+    [85, middle - 180],
+    [85, middle + 180],
+    [-85, middle + 180],
+  ];
   replace("blind", picture.sight, (sight) => [shape([world, ...sight], "blind", "blind")]);
   replace("threats", picture.threats, (threats) => threats.flatMap(threatParts));
   replace("flashes", picture.flashes, (flashes) => flashes.flatMap(flashParts));

@@ -23,16 +23,21 @@ export function nowView(shown, status) {
 
   async function updateMap() {
     if (!shown()) return;
-    const [picture, news] = await Promise.all([get("map", {}, MAP_TIMEOUT_MS), get("strikes", { after: cursor }, MAP_TIMEOUT_MS)]);
+    const [picture, news] = await Promise.all([
+      get("map", {}, MAP_TIMEOUT_MS),
+      get("strikes", { after: cursor }, MAP_TIMEOUT_MS),
+    ]);
     const nowS = Math.max(seconds(picture.time), status().timeS ?? 0);
     // One stamped in the future counts from its arrival, as it does in the rules.
     for (const strike of news.strikes) strike[0] = Math.min(strike[0], nowS);
-    strikes = (news.whole ? [] : strikes.filter(([timeS]) => timeS > nowS - HOUR_S)).concat(news.strikes);
+    strikes = (news.whole ? [] : strikes.filter(([timeS]) => timeS > nowS - HOUR_S)).concat(
+      news.strikes,
+    );
     cursor = news.cursor;
     if (!shown()) return;
     showPicture(picture);
     showStrikes(strikes, nowS);
-    $("#atlas").classList.remove("stale");
+    $("#atlas").classList.toggle("stale", Boolean(status().lost));
     if (news.whole) refreshers[1]();
   }
 

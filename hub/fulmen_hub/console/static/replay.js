@@ -11,19 +11,21 @@ import { cards } from "./zones.js";
 const FRAME_MS = 400;
 const FRAMES = 120;
 
-/** The site's worst level along the period, as a CSS gradient. */
-function track(events, { startS, endS }) {
+/** The site's worst level along the period, greyed where nothing is stored, as CSS gradients. */
+function track(events, silences, { startS, endS }) {
+  const at = (time) => `${(100 * Math.max(0, seconds(time) - startS)) / (endS - startS)}%`;
+  const gradient = (stops) => `linear-gradient(to right, ${stops.join()})`;
   const levels = new Map();
-  const stops = ["var(--unknown) 0%"];
+  const stops = [];
   let worst = "unknown";
-  for (const event of events) {
-    levels.set(event.zone, event.level);
-    const at = `${(100 * Math.max(0, seconds(event.since) - startS)) / (endS - startS)}%`;
-    stops.push(`var(--${worst}) ${at}`);
-    worst = [...levels.values()].reduce((a, b) => (rank(b) > rank(a) ? b : a));
-    stops.push(`var(--${worst}) ${at}`);
+  for (const { zone, level, since } of events) {
+    stops.push(`var(--${worst}) 0 ${at(since)}`);
+    worst = [...levels.set(zone, level).values()].reduce((a, b) => (rank(b) > rank(a) ? b : a));
   }
-  return `linear-gradient(to right, ${stops.join()})`;
+  const gaps = silences.map(([from, to]) =>
+    gradient([`#0000 ${at(from)}`, `var(--unknown) 0 ${at(to)}`, "#0000 0"]),
+  );
+  return [...gaps, gradient([...stops, `var(--${worst}) 0 100%`])].join();
 }
 
 export function replayView(shown) {
@@ -35,7 +37,9 @@ export function replayView(shown) {
     render(
       h("div", { class: "panel slider" }, [
         h("strong", ["Replay ", h("time", `${day(atS)}, ${clock(atS)}`)]),
-        button(playing ? "Pause" : "Play", () => move(atS < span.endS ? atS : span.startS, !playing)),
+        button(playing ? "Pause" : "Play", () =>
+          move(atS < span.endS ? atS : span.startS, !playing),
+        ),
         h("input", {
           type: "range",
           min: span.startS,
@@ -74,8 +78,15 @@ export function replayView(shown) {
     mine.drawnS = atS;
     const { zones, picture } = await get("history/moment", { at: iso(atS) });
     if (!shown() || mine !== storm) return;
-    const unrecorded = { level: "unknown", reasons: [{ text: "No level is stored for this time" }] };
-    const states = worstFirst(site.zones.map(({ name }) => zones.find((z) => z.zone === name) ?? { zone: name, ...unrecorded }));
+    const unrecorded = {
+      level: "unknown",
+      reasons: [{ text: "No level is stored for this time" }],
+    };
+    const states = worstFirst(
+      site.zones.map(
+        ({ name }) => zones.find((z) => z.zone === name) ?? { zone: name, ...unrecorded },
+      ),
+    );
     drawSlider();
     render(cards(states, atS, true), $("#zones"));
     showLevels(states);
@@ -107,8 +118,10 @@ export function replayView(shown) {
       const period = { from: iso(span.startS), to: iso(span.endS) };
       try {
         const events = await get("history/levels", period);
-        mine.track = track(events, span);
-        const first = events.find((event) => event.level === "warning" && seconds(event.since) > span.startS);
+        mine.track = track(events, await get("history/silences", period), span);
+        const first = events.find(
+          (event) => event.level === "warning" && seconds(event.since) > span.startS,
+        );
         if (first) mine.atS = Math.ceil(seconds(first.since) / 10) * 10;
         mine.field = await new FieldTrace().update(span);
         mine.strikes = (await get("history/strikes", period)).strikes;

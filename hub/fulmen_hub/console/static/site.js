@@ -12,11 +12,16 @@ export const iso = (timeS) => new Date(timeS * 1000).toISOString();
 export const inUnit = (km) => km / KM_PER_UNIT[site.distance_unit];
 export const distance = (km) => `${+inUnit(km).toFixed(1)} ${site.distance_unit}`;
 export const kilovolts = (vPerM) => `${vPerM < 0 ? "−" : "+"}${Math.abs(vPerM / 1000).toFixed(2)}`;
-export const percent = (share) => (share < 0.01 ? "<1%" : `${Math.round(share * 100)}%`);
+export const percent = (share) =>
+  share < 0.01 ? "<1%" : share > 0.99 ? ">99%" : `${Math.round(share * 100)}%`;
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 function formatter(options, locale = "en-GB") {
-  const format = new Intl.DateTimeFormat(locale, { timeZone: site.time_zone, hourCycle: "h23", ...options });
+  const format = new Intl.DateTimeFormat(locale, {
+    timeZone: site.time_zone,
+    hourCycle: "h23",
+    ...options,
+  });
   return (timeS) => format.format(timeS * 1000);
 }
 
@@ -48,5 +53,8 @@ export function duration(lengthS) {
 export function countdown(leftS) {
   const whole = Math.ceil(leftS);
   const parts = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60, whole % 60];
-  return parts.slice(parts[0] ? 0 : 1).map((part) => String(part).padStart(2, "0")).join(":");
+  return parts
+    .slice(parts[0] ? 0 : 1)
+    .map((part) => String(part).padStart(2, "0"))
+    .join(":");
 }

@@ -3,7 +3,18 @@ import { mayAct, putBack, takeOut } from "./actions.js";
 import { get, keepUp } from "./api.js";
 import { FieldTrace, caption, drawField } from "./charts.js";
 import { $, button, h, render, row, table } from "./dom.js";
-import { distance, duration, iso, kilovolts, moment, percent, second, seconds, sentence, site } from "./site.js";
+import {
+  distance,
+  duration,
+  iso,
+  kilovolts,
+  moment,
+  percent,
+  second,
+  seconds,
+  sentence,
+  site,
+} from "./site.js";
 
 const WINDOWS_H = [1, 6, 24];
 const SIGNS = {
@@ -15,13 +26,24 @@ const SIGNS = {
   anomaly: () => "The field behaves unusually",
 };
 
+const none = () => h("span", { class: "none" }, "–");
+
 function health(source, outages, nowS) {
-  const out = outages.map(([what, until]) => `${what} is out of service until ${moment(seconds(until), nowS)}`);
-  const problems = [...out, ...source.problems.filter((text) => !(out.length && text.endsWith("out of service")))];
-  const notes = Object.entries(source.relays).map(([name, safe]) => `relay ${name} ${safe ? "energised" : "dropped"}`);
+  const out = outages.map(
+    ([what, until]) => `${what} is out of service until ${moment(seconds(until), nowS)}`,
+  );
+  const problems = [
+    ...out,
+    ...source.problems.filter((text) => !(out.length && text.endsWith("out of service"))),
+  ];
+  const notes = Object.entries(source.relays).map(
+    ([name, safe]) => `relay ${name} ${safe ? "energised" : "dropped"}`,
+  );
   if (source.backlog > 100) notes.push(`${source.backlog} messages waiting`);
   return h("div", [
-    ...(problems.length ? problems.map((text) => h("p", { class: "trouble" }, `⚠ ${text}`)) : [h("p", "Working")]),
+    ...(problems.length
+      ? problems.map((text) => h("p", { class: "trouble" }, `⚠ ${text}`))
+      : [h("p", "Working")]),
     h("small", notes.join(", ")),
   ]);
 }
@@ -38,17 +60,19 @@ function sourceTable({ sources, out_of_service_until: out, time }, chosen, nowS)
         : button("Take out…", () => takeOut(name, nowS));
       return row(
         [
-          kind ? h("span", [name, h("small", ` (feed of ${kind})`)]) : h("a", { href: `#stations/${name}` }, name),
+          kind
+            ? h("span", [name, h("small", ` (feed of ${kind})`)])
+            : h("a", { href: `#stations/${name}` }, name),
           health(source, outages, thenS),
-          source.field_v_per_m === null ? "–" : kilovolts(source.field_v_per_m),
-          source.probability === null ? "–" : percent(source.probability),
+          source.field_v_per_m === null ? none() : `${kilovolts(source.field_v_per_m)} kV/m`,
+          source.probability === null ? none() : `${percent(source.probability)} in 15 min`,
           source.heard ? `${duration(thenS - seconds(source.heard))} ago` : "never",
           mayAct() && (!kind || kind === "strikes") && change,
         ],
         { key: name, class: { chosen: name === chosen }, "data-source": name },
       );
     });
-  return table(["Station or feed", "Health", "kV/m", "Stroke in 15 min", "Heard", ""], rows);
+  return table(["Station or feed", "Health", "Field", "Chance of a stroke", "Heard", ""], rows);
 }
 
 export function stationsView(shown, status) {
@@ -60,31 +84,52 @@ export function stationsView(shown, status) {
 
   async function updateTable() {
     if (!shown()) return;
-    render(sourceTable(await get("map", {}, 8000), chosen, () => status().timeS), $("#sources"));
+    render(
+      sourceTable(await get("map", {}, 8000), chosen, () => status().timeS),
+      $("#sources"),
+    );
   }
 
   async function updateStation() {
     if (!shown() || !chosen || !status().timeS) return;
     const span = { startS: status().timeS - 3600 * hours, endS: status().timeS };
     const mine = trace;
-    const [rows, signs] = await Promise.all([mine.update(span), get("history/detections", { station: chosen, from: iso(span.startS) })]);
+    const [rows, signs] = await Promise.all([
+      mine.update(span),
+      get("history/detections", { station: chosen, from: iso(span.startS) }),
+    ]);
     if (mine !== trace) return;
     caption($("#trace"), title());
     await drawField($("#trace"), span, rows);
-    const windows = WINDOWS_H.map((count) => button(`${count} h`, () => choose(chosen, count), { "aria-pressed": count === hours }));
+    const windows = WINDOWS_H.map((count) =>
+      button(`${count} h`, () => choose(chosen, count), { "aria-pressed": count === hours }),
+    );
     const listed = signs.map((sign) =>
-      row([second(seconds(sign.time)), SIGNS[sign.kind]?.(sign) ?? sign.kind, sign.clip && h("a", { href: sign.clip, target: "_blank" }, "Listen")]),
+      row([
+        second(seconds(sign.time)),
+        SIGNS[sign.kind]?.(sign) ?? sign.kind,
+        sign.clip && h("a", { href: sign.clip, target: "_blank" }, "Listen"),
+      ]),
     );
     render(
       h("div", [
-        h("div", { class: "buttons spread" }, [h("h2", `Signs of lightning at ${chosen}`), ...windows]),
-        signs.length ? table(["Time", "What", ""], listed) : h("p", { class: "aside" }, "None in this time"),
+        h("div", { class: "buttons spread" }, [
+          h("h2", `Signs of lightning at ${chosen}`),
+          ...windows,
+        ]),
+        signs.length
+          ? table(["Time", "What", ""], listed)
+          : h("p", { class: "aside" }, "None in this time"),
       ]),
       $("#signs"),
     );
   }
 
-  const unknown = (problem) => render(h("p", { class: "band unknown" }, `Health unknown. ${sentence(problem)}.`), $("#sources"));
+  const unknown = (problem) =>
+    render(
+      h("p", { class: "band unknown" }, `Health unknown. ${sentence(problem)}.`),
+      $("#sources"),
+    );
   const refreshers = [
     keepUp(1500, updateTable, (error) => unknown(error.message)),
     keepUp(3000, updateStation, (error) => caption($("#trace"), title(), error)),
@@ -96,5 +141,9 @@ export function stationsView(shown, status) {
     refreshers.forEach((refresh) => refresh());
   }
 
-  return { section: "stations", open: (name) => choose(name, hours), show: ({ lost }) => lost && unknown(lost) };
+  return {
+    section: "stations",
+    open: (name) => choose(name, hours),
+    show: ({ lost }) => lost && unknown(lost),
+  };
 }

@@ -45,21 +45,28 @@ export class StrikeLayer extends L.Layer {
       count++;
       const lon = strike[2] + 360 * Math.round((middleLon - strike[2]) / 360);
       const x = scale * (lon / 360 + 0.5) - corner.x;
-      const y = scale * (0.5 - Math.asinh(Math.tan((strike[1] * Math.PI) / 180)) / (2 * Math.PI)) - corner.y;
+      const y =
+        scale * (0.5 - Math.asinh(Math.tan((strike[1] * Math.PI) / 180)) / (2 * Math.PI)) -
+        corner.y;
       if (x < 0 || y < 0 || x > width || y > height) continue;
       const cell = Math.floor(x / CELL_PX) * 4096 + Math.floor(y / CELL_PX);
       if (!(newest.get(cell)?.ageS < ageS)) newest.set(cell, { x, y, ageS, inCloud: strike[3] });
     }
     this.canvas.ariaLabel = `${count} strikes in the last hour`;
     const byAge = AGES_MIN.map(() => []);
-    for (const mark of newest.values()) byAge[AGES_MIN.findIndex((age) => mark.ageS < 60 * age)].push(mark);
+    for (const mark of newest.values())
+      byAge[AGES_MIN.findIndex((age) => mark.ageS < 60 * age)].push(mark);
     return byAge;
   }
 
   draw() {
     const size = this._map.getSize();
     L.DomUtil.setPosition(this.canvas, this._map.containerPointToLayerPoint([0, 0]));
-    Object.assign(this.canvas, { width: size.x * devicePixelRatio, height: size.y * devicePixelRatio, role: "img" });
+    Object.assign(this.canvas, {
+      width: size.x * devicePixelRatio,
+      height: size.y * devicePixelRatio,
+      role: "img",
+    });
     Object.assign(this.canvas.style, { width: `${size.x}px`, height: `${size.y}px` });
     const pen = this.canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
@@ -77,7 +84,14 @@ export class StrikeLayer extends L.Layer {
   }
 }
 
-const BOLT = [[0.5, -1.6], [-0.95, 0.25], [-0.1, 0.25], [-0.5, 1.6], [0.95, -0.35], [0.1, -0.35]];
+const BOLT = [
+  [0.5, -1.6],
+  [-0.95, 0.25],
+  [-0.1, 0.25],
+  [-0.5, 1.6],
+  [0.95, -0.35],
+  [0.1, -0.35],
+];
 
 function mark(pen, x, y, size, inCloud) {
   pen.beginPath();

@@ -6,7 +6,8 @@ import { distance, minute, moment, percent, plans, seconds, zoneTitle } from "./
 
 const FORECAST_RADIUS_KM = 8;
 
-export const needsAcknowledging = (zone) => zone.level !== "clear" && !zone.lost && !zone.acknowledged;
+export const needsAcknowledging = (zone) =>
+  zone.level !== "clear" && !zone.lost && !zone.acknowledged;
 
 function why(zone) {
   const times = zone.reasons.map(({ observed_at: at }) => at && h("time", minute(seconds(at))));
@@ -17,7 +18,11 @@ function why(zone) {
   const rest = items.filter((item) => !first.includes(item));
   return h("div", { class: "why" }, [
     h("ul", first),
-    rest.length > 0 && h("details", [h("summary", `${rest.length} more ${rest.length > 1 ? "reasons" : "reason"}`), h("ul", rest)]),
+    rest.length > 0 &&
+      h("details", [
+        h("summary", `${rest.length} more ${rest.length > 1 ? "reasons" : "reason"}`),
+        h("ul", rest),
+      ]),
   ]);
 }
 
@@ -36,18 +41,29 @@ function bars(label, values, say, most, tick) {
   return h("div", { class: "forecast" }, [
     h("span", label),
     ...Object.entries(values).map(([minutes, value]) =>
-      h("div", { class: "bar", style: { "--share": Math.min(1, value / most) } }, [h("b", say(value)), h("small", tick(minutes))]),
+      h("div", { class: "bar", style: { "--share": Math.min(1, value / most) } }, [
+        h("b", say(value)),
+        h("small", tick(minutes)),
+      ]),
     ),
   ]);
 }
 
 function forecasts(zone) {
-  const [nowcast, outlook] = ["nowcast", "outlook"].map((source) => zone.forecasts.find((one) => one.source === source));
+  const [nowcast, outlook] = ["nowcast", "outlook"].map((source) =>
+    zone.forecasts.find((one) => one.source === source),
+  );
   const hours = (minutes) => `${minutes / 60} h`;
   const others = zone.forecasts.filter((one) => one !== nowcast && one !== outlook);
   return [
     nowcast
-      ? bars(`Chance of lightning within ${distance(FORECAST_RADIUS_KM)}`, nowcast.probability, percent, 1, (m) => `${m} min`)
+      ? bars(
+          `Chance of lightning within ${distance(FORECAST_RADIUS_KM)}`,
+          nowcast.probability,
+          percent,
+          1,
+          (m) => `${m} min`,
+        )
       : h("p", { class: "aside" }, "No forecast for the next hour"),
     (outlook || others.length > 0) &&
       h("details", [
@@ -55,8 +71,16 @@ function forecasts(zone) {
         outlook &&
           (Object.keys(outlook.probability).length
             ? bars("Chance in each hour", outlook.probability, percent, 1, hours)
-            : bars("Lightning potential in each hour, J/kg", outlook.lpi_j_per_kg, (lpi) => lpi.toFixed(1), 10, hours)),
-        ...others.map((one) => bars(`Chance by ${one.source}'s method`, one.probability, percent, 1, (m) => `${m} min`)),
+            : bars(
+                "Lightning potential in each hour, J/kg",
+                outlook.lpi_j_per_kg,
+                (lpi) => lpi.toFixed(1),
+                10,
+                hours,
+              )),
+        ...others.map((one) =>
+          bars(`Chance by ${one.source}'s method`, one.probability, percent, 1, (m) => `${m} min`),
+        ),
       ]),
   ];
 }
@@ -64,32 +88,51 @@ function forecasts(zone) {
 function footer(zone) {
   const seen = zone.level !== "clear" && zone.acknowledged;
   const buttons = [
-    zone.reasons.some(({ rule }) => rule === "manual_hold") && button("Release hold", () => release(zone.zone)),
+    zone.reasons.some(({ rule }) => rule === "manual_hold") &&
+      button("Release hold", () => release(zone.zone)),
     zone.drill && button("End drill", () => endDrill(zone.zone)),
   ].filter((one) => one && mayAct());
   if (!seen && !buttons.length) return null;
   return h("footer", { class: "buttons" }, [
-    seen && h("span", { class: "aside" }, `✓ Acknowledged by ${seen.by} at ${minute(seconds(seen.time))}`),
+    seen &&
+      h(
+        "span",
+        { class: "aside" },
+        `✓ Acknowledged by ${seen.by} at ${minute(seconds(seen.time))}`,
+      ),
     ...buttons,
   ]);
 }
 
 function card(zone, nowS, past) {
   const live = !past && !zone.lost;
-  return h("article", { key: zone.zone, class: ["zone", "panel", zone.level, { past }], "data-zone": zone.zone }, [
-    h("header", [
-      icon(zone.level),
-      h("h2", zoneTitle(zone.zone)),
-      h("strong", { class: "level" }, past ? `was ${zone.level}` : zone.level),
-      h("span", past ? "" : advice(zone)),
-      h("span", { class: "since" }, zone.since ? `since ${moment(seconds(zone.since), nowS)}` : ""),
-    ]),
-    drillNotice(zone),
-    !past && zone.level !== "clear" && waiting(zone, nowS),
-    why(zone),
-    zone.mills_only && h("p", { class: "aside" }, "Mills only: a bolt from a distant cloud may come unannounced"),
-    ...(live ? [...forecasts(zone), footer(zone)] : []),
-  ]);
+  return h(
+    "article",
+    { key: zone.zone, class: ["zone", "panel", zone.level, { past }], "data-zone": zone.zone },
+    [
+      h("header", [
+        icon(zone.level),
+        h("h2", zoneTitle(zone.zone)),
+        h("strong", { class: "level" }, past ? `was ${zone.level}` : zone.level),
+        h("span", past ? "" : advice(zone)),
+        h(
+          "span",
+          { class: "since" },
+          zone.since ? `since ${moment(seconds(zone.since), nowS)}` : "",
+        ),
+      ]),
+      drillNotice(zone),
+      !past && zone.level !== "clear" && waiting(zone, nowS),
+      why(zone),
+      zone.mills_only &&
+        h("p", { class: "aside" }, "Mills only: a bolt from a distant cloud may come unannounced"),
+      ...(live ? [...forecasts(zone), footer(zone)] : []),
+    ],
+  );
 }
 
-export const cards = (zones, nowS, past = false) => h("div", zones.map((zone) => card(zone, nowS, past)));
+export const cards = (zones, nowS, past = false) =>
+  h(
+    "div",
+    zones.map((zone) => card(zone, nowS, past)),
+  );
