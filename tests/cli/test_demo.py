@@ -28,7 +28,7 @@ def test_the_storm_is_forecast_sensed_located_and_cleared(tmp_path, mosquitto):
         assert not any(station.problems for station in rig.hub.view.stations.values())
         events = [event for step in steps for event in step.events if event.zone == "ramp"]
         wait_for(lambda: len(heard) == len(events))
-    database = sqlite3.connect(tmp_path / "fulmen.db")
+    database = sqlite3.connect(tmp_path / "data" / "fulmen.db")
     stored = database.execute("SELECT payload FROM alerts WHERE zone = 'ramp' ORDER BY seq")
     assert [json.loads(row[0]) for row in stored] == [json.loads(item.payload) for item in heard]
     _, _, watch, warning, *_, last = events
@@ -62,4 +62,4 @@ def test_the_console_opens_logged_in_and_ctrl_c_stops_everything():
 def test_help_loads_nothing_heavy():
     program = "import sys, fulmen.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"numpy", "pydantic", "rich"} & set(loaded)
+    assert not {"numpy", "rich", "sqlalchemy"} & set(loaded)
