@@ -42,9 +42,13 @@ class Unreadable:
 
 
 class SavedZone(BaseModel):
+    """`judged_for_s` is how long ago `basis` last changed, if it ever has."""
+
     level: Level
     since_wall_s: float
     holds: list[Trigger]
+    basis: str = ""
+    judged_for_s: float | None = None
 
 
 class Snapshot(BaseModel):

@@ -1,11 +1,14 @@
 """Carrying a site across a restart or a takeover. The time in between never counts as waited."""
 
+import math
 from typing import TYPE_CHECKING
 
-from fulmen_core.alerts import STATE_LIFETIME_S, ZoneState
+from fulmen_core.alerts import STATE_LIFETIME_S, Reason, ZoneState
 from fulmen_core.clock import Instant
+from fulmen_core.rules.inputs import Kind
 from fulmen_core.rules.mills import mill_source
 from fulmen_core.rules.triggers import Trigger
+from fulmen_core.rules.zone import ZoneRules
 from fulmen_hub.inputs import SavedZone, Snapshot
 
 if TYPE_CHECKING:
@@ -27,6 +30,12 @@ def snapshot(site: "Site", now: Instant) -> Snapshot:
                 level=rules.level,
                 since_wall_s=site.announcer.standings[name].since_wall_s,
                 holds=rules.saved_holds(now.mono_s),
+                basis=rules.basis,
+                judged_for_s=(
+                    now.mono_s - rules.judging_since_s
+                    if math.isfinite(rules.judging_since_s)
+                    else None
+                ),
             )
             for name, rules in site.rules.zones.items()
         },
@@ -41,6 +50,11 @@ def restore(site: "Site", saved: Snapshot, now: Instant) -> None:
     site.announcer.follow(saved.seq)
     site.desk.restore(saved.desk, now.mono_s, max(0.0, now.wall_s - saved.wall_s))
     site.intake.gain.problem = site.intake.gain.problem or saved.gain_problem
+    for name, rules in site.rules.zones.items() if saved.zones else ():
+        before = saved.zones.get(name)
+        judged_for_s = before.judged_for_s if before and before.basis == rules.basis else 0.0
+        if judged_for_s is not None:
+            rules.judging_since_s = max(rules.judging_since_s, now.mono_s - judged_for_s)
     for name in saved.zones.keys() & site.rules.zones.keys():
         site.rules.zones[name].restore(saved.zones[name].holds, now.mono_s)
         standing = site.announcer.standings[name]
@@ -68,7 +82,17 @@ def inherit(site: "Site", retained: ZoneState, now: Instant) -> None:
     site.announcer.follow(retained.seq)
     if not retained.level.is_alarm:
         return
-    cause = retained.reasons[0] if retained.reasons else None
+    _inherit_hold(rules, retained, next(iter(retained.reasons), None), now)
+    # Only an operator's hold can outlast a later trigger's.
+    for reason in retained.reasons[1:]:
+        if reason.rule == Kind.MANUAL_HOLD:
+            _inherit_hold(rules, retained, reason, now)
+
+
+def _inherit_hold(
+    rules: ZoneRules, retained: ZoneState, cause: Reason | None, now: Instant
+) -> None:
+    length_s = cause.value if cause and cause.rule == Kind.MANUAL_HOLD else None
     age_s = 0.0
     if cause and cause.observed_at:
         age_s = max(0.0, (retained.issued_at - cause.observed_at).total_seconds())
@@ -76,7 +100,7 @@ def inherit(site: "Site", retained: ZoneState, now: Instant) -> None:
         cause.rule if cause else "inherited",
         retained.level,
         now.mono_s - age_s,
-        rules.zone.dwell_s,
+        length_s or rules.zone.dwell_s,
         cause.source if cause else "hub",
         cause.text if cause else "Raised before the hub restarted",
         *((cause.value, cause.unit, cause.model) if cause else ()),

@@ -94,6 +94,8 @@ class Triggers:
                     evidence.value,
                     evidence.source,
                     evidence.text,
+                    evidence.value,
+                    "s",
                 )
 
     def _plain(self, rule: str, level: Level, evidence: Evidence, text: str) -> Trigger:
@@ -137,7 +139,8 @@ class Triggers:
         inside = distance_km <= zone.warning_radius_km
         if evidence.kind is Kind.STRIKE:
             what = evidence.text or ("In-cloud lightning" if evidence.in_cloud else "Lightning")
-            text = f"{what} {distance_km:.1f} km away"
+            where = f"{distance_km:.1f} km away" if distance_km >= 0.05 else "over the zone"
+            text = f"{what} {where}"
             rule, level = ("strike", Level.WARNING) if inside else ("near_strike", Level.WATCH)
             yield Trigger(
                 rule, level, evidence.at_s, zone.dwell_s, evidence.source, text, distance_km, "km"

@@ -1,5 +1,6 @@
 """One zone's level: triggers start holds, and only coverage ends them."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -39,11 +40,16 @@ class ZoneRules:
         self.holds: dict[str, Trigger] = {}
         self.teams = [(kind, team) for kind in requires for team in teams(zone, sources, kind)]
         self._histories = log.histories
-        self._mills = [
-            source.name
+        self._mills = {
+            source.name: source.sees
             for source in sources
             if isinstance(source.sees, Place) and zone.distance_km(source.sees) <= MILL_REACH_KM
-        ]
+        }
+        # Evidence that was judged on another basis may have been a trigger on this one, so no
+        # coverage counts from before `judging_since_s`.
+        basis = repr((zone.version, sorted(self._mills.items(), key=str), self.teams))
+        self.basis = hashlib.sha256(basis.encode()).hexdigest()[:12]
+        self.judging_since_s = -math.inf
         self._triggers = Triggers(zone, self._is_only_mill)
         self._now_s = -math.inf
         self._run: Run | None = None
@@ -113,7 +119,7 @@ class ZoneRules:
         return max(hold.until_s, run.since_s + longest_s)
 
     def _current_run(self, now_s: float) -> Run | None:
-        whole = Run(-math.inf, now_s)
+        whole = Run(self.judging_since_s, now_s)
         for _, team in self.teams:
             run = current_run([self._histories[name] for name in team], now_s)
             if run is None:

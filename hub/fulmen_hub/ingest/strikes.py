@@ -73,12 +73,23 @@ class FeedLedger:
         for span in covered:
             join(self.covered, *span, JOIN_S)
 
+    def _stepped_together(self, now: Instant) -> bool:
+        """Whether a feed that agrees with the hub's clock also agreed with it before it jumped.
+
+        Its earlier intervals are then in another time, and its new ones may span the jump.
+        """
+        jump_s = now.wall_s - (self._agreed or now).wall_of(now.mono_s)
+        latest_s = self.covered[-1][1] if self.covered else self._missed_wall_s
+        return max(abs(jump_s), latest_s - now.wall_s) > self._grace_s + MAX_CLOCK_SKEW_S
+
     def _cover(self, start_wall_s: float, end_wall_s: float, now: Instant) -> Coverage | Outage:
         ahead_s = end_wall_s - now.wall_s
         if ahead_s > MAX_CLOCK_SKEW_S:
             problem = f"is {ahead_s:.0f} s ahead of the hub's clock: set whichever is wrong"
             return Outage(self._name, now.mono_s, problem)
         if ahead_s >= -self._grace_s:
+            if self._stepped_together(now):
+                self.covered, self._through, self._missed_wall_s = [], None, end_wall_s
             self._agreed = now
         if end_wall_s < self._missed_wall_s:
             return Outage(self._name, now.mono_of(self._missed_wall_s), _MISSED)

@@ -120,7 +120,7 @@ def _together(
         text = f"Lightning located by {len({seen.station for seen in steps + ranges})} stations"
     elif size >= NEAR_STEP_V_PER_M:
         kind, place, uncertainty_km = Kind.STRIKE, lead.place, step_reach_km(size)
-        text = f"Lightning stepped the field at {len(steps)} mills, and may be as near as"
+        text = f"Lightning stepped the field at {len(steps)} mills, and may be"
     else:
         kind, place, uncertainty_km = Kind.HINT, lead.place, 0.0
         text = f"Faint lightning stepped the field at {len(steps)} mills"
