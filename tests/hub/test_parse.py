@@ -85,3 +85,9 @@ def test_a_feed_cannot_vouch_for_a_report_that_was_set_aside():
         bench.now_s += 1
         bench.step(feed_report(EPOCH_S, EPOCH_S + bench.now_s))
         assert bench.level == ("clear" if waited_s == 60 else "unknown")
+
+
+@pytest.mark.parametrize("name", ["", "north gate"])
+def test_no_ack_is_owed_to_a_name_that_no_ack_can_carry(name):
+    found = parse(Received(READINGS.replace("/a/", f"/{name}/"), changed(READINGS).payload))
+    assert found.number is None

@@ -2,6 +2,8 @@
 
 import pytest
 
+from fulmen_edge.agent import Found
+from fulmen_edge.contracts import Detected
 from fulmen_hub.actions import Action
 from fulmen_hub.inputs import Fault, Snapshot
 from fulmen_hub.view import Viewer
@@ -245,3 +247,25 @@ def test_an_unlisted_station_is_named_and_left_unacknowledged():
     bench, _ = cleared()
     assert bench.step(*Mill("stranger").read(2)).measured == []
     assert "stranger" in bench.site.faults.current(bench.now.mono_s)["unlisted"]
+
+
+def test_a_backlog_of_many_detections_leaves_no_pile_of_blocks_to_search():
+    bench, mill = cleared()
+    lost = []
+    for _ in range(1000):
+        bench.now_s += 2
+        lost += mill.agent.step(
+            [Found("mill", [Detected("probability", mill.clock(bench.now_s).mono_s, 0.01)])],
+            mill.clock(bench.now_s),
+        )
+        lost += mill.read(bench.now_s)
+    bench.step(*mill.resent([*lost[-2::-2], *lost[::-2]], bench.now_s))
+    assert bench.run(2, mill) == {"clear"}
+    assert not bench.site.intake.stations["a"]._boots[mill.agent.boot].waiting
+
+
+def test_lightning_that_may_be_overhead_is_given_no_distance():
+    (bench,) = cleared(feed=True)
+    now_s = EPOCH_S + bench.now_s
+    bench.step(feed_report(now_s, now_s, (now_s, 0.01)))
+    assert bench.state.reasons[0].text == "Lightning over the zone"

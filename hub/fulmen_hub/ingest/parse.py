@@ -1,6 +1,7 @@
 """From a topic and bytes to an input of the site's step."""
 
 import contextlib
+import re
 from collections.abc import Mapping
 
 from pydantic import ValidationError
@@ -45,7 +46,7 @@ def parse(received: Received) -> Readings | Detection | Health | FromFeed | Unre
     except ValidationError as error:
         cause = "; ".join(explain(error))
     number = None
-    if branch == "station" and not received.retained:
+    if branch == "station" and not received.retained and re.fullmatch(topics.NAME_PATTERN, name):
         with contextlib.suppress(ValidationError):
             numbered = _Numbered.model_validate_json(received.payload)
             number = (name, numbered.boot, numbered.sequence)

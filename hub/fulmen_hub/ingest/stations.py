@@ -43,6 +43,14 @@ class _Boot:
     # Coverage in uptime, by the sequence numbers that must all have arrived before it counts.
     waiting: dict[tuple[int, int], Coverage] = field(default_factory=dict)
     dormant: Sequence[tuple[float, float]] = ()
+    # No sequence up to this is remembered, so coverage that needs one would wait for ever.
+    forgotten: int = 0
+
+    def receive(self, sequence: int) -> None:
+        self.received.add(sequence)
+        if excess := self.received.spans[:-_MOST_HOLES]:
+            del self.received.spans[:-_MOST_HOLES]
+            self.forgotten = max(self.forgotten, excess[-1][1])
 
     def synchronise(self, uptime_s: float, skew_s: float, now_s: float) -> None:
         offset_s = now_s - uptime_s
@@ -91,8 +99,7 @@ class StationLedger:
             boot.synchronise(message.uptime_s + message.age_s, self._skew_s, now.mono_s)
         if boot.received.holds(message.sequence, message.sequence):
             return False
-        boot.received.add(message.sequence)
-        del boot.received.spans[:-_MOST_HOLES]
+        boot.receive(message.sequence)
         return True
 
     def coverage(self, message: Readings | Detection, now_s: float) -> Iterator[Coverage | Outage]:
@@ -118,11 +125,14 @@ class StationLedger:
         for start_s, end_s in boot.dormant:
             yield Coverage(self._source, start_s + offset_s, end_s + offset_s, 0.0)
         boot.dormant = ()
-        for needed in [needed for needed in boot.waiting if boot.received.holds(*needed)]:
-            span = boot.waiting.pop(needed)
-            yield Coverage(
-                span.source, span.start_s + offset_s, span.end_s + offset_s, span.grace_s
-            )
+        for needed in list(boot.waiting):
+            if boot.received.holds(*needed):
+                span = boot.waiting.pop(needed)
+                yield Coverage(
+                    span.source, span.start_s + offset_s, span.end_s + offset_s, span.grace_s
+                )
+            elif needed[0] <= boot.forgotten:
+                del boot.waiting[needed]
 
     def saved(self, covered: Sequence[tuple[float, float]]) -> SavedBoot | None:
         name = self._live[-1] if self._live else next(iter(self._boots), None)
