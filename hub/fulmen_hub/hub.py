@@ -151,7 +151,8 @@ class Hub:
         items += (self._inbox.get() for _ in range(min(most - 1, self._inbox.qsize())))
         now, real = self.clock(), system_clock()
         inputs = [parse(item) if isinstance(item, Received) else item for item in items]
-        outputs = self._site.step([*inputs, *self._housekeeping()], now, real)
+        restored = self._site.restored or any(isinstance(item, Snapshot) for item in inputs)
+        outputs = self._site.step([*inputs, *self._housekeeping(restored)], now, real)
         self._say(outputs)
         self._batch.add(outputs)
         self._viewer.note(outputs)
@@ -169,9 +170,11 @@ class Hub:
         self._lead.advanced()
         return outputs
 
-    def _housekeeping(self) -> list[SiteInput]:
+    def _housekeeping(self, restored: bool) -> list[SiteInput]:
+        # The snapshot, with its holds, may still be in the inbox when the writer is ready.
+        unread = None if restored else "the database has not been read yet"
         found: list[SiteInput] = [
-            Fault(STORE, self._writer.problem),
+            Fault(STORE, self._writer.problem or unread),
             Fault("broker", self._link.problem),
             *self._gate.refusals(),
         ]

@@ -12,6 +12,8 @@ from fulmen_hub.actions import Action
 from fulmen_hub.hub import Hub
 from fulmen_hub.service import serve
 from fulmen_hub.store import schema, writer
+from fulmen_hub.store.batch import SNAPSHOT, write_note
+from fulmen_hub.store.database import migrate, open_database
 from support.servers import free_port, wait_for
 from support.sites import hub_config
 from support.stations import SerialMill, edge_config, live_agent, running, subscribed
@@ -100,3 +102,24 @@ def test_a_second_hub_on_sqlite_is_refused_and_the_embedded_broker_serves(tmp_pa
 def test_the_embedded_broker_stays_on_loopback():
     with pytest.raises(InputError, match=r"127\.0\.0\.1"):
         hub_config(broker={"embedded": True, "host": "0.0.0.0"})
+
+
+def test_a_snapshot_that_cannot_be_read_is_a_start_with_no_history(tmp_path, mosquitto):
+    config = hub_config(tmp_path, broker={"port": mosquitto.port})
+    engine = open_database(config.database_url)
+    migrate(engine)
+    with engine.begin() as connection:
+        write_note(connection, "field", SNAPSHOT, '{"zones": {"pit')
+    engine.dispose()
+    with live_hub(config) as hub:
+        wait_for(hub.store_opened.is_set, 5)
+        assert wait_for(lambda: hub.view.zones)["pitch"].level == "unknown"
+
+
+def test_no_level_can_fall_while_the_snapshot_waits_in_the_inbox(tmp_path, mosquitto):
+    hub = Hub(hub_config(tmp_path, broker={"port": mosquitto.port}), parts=())
+    hub.submit(Action(kind="acknowledge", by="operator"))
+    with hub:
+        wait_for(lambda: not hub.problem)
+        (state,) = hub.step(most=1).states
+    assert "store_down" in [reason.rule for reason in state.reasons]

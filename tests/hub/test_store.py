@@ -12,8 +12,9 @@ from fulmen_core.link import Received
 from fulmen_hub.actions import Action
 from fulmen_hub.config import Retention
 from fulmen_hub.ingest.parse import parse
+from fulmen_hub.inputs import Snapshot
 from fulmen_hub.store import queries, schema
-from fulmen_hub.store.batch import Batch
+from fulmen_hub.store.batch import SNAPSHOT, Batch, write_note
 from fulmen_hub.store.database import migrate, open_database
 from fulmen_hub.store.retention import thin
 from support.sites import EPOCH_S, Bench, Mill, feed_report, hub_config
@@ -125,3 +126,15 @@ def test_old_readings_are_thinned_but_not_those_around_an_alarm(engine):
     thin(engine, "field", Retention(full_rate="1 d", summaries="1 d"), now_s + 9 * DAY_S)
     assert count(engine, schema.alerts) == len(bench.events)
     assert count(engine, schema.inputs) == count(engine, schema.detections) == 1
+
+
+def test_a_zone_removed_during_a_warning_does_not_stop_the_thinning(engine):
+    bench, mill = Recorded(hub_config()), Mill()
+    bench.run(2, mill, field=2000)
+    bench.now_s = DAY_S
+    bench.run(60, mill)
+    bench.store(engine)
+    with engine.begin() as connection:
+        write_note(connection, "field", SNAPSHOT, Snapshot().model_dump_json())
+    thin(engine, "field", Retention(full_rate="1 d"), EPOCH_S + 3 * DAY_S)
+    assert count(engine, schema.readings) == 1

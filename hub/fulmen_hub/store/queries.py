@@ -1,14 +1,19 @@
 """Reading a site's history. Times are POSIX seconds; a period includes its start, not its end."""
 
 import heapq
+import logging
 from collections.abc import Iterator, Sequence
 
+from pydantic import ValidationError
 from sqlalchemy import Connection, Table, select
 
 from fulmen_core.alerts import ZoneEvent
 from fulmen_core.messages import Detection, Readings
-from fulmen_hub.inputs import RECORDED, Recorded
+from fulmen_hub.inputs import RECORDED, Recorded, Snapshot
 from fulmen_hub.store import schema
+from fulmen_hub.store.batch import SNAPSHOT
+
+log = logging.getLogger(__name__)
 
 # The year 3000, which both databases can hold.
 END_OF_TIME_S = 32_503_680_000.0
@@ -19,6 +24,15 @@ def read_note(connection: Connection, site: str, name: str) -> str | None:
     query = select(notes.c.payload).where(notes.c.site == site, notes.c.name == name)
     payload: str | None = connection.scalar(query)
     return payload
+
+
+def read_snapshot(connection: Connection, site: str) -> Snapshot | None:
+    payload = read_note(connection, site, SNAPSHOT)
+    try:
+        return Snapshot.model_validate_json(payload) if payload else None
+    except ValidationError:
+        log.warning("%s: its saved state cannot be read, so it starts with no history", site)
+        return None
 
 
 def alerts(

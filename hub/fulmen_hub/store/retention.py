@@ -15,10 +15,11 @@ from sqlalchemy import Connection, Engine, delete, func, select
 
 from fulmen_core.alerts import Level
 from fulmen_hub.config import Retention
+from fulmen_hub.inputs import Snapshot
 from fulmen_hub.store import schema
 from fulmen_hub.store.batch import write_note
 from fulmen_hub.store.database import insert
-from fulmen_hub.store.queries import read_note
+from fulmen_hub.store.queries import read_note, read_snapshot
 
 if TYPE_CHECKING:
     from fulmen_hub.hub import Hub
@@ -50,6 +51,7 @@ def thin(
 ) -> None:
     with engine.begin() as connection:
         through_s = float(read_note(connection, site, _THINNED) or 0.0)
+        saved = read_snapshot(connection, site)
         minutes, set_aside = schema.minutes, schema.set_aside
         expired = minutes.c.start < max(0.0, now_s - retention.summaries_s)
         connection.execute(delete(minutes).where(minutes.c.site == site, expired))
@@ -62,7 +64,7 @@ def thin(
                 return
             through_s = start_s + SLICE_S
             _summarise(connection, site, start_s)
-            if not _near_alarm(connection, site, start_s):
+            if not _near_alarm(connection, site, start_s, saved):
                 _discard(connection, site, start_s)
             write_note(connection, site, _THINNED, repr(through_s))
 
@@ -110,13 +112,17 @@ def _summarise(connection: Connection, site: str, start_s: float) -> None:
         connection.execute(insert(connection, schema.minutes).on_conflict_do_nothing(), rows)
 
 
-def _near_alarm(connection: Connection, site: str, start_s: float) -> bool:
+def _near_alarm(connection: Connection, site: str, start_s: float, saved: Snapshot | None) -> bool:
     alerts = schema.alerts
     from_s, to_s = start_s - AROUND_ALARM_S, start_s + SLICE_S + AROUND_ALARM_S
     for zone in connection.scalars(
         select(alerts.c.zone).where(alerts.c.site == site).distinct()
     ).all():
         levels = select(alerts.c.level).where(alerts.c.site == site, alerts.c.zone == zone)
+        later = levels.where(alerts.c.time >= from_s).limit(1)
+        # A zone that left the config during an alarm never ends it.
+        if saved and zone not in saved.zones and not connection.scalar(later):
+            continue
         before = levels.where(alerts.c.time < from_s).order_by(alerts.c.time.desc()).limit(1)
         during = levels.where(alerts.c.time.between(from_s, to_s))
         if any(

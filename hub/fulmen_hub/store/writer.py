@@ -8,9 +8,9 @@ from sqlalchemy import Engine
 
 from fulmen_hub.config import HubConfig
 from fulmen_hub.inputs import Recorded, Snapshot
-from fulmen_hub.store.batch import SNAPSHOT, Batch, write_note
+from fulmen_hub.store.batch import Batch, write_note
 from fulmen_hub.store.database import cause, migrate
-from fulmen_hub.store.queries import read_note, recorded
+from fulmen_hub.store.queries import read_snapshot, recorded
 from fulmen_hub.view import STRIKE_MEMORY_S
 
 HUNG_S = 5.0
@@ -87,7 +87,7 @@ class Writer:
         site = self._config.site
         migrate(self._engine)
         with self._engine.begin() as connection:
-            saved = Snapshot.model_validate_json(read_note(connection, site, SNAPSHOT) or "{}")
+            saved = read_snapshot(connection, site) or Snapshot()
             recent = recorded(connection, site, saved.wall_s - STRIKE_MEMORY_S, kinds=["strikes"])
             strikes = [report for _, report in recent] if saved.wall_s else []
             for zone in self._config.zones:
