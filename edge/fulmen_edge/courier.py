@@ -1,5 +1,7 @@
 """Keeping messages in the outbox and sending them again, away from the path that warns."""
 
+import contextlib
+import heapq
 import json
 import math
 import sqlite3
@@ -86,8 +88,7 @@ class Courier:
             notes, self.notes = self.notes, {}
         try:
             outbox = self._outbox or self._open(now)
-            stamped = [kept._replace(running_s=kept.running_s - self._started_s) for kept in new]
-            outbox.update(stamped, acked, notes, lost)
+            outbox.update([self._stamped(kept) for kept in new], acked, notes, lost)
             self._sent_s |= {(kept.boot, kept.sequence): now.mono_s for kept in new}
             new, lost, notes = [], 0, {}
             if now.mono_s - self._synced_s >= SYNC_EVERY_S:
@@ -95,7 +96,7 @@ class Courier:
                 self._synced_s = now.mono_s
             self.problem = None
             if resend:
-                self._resend(outbox, now)
+                self._resend(outbox.most_needed(self._window_at(now)), now)
         except (sqlite3.Error, OSError, InputError) as error:
             self.problem = f"cannot keep messages in {self._path}: {error}"
             with self._lock:
@@ -107,6 +108,23 @@ class Courier:
                 self._lost += lost
                 self.notes = notes | self.notes
                 self._trim()
+            self._carry_on(acked, now, resend)
+
+    def _carry_on(self, acked: list[tuple[str, int, int]], now: Instant, resend: bool) -> None:
+        """With a disk that takes nothing new, the hub is the only way to make room."""
+        window, stored = self._window_at(now), []
+        with contextlib.suppress(sqlite3.Error):
+            if self._outbox:
+                self._outbox.update(acked=acked)
+                stored = self._outbox.most_needed(window)
+        if resend:
+            with self._lock:
+                held = [k for k in self._waiting if k.running_s <= now.mono_s - RESEND_AFTER_S]
+            newest = heapq.nlargest(window, held, key=lambda kept: (kept.urgent, kept.sequence))
+            self._resend([*map(self._stamped, newest), *stored][:window], now)
+
+    def _stamped(self, kept: Kept) -> Kept:
+        return kept._replace(running_s=kept.running_s - self._started_s)
 
     def close(self) -> None:
         if self._outbox:
@@ -129,11 +147,14 @@ class Courier:
                 self._committed_s = heard.mono_s
         return acked
 
-    def _resend(self, outbox: Outbox, now: Instant) -> None:
+    def _window_at(self, now: Instant) -> int:
+        storing = self._committed_s > now.mono_s - RESEND_AFTER_S
+        return self._window if storing else min(self._window, PROBE_WINDOW)
+
+    def _resend(self, needed: list[Kept], now: Instant) -> None:
         recent_s = now.mono_s - RESEND_AFTER_S
         self._sent_s = {key: at_s for key, at_s in self._sent_s.items() if at_s > recent_s}
-        window = self._window if self._committed_s > recent_s else min(self._window, PROBE_WINDOW)
-        due = [k for k in outbox.most_needed(window) if (k.boot, k.sequence) not in self._sent_s]
+        due = [k for k in needed if (k.boot, k.sequence) not in self._sent_s]
         for kept in due[:BACKLOG_PER_ROUND]:
             earlier = kept.boot != self._boot
             if earlier and self._hub_offset_s is None:
@@ -143,7 +164,16 @@ class Courier:
                 "age_s": self._age_s(kept, now),
                 "earlier_boot": earlier,
             }
-            if not self._send(kept.urgent, json.dumps(json.loads(kept.payload) | renewed)):
+            try:
+                payload = json.dumps(json.loads(kept.payload) | renewed)
+            except (ValueError, TypeError):
+                # SQLite does not notice a card's damage inside a row.
+                with contextlib.suppress(sqlite3.Error):
+                    if self._outbox:
+                        row = (kept.boot, kept.sequence, kept.sequence)
+                        self._outbox.update(acked=[row], lost=1)
+                continue
+            if not self._send(kept.urgent, payload):
                 return
             self._sent_s[kept.boot, kept.sequence] = now.mono_s
 

@@ -120,3 +120,37 @@ def test_the_default_bound_holds_a_week_of_a_20_hz_mill(path):
         station.courier.keep(numbered, numbered.model_dump_json(), station.mill.clock(2))
     station.wait(60)
     assert path.stat().st_size / 2000 * 7 * 86_400 < 1e9
+
+
+def test_a_disk_that_the_backlog_filled_is_emptied_when_the_hub_is_back(path):
+    station = Station(path)
+    station.measure(100)
+    station.courier._outbox._db.execute("PRAGMA max_page_count = 1")
+    station.measure(100)
+    heard = set()
+    for _ in range(20):
+        numbers = [message["sequence"] for message in station.wait(1)]
+        heard.update(numbers)
+        station.ack(*((number, number) for number in numbers))
+        station.measure(1)
+    assert heard >= set(range(1, 201))
+    assert (station.courier.problem, station.courier.dropped) == (None, 0)
+
+
+def test_with_a_ruined_outbox_a_missed_trigger_still_goes_again(path):
+    path.write_bytes(b"not a database" * 100)
+    station = Station(path)
+    station.measure(1, field=2000)
+    station.measure(30)
+    first, *_ = station.wait(6)
+    assert (first["kind"], first["age_s"]) == ("threshold", 66)
+    assert "not a database" in station.courier.problem
+
+
+def test_a_damaged_message_is_counted_and_stops_no_other(path):
+    station = Station(path)
+    station.measure(3)
+    with sqlite3.connect(path) as database:
+        database.execute("UPDATE messages SET payload = '{\"sche' WHERE sequence = 2")
+    assert [message["sequence"] for message in station.wait(6)] == [3, 1]
+    assert (station.courier.backlog, station.courier.dropped) == (2, 1)
