@@ -65,6 +65,9 @@ class LocalAlarm:
 
     def _inputs(self, messages: Iterable[Readings | Detection], now: Instant) -> Iterator[Input]:
         for message in messages:
+            # Whether the field model may raise a watch is the hub's setting.
+            if message.kind == "field_watch":
+                continue
             at_s = now.mono_s - message.age_s
             yield from mill_evidence(message, self._place, at_s)
             if isinstance(message, Readings):

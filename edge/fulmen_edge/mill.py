@@ -19,6 +19,9 @@ from fulmen_edge.detectors.threshold import Threshold
 from fulmen_edge.drift import DriftCheck
 from fulmen_edge.quality import StuckCheck
 
+# One-minute means, with room for a logger's jitter. A storm can build between sparser readings.
+SLOWEST_S = 90.0
+
 
 class MillSettings(SensorSettings):
     """A driver yields its readings positive in fair weather, as the maker specifies the mill.
@@ -90,5 +93,8 @@ class _Conditioner:
             quality = self._stuck.judge(mono_s, field, quality)
             if quality is Quality.GOOD:
                 doubt = self._drift.doubt(mono_s, field) or doubt
+            if span_s > SLOWEST_S:
+                doubt = f"is read too seldom to cover, every {span_s:.0f} s: log it each minute"
+                span_s = SLOWEST_S
             conditioned.append(MillSample(mono_s, field, quality, span_s, doubt))
         return conditioned

@@ -4,7 +4,9 @@ from gpiozero.pins.mock import MockFactory
 
 from fulmen_core.link import Received
 from fulmen_edge import relays
+from fulmen_edge.agent import Found
 from fulmen_edge.alarm import LocalAlarm
+from fulmen_edge.contracts import Detected
 from support.servers import wait_for
 from support.sites import Mill
 from support.states import state_json
@@ -85,3 +87,11 @@ def test_a_pulsed_pin_keeps_changing_while_safe(tmp_path, pins):
     with running(board.run):
         wait_for(lambda: board.vouch({"strobe": True}) or len(pins.pin(17).states) > 4)
     assert not pins.pin(17).state
+
+
+def test_the_field_model_trips_a_relay_only_through_the_hub(tmp_path):
+    station = Station(tmp_path)
+    station.run(4)
+    now = station.mill.clock(station.now_s)
+    found = Found("mill", [Detected("field_watch", now.mono_s, 0.9)])
+    assert all(station.alarm.step(station.mill.agent.step([found], now), now).values())

@@ -99,3 +99,10 @@ def test_drift_stops_coverage_but_not_triggers_and_outlasts_a_restart(
 def test_a_model_that_cannot_load_is_a_fault_and_the_rule_still_runs(tmp_path):
     _, triggers, agent = run([2000] * 10, models=True, field_model=tmp_path)
     assert triggers and "manifest.json" in agent.faults["mill/FieldModel"]
+
+
+@pytest.mark.parametrize("span_s", [120, 2 * 86_400])
+def test_sparse_readings_warn_but_give_no_coverage(span_s):
+    blocks, *_ = run([120, 2500], span_s=span_s)
+    assert [block.peak_v_per_m for block in blocks] == [120, 2500]
+    assert all("too seldom" in block.problem for block in blocks)

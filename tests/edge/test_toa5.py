@@ -101,3 +101,12 @@ def test_a_logger_on_local_time(tmp_path):
 def test_another_kind_of_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"mill\.dat: not a TOA5 file"):
         Logger(tmp_path, "a\nb\nc\nd\n").seen()
+
+
+def test_the_history_of_a_logger_that_is_ahead_covers_nothing(tmp_path):
+    rows = (row(ago_s) for ago_s in range(3000, -3601, -60))
+    assert Logger(tmp_path, HEADER + "".join(rows)).seen() == []
+
+
+def test_a_logger_that_is_a_little_ahead_loses_no_row_at_a_start(tmp_path):
+    assert Logger(tmp_path, HEADER + row(55) + row(-5)).seen() == [(-60, 100), (0, 100)]

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
+from fulmen_core.rules.policy import Zone
 from fulmen_core.settings import check_unique, load, validate
+from fulmen_edge.mill import SLOWEST_S
 from fulmen_hub.config import HubConfig, Station
 from fulmen_hub.ingest.strikes import StrikeFeed
 from fulmen_models.data.kinds import expand
@@ -48,7 +50,7 @@ def recording_of(
         raise InputError(
             f"no position for mill {', '.join(unplaced[:5])}: list it in --stations or --config"
         )
-    times = [mill.known_s[0] - mill.cadence_s for mill in mills]
+    times = [mill.known_s[0] - min(mill.cadence_s, SLOWEST_S) for mill in mills]
     times += [mill.known_s[-1] for mill in mills]
     if strikes is not None:
         refuse_swapped(strikes, [zone.centre for zone in config.zones])
@@ -106,12 +108,13 @@ def read_recording(
     )
 
 
-def _zone(flag: str) -> dict[str, object]:
+def _zone(flag: str) -> Zone:
     name, _, where = flag.partition("=")
     parts = [part.strip() for part in where.split(",")]
     if len(parts) not in (2, 3):
         raise InputError(f"--zone {flag}: write NAME=LAT,LON or NAME=LAT,LON,RADIUS")
-    return {"name": name, **dict(zip(("lat", "lon", "radius"), parts, strict=False))}
+    table = {"name": name, **dict(zip(("lat", "lon", "radius"), parts, strict=False))}
+    return validate(Zone, table, f"--zone {flag}")
 
 
 def _stations(places: Mapping[str, Place]) -> list[Station]:

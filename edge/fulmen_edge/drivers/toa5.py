@@ -48,8 +48,10 @@ class Toa5Settings(MillSettings):
         batches, logger, now = self._rows(), _LoggerClock(), clock()
         # Old rows count only where the two clocks agree on them, and only once.
         since_s = bookmark.read() or now.wall_s - _FIRST_HISTORY_S
-        rows = [row for row in next(batches) if since_s < row[0] <= now.wall_s]
-        offset_s, doubt = now.mono_s - now.wall_s, None
+        rows = [row for row in next(batches) if row[0] > since_s]
+        ahead_s = max(0.0, rows[-1][0] - now.wall_s) if rows else 0.0
+        rows = [row for row in rows if ahead_s <= MAX_CLOCK_SKEW_S and row[0] <= rows[-1][0]]
+        offset_s, doubt = now.mono_s - now.wall_s - ahead_s, None
         while True:
             yield [
                 MillSample(stamp_s + offset_s, field, quality, self.interval_s, doubt)
