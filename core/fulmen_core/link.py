@@ -11,7 +11,7 @@ import socket
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
-from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from pydantic import Field
 
@@ -114,11 +114,6 @@ class Link:
 
     def _message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         try:
-            # amqtt greets a client with the retained messages of every other's subscriptions.
-            if message.retain and not any(
-                topic_matches_sub(wanted, message.topic) for wanted in self._subscriptions
-            ):
-                return
             self._receive(Received(message.topic, bytes(message.payload), bool(message.retain)))
         except Exception:
             # An exception here would end paho's thread and leave the link looking healthy.

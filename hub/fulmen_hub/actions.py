@@ -31,7 +31,7 @@ class Action(Payload):
     zone: Label | None = None
     source: Text | None = None
     duration_s: float | None = Field(default=None, gt=0)
-    level: Literal[Level.WATCH, Level.WARNING] = Level.WARNING
+    level: Literal["watch", "warning"] = "warning"
     note: Text = ""
 
     @model_validator(mode="after")
@@ -89,7 +89,7 @@ class Desk:
                 self.out_of_service_until_s[action.source] = min(until_s, now.mono_s)
             case "drill":
                 until = to_datetime(now.wall_s + duration_s)
-                drill = Drill(level=action.level, until=until, by=action.by)
+                drill = Drill(level=Level(action.level), until=until, by=action.by)
                 self._drills |= dict.fromkeys(zones, (now.mono_s + duration_s, drill))
             case "end_drill":
                 self._drills = {k: v for k, v in self._drills.items() if k not in zones}

@@ -9,8 +9,19 @@ from collections.abc import Iterator
 
 from amqtt.broker import Broker
 from amqtt.errors import BrokerError
+from amqtt.session import Session
 
 from fulmen_core.errors import InputError
+
+
+class _Broker(Broker):  # type: ignore[misc]
+    """amqtt greets a client with the retained messages of every other client's subscriptions."""
+
+    async def _publish_retained_messages_for_subscription(
+        self, subscription: tuple[str, int], session: Session
+    ) -> None:
+        if any(own is session for own, _ in self._subscriptions.get(subscription[0], ())):
+            await super()._publish_retained_messages_for_subscription(subscription, session)
 
 
 @contextlib.contextmanager
@@ -27,7 +38,7 @@ def embedded_broker(host: str, port: int) -> Iterator[int]:
     }
 
     async def start() -> Broker:
-        broker = Broker(settings)
+        broker = _Broker(settings)
         await broker.start()
         return broker
 

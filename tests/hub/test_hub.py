@@ -5,10 +5,13 @@ import json
 import sqlite3
 
 import pytest
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
 from sqlalchemy import select
 
 from fulmen_core.errors import InputError
 from fulmen_hub.actions import Action
+from fulmen_hub.broker import embedded_broker
 from fulmen_hub.hub import Hub
 from fulmen_hub.service import serve
 from fulmen_hub.store import schema, writer
@@ -123,3 +126,18 @@ def test_no_level_can_fall_while_the_snapshot_waits_in_the_inbox(tmp_path, mosqu
         wait_for(lambda: not hub.problem)
         (state,) = hub.step(most=1).states
     assert "store_down" in [reason.rule for reason in state.reasons]
+
+
+def test_the_embedded_broker_gives_a_client_only_what_it_subscribed_to():
+    heard = []
+    with embedded_broker("127.0.0.1", 0) as port, subscribed(port, ZONE + "#") as (link, echoes):
+        for leaf in ("state", "plc"):
+            link.publish(ZONE + leaf, b"1", retain=True)
+        wait_for(lambda: len(echoes) == 2)
+        client = Client(CallbackAPIVersion.VERSION2)
+        client.on_connect = lambda *_: client.subscribe(ZONE + "plc")
+        client.on_message = lambda _client, _data, message: heard.append(message.topic)
+        client.connect("127.0.0.1", port)
+        wait_for(lambda: client.loop(0.05) or ZONE + "plc" in heard)
+        client.disconnect()
+    assert heard == [ZONE + "plc"]
