@@ -1,7 +1,7 @@
 """Command groups that import a command's module only when it runs, so that help is quick."""
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import typer
@@ -41,8 +41,27 @@ def lazy_group(
             if name in methods:
                 about = methods[str(name)]
                 command.help = f"{about.summary} Forecasts {about.event}.\n\n{command.help}"
-            return name, command, rest
+            return name, command, _with_flags_repeated(command.params, rest)
 
     app = command_app(cls=Group, no_args_is_help=True)
     app.callback(help=summary)(lambda: None)
     return app
+
+
+def _with_flags_repeated(parameters: Sequence[Any], words: list[str]) -> list[str]:
+    """`--mills a b`, as a shell wildcard gives it, becomes `--mills a --mills b`.
+
+    Not where the command has arguments of its own, as `b` may be one.
+    """
+    if any(parameter.param_type_name == "argument" for parameter in parameters):
+        return words
+    several = {flag for parameter in parameters if parameter.multiple for flag in parameter.opts}
+    spelled: list[str] = []
+    flag = ""
+    for word in words:
+        if word.startswith("-"):
+            flag = word.partition("=")[0]
+        elif flag in several and spelled[-1] != flag:
+            spelled.append(flag)
+        spelled.append(word)
+    return spelled

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from fulmen.progress import counted
 from fulmen_core.clock import iso
 from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
@@ -20,7 +21,7 @@ MillFiles = Annotated[list[Path], typer.Argument(metavar="FILE...", help="Mill l
 
 
 def read_logs(paths: list[Path], options: ReadOptions) -> list[MillSeries]:
-    mills = read_all_mills(expand(paths, "mills", options), options)
+    mills = read_all_mills(counted(expand(paths, "mills", options), "Reading file"), options)
     if not mills:
         raise InputError(f"{paths[0]}: holds no mill readings")
     return mills

@@ -10,9 +10,8 @@ import typer
 
 from fulmen.calibration import Minutes, from_fair_weather, from_reference
 from fulmen.lazy import command_app
-from fulmen.options import with_read_options
+from fulmen.options import period_s, with_read_options
 from fulmen.rig.edge_config import load_edge
-from fulmen_core.clock import parse_time
 from fulmen_core.errors import InputError
 from fulmen_core.quality import FAIR_WEATHER_V_PER_M
 from fulmen_core.settings import validate
@@ -52,12 +51,14 @@ def calibrate(
     """
     if reference_mill and not reference:
         raise InputError("--reference-mill needs --reference")
-    start_s, end_s = parse_time(start) if start else -math.inf, parse_time(end) if end else math.inf
+    start_s, end_s = period_s(start, end, options)
     if source.suffix.lower() == ".toml":
         minutes, fair_v_per_m = _last_day(source)
     else:
         minutes, fair_v_per_m = _logged(source, mill, "--mill", options), FAIR_WEATHER_V_PER_M
-    minutes = minutes[(minutes.end_s - 60 >= start_s) & (minutes.end_s <= end_s)]
+    minutes = minutes[
+        (minutes.end_s - 60 >= (start_s or 0)) & (minutes.end_s <= (end_s or math.inf))
+    ]
     if reference:
         found = from_reference(
             minutes, _logged(reference, reference_mill, "--reference-mill", options)

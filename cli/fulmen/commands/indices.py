@@ -7,11 +7,10 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from rich.console import Console
-from rich.progress import track
 
 from fulmen.lazy import command_app
 from fulmen.options import with_read_options
+from fulmen.progress import counted
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
 from fulmen_models.data import indices as physics
@@ -56,14 +55,8 @@ def indices(
         run = WrfRun(document, dataset)
         if strikes or flashes_per_lpi:
             physics.check_density_grid(document, run)
-        console = Console(stderr=True)
-        counted = track(
-            range(len(run.times_s)),
-            console=console,
-            transient=True,
-            disable=not console.is_terminal,
-        )
-        steps = [physics.indices_at(document, run, step) for step in counted]
+        numbers = counted(range(len(run.times_s)), "Output time")
+        steps = [physics.indices_at(document, run, step) for step in numbers]
         places = [run.lat_lon(step) for step in range(len(steps))]
     attributes = {"source": wrfout.name, "grid_km": run.dx_km}
     if strikes:

@@ -4,7 +4,7 @@ import contextlib
 import json
 import secrets
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -12,12 +12,13 @@ import typer
 from pydantic import SecretStr
 
 from fulmen.lazy import command_app
-from fulmen.options import with_read_options
-from fulmen.rig.playback import playback
+from fulmen.options import period_s, with_read_options
+from fulmen.progress import announced
+from fulmen.rig.playback import Tick, playback
 from fulmen.rig.recording import Recording, read_recording, site_config
 from fulmen.rig.replay import Lockstep, describe, replay, stored_ticks
 from fulmen_core.alerts import ZoneEvent
-from fulmen_core.clock import iso, parse_time
+from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
 from fulmen_core.settings import validate
 from fulmen_hub.config import HubBroker, HubConfig
@@ -34,15 +35,19 @@ Files = list[Path] | None
 @with_read_options
 def replay_command(
     options: ReadOptions,
-    mills: Annotated[Files, typer.Option(help="Mill logs: repeat it, or give a folder.")] = None,
+    mills: Annotated[Files, typer.Option(help="Mill logs, or folders of them.")] = None,
     stations: Annotated[Path | None, typer.Option(help="A table of station, lat, lon.")] = None,
-    strikes: Annotated[Files, typer.Option(help="Strike files, or a folder.")] = None,
+    strikes: Annotated[Files, typer.Option(help="Strike files, or folders of them.")] = None,
     coverage: Annotated[Path | None, typer.Option(help="When the strikes are complete.")] = None,
     zone: Annotated[list[str] | None, typer.Option(metavar="NAME=LAT,LON[,RADIUS]")] = None,
     config: Annotated[Path | None, typer.Option(help="A hub's zones and stations.")] = None,
     stored: Annotated[bool, typer.Option("--stored", help="Replay that hub's database.")] = False,
-    start: Annotated[str | None, typer.Option("--from", metavar="TIME")] = None,
-    end: Annotated[str | None, typer.Option("--to", metavar="TIME")] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="Default: the first record.")
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="Default: the last record.")
+    ] = None,
     broker: Annotated[
         str | None, typer.Option(metavar="HOST:PORT|embedded", help="Go through a real broker.")
     ] = None,
@@ -54,13 +59,13 @@ def replay_command(
 ) -> None:
     """Run recordings through the same edge and hub code as live data, and print the levels."""
     site = site_config(config, stations, zone or (), options)
-    start_s, end_s = (None if time is None else parse_time(time) for time in (start, end))
+    start_s, end_s = period_s(start, end, options)
     if stored:
         if not config or mills or strikes or broker or database or picture:
             raise InputError("--stored takes --config, and no files, broker or picture")
         with opened(site.database_url) as connection:
             ticks = stored_ticks(connection, site.site, start_s or 0.0, end_s or END_OF_TIME_S)
-            for event in replay(site, ticks):
+            for event in replay(site, announced(ticks, _replaying)):
                 _show(event, as_json)
         return
     if picture:
@@ -71,19 +76,29 @@ def replay_command(
         # Under a name of its own, so that nobody who follows the real site can hear it.
         site = site.model_copy(update={"site": f"replay-{secrets.token_hex(3)}"})
     recording = read_recording(site, mills or (), strikes or (), coverage, options, start_s, end_s)
+    ticks = announced(
+        playback(recording), lambda at: f"{_replaying(at)}, until {iso(recording.end_s)}"
+    )
     events = []
     for event in (
-        _through_broker(recording, broker or "embedded", database)
+        _through_broker(recording, ticks, broker or "embedded", database)
         if broker or database
-        else replay(recording.config, playback(recording))
+        else replay(recording.config, ticks)
     ):
         _show(event, as_json)
         events.append(event)
+    typer.echo(f"Replayed {iso(recording.start_s)} to {iso(recording.end_s)}", err=True)
     if picture:
         draw_timeline(recording, events, picture)
 
 
-def _through_broker(recording: Recording, where: str, database: Path | None) -> Iterator[ZoneEvent]:
+def _replaying(tick: Tick) -> str:
+    return f"Replaying {iso(tick[0])}"
+
+
+def _through_broker(
+    recording: Recording, ticks: Iterable[Tick], where: str, database: Path | None
+) -> Iterator[ZoneEvent]:
     with contextlib.ExitStack() as exits:
         folder = Path(exits.enter_context(tempfile.TemporaryDirectory()))
         if where == "embedded":
@@ -97,7 +112,7 @@ def _through_broker(recording: Recording, where: str, database: Path | None) -> 
         config: HubConfig = recording.config.model_copy(update=own)
         typer.echo(f"Replaying as site {config.site} through {where}", err=True)
         rig = exits.enter_context(Lockstep(config, recording.start_s))
-        for tick in playback(recording):
+        for tick in ticks:
             yield from rig.step(*tick).events
 
 

@@ -78,7 +78,7 @@ def expand(
             and (kind is None or _may_be(file, kind, options))
         ]
         if not inside:
-            raise InputError(f"{path}: the folder holds no {f'{kind} ' if kind else ''}files")
+            raise InputError(f"{path}: the folder holds no {kind or 'files'}")
         files += inside
     return list(dict.fromkeys(files))
 

@@ -7,18 +7,22 @@ from pathlib import Path
 import numpy as np
 
 from fulmen_core.errors import InputError
+from fulmen_models.data.document import Document
 from fulmen_models.data.frames import Frame, FrameKind, SiteFrame
 from fulmen_models.data.grid import Grid
 from fulmen_models.data.kinds import expand
 from fulmen_models.data.options import DEFAULTS, ReadOptions
-from fulmen_models.data.weather import read_frames
+from fulmen_models.data.weather import parse_frames
 
 
 def frames_of(
     kind: FrameKind, paths: Iterable[Path], options: ReadOptions = DEFAULTS
 ) -> Iterator[Frame]:
     for path in expand(paths):
-        for frame in read_frames(path, options):
+        document = Document.open(path)
+        if kind != "weather" and not document.holds_arrays:
+            raise document.error(f"not {kind} data in netCDF, HDF5, GRIB2 or NEXRAD form")
+        for frame in parse_frames(document, options):
             if frame.kind != kind:
                 raise InputError(f"{path}: holds {frame.kind} data, not {kind} data")
             yield frame

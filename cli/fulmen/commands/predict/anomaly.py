@@ -8,6 +8,7 @@ import typer
 from fulmen.lazy import command_app
 from fulmen.mill_scores import MillFiles, print_by_time, read_logs
 from fulmen.options import with_read_options
+from fulmen.progress import counted
 from fulmen_models.data.mill_minutes import mill_histories
 from fulmen_models.data.options import ReadOptions
 from fulmen_models.features.anomaly import HISTORY
@@ -25,7 +26,7 @@ def anomaly(
 ) -> None:
     """Print time,station,score,alpha,beta each minute. The score is 0 in fair weather."""
     rows = []
-    for mill in read_logs(files, options):
+    for mill in counted(read_logs(files, options), "Mill"):
         scorer = AnomalyScorer(model)
         departures = scorer.add(*mill_histories(mill, scorer.period_s, HISTORY + 1))
         rows += [(at.time_s, mill.station, [at.score, at.alpha, at.beta]) for at in departures]

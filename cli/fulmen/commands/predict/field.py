@@ -8,6 +8,7 @@ import typer
 from fulmen.lazy import command_app
 from fulmen.mill_scores import MillFiles, print_by_time, read_logs
 from fulmen.options import with_read_options
+from fulmen.progress import counted
 from fulmen_models.data.mill_minutes import mill_histories
 from fulmen_models.data.options import ReadOptions
 from fulmen_models.runtime.field import FieldForecaster
@@ -28,7 +29,7 @@ def field(
     """
     forecaster = FieldForecaster(model)
     rows = []
-    for mill in read_logs(files, options):
+    for mill in counted(read_logs(files, options), "Mill"):
         time_s, histories = mill_histories(mill)
         chances = forecaster.probability(histories)
         rows += [(at_s, mill.station, [p]) for at_s, p in zip(time_s, chances, strict=True)]

@@ -13,8 +13,9 @@ import numpy as np
 import typer
 
 from fulmen.lazy import command_app
-from fulmen.options import with_read_options
-from fulmen_core.clock import iso, parse_time
+from fulmen.options import period_s, with_read_options
+from fulmen.progress import counted
+from fulmen_core.clock import iso
 from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place, great_circle_km
@@ -25,7 +26,7 @@ from fulmen_models.data.options import ReadOptions
 from fulmen_models.data.places import read_places
 from fulmen_models.data.recordings import frames_of, on_grid
 from fulmen_models.data.records import Strikes
-from fulmen_models.data.strikes import read_all_strikes, read_coverage
+from fulmen_models.data.strikes import read_all_strikes, read_coverage, refuse_swapped
 from fulmen_models.features.nowcast import FRAME_S, HISTORY_S, HORIZONS_S
 from fulmen_models.features.scene import Scene, grid_around
 from fulmen_models.runtime.forecast import Forecast, write_forecasts
@@ -75,7 +76,7 @@ def lightning(
     if not strikes and not any(gridded.values()):
         raise InputError("give at least one of --strikes, --radar, --wrf and --satellite")
     places = read_places(points, options)
-    times_s = _times_s(start, end, every)
+    times_s = _times_s(start, end, every, options)
     groups = [list(places)] if out else _neighbours(places)
     grids = [grid_around([places[name] for name in names]) for names in groups]
     if len(times_s) * len(places) > MAX_ROWS:
@@ -83,6 +84,8 @@ def lightning(
     if out and len(times_s) * math.prod(grids[0].shape) > MAX_GRID_CELLS:
         raise InputError(f"{out}: would hold more than {MAX_GRID_CELLS:,} cells; give fewer times")
     record = read_all_strikes(strikes, options) if strikes else None
+    if record is not None:
+        refuse_swapped(record, places.values())
     covered = read_coverage(coverage, options) if coverage else [(-math.inf, math.inf)]
 
     def strikes_at(now_s: float) -> Strikes | None:
@@ -104,7 +107,7 @@ def lightning(
     nowcast_of, kept = _quick_when_calm(Nowcaster(dict(map(_own_model, model or [])))), []
     rows = csv.writer(sys.stdout, lineterminator="\n")
     rows.writerow(["time", "point", "p30", "p60"])
-    for now_s in times_s:
+    for now_s in counted(times_s, "Forecast"):
         chances: dict[str, list[str]] = {}
         for names, grid, placed in zip(groups, grids, frames, strict=True):
             nowcast = nowcast_of(Scene(grid, now_s, strikes_at(now_s), placed))
@@ -136,10 +139,8 @@ def _own_model(folder: Path) -> tuple[str, Path]:
     return task, folder
 
 
-def _times_s(start: str, end: str, every: str) -> list[float]:
-    start_s, end_s, step_s = parse_time(start), parse_time(end), duration_s(every)
-    if end_s < start_s:
-        raise InputError(f"--to {end} is before --from {start}")
+def _times_s(start: str, end: str, every: str, options: ReadOptions) -> list[float]:
+    (start_s, end_s), step_s = period_s(start, end, options), duration_s(every)
     if not step_s or (end_s - start_s) / step_s > MAX_TIMES:
         raise InputError(f"--every {every} gives more than {MAX_TIMES:,} forecasts")
     return [start_s + step * step_s for step in range(int((end_s - start_s) / step_s + 1e-6) + 1)]

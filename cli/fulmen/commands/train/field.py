@@ -42,5 +42,6 @@ def field(
             " nothing to learn; check the times and the stations' positions"
         )
     typer.echo(f"{len(real):,} mill-minutes, {positives:,} of them before a stroke", err=True)
+    typer.echo(f"Simulating {simulated_days:,} days", err=True)
     with gridded.resumable(out, steps, "cpu") as schedule:
         train_field(real, simulated_cases(simulated_days), schedule, out)
