@@ -167,4 +167,4 @@ def test_tune_advises_nothing_that_does_not_hold(tmp_path, days, said):
 
 def test_tune_refuses_too_few_storms(tmp_path):
     done = run("tune", *arguments(tmp_path, APPROACH), expect=1)
-    assert "hold 1 day(s) with lightning" in done.stderr
+    assert "hold 1 day(s) with a first strike" in done.stderr

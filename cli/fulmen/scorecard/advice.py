@@ -30,7 +30,7 @@ def advise(tuning: Tuning, zones: Sequence[Zone], *, truth_is_input: bool) -> st
 def _column(tuning: Tuning, setting: Setting, aside: bool) -> dict[str, Cell]:
     days = tuning.days(setting, aside=aside)
     return {
-        "Days with lightning": sum(bool(day.leads_s) for day in days),
+        "Days with a first strike": sum(bool(day.leads_s) for day in days),
         "First strikes": len(total(days).leads_s),
         "Share warned in time": bootstrap(days, lambda d: total(d).safe_share(tuning.lead_s)),
         "Hours stopped in 100": bootstrap(days, lambda d: 100 * total(d).alarm_share),

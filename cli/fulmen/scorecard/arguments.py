@@ -9,10 +9,9 @@ from typing import Annotated, Any
 
 import numpy as np
 import typer
-from rich.console import Console
-from rich.progress import track
 
-from fulmen.options import with_read_options
+from fulmen.options import period_s, with_read_options
+from fulmen.progress import counted
 from fulmen.rig.recording import read_recording, site_config
 from fulmen.scorecard.sessions import (
     Session,
@@ -21,7 +20,6 @@ from fulmen.scorecard.sessions import (
     stored_strike_times,
 )
 from fulmen.scorecard.truth import Truth
-from fulmen_core.clock import parse_time
 from fulmen_core.errors import InputError
 from fulmen_core.units import distance_km
 from fulmen_hub.config import HubConfig
@@ -40,9 +38,7 @@ class History:
     truth_is_input: bool
 
     def with_progress(self) -> Iterable[Session]:
-        console = Console(stderr=True)
-        quiet = not console.is_terminal
-        return track(self.sessions, "Replaying", console=console, transient=True, disable=quiet)
+        return counted(self.sessions, "Replaying period")
 
 
 def read_history(
@@ -71,7 +67,7 @@ def read_history(
     if not truth and not strikes:
         raise InputError("give --truth, the strikes to score by")
     site = site_config(config, stations, zone or (), options)
-    start_s, end_s = (None if time is None else parse_time(time) for time in (start, end))
+    start_s, end_s = period_s(start, end, options)
     observed = read_all_strikes(truth or strikes or (), options)
     refuse_swapped(observed, [one.centre for one in site.zones])
     if stored:

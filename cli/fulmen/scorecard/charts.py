@@ -98,7 +98,7 @@ def timeline(card: Card, storm: Storm) -> Figure:
     )
     above.axhline(within_km, color=COLOURS[Level.WARNING], linestyle=":")
     above.set(ylim=(0, 4 * within_km), ylabel="Strikes, km")
-    above.set_title(f"{storm.zone}, {iso(storm.time_s[near][0])[:10]}", loc="left", size=11)
+    above.set_title(f"Zone {storm.zone}, {iso(storm.time_s[near][0])[:10]}", loc="left", size=11)
     bars = [("Fulmen", storm.trace.periods(storm.zone, [x]), COLOURS[x]) for x in Level]
     bars += [
         (rule, tally.periods, PLAIN_COLOUR)

@@ -62,14 +62,17 @@ def summarise(card: Card, *, truth_is_input: bool) -> Summary:
     days, zones = rules[WARNING], len(card.config.zones)
     hours = sum(tally.alarms.covered_s for day in days for tally in day) / zones / 3600
     storms = sum(any(tally.alarms.leads_s for tally in day) for day in days)
+    struck = len({storm.day.number for storm in card.storms})
     heading = (
-        f"Hours scored: {hours:,.1f}. Zones: {zones}. Days: {len(days)}, {storms} with lightning"
+        f"Hours scored: {hours:,.1f}. Zones: {zones}. Days: {len(days)}, {struck} with lightning"
         f" within {card.truth.within_km:.3g} km. Brackets are 95% intervals over days."
     )
     notes = [
         f"The ring rule alarms for 30 min after a strike within {RING_KM:g} km. It is given the"
         " truth itself, at once."
     ]
+    if card.truth.coverage is None:
+        notes.append("The truth is taken to be complete throughout: --truth-coverage says less.")
     notes += cautions(storms, truth_is_input=truth_is_input)
     per_sample = (
         f"Every {SAMPLE_S / 60:g} min: is the alarm on, and does lightning follow in"
@@ -94,8 +97,8 @@ def cautions(storms: int, *, truth_is_input: bool) -> list[str]:
         )
     if storms < ENOUGH_STORMS:
         notes.append(
-            f"Too few storms to tell: {storms}, where a rate needs {ENOUGH_STORMS} at the least."
-            " The intervals are rough too."
+            f"Too few storms to tell. Days with a first strike: {storms}, where a rate and its"
+            f" interval need {ENOUGH_STORMS} at the least."
         )
     return notes
 

@@ -107,7 +107,7 @@ class Tuning:
         days = sorted(number for number, day in self.tried[CURRENT].items() if day.leads_s)
         if len(days) < LEAST_STORMS:
             raise InputError(
-                f"the records hold {len(days)} day(s) with lightning near a zone; choosing on some"
+                f"the records hold {len(days)} day(s) with a first strike; choosing on some"
                 f" and checking on others needs {LEAST_STORMS} at the very least"
             )
         return days
