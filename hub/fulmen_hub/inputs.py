@@ -60,6 +60,7 @@ class Snapshot(BaseModel):
     stations: dict[str, SavedBoot] = {}
     feeds_covered: dict[str, list[tuple[float, float]]] = {}
     desk: SavedDesk = SavedDesk()
+    gain_peaks: dict[str, float] = {}
     gain_problem: str | None = None
 
 

@@ -42,6 +42,7 @@ def snapshot(site: "Site", now: Instant) -> Snapshot:
         stations=stations,
         feeds_covered={name: list(feed.covered) for name, feed in site.intake.feeds.items()},
         desk=site.desk.saved(now.mono_s),
+        gain_peaks=site.intake.gain.peaks,
         gain_problem=site.intake.gain.problem,
     )
 
@@ -49,7 +50,7 @@ def snapshot(site: "Site", now: Instant) -> Snapshot:
 def restore(site: "Site", saved: Snapshot, now: Instant) -> None:
     site.announcer.follow(saved.seq)
     site.desk.restore(saved.desk, now.mono_s, max(0.0, now.wall_s - saved.wall_s))
-    site.intake.gain.problem = site.intake.gain.problem or saved.gain_problem
+    site.intake.gain.restore(saved.gain_peaks, saved.gain_problem)
     for name, rules in site.rules.zones.items() if saved.zones else ():
         before = saved.zones.get(name)
         judged_for_s = before.judged_for_s if before and before.basis == rules.basis else 0.0

@@ -269,3 +269,12 @@ def test_lightning_that_may_be_overhead_is_given_no_distance():
     now_s = EPOCH_S + bench.now_s
     bench.step(feed_report(now_s, now_s, (now_s, 0.01)))
     assert bench.state.reasons[0].text == "Lightning over the zone"
+
+
+@pytest.mark.parametrize(("before", "level"), [(130, "clear"), (40, "unknown")])
+def test_the_mills_gain_is_judged_across_a_restart(before, level):
+    bench, mills = Bench(hub_config(stations="abc", zone=SHORT)), [Mill(name) for name in "abc"]
+    bench.run(1500, *mills, field=before)
+    bench.restart(bench.saved())
+    bench.run(1500, *mills, field=40)
+    assert bench.level == level

@@ -6,6 +6,7 @@ mills together can tell within one dwell.
 
 import math
 from collections import defaultdict, deque
+from collections.abc import Mapping
 from statistics import fmean, median
 
 from fulmen_core.messages import Readings
@@ -27,11 +28,18 @@ class NetworkGain:
             lambda: deque(maxlen=WINDOW_MINUTES)
         )
         self._levels: deque[float] = deque(maxlen=RECOVERY_MINUTES)
+        self.peaks: dict[str, float] = {}
         self.problem: str | None = None
 
     def hear(self, block: Readings) -> None:
         if (mean := block.mean_v_per_m) is not None:
             self._open[block.station].append(mean)
+
+    def restore(self, peaks: Mapping[str, float], problem: str | None) -> None:
+        """So that a restart on a calm night neither raises the fault nor forgives it."""
+        self.problem = self.problem or problem
+        for name, peak in peaks.items():
+            self._minutes[name].append(peak)
 
     def step(self, now_s: float) -> None:
         if now_s // 60 == self._minute:
@@ -41,6 +49,7 @@ class NetworkGain:
         self._open.clear()
         for name, mean in means.items():
             self._minutes[name].append(mean)
+        self.peaks = {name: max(past) for name, past in self._minutes.items() if past}
         if means:
             self._levels.append(median(means.values()))
         if self.problem:
@@ -49,7 +58,7 @@ class NetworkGain:
             if calm and median(self._levels) >= LOW:
                 self.problem = None
             return
-        peaks = [max(past) for name in means if len(past := self._minutes[name]) >= LEAST_MINUTES]
+        peaks = [self.peaks[name] for name in means if len(self._minutes[name]) >= LEAST_MINUTES]
         if len(peaks) >= LEAST_MILLS and median(peaks) < LOW:
             self.problem = (
                 f"has drifted: the mills peak at {median(peaks) * self._fair_v_per_m:.0f} V/m where"
