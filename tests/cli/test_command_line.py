@@ -57,10 +57,12 @@ def test_a_period_is_in_the_time_zone_unless_it_has_an_offset(start):
         ("--column=height=z", "--column takes ROLE=NAME, with a role among time, "),
         ("--radar=strikes.csv", "strikes.csv: not radar data"),
         ("--points=swapped.csv", "latitude and longitude swapped"),
+        ("--points=unsigned.csv", "west and south are negative"),
     ],
 )
 def test_a_mistake_is_named_as_it_was_typed(tmp_path, flag, message):
     (tmp_path / "swapped.csv").write_text("point,lat,lon\npad,-80.620,28.549\n")
+    (tmp_path / "unsigned.csv").write_text("point,lat,lon\npad,28.549,80.620\n")
     usual = "--strikes=strikes.csv --points=points.csv --from=2024-06-01 --to=2024-06-01"
     with pytest.raises(InputError, match=message):
         fulmen("predict", "lightning", *usual.split(), flag)

@@ -18,7 +18,7 @@ from fulmen_models.data.records import Strikes
 from fulmen_models.data.table import Table, parse_table, read_table
 from fulmen_models.data.times import instants, times
 
-_NEAR_KM = 300.0
+_NEAR_KM, _FAR_KM = 300.0, 1000.0
 _IN_CLOUD = re.compile("i?c|cc|(in|intra|inter|cloudto)?cloud(flash|pulse)?")
 
 
@@ -88,14 +88,24 @@ def coverage_in(table: Table) -> list[tuple[float, float]]:
 
 
 def refuse_swapped(strikes: Strikes, places: Iterable[Place]) -> None:
-    """Where both are within 90 degrees, only the site shows that lat and lon changed places."""
-    site = list(places)
-    straight, swapped = (
-        any((great_circle_km(at.lat, at.lon, lat, lon) < _NEAR_KM).any() for at in site)
-        for lat, lon in ((strikes.lat, strikes.lon), (strikes.lon, strikes.lat))
-    )
-    if swapped and not straight:
+    """Positions that changed places or lost a sign would read as a quiet sky over the site."""
+    site, lat, lon = list(places), strikes.lat, strikes.lon
+
+    def share_within(km: float, lat: Floats, lon: Floats) -> float:
+        near = (np.sum(great_circle_km(at.lat, at.lon, lat, lon) < km) for at in site)
+        return float(max(near, default=0)) / max(len(strikes), 1)
+
+    if share_within(_NEAR_KM, lat, lon):
+        return
+    if share_within(_NEAR_KM, lon, lat):
         raise InputError(
             "the strikes lie near the site only with latitude and longitude swapped: check the"
             " site's position, or give --column lat=NAME --column lon=NAME"
+        )
+    # A satellite sees both hemispheres, so a few strikes at the mirrored place mean nothing.
+    mirrored = max(share_within(_NEAR_KM, *at) for at in ((lat, -lon), (-lat, lon), (-lat, -lon)))
+    if mirrored > 0.5 and not share_within(_FAR_KM, lat, lon):
+        raise InputError(
+            "the strikes lie near the site only with a sign changed: west and south are negative,"
+            " in the site's position and in the files"
         )
