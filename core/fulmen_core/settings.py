@@ -52,7 +52,9 @@ class Settings(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in table if isinstance(table, dict) else ():
             if key not in known:
-                near = difflib.get_close_matches(key, known, n=1)
+                # "latitude" is more like "title" than like "lat".
+                stems = [name for name in known if key.startswith(name)]
+                near = difflib.get_close_matches(key, stems or known, 1, 0 if stems else 0.6)
                 advice = f"did you mean {near[0]!r}?" if near else f"known: {', '.join(known)}"
                 raise ValueError(f"unknown key {key!r}; {advice}")
         return table
@@ -75,7 +77,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise InputError(
+            f'{path}: {error}; write key = "text" in straight quotes, with / in paths,'
+            " or key = 1.5, or key = true"
+        ) from error
 
 
 def load(kind: type[S], path: Path) -> S:
@@ -102,4 +107,6 @@ def explain(error: ValidationError) -> Iterator[str]:
     for problem in error.errors()[:5]:
         key = ".".join(str(part) for part in problem["loc"])
         cause = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "list_type" and isinstance(problem["input"], dict):
+            cause = f"must be a list, which TOML heads with double brackets: [[{key}]]"
         yield f"{key}: {cause}" if key else cause

@@ -15,11 +15,23 @@ MILL_REACH_KM = 5 * KM_PER_NMI
 KM_PER_UNIT = {"km": 1.0, "m": 0.001, "nmi": KM_PER_NMI, "mi": KM_PER_MILE, "ft": 0.0003048}
 _SECONDS_PER_UNIT = {"s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _V_PER_M_PER_UNIT = {"V/m": 1.0, "kV/m": 1000.0}
+_SPELLED_OUT = {
+    "km": "kilometre kilometer",
+    "m": "metre meter",
+    "mi": "mile",
+    "s": "sec second",
+    "min": "min minute",
+    "h": "hr hour",
+    "d": "day",
+}
 _QUANTITY = re.compile(r"\s*(\d{1,12}\.?\d*|\.\d+)\s*(\S+)\s*")
 
 
 def _parse(text: object, units: Mapping[str, float], example: str) -> float:
     factors = {unit.lower(): factor for unit, factor in units.items()}
+    for unit, factor in units.items():
+        for word in _SPELLED_OUT.get(unit, "").split():
+            factors[word] = factors[f"{word}s"] = factor
     match = _QUANTITY.fullmatch(str(text))
     if not match or match[2].lower() not in factors:
         raise InputError(

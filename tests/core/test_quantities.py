@@ -15,7 +15,8 @@ from fulmen_core.ranges import Ranges
 def test_quantities_carry_their_unit():
     assert units.distance_km("5 nmi") == pytest.approx(9.26)
     assert units.distance_km("6mi") == pytest.approx(9.656064)
-    assert units.duration_s("0.5 h") == 1800
+    assert units.distance_km("6 Miles") == units.distance_km("6mi")
+    assert units.duration_s("0.5 h") == units.duration_s("30 minutes") == 1800
     assert units.field_v_per_m("1.5 kv/m") == 1500
 
 
