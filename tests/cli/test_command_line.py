@@ -68,6 +68,11 @@ def test_a_mistake_is_named_as_it_was_typed(tmp_path, flag, message):
         fulmen("predict", "lightning", *usual.split(), flag)
 
 
+def test_a_picture_that_cannot_be_saved_is_refused_before_the_replay():
+    with pytest.raises(InputError, match="there is no folder lost"):
+        fulmen("replay", "--strikes=strikes.csv", ZONE, "--picture=lost/storm.png")
+
+
 def test_only_a_long_job_shows_progress(monkeypatch, caplog):
     caplog.set_level(logging.INFO)
     monkeypatch.setattr(progress, "EVERY_S", 3600)

@@ -39,7 +39,9 @@ def replay_command(
     stations: Annotated[Path | None, typer.Option(help="A table of station, lat, lon.")] = None,
     strikes: Annotated[Files, typer.Option(help="Strike files, or folders of them.")] = None,
     coverage: Annotated[Path | None, typer.Option(help="When the strikes are complete.")] = None,
-    zone: Annotated[list[str] | None, typer.Option(metavar="NAME=LAT,LON[,RADIUS]")] = None,
+    zone: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=LAT,LON[,RADIUS]", help="A place to protect.")
+    ] = None,
     config: Annotated[Path | None, typer.Option(help="A hub's zones and stations.")] = None,
     stored: Annotated[bool, typer.Option("--stored", help="Replay that hub's database.")] = False,
     start: Annotated[

@@ -29,6 +29,8 @@ _FORMATS = (".png", ".svg", ".pdf")
 def check_picture(path: Path) -> None:
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"{path}: a picture's name must end in {', '.join(_FORMATS)}")
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: there is no folder {path.parent}")
 
 
 def draw_timeline(recording: Recording, events: Sequence[ZoneEvent], path: Path) -> None:

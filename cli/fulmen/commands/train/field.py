@@ -38,8 +38,9 @@ def field(
     )
     if not (positives := real.scorable.observed.sum()):
         raise InputError(
-            f"{strikes[0]}: no ground stroke came within 5 nmi of a running mill, so there is"
-            " nothing to learn; check the times and the stations' positions"
+            f"{strikes[0]}: no ground stroke came within 5 nmi of a running mill with 15 minutes"
+            " on record; check the times and the stations' positions, and give --coverage if the"
+            " strikes are complete beyond the first and the last"
         )
     typer.echo(f"{len(real):,} mill-minutes, {positives:,} of them before a stroke", err=True)
     typer.echo(f"Simulating {simulated_days:,} days", err=True)
