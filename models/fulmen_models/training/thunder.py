@@ -19,7 +19,7 @@ from fulmen_models.training.spectrogram import export_classifier
 from fulmen_models.training.thunder_scenes import Scenes, Source
 from fulmen_models.training.trainer import Schedule, train
 
-STEPS = 3000
+STEPS = 1500
 THRESHOLD = 0.8
 _BATCH = 48
 _EMBEDDING = 64

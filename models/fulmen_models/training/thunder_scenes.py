@@ -146,10 +146,9 @@ class Scenes:
         return np.asarray(10 ** (decibels[:, None] / 10), np.float32)
 
     def _microphone(self, count: int) -> Floats:
-        """Cheap capsules lose the bass, and a housing or a room can boom."""
-        corner_hz = self._some(0.35, 30, 250, count)
-        boom = 1 + self._some(0.25, 2, 40, count) / (1 + (self._centre_hz / 110) ** 4)
-        response = self._colour(count) * boom / (1 + (corner_hz / self._centre_hz) ** 4)
+        """Cheap capsules lose the bass."""
+        corner_hz = self._some(0.4, 30, 250, count)
+        response = self._colour(count) / (1 + (corner_hz / self._centre_hz) ** 4)
         return np.asarray(response, np.float32)
 
     def _hiss(self, count: int) -> Floats:
