@@ -33,7 +33,8 @@ def read_clips(folder: Path) -> list[Clip]:
     with manifest.open(encoding="utf-8-sig", newline="") as file:
         rows = csv.DictReader(file, skipinitialspace=True, strict=True)
         try:
-            return [_clip(folder, row) for row in rows]
+            rows.fieldnames = [name.strip().lower() for name in rows.fieldnames or ()]
+            return [_clip(folder, row) for row in rows if any(row.values())]
         except UnicodeDecodeError as error:
             raise InputError(f"{manifest}: not UTF-8 text; save it as UTF-8") from error
         except (ValueError, csv.Error) as error:
