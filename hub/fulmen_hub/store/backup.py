@@ -8,11 +8,9 @@ import os
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 
 from sqlalchemy import Connection, select, update
-from sqlalchemy.exc import SQLAlchemyError
 
 from fulmen_core.errors import InputError
 from fulmen_hub.config import HubConfig
@@ -20,7 +18,7 @@ from fulmen_hub.inputs import Snapshot
 from fulmen_hub.outputs import record
 from fulmen_hub.store import schema
 from fulmen_hub.store.batch import SNAPSHOT, write_note
-from fulmen_hub.store.database import cause, migrate, open_database, opened
+from fulmen_hub.store.database import opened
 from fulmen_hub.store.queries import read_note
 
 _ROWS, _FILES = "rows.db", "files"
@@ -37,7 +35,10 @@ def back_up(config: HubConfig, archive: Path) -> int:
     files = [path for path in sorted(config.state_dir.rglob("*")) if path.is_file()]
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
         rows, draft = Path(scratch, _ROWS), Path(scratch, "draft")
-        with opened(config.database_url) as source, _writing(f"sqlite:///{rows}") as target:
+        with (
+            opened(config.database_url) as source,
+            opened(f"sqlite:///{rows}", create=True) as target,
+        ):
             if source.dialect.name == "sqlite":
                 source.exec_driver_sql("BEGIN")
             else:
@@ -73,26 +74,13 @@ def restore(config: HubConfig, archive: Path) -> int:
         with opened(f"sqlite:///{rows}") as source:
             if not _holds(source, site):
                 raise InputError(f"{archive}: is not a backup of a site called {site}")
-            with _writing(config.database_url) as target:
+            with opened(config.database_url, create=True) as target:
                 if _holds(target, site):
                     raise InputError(f"database: has data of {site}; restore into an empty one")
                 count = _copy(source, target, site)
                 _forget_all_clears(target, site)
         files.replace(state_dir)
     return count
-
-
-@contextlib.contextmanager
-def _writing(url: str) -> Iterator[Connection]:
-    engine = open_database(url)
-    try:
-        migrate(engine)
-        with engine.begin() as connection:
-            yield connection
-    except SQLAlchemyError as error:
-        raise InputError(f"database: {cause(error)}") from error
-    finally:
-        engine.dispose()
 
 
 def _holds(connection: Connection, site: str) -> bool:

@@ -54,15 +54,17 @@ def open_database(url: str) -> Engine:
 
 
 @contextlib.contextmanager
-def opened(url: str) -> Iterator[Connection]:
-    """A connection for a command that reads what a hub has stored."""
+def opened(url: str, *, create: bool = False) -> Iterator[Connection]:
+    """One transaction, for a command that works on what a hub has stored."""
     engine = open_database(url)
-    if engine.dialect.name == "sqlite" and not Path(str(engine.url.database)).exists():
+    absent = engine.dialect.name == "sqlite" and not Path(str(engine.url.database)).exists()
+    if absent and not create:
         raise InputError(f"{engine.url.database}: no such database; has the hub run?")
     try:
         migrate(engine)
         with engine.connect() as connection:
             yield connection
+            connection.commit()
     except SQLAlchemyError as error:
         raise InputError(f"database: {cause(error)}") from error
     finally:
