@@ -28,6 +28,10 @@ Brackets are 95% intervals over storms, days or authors. A method *wins* or *los
 interval of its difference from the baseline leaves out zero. Simulated rows show that the code
 learns, and nothing about real storms. [Survey methods](methods.md) says how to train and use them.
 
+The METAR, sounding and mill methods of that page are scored on each fifth of their record in turn,
+and the others on its last fifth. The [model cards](cards) give the splits of the shipped models,
+and say where a design was chosen with the scored data in view.
+
 `python benchmarks/leaderboard.py` writes this page from the saved results. With `--measure` it
 first repeats every measurement.
 """

@@ -42,8 +42,8 @@ def performance_diagram(card: Card) -> Figure:
         axes.plot([1 - far.low, 1 - far.high], [found.value] * 2, color=colour, alpha=0.6)
         axes.plot([1 - far.value] * 2, [found.low, found.high], color=colour, alpha=0.6)
         # Hollow, since rules often coincide.
-        style = {"markersize": 9, "markeredgewidth": 2, "fillstyle": "none", "clip_on": False}
-        axes.plot(1 - far.value, found.value, marker, color=colour, label=rule, **style)
+        [mark] = axes.plot(1 - far.value, found.value, marker, color=colour, label=rule)
+        mark.set(markersize=9, markeredgewidth=2, fillstyle="none", clip_on=False)
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel="1 - FAR", ylabel="POD")
     axes.set_title("Performance", pad=10)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
