@@ -20,6 +20,7 @@ pytestmark = pytest.mark.methods
         ("azad-svm", "time,count"),
         ("bao", "time,probability,east_km,north_km"),
         ("essa", "time,point,probability,flashes_1h,flashes_3h"),
+        ("brodehl", "time,point,probability"),
         ("guastavino", "time,point,probability"),
     ],
 )

@@ -156,6 +156,7 @@ def files(source, folder):
         path = table(folder / "in.csv", ["time", "station", "field_v_per_m"], rows)
     else:
         path, maps = folder / "in.nc", records.maps
-        layers = {"dbz": Layer(maps.values[:, 0], "dBZ", "reflectivity")}
+        about = ("dBZ", "reflectivity") if source == "radar" else ("K", "brightness temperature")
+        layers = {source: Layer(maps.values[:, 0], *about)}
         write_maps(path, maps.grid, maps.time_s, layers, "planted")
     return [path, *points], ["--strikes", strikes]

@@ -67,12 +67,14 @@ class Alarms:
 
     def warned_share(self, lead_s: float = 0.0) -> float:
         """The share of first strikes that came under an alarm at least `lead_s` old."""
-        return ratio(sum(x > 0 and x >= lead_s for x in self.leads_s), len(self.leads_s))
+        return ratio(self._warned(lead_s), len(self.leads_s))
 
     def safe_share(self, lead_s: float) -> float:
         """As `warned_share`, with each early end counted as one more miss."""
-        warned = np.nan_to_num(self.warned_share(lead_s)) * len(self.leads_s)
-        return ratio(float(warned), len(self.leads_s) + self.early_ends)
+        return ratio(self._warned(lead_s), len(self.leads_s) + self.early_ends)
+
+    def _warned(self, lead_s: float) -> int:
+        return sum(notice_s > 0 and notice_s >= lead_s for notice_s in self.leads_s)
 
 
 def total(parts: Iterable[Alarms]) -> Alarms:

@@ -14,6 +14,7 @@ from fulmen_hub.hub import Hub
 from fulmen_models.data.frames import SiteFrame
 from fulmen_models.data.records import Strikes
 from fulmen_models.runtime.catalogue import METHODS
+from fulmen_models.runtime.methods import samples_of
 from fulmen_models.runtime.shelf import Shelf
 from fulmen_models.training.methods.study import Study, examples_of
 from support.planted import START_S, metars, planted, table
@@ -66,6 +67,12 @@ def test_an_echo_raises_a_watch_and_a_starved_method_stops_no_other(
         watches += [bool(one.watch) for one in outcome.forecasts]
         assert outcome.problem == "pakdaman-tree gives no forecast: set metar under [forecast]"
     assert watches == [False, True]
+
+
+@pytest.mark.parametrize("name", ["schoen", "brodehl", "bao", "essa", "lu", "guastavino"])
+def test_a_hub_that_has_heard_nothing_has_no_samples(name, tmp_path):
+    records = job(hub_config(tmp_path), START_S).records(METHODS[name].source)
+    assert len(samples_of(METHODS[name], records)) == 0
 
 
 def test_mill_blocks_become_minute_means(tmp_path):
