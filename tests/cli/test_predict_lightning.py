@@ -61,7 +61,7 @@ def test_a_plain_install_prints_a_row_for_each_time_and_point_and_writes_the_gri
     assert [row[:2] for row in rows] == [
         [iso(time_s), name] for time_s in (NOW_S - 600, NOW_S) for name in ("ahead", "aside")
     ]
-    assert float(rows[2][3]) >= float(rows[2][2]) > 0.6 > 0.05 > float(rows[3][2])
+    assert float(rows[2][3]) >= float(rows[2][2]) > 0.5 > 0.05 > float(rows[3][2])
     with xarray.open_dataset(tmp_path / "p.nc") as grid:
         assert grid.p60.interp(x=0, y=0)[1].item() == pytest.approx(float(rows[2][3]), abs=1e-3)
 

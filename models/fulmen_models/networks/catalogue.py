@@ -8,18 +8,18 @@ from safetensors.torch import load_file, save
 from torch import nn
 
 from fulmen_core.errors import InputError
-from fulmen_models.features import nowcast, onset
+from fulmen_models.features import onset
 from fulmen_models.networks.echo import EchoNetwork
 from fulmen_models.networks.hstn import Hstn
 from fulmen_models.networks.lightnet import LightNet
 from fulmen_models.networks.lightnet_plus import LightNetPlus
-from fulmen_models.networks.nowcaster import Nowcaster
+from fulmen_models.networks.nowcaster import Nowcaster, RingedNowcaster
 from fulmen_models.runtime.model import Manifest
 
 WEIGHTS_FILE = "weights.safetensors"
 
 BY_WIDTH: Mapping[str, Callable[[int], nn.Module]] = {
-    "nowcast": lambda w: Nowcaster(len(nowcast.FRAME_CHANNELS), len(nowcast.CONTEXT_CHANNELS), w),
+    "nowcast": RingedNowcaster,
     "onset": lambda w: Nowcaster(len(onset.FRAME_CHANNELS), len(onset.CONTEXT_CHANNELS), w),
     "echo": EchoNetwork,
     "lightnet": LightNet,

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 
 from fulmen_models.features import nowcast
-from fulmen_models.networks.nowcaster import Nowcaster
+from fulmen_models.networks.nowcaster import RING_NEARNESS, Nowcaster, RingedNowcaster
 from fulmen_models.runtime.model import Manifest
 from fulmen_models.training.gridded import Arrays, save_model, turned_batch
 from fulmen_models.training.strike_archive import Example
@@ -24,18 +25,33 @@ def log_loss(network: nn.Module, frames: Tensor, context: Tensor, struck: Tensor
     return (each * struck.isfinite()).mean()
 
 
-def fit_hazard(
-    examples: Sequence[Example], width: int, schedule: Schedule, manifest: Manifest, folder: Path
-) -> None:
+def fit_hazard(examples: Sequence[Example], width: int, schedule: Schedule) -> Nowcaster:
     def draw(rng: np.random.Generator) -> Arrays:
         chosen = [examples[index] for index in rng.integers(len(examples), size=BATCH)]
         return turned_batch([(one.frames, one.context, one.struck) for one in chosen], rng)
 
-    frames, context = examples[0].frames, examples[0].context
-    network = train(
-        lambda: Nowcaster(frames.shape[1], len(context), width), draw, log_loss, schedule
+    channels = examples[0].frames.shape[1], len(examples[0].context)
+    return train(lambda: Nowcaster(*channels, width), draw, log_loss, schedule)
+
+
+def fit_ring(network: RingedNowcaster, examples: Sequence[Example]) -> None:
+    """A logistic regression for each horizon, on a sample of the cells where the ring counts."""
+    frames, context, struck = (
+        torch.as_tensor(np.stack([maps[..., ::4, ::4] for maps in column])).float()
+        for column in zip(*((one.frames, one.context, one.struck) for one in examples), strict=True)
     )
-    save_model(network, width, {"frames": frames, "context": context}, manifest, folder)
+    nearness = network.nearness(frames, context).movedim(1, -1)
+    weights, biases = [], []
+    for outcome in struck.unbind(1):
+        near = outcome.isfinite() & (nearness[..., 0] > RING_NEARNESS)
+        # One plain miss and one plain hit keep the fit defined on the smallest archive.
+        fit = LogisticRegression().fit(
+            np.r_[[[0, 0], [1, 1]], nearness[near].numpy()], np.r_[0, 1, outcome[near].numpy()]
+        )
+        weights.append(fit.coef_.reshape(2, 1, 1))
+        biases.append(fit.intercept_.item())
+    fitted = {"weight": torch.as_tensor(np.array(weights)), "bias": torch.as_tensor(biases)}
+    network.ring.load_state_dict(fitted)
 
 
 def train_nowcast(
@@ -51,4 +67,7 @@ def train_nowcast(
         horizons_s=list(nowcast.HORIZONS_S),
         trained_until_s=max(one.time_s for one in examples) + nowcast.HORIZONS_S[-1],
     )
-    fit_hazard(examples, width, schedule, manifest, folder)
+    network = RingedNowcaster(width)
+    network.learnt = fit_hazard(examples, width, schedule)
+    fit_ring(network, examples)
+    save_model(network, width, examples[0].inputs, manifest, folder)

@@ -18,6 +18,7 @@ from fulmen_models.runtime.model import Manifest
 from fulmen_models.runtime.nowcast import Runner, onset_inputs
 from fulmen_models.simulator.scenes import GRID, nowcast_scene
 from fulmen_models.training.echo import Run, crop_near_rain
+from fulmen_models.training.gridded import save_model
 from fulmen_models.training.nowcast import fit_hazard
 from fulmen_models.training.strike_archive import Example, struck
 from fulmen_models.training.trainer import Schedule
@@ -61,4 +62,4 @@ def train_onset(examples: Sequence[Example], width: int, schedule: Schedule, fol
         cadence_s=echo.STEP_S,
         horizons_s=list(nowcast.HORIZONS_S),
     )
-    fit_hazard(examples, width, schedule, manifest, folder)
+    save_model(fit_hazard(examples, width, schedule), width, examples[0].inputs, manifest, folder)

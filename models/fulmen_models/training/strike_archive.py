@@ -43,6 +43,10 @@ class Example:
     context: NDArray[np.float16]
     struck: NDArray[np.float16]
 
+    @property
+    def inputs(self) -> dict[str, NDArray[np.float16]]:
+        return {"frames": self.frames, "context": self.context}
+
 
 def issue_times(
     covered: Sequence[tuple[float, float]], every_s: float, before_s: float, after_s: float

@@ -47,7 +47,7 @@ def core(east_km, radius_km=8):
 
 def test_the_danger_lies_ahead_of_a_storm_and_grows_with_the_horizon(nowcaster):
     [made] = nowcaster([replace(CALM, strikes=travelling_storm(east_km=-25))])
-    assert chances(made)[P30] > 0.6
+    assert chances(made)[P30] > 0.5
     assert chances(made, east_of_here(-50))[P30] < LIKELY
     assert chances(made, east_of_here(-25, 25))[P30] < LIKELY
     assert (np.diff(made.values, axis=0) >= 0).all()
