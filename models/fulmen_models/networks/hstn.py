@@ -9,7 +9,7 @@ from torch.nn import functional
 from fulmen_models.features.outlook import LIGHTNING_CHANNELS, STATION_CHANNELS, WRF_CHANNELS
 from fulmen_models.networks.convlstm import Encoder
 from fulmen_models.networks.lightnet import KERNELS, OBSERVED_FEATURES, OBSERVED_HIDDEN, Decoder
-from fulmen_models.networks.outlook import Outlook
+from fulmen_models.networks.outlook import Outlook, initialise
 
 REACH_CELLS = 12
 
@@ -46,6 +46,7 @@ class Hstn(Outlook):
             for channels in (LIGHTNING_CHANNELS, STATION_CHANNELS)
         )
         self.decoder = Decoder(2 * width + 2 * OBSERVED_HIDDEN, width)
+        initialise(self)
 
     def logits(self, wrf: Tensor, lightning: Tensor, stations: Tensor) -> Tensor:
         encoded = self.wrf(wrf), self.observed(lightning), self.stations(self.diffusion(stations))

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from fulmen_models.features.outlook import HOURS, LIGHTNING_CHANNELS, WRF_CHANNELS
 from fulmen_models.networks.convlstm import ConvLSTM, Encoder, State
-from fulmen_models.networks.outlook import QUIET_LOGIT, Outlook, upsampler
+from fulmen_models.networks.outlook import QUIET_LOGIT, Outlook, initialise, upsampler
 
 KERNELS = (7, 5)
 OBSERVED_FEATURES, OBSERVED_HIDDEN = 4, 8
@@ -25,7 +25,7 @@ class Decoder(nn.Module):
 
     def forward(self, states: Sequence[State], last_hour: Tensor) -> Tensor:
         h, c = (torch.cat(parts, 1) for parts in zip(*states, strict=True))
-        state = torch.relu(self.fuse_h(h)), torch.relu(self.fuse_c(c))
+        state = self.fuse_h(h), self.fuse_c(c)
         hours = []
         for _ in range(HOURS):
             state = self.cell(torch.relu(self.stem(last_hour)), state)
@@ -44,6 +44,7 @@ class LightNet(Outlook):
             len(LIGHTNING_CHANNELS), OBSERVED_FEATURES, OBSERVED_HIDDEN, KERNELS
         )
         self.decoder = Decoder(2 * width + OBSERVED_HIDDEN, width)
+        initialise(self)
 
     def logits(self, wrf: Tensor, lightning: Tensor) -> Tensor:
         states = [self.wrf(wrf)[-1], self.observed(lightning)[-1]]

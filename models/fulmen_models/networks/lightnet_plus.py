@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from fulmen_models.features.outlook import LIGHTNING_CHANNELS, WRF_CHANNELS
 from fulmen_models.networks.convlstm import ConvLSTM, Encoder
-from fulmen_models.networks.outlook import Outlook, upsampler
+from fulmen_models.networks.outlook import Outlook, initialise, upsampler
 
 
 class NonLocalFusion(nn.Module):
@@ -54,7 +54,9 @@ class LightNetPlus(Outlook):
         self.forwards, self.backwards = (Encoder(len(WRF_CHANNELS), width, width) for _ in range(2))
         self.fusion = NonLocalFusion(3 * width, width)
         self.cell = ConvLSTM(width, width)
-        self.head = nn.Sequential(DeformableConv(width), nn.ReLU(), upsampler(width))
+        self.head = upsampler(width)
+        initialise(self)
+        self.deformable = DeformableConv(width)
 
     def logits(self, wrf: Tensor, lightning: Tensor) -> Tensor:
         state = self.observed(lightning)[-1]
@@ -62,5 +64,5 @@ class LightNetPlus(Outlook):
         hours = []
         for (past, _), (future, _) in zip(before, after, strict=True):
             state = self.cell(self.fusion(torch.cat([state[0], past, future], 1)), state)
-            hours.append(self.head(state[0]))
+            hours.append(self.head(torch.relu(self.deformable(state[0]))))
         return torch.cat(hours, 1)

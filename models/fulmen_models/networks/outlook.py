@@ -5,7 +5,10 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
+from fulmen_models.networks.convlstm import ConvLSTM
+
 QUIET_LOGIT = -3.0
+OPEN_GATE = 2.0
 
 
 class Outlook(nn.Module):
@@ -27,6 +30,21 @@ class Outlook(nn.Module):
         if self.training:
             return logits
         return torch.sigmoid(self.calibration[0] * logits + self.calibration[1])
+
+
+def initialise(network: nn.Module) -> None:
+    """He's weights and open forget gates.
+
+    Under torch's defaults a storm fades on its way through twelve recurrent steps, and a short
+    training learns nothing from WRF.
+    """
+    for layer in network.modules():
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+            nn.init.kaiming_normal_(layer.weight)
+            nn.init.zeros_(layer.get_parameter("bias"))
+    for cell in network.modules():
+        if isinstance(cell, ConvLSTM):
+            nn.init.constant_(cell.gates.get_parameter("bias").chunk(4)[2], OPEN_GATE)
 
 
 def upsampler(width: int) -> nn.Module:

@@ -35,10 +35,10 @@ def strike_record(
 
 
 @contextmanager
-def resumable(out: Path, steps: int, device: str) -> Iterator[trainer.Schedule]:
+def resumable(out: Path, steps: int, device: str, rate: float = 6e-3) -> Iterator[trainer.Schedule]:
     """The checkpoint goes once the model is written, so that the next run starts afresh."""
     checkpoint = out / "checkpoint.safetensors"
-    yield trainer.Schedule(steps=steps, learning_rate=6e-3, device=device, checkpoint=checkpoint)
+    yield trainer.Schedule(steps=steps, learning_rate=rate, device=device, checkpoint=checkpoint)
     if not trainer.rank():
         checkpoint.unlink(missing_ok=True)
         typer.echo(f"wrote {out}", err=True)

@@ -56,7 +56,7 @@ def outlook_app(task: str, summary: str) -> typer.Typer:
                 f"{wrf[0]}: needs WRF frames for six hours in which lightning struck near the"
                 " points, and strikes for the three hours before"
             )
-        with gridded.resumable(out, steps, device) as schedule:
+        with gridded.resumable(out, steps, device, rate=3e-3) as schedule:
             train_outlook(task, examples, width, schedule, out, scenes[-1].now_s + HORIZONS_S[-1])
 
     return app
