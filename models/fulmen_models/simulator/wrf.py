@@ -47,7 +47,7 @@ def atmosphere(cells: Sequence[Cell], grid: Grid, time_s: float) -> Atmosphere:
             strength = np.maximum(strength, vigour * footprint(cell, grid, time_s))
 
     def everywhere(profile: np.ndarray) -> Image:
-        return np.multiply.outer(profile, np.ones(grid.shape), dtype=np.float32)
+        return np.asarray(profile[:, None, None] * np.ones(grid.shape), np.float32)
 
     def in_cloud(peak: float, at_m: float, spread_m: float) -> Image:
         profile = peak * np.exp(-0.5 * ((_HEIGHT_M - at_m) / spread_m) ** 2)

@@ -54,18 +54,27 @@ def fit_ring(network: RingedNowcaster, examples: Sequence[Example]) -> None:
     network.ring.load_state_dict(fitted)
 
 
+def hazard_manifest(
+    task: str, version: int, channels: list[str], cadence_s: float, until_s: float | None = None
+) -> Manifest:
+    return Manifest(
+        task=task,
+        feature_version=version,
+        channels=channels,
+        units=["1"] * len(channels),
+        cadence_s=cadence_s,
+        horizons_s=list(nowcast.HORIZONS_S),
+        trained_until_s=until_s,
+    )
+
+
 def train_nowcast(
     examples: Sequence[Example], width: int, schedule: Schedule, folder: Path
 ) -> None:
     channels = [*nowcast.FRAME_CHANNELS, *nowcast.CONTEXT_CHANNELS]
-    manifest = Manifest(
-        task="nowcast",
-        feature_version=nowcast.FEATURE_VERSION,
-        channels=channels,
-        units=["1"] * len(channels),
-        cadence_s=nowcast.FRAME_S,
-        horizons_s=list(nowcast.HORIZONS_S),
-        trained_until_s=max(one.time_s for one in examples) + nowcast.HORIZONS_S[-1],
+    until_s = max(one.time_s for one in examples) + nowcast.HORIZONS_S[-1]
+    manifest = hazard_manifest(
+        "nowcast", nowcast.FEATURE_VERSION, channels, nowcast.FRAME_S, until_s
     )
     network = RingedNowcaster(width)
     network.learnt = fit_hazard(examples, width, schedule)

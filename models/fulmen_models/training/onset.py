@@ -14,12 +14,11 @@ from fulmen_models.data.frames import SiteFrame
 from fulmen_models.features import echo, nowcast, onset
 from fulmen_models.features.nowcast import Dots
 from fulmen_models.features.scene import Scene
-from fulmen_models.runtime.model import Manifest
 from fulmen_models.runtime.nowcast import Runner, onset_inputs
 from fulmen_models.simulator.scenes import GRID, nowcast_scene
 from fulmen_models.training.echo import Run, crop_near_rain
 from fulmen_models.training.gridded import save_model
-from fulmen_models.training.nowcast import fit_hazard
+from fulmen_models.training.nowcast import fit_hazard, hazard_manifest
 from fulmen_models.training.strike_archive import Example, struck
 from fulmen_models.training.trainer import Schedule
 
@@ -54,12 +53,5 @@ def _example(echo_model: Runner, scene: Scene, to_come: Dots) -> Example:
 
 def train_onset(examples: Sequence[Example], width: int, schedule: Schedule, folder: Path) -> None:
     channels = [*onset.FRAME_CHANNELS, *onset.CONTEXT_CHANNELS]
-    manifest = Manifest(
-        task="onset",
-        feature_version=onset.FEATURE_VERSION,
-        channels=channels,
-        units=["1"] * len(channels),
-        cadence_s=echo.STEP_S,
-        horizons_s=list(nowcast.HORIZONS_S),
-    )
+    manifest = hazard_manifest("onset", onset.FEATURE_VERSION, channels, echo.STEP_S)
     save_model(fit_hazard(examples, width, schedule), width, examples[0].inputs, manifest, folder)
