@@ -141,16 +141,16 @@ def test_tune_finds_the_smallest_radius_that_gives_the_notice(tmp_path):
     before = (tmp_path / "hub.toml").read_text()
     advice = fulmen("tune", *flags, "--lead", "15min", "--picture", tmp_path / "trade.png")
     [zone] = tomllib.loads(advice[advice.index("# This holds") :])["zone"]
-    assert zone == {"name": "pitch", "warning_radius": "16 km", "dwell": "15 min"}
-    assert "under the 30 min" in advice
+    assert zone == {"name": "pitch", "warning_radius": "16 km", "dwell": "30 min"}
     assert (tmp_path / "trade.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "hub.toml").read_text() == before
 
 
-def test_tune_does_not_buy_time_with_an_all_clear_in_mid_storm(tmp_path):
-    lull = [*APPROACH, (33, 2)]
-    advice = fulmen("tune", *arguments(tmp_path, lull, lull, lull), "--lead", "15min")
-    assert 'dwell = "30 min"' in advice
+@pytest.mark.parametrize(("storm", "dwell"), [(APPROACH, 15), ([*APPROACH, (33, 2)], 30)])
+def test_tune_shortens_the_dwell_only_if_many_storms_had_no_long_lull(tmp_path, storm, dwell):
+    advice = fulmen("tune", *arguments(tmp_path, *[storm] * 10), "--lead", "15min")
+    assert f'dwell = "{dwell} min"' in advice
+    assert ("under the 30 min" in advice) == (dwell < 30)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,6 @@ from fulmen_core.rules.policy import Zone
 from fulmen_models.scoring.alarms import total
 from fulmen_models.scoring.intervals import bootstrap
 
-USUAL_DWELL_MIN = 30
-
 
 def advise(tuning: Tuning, zones: Sequence[Zone], *, truth_is_input: bool) -> str:
     choice = tuning.choice()
@@ -49,7 +47,7 @@ def _verdict(tuning: Tuning, choice: Setting, zones: Sequence[Zone]) -> str:
     if choice == CURRENT:
         return "The current settings reach the target and stop work least. Keep them."
     lines = ["# This holds on the storms kept aside. Set these keys in the hub's config."]
-    if (choice.dwell_min or USUAL_DWELL_MIN) < USUAL_DWELL_MIN:
+    if choice.is_hasty:
         lines.append("# The dwell is under the 30 min that most safety rules ask for: check yours.")
     for zone in zones:
         lines += ["[[zone]]", f'name = "{zone.name}"']

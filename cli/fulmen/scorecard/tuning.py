@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from fulmen.scorecard.sessions import Session
+from fulmen.scorecard.summary import ENOUGH_STORMS
 from fulmen.scorecard.trace import trace_of
 from fulmen.scorecard.truth import Truth
 from fulmen_core.alerts import Level
@@ -17,6 +18,7 @@ from fulmen_models.scoring.alarms import Alarms, score_alarms, total
 RADII_KM = (8, 10, 13, 16, 20, 25, 30)
 FIELDS_V_PER_M = ((500, 750), (750, 1000), (1000, 1000), (1000, 1500), (1500, 2000), (2000, 3000))
 DWELLS_MIN = (15, 20, 30, 45)
+USUAL_DWELL_MIN = 30
 LEAST_STORMS = 3
 
 
@@ -27,6 +29,10 @@ class Setting:
     radius_km: float | None = None
     fields_v_per_m: tuple[float, float] | None = None
     dwell_min: float | None = None
+
+    @property
+    def is_hasty(self) -> bool:
+        return self.dwell_min is not None and self.dwell_min < USUAL_DWELL_MIN
 
     def lines(self, zone: Zone) -> dict[str, str]:
         """Keys of the zone's table in the config."""
@@ -128,7 +134,9 @@ class Tuning:
             stopped, warned = self.point(setting)
             return max(0.0, self.detection - warned), stopped
 
-        return min(self.tried, key=rank)
+        # A few storms may have had no long lull by luck.
+        enough = len(self.stormy) >= ENOUGH_STORMS
+        return min((one for one in self.tried if enough or not one.is_hasty), key=rank)
 
     def reaches(self, setting: Setting, *, aside: bool) -> bool:
         return self.point(setting, aside=aside)[1] >= self.detection
