@@ -1,6 +1,7 @@
 """A hub process: it serves each of its sites whenever it leads them."""
 
 import contextlib
+import gc
 import logging
 import sqlite3
 import threading
@@ -20,10 +21,12 @@ from fulmen_hub.store.database import open_database
 log = logging.getLogger(__name__)
 
 PROGRESS_S = 5.0
+LOADING_S = 10.0
 
 
 def serve(configs: Sequence[HubConfig], stop: threading.Event, clock: Clock = system_clock) -> None:
     sites = [_Watch(config, clock) for config in configs]
+    _spare_the_collector()
     with contextlib.ExitStack() as exits:
         for site in sites:
             exits.enter_context(site.lead_alone())
@@ -39,6 +42,17 @@ def serve(configs: Sequence[HubConfig], stop: threading.Event, clock: Clock = sy
                 report_progress()
     for future in running:
         future.result()
+
+
+def _spare_the_collector() -> None:
+    """A full collection walks every loaded library and stops the rules for a tenth of a second.
+
+    So collect less often, and leave out what exists once the parts have loaded.
+    """
+    gc.set_threshold(50_000, 10, 10)
+    loaded = threading.Timer(LOADING_S, gc.freeze)
+    loaded.daemon = True
+    loaded.start()
 
 
 class _Watch:
