@@ -34,12 +34,13 @@ STATIONS, TRIALS, MESSAGES = 1000, 200, 200_000
 READINGS = json.dumps({"field_v_per_m": [123.4] * 20, "quality": ["good"] * 20})[1:-1]
 
 
-def block(station, sequence):
-    """One second of a 20 Hz mill."""
-    now = iso(time.time())
+def block(station, sequence, began_s):
+    """The `sequence`th second of a 20 Hz mill that was started at wall time `began_s`."""
+    now_s = time.time()
+    age_s, now = max(0, now_s - began_s - sequence), iso(now_s)
     return (
         f'{{"site":"field","station":"s{station}","boot":"b","sensor":"mill","span_s":1,'
-        f'"sequence":{sequence},"follows":{sequence - 1},"uptime_s":{time.monotonic()},'
+        f'"sequence":{sequence},"follows":{sequence - 1},"uptime_s":{sequence},"age_s":{age_s},'
         f'"observed_at":"{now}","sent_at":"{now}","peak_v_per_m":123.4,{READINGS}}}'
     )
 
@@ -72,12 +73,13 @@ def hub(folder, port, zones):
 
 def network(port):
     with linked(port) as link:
-        began_s = time.monotonic()
+        began_s = time.time()
         for count in range(10**9):
-            time.sleep(max(0, began_s + count / STATIONS - time.monotonic()))
+            time.sleep(max(0, began_s + count / STATIONS - time.time()))
             station, sequence = count % STATIONS, count // STATIONS + 1
             link.publish(
-                topics.station("field", f"s{station}", "readings"), block(station, sequence)
+                topics.station("field", f"s{station}", "readings"),
+                block(station, sequence, began_s - 1),
             )
 
 
@@ -111,7 +113,7 @@ def latency(folder, loaded):
             mill.send(efm100.sentence(3000))
             warned_s.append(arrivals.get(timeout=20) - began_s)
             began_s = time.perf_counter()
-            link.publish("echo", block(0, 1))
+            link.publish("echo", block(0, 1, 0))
             bare_s.append(arrivals.get(timeout=20) - began_s)
             closing.submit(station.close)
     (median, p99), bare = 1000 * np.percentile(warned_s, [50, 99]), 1000 * np.median(bare_s)
@@ -141,8 +143,8 @@ def bare_loop(port, path):
 
 
 def stored_per_s(port, path):
-    """Keeps 15,000 messages ahead of the database until all are in it."""
-    database, sent = sqlite3.connect(path), 0
+    """Sends the stations' backlogs, 15,000 messages ahead of the database, until all are in it."""
+    database, sent, booted_s = sqlite3.connect(path), 0, time.time() - MESSAGES / STATIONS
     with linked(port) as link:
         began_s = time.monotonic()
         while (
@@ -151,7 +153,7 @@ def stored_per_s(port, path):
             for count in range(sent, sent := min(MESSAGES, stored + 15_000)):
                 station, sequence = count % STATIONS, count // STATIONS + 1
                 topic = topics.station("field", f"s{station}", "readings")
-                link.publish(topic, block(station, sequence))
+                link.publish(topic, block(station, sequence, booted_s))
             time.sleep(0.05)
         return MESSAGES / (time.monotonic() - began_s)
 

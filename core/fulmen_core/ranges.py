@@ -2,14 +2,20 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import TypeVar
 
 N = TypeVar("N", int, float)
+_END = itemgetter(1)
 
 
 def join(spans: list[tuple[N, N]], start: N, end: N, reach: N) -> None:
     """Add a span to sorted, separate ones, merging those that come within `reach` of it."""
-    low = high = bisect_left(spans, start - reach, key=lambda span: span[1])
+    # Nearly every span carries on from the last.
+    if spans and spans[-1][0] <= start <= spans[-1][1] + reach:
+        spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
+        return
+    low = high = bisect_left(spans, start - reach, key=_END)
     while high < len(spans) and spans[high][0] <= end + reach:
         start, end = min(start, spans[high][0]), max(end, spans[high][1])
         high += 1
@@ -21,11 +27,11 @@ class Ranges:
         self.spans: list[tuple[int, int]] = []
 
     def holds(self, first: int, last: int) -> bool:
-        index = bisect_left(self.spans, last, key=lambda span: span[1])
+        index = bisect_left(self.spans, last, key=_END)
         return index < len(self.spans) and self.spans[index][0] <= first
 
     def add(self, number: int) -> None:
-        self.update([(number, number)])
+        join(self.spans, number, number, 1)
 
     def update(self, spans: Iterable[tuple[int, int]]) -> None:
         for first, last in spans:

@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 PROGRESS_S = 5.0
 LOADING_S = 10.0
+# A step for every message would trade the GIL with the link's thread thousands of times a second.
+GATHER_S = 0.005
 
 
 def serve(configs: Sequence[HubConfig], stop: threading.Event, clock: Clock = system_clock) -> None:
@@ -99,4 +101,5 @@ class _Watch:
                 for event in hub.step().events:
                     log.info("%s is %s: %s", event.zone, event.level, event.reasons[0].text)
                 self.advanced_s = time.monotonic()
+                time.sleep(GATHER_S)
         log.info("no longer serving %s", self._config.site)

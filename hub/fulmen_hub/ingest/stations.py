@@ -8,8 +8,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from pydantic import BaseModel
-
 from fulmen_core.clock import Instant
 from fulmen_core.messages import MAX_CLOCK_SKEW_S, Detection, Health, Readings
 from fulmen_core.ranges import Ranges
@@ -26,7 +24,8 @@ _IN_STEP_S, _PAUSED_S = 2.0, 5.0
 CLONED = "shares its name with another running agent: enrol each under its own"
 
 
-class SavedBoot(BaseModel):
+@dataclass(frozen=True, slots=True)
+class SavedBoot:
     """What a restarted hub needs to resume a boot. Times are the station's uptime."""
 
     boot: str
@@ -141,9 +140,7 @@ class StationLedger:
         spans = list(boot.dormant)
         if (offset_s := boot.offset_s) is not None:
             spans += [(start_s - offset_s, end_s - offset_s) for start_s, end_s in covered]
-        return SavedBoot.model_construct(
-            boot=name, received=list(boot.received.spans), covered=spans
-        )
+        return SavedBoot(boot=name, received=list(boot.received.spans), covered=spans)
 
     def restore(self, saved: SavedBoot) -> None:
         boot = self._boot(saved.boot)

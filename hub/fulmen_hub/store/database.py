@@ -38,6 +38,8 @@ def open_database(url: str) -> Engine:
     if parsed.get_backend_name() != "sqlite" or not parsed.database:
         raise InputError("database: must be postgresql://… or sqlite:///FILE")
     engine = create_engine(parsed, connect_args={"timeout": 20}, hide_parameters=True)
+    # Many rows to a statement: sqlite3 gives up the GIL after each, and must queue to get it back.
+    engine.dialect.use_insertmanyvalues_wo_returning = True
 
     @event.listens_for(engine, "do_connect")
     def _private_file(*_: Any) -> None:
