@@ -45,6 +45,8 @@ app = lazy_group(
 
 
 def main() -> None:
+    # Our matrices are small, and OpenBLAS's idle threads would spin on every core between them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(message)s")
     for package in ("fulmen", "fulmen_core", "fulmen_edge", "fulmen_hub", "fulmen_models"):
         logging.getLogger(package).setLevel(logging.INFO)
