@@ -75,7 +75,7 @@ def _level(event: ZoneEvent, unit: str) -> Entry:
 
 
 def _action(known_s: float, action: Action) -> Entry:
-    what = _DEEDS[action.kind].format(source=action.source, level=action.level.value)
+    what = _DEEDS[action.kind].format(source=action.source, level=action.level)
     length = f" for {duration(action.duration_s)}" if action.duration_s else ""
     return Entry(known_s, "action", action.zone or "", what + length, action.by, action.note)
 

@@ -23,7 +23,8 @@ def load_json(document: Document) -> Any:
     if len(document.data) > MAX_JSON_BYTES:
         raise document.error(f"JSON may be {MAX_JSON_BYTES // 10**6} MB at most; split it")
     text = document.data.decode("utf-8-sig", "replace")
-    decoder, values, end = json.JSONDecoder(), [], 0
+    decoder, end = json.JSONDecoder(), 0
+    values: list[Any] = []
     try:
         while (end := json.decoder.WHITESPACE.match(text, end).end()) < len(text) or not values:  # type: ignore[attr-defined]
             value, end = decoder.raw_decode(text, end)
@@ -72,7 +73,7 @@ def _from_feature(document: Document, feature: dict[str, Any], number: int) -> d
     match feature:
         case {"geometry": {"type": "Point", "coordinates": [lon, lat, *_]}, "properties": {**own}}:
             others = {
-                name: value
+                str(name): value
                 for name, value in own.items()
                 if str(name).lower() not in ("lat", "lon", "latitude", "longitude")
             }
@@ -85,4 +86,4 @@ def _flat(value: Any, name: str, depth: int) -> Iterator[tuple[str, str]]:
         yield name, "" if value is None else str(value)
     elif depth:
         for step, inner in value.items() if isinstance(value, dict) else enumerate(value[:4]):
-            yield from _flat(inner, f"{name}.{step}" if name else step, depth - 1)
+            yield from _flat(inner, f"{name}.{step}" if name else str(step), depth - 1)

@@ -68,7 +68,7 @@ def curvilinear(lat: Floats, lon: Floats) -> Mesh:
     def pixel_at(at_lat: Floats, at_lon: Floats) -> Pixels:
         tree = KDTree(_in_space(lat.flat[placed], lon.flat[placed]), balanced_tree=False)
         # Half a pixel's diagonal, with room for a map scale that varies across the image.
-        reach_km = 0.6 * float(np.hypot(*steps_km))
+        reach_km = 0.6 * float(np.linalg.norm(steps_km))
         _, nearest = tree.query(_in_space(at_lat, at_lon), distance_upper_bound=reach_km)
         return np.asarray(np.append(placed, -1)[nearest])
 

@@ -150,7 +150,8 @@ def _plain(table: Table) -> tuple[Floats, Codes]:
     quality = np.full(len(table), _CODE[Quality.GOOD], dtype=np.int8)
     if (index := table.find(columns.QUALITY)) is not None:
         cells = table.cells(index)
-        known = {**_CODE, "": _CODE[Quality.GOOD], "ok": _CODE[Quality.GOOD]}
+        known = {quality.value: code for quality, code in _CODE.items()}
+        known |= dict.fromkeys(("", "ok"), _CODE[Quality.GOOD])
         quality = cells.spread(
             [known.get(columns.key(text), -1) for text in cells.distinct], np.int8
         )

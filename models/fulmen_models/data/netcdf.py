@@ -57,7 +57,8 @@ def floats(values: Any, dtype: type = np.float32) -> np.ndarray:
 
 def posix_s(variable: Any, units: str | None = None) -> Floats:
     """A CF time variable, such as "minutes since 2020-01-01"."""
-    origin_s, next_s = netCDF4.date2num(netCDF4.num2date([0, 1], units or variable.units), _POSIX)
+    first_two = netCDF4.num2date([0, 1], units or variable.units)
+    origin_s, next_s = np.asarray(netCDF4.date2num(first_two, _POSIX))
     return np.atleast_1d(origin_s + floats(variable[...], float) * round(next_s - origin_s, 6))
 
 

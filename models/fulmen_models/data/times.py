@@ -46,7 +46,8 @@ def _from_parts(table: Table, parts: dict[str, int]) -> Floats:
     stamps = pd.to_datetime(pd.DataFrame(values), errors="coerce")
     stamp_s = np.asarray((stamps - pd.Timestamp(0)).dt.total_seconds(), dtype=float)
     table.refuse(np.isnan(stamp_s), parts["year"], "does not begin a valid date and time")
-    return stamp_s - _zone_offsets(table, parts["hour"], stamp_s, np.ones(len(table), dtype=bool))
+    zoneless = np.ones(len(table), dtype=bool)
+    return np.asarray(stamp_s - _zone_offsets(table, parts["hour"], stamp_s, zoneless))
 
 
 def is_kennedy(table: Table) -> bool:
