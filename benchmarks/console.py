@@ -83,10 +83,12 @@ def scattered(count):
 
 
 def network(link, stop):
+    began_s = time.time() - 1
     for sequence in itertools.count(1):
         for station in range(STATIONS):
             link.publish(
-                topics.station("field", f"s{station}", "readings"), block(station, sequence)
+                topics.station("field", f"s{station}", "readings"),
+                block(station, sequence, began_s),
             )
         report(link, scattered(15))
         if stop.wait(1 - time.monotonic() % 1):
