@@ -33,7 +33,7 @@ LABELLED = ("20170601", "20220421")
 
 
 def kennedy_cases():
-    kennedy = Path(os.environ["FULMEN_DATA"]) / "mills" / "kennedy"
+    kennedy = Path(os.environ.get("FULMEN_DATA", "../shared/data")) / "mills" / "kennedy"
     windows = [w for w in sorted(kennedy.glob("20*")) if LABELLED[0] <= w.name < LABELLED[1]]
     return labelled_cases(
         read_all_mills(window / "FieldMill.csv" for window in windows),

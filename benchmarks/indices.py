@@ -62,4 +62,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(os.environ["FULMEN_DATA"]) / "wrf" / "supercell")
+    main(Path(os.environ.get("FULMEN_DATA", "../shared/data")) / "wrf" / "supercell")

@@ -17,7 +17,7 @@ from fulmen_models.data.places import read_places
 from fulmen_models.scoring.intervals import bootstrap
 from fulmen_models.scoring.results import Result, write_results
 
-KENNEDY = Path(os.environ["FULMEN_DATA"]) / "mills" / "kennedy"
+KENNEDY = Path(os.environ.get("FULMEN_DATA", "../shared/data")) / "mills" / "kennedy"
 CALIBRATION_FAULT = "20220421"
 TWIN_OF_MILL_13 = "35"
 

@@ -23,7 +23,10 @@ LOGS = {"storm": "10042016", "fair, unseen": "01102019", "fair, trained on": "03
 def scored(name):
     """Rows of score, alpha and beta."""
     [mill] = read_mills(
-        Path(os.environ["FULMEN_DATA"], f"mills/inaoe/INAOE parque-{LOGS[name]}.efm")
+        Path(
+            os.environ.get("FULMEN_DATA", "../shared/data"),
+            f"mills/inaoe/INAOE parque-{LOGS[name]}.efm",
+        )
     )
     readings = zip(mill.time_s.tolist(), mill.field_v_per_m.tolist(), strict=True)
     samples = [MillSample(*reading, Quality.GOOD, mill.cadence_s) for reading in readings]

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-KENNEDY = Path(os.environ["FULMEN_DATA"]) / "mills" / "kennedy"
+KENNEDY = Path(os.environ.get("FULMEN_DATA", "../shared/data")) / "mills" / "kennedy"
 FIRST_WITH_STROKES, CALIBRATION_FAULT = "20170601", "20220421"
 
 

@@ -22,7 +22,7 @@ from fulmen_models.features.nowcast import CELL_KM, FRAME_S, FRAMES
 from fulmen_models.training.echo import runs
 from fulmen_models.training.strike_archive import StrikeArchive, grid_over, issue_times
 
-DATA = Path(os.environ["FULMEN_DATA"])
+DATA = Path(os.environ.get("FULMEN_DATA", "../shared/data"))
 
 
 @dataclass(frozen=True)
