@@ -4,11 +4,11 @@ Each fold holds out one of the five windows with near strokes, and a fifth of th
 probability is picked on the windows that it trained on.
 """
 
-import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
+from reference_mills import KENNEDY, labelled_windows
 
 from fulmen_models.data.mill_minutes import labelled_cases
 from fulmen_models.data.mills import read_all_mills
@@ -29,15 +29,13 @@ from fulmen_models.training.trainer import Schedule
 
 FOLDS = 5
 # Before the first there are no strokes on file, and from the second the mills' gain is wrong.
-LABELLED = ("20170601", "20220421")
 
 
 def kennedy_cases():
-    kennedy = Path(os.environ.get("FULMEN_DATA", "../shared/data")) / "mills" / "kennedy"
-    windows = [w for w in sorted(kennedy.glob("20*")) if LABELLED[0] <= w.name < LABELLED[1]]
+    windows = labelled_windows()
     return labelled_cases(
         read_all_mills(window / "FieldMill.csv" for window in windows),
-        read_places(kennedy / "stations.csv"),
+        read_places(KENNEDY / "stations.csv"),
         read_all_strikes(window / "MerlinCloudToGround.csv" for window in windows),
     )
 

@@ -1,9 +1,9 @@
 """Fulmen's lightning indices against WRF's own, on WRF's idealised supercell."""
 
-import os
 from pathlib import Path
 
 import numpy as np
+from reference_data import DATA
 
 from fulmen_models.data.document import Document
 from fulmen_models.data.indices import indices_at
@@ -62,4 +62,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(os.environ.get("FULMEN_DATA", "../shared/data")) / "wrf" / "supercell")
+    main(DATA / "wrf" / "supercell")

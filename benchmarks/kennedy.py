@@ -1,8 +1,8 @@
 """Replays every Kennedy window: how long one takes, and which are flagged as drifted."""
 
-import os
 import time
-from pathlib import Path
+
+from reference_mills import CALIBRATION_FAULT, KENNEDY
 
 from fulmen.rig.playback import playback
 from fulmen.rig.recording import read_recording, site_config
@@ -11,9 +11,6 @@ from fulmen_core.clock import Instant
 from fulmen_core.messages import Readings
 from fulmen_hub.site import Site
 from fulmen_models.data.options import DEFAULTS
-
-KENNEDY = Path(os.environ.get("FULMEN_DATA", "../shared/data")) / "mills" / "kennedy"
-FAULT_BEGAN = "20220421"
 
 
 def main():
@@ -28,7 +25,7 @@ def main():
             continue
         recording, faulty = (
             read_recording(config, [folder], (), None, DEFAULTS),
-            folder.name >= FAULT_BEGAN,
+            folder.name >= CALIBRATION_FAULT,
         )
         site, low, alone = Site(recording.config, Instant(0, 0)), False, {}
         for now_s, inputs in playback(recording, models=False):

@@ -4,11 +4,11 @@ The mill that is left out plays no part in fitting the variogram, and no later m
 """
 
 import math
-import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from reference_mills import CALIBRATION_FAULT, KENNEDY
 
 from fulmen_core.geometry import Plane, great_circle_km
 from fulmen_hub.locate.kriging import Kriging
@@ -17,8 +17,6 @@ from fulmen_models.data.places import read_places
 from fulmen_models.scoring.intervals import bootstrap
 from fulmen_models.scoring.results import Result, write_results
 
-KENNEDY = Path(os.environ.get("FULMEN_DATA", "../shared/data")) / "mills" / "kennedy"
-CALIBRATION_FAULT = "20220421"
 TWIN_OF_MILL_13 = "35"
 
 

@@ -1,9 +1,9 @@
 """The step detector and the shipped anomaly model on the INAOE logs."""
 
-import os
 from pathlib import Path
 
 import numpy as np
+from reference_data import DATA
 
 from fulmen_core.clock import Instant
 from fulmen_core.quality import Quality
@@ -24,7 +24,7 @@ def scored(name):
     """Rows of score, alpha and beta."""
     [mill] = read_mills(
         Path(
-            os.environ.get("FULMEN_DATA", "../shared/data"),
+            DATA,
             f"mills/inaoe/INAOE parque-{LOGS[name]}.efm",
         )
     )

@@ -1,9 +1,8 @@
 """The Kennedy Space Center windows of the reference data (FULMEN_DATA)."""
 
-import os
-from pathlib import Path
+from reference_data import DATA
 
-KENNEDY = Path(os.environ.get("FULMEN_DATA", "../shared/data")) / "mills" / "kennedy"
+KENNEDY = DATA / "mills" / "kennedy"
 FIRST_WITH_STROKES, CALIBRATION_FAULT = "20170601", "20220421"
 
 

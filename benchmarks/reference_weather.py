@@ -1,13 +1,12 @@
 """The strikes, satellite frames and radar sequences of the reference data (FULMEN_DATA)."""
 
 import gzip
-import os
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from pathlib import Path
 
 import netCDF4
 import numpy as np
+from reference_data import DATA
 from scipy import ndimage
 
 from fulmen_models.data import meshes
@@ -21,8 +20,6 @@ from fulmen_models.features.echo import STEP_S
 from fulmen_models.features.nowcast import CELL_KM, FRAME_S, FRAMES
 from fulmen_models.training.echo import runs
 from fulmen_models.training.strike_archive import StrikeArchive, grid_over, issue_times
-
-DATA = Path(os.environ.get("FULMEN_DATA", "../shared/data"))
 
 
 @dataclass(frozen=True)

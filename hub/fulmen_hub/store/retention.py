@@ -29,7 +29,6 @@ EVERY_S = 600.0
 # One transaction's share, so that the writer never waits long.
 SLICE_S = 60.0
 _THINNED = "thinned_through"
-_ALARMS = (Level.WATCH.value, Level.WARNING.value)
 
 
 def run(hub: "Hub", stop: threading.Event) -> None:
@@ -126,7 +125,9 @@ def _near_alarm(connection: Connection, site: str, start_s: float, saved: Snapsh
         before = levels.where(alerts.c.time < from_s).order_by(alerts.c.time.desc()).limit(1)
         during = levels.where(alerts.c.time.between(from_s, to_s))
         if any(
-            level in _ALARMS for query in (before, during) for level in connection.scalars(query)
+            Level(level).is_alarm
+            for query in (before, during)
+            for level in connection.scalars(query)
         ):
             return True
     return False
