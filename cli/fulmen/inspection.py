@@ -143,11 +143,11 @@ def _strikes(strikes: Strikes, format: str) -> Inspection:
 
 
 def _glm(document: Document) -> Inspection | None:
-    from fulmen_models.data.glm import is_glm, parse_glm
+    from fulmen_models.data.glm import is_glm, parse_whole_glm
 
     if not is_glm(document):
         return None
-    file = parse_glm(document)
+    file = parse_whole_glm(document)
     return replace(_strikes(file.strikes, "GOES GLM"), times_s=[file.start_s, file.end_s])
 
 

@@ -7,6 +7,8 @@ from pydantic import AwareDatetime, Field, model_validator
 from fulmen_core.messages import Message, Payload, Reach
 from fulmen_core.settings import Latitude, Longitude
 
+MAX_EXTENT_POINTS = 64
+
 
 class Strike(Payload):
     time: AwareDatetime
@@ -14,6 +16,12 @@ class Strike(Payload):
     lon: Longitude
     in_cloud: bool = False
     uncertainty_km: Reach = 0.0
+    extent: list[tuple[Latitude, Longitude]] = Field(
+        default_factory=list,
+        max_length=MAX_EXTENT_POINTS,
+        exclude_if=lambda points: not points,
+        description="Other points that the flash reached, as [lat, lon]. The nearest one counts.",
+    )
 
 
 class StrikeReport(Message):

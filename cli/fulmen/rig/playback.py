@@ -1,6 +1,7 @@
 """Recordings as the messages that a hub would have had, moment by moment."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.geometry import Floats, great_circle_km
 from fulmen_core.quality import Quality
 from fulmen_core.rules.mills import grace_s
-from fulmen_core.strikes import Strike, StrikeReport
+from fulmen_core.strikes import StrikeReport
 from fulmen_edge.agent import Agent, Sampled
 from fulmen_edge.contracts import MillSample
 from fulmen_edge.mill import MillSettings
@@ -37,11 +38,7 @@ def strike_reports(
     feed: str, strikes: Strikes, covered: Sequence[tuple[float, float]]
 ) -> list[SiteInput]:
     """The strikes go first, so that no interval is vouched for ahead of its strikes."""
-    rows = zip(*(column.tolist() for column in vars(strikes).values()), strict=True)
-    listed = [
-        Strike(time=to_datetime(time_s), lat=lat, lon=lon, in_cloud=cloud, uncertainty_km=error_km)
-        for time_s, lat, lon, cloud, error_km in rows
-    ]
+    listed = strikes.listed()
     reports = [
         StrikeReport(strikes=listed[first : first + STRIKES_PER_REPORT])
         for first in range(0, len(listed), STRIKES_PER_REPORT)
@@ -116,7 +113,7 @@ def _nearby(recording: Recording, strikes: Strikes) -> tuple[Strikes, Floats]:
     """The strikes worth reporting, and the times of those that may raise a level."""
     beyond_km = np.full(len(strikes), np.inf)
     for zone in recording.config.zones:
-        away_km = great_circle_km(zone.centre.lat, zone.centre.lon, strikes.lat, strikes.lon)
+        away_km = strikes.nearest_km(partial(great_circle_km, zone.centre.lat, zone.centre.lon))
         reach_km = zone.extent_km + zone.watch_radius_km + strikes.uncertainty_km
         beyond_km = np.minimum(beyond_km, away_km - reach_km)
     return strikes[beyond_km <= _MARGIN_KM], strikes.time_s[beyond_km <= 0]

@@ -20,9 +20,7 @@ from fulmen_models.features.scene import Scene
 
 
 def strikes_of(view: View) -> Strikes:
-    rows = [(s.time.timestamp(), s.lat, s.lon, s.in_cloud, s.uncertainty_km) for s in view.strikes]
-    time_s, lat, lon, in_cloud, uncertainty_km = np.reshape(rows, (-1, 5)).T
-    return Strikes.merged([Strikes(time_s, lat, lon, in_cloud > 0, uncertainty_km)])
+    return Strikes.of(view.strikes)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """JSON records and GeoJSON points as a table, so that they are read by the same rules."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
@@ -47,23 +47,44 @@ def select(document: Document, value: Any, path: str) -> list[Any]:
     return found
 
 
+def records_in(document: Document, value: Any, path: str = "") -> list[Any]:
+    """The records at `path`, or else where a list of strikes usually stands."""
+    return select(document, value, path or usual_path(value))
+
+
+def usual_path(value: Any) -> str:
+    names = value if isinstance(value, dict) else ()
+    return next((name for name in ("features", "strikes") if name in names), "")
+
+
 def json_table(document: Document, value: Any, options: ReadOptions, path: str = "") -> Table:
+    numbered = enumerate(records_in(document, value, path), 1)
+    records = {number: cells_of(document, record, number) for number, record in numbered}
+    return records_table(document, records, names_in(records.values()), options)
+
+
+def cells_of(document: Document, record: Any, number: int) -> dict[str, str]:
     """Nested keys become dotted column names, such as location.lat."""
-    if not path and isinstance(value, dict):
-        path = next((name for name in ("features", "strikes") if name in value), "")
-    records = []
-    for number, record in enumerate(select(document, value, path), 1):
-        if not isinstance(record, dict):
-            raise document.error("not an object with a time and a position", f"record {number}")
-        if "geometry" in record:
-            record = _from_feature(document, record, number)
-        records.append(dict(_flat(record, "", depth=4)))
-    names = list(dict.fromkeys(name for record in records for name in record))
+    if not isinstance(record, dict):
+        raise document.error("not an object with a time and a position", f"record {number}")
+    if "geometry" in record:
+        record = _from_feature(document, record, number)
+    return dict(_flat(record, "", depth=4))
+
+
+def names_in(records: Iterable[dict[str, str]]) -> list[str]:
+    return list(dict.fromkeys(name for record in records for name in record))
+
+
+def records_table(
+    document: Document, records: dict[int, dict[str, str]], names: list[str], options: ReadOptions
+) -> Table:
+    """`records` holds the cells of each record by its number."""
     if len(names) * len(records) > MAX_CELLS:
         raise document.error(f"more than the limit of {MAX_CELLS:,} cells; split it")
     rows = pd.DataFrame(
-        [[record.get(name, "") for name in names] for record in records],
-        index=range(1, len(records) + 1),
+        [[record.get(name, "") for name in names] for record in records.values()],
+        index=list(records),
         dtype=object,
     )
     return Table(document, options, Layout("json", names, ",", 0), [], rows)

@@ -76,8 +76,11 @@ def _headerless(line: str, skip: int) -> Layout | None:
     if efm := _EFM_ROW.fullmatch(line):
         return Layout("efm", _EFM_NAMES, efm[1], skip)
     if _UALF_ROW.fullmatch(line):
-        count = len(line.split())
-        extra = _UALF_QUALITY if count == 25 else {}
-        rest = [extra.get(index, f"#{index + 1}") for index in range(10, count)]
-        return Layout("ualf", [*_UALF_NAMES, "lat", "lon", *rest], " ", skip)
+        return ualf_layout(len(line.split()), skip)
     return None
+
+
+def ualf_layout(count: int, skip: int) -> Layout:
+    extra = _UALF_QUALITY if count == 25 else {}
+    rest = [extra.get(index, f"#{index + 1}") for index in range(10, count)]
+    return Layout("ualf", [*_UALF_NAMES, "lat", "lon", *rest], " ", skip)

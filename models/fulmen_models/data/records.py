@@ -1,12 +1,17 @@
 """What the table readers and the simulator hand to everything else."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fulmen_core.clock import to_datetime
 from fulmen_core.geometry import Floats
+from fulmen_core.strikes import Strike
+
+# The most that a `Strike` takes.
+_MOST_UNCERTAINTY_KM = 2000.0
 
 
 @dataclass(frozen=True)
@@ -31,13 +36,23 @@ class MillSeries:
 
 @dataclass(frozen=True)
 class Strikes:
-    """Lightning in time order. An event of unknown type is not `in_cloud`."""
+    """Lightning in time order. An event of unknown type is not `in_cloud`.
+
+    Each entry of `extent` is a tuple of the other points that the flash reached, as (lat, lon).
+    """
 
     time_s: Floats
     lat: Floats
     lon: Floats
     in_cloud: NDArray[np.bool_]
     uncertainty_km: Floats
+    extent: NDArray[np.object_] = field(default_factory=lambda: np.empty(0, dtype=object))
+
+    def __post_init__(self) -> None:
+        if not len(self.extent):
+            extent = np.empty(len(self), dtype=object)
+            extent.fill(())
+            object.__setattr__(self, "extent", extent)
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -49,11 +64,45 @@ class Strikes:
         """Those from `start_s` up to but not including `end_s`."""
         return self[slice(*np.searchsorted(self.time_s, [start_s, end_s]))]
 
+    def nearest_km(self, distance_km: Callable[[Floats, Floats], Floats]) -> Floats:
+        """For each strike, the least `distance_km(lat, lon)` over its centre and its extent."""
+        nearest_km = np.array(distance_km(self.lat, self.lon), dtype=float)
+        wide = np.flatnonzero(self.extent)
+        if len(wide):
+            extents = self.extent[wide].tolist()
+            lat, lon = np.array([point for extent in extents for point in extent]).T
+            owners = np.repeat(wide, [len(extent) for extent in extents])
+            np.minimum.at(nearest_km, owners, distance_km(lat, lon))
+        return nearest_km
+
+    def listed(self) -> list[Strike]:
+        return [
+            Strike(
+                time=to_datetime(time_s),
+                lat=lat,
+                lon=lon,
+                in_cloud=in_cloud,
+                uncertainty_km=min(uncertainty_km, _MOST_UNCERTAINTY_KM),
+                extent=list(extent),
+            )
+            for time_s, lat, lon, in_cloud, uncertainty_km, extent in zip(
+                *(column.tolist() for column in vars(self).values()), strict=True
+            )
+        ]
+
+    @staticmethod
+    def of(strikes: Sequence[Strike]) -> "Strikes":
+        rows = [(s.time.timestamp(), s.lat, s.lon, s.in_cloud, s.uncertainty_km) for s in strikes]
+        time_s, lat, lon, in_cloud, uncertainty_km = np.array(rows, float).reshape(-1, 5).T
+        extent = np.fromiter((tuple(s.extent) for s in strikes), object, len(rows))
+        found = Strikes(time_s, lat, lon, in_cloud > 0, uncertainty_km, extent)
+        return found[np.argsort(time_s, kind="stable")] if len(rows) > 1 else found
+
     @staticmethod
     def merged(parts: Sequence["Strikes"]) -> "Strikes":
         none = np.empty(0)
         columns = zip(
-            (none, none, none, none.astype(bool), none),
+            (none, none, none, none.astype(bool), none, none.astype(object)),
             *(vars(part).values() for part in parts),
             strict=True,
         )

@@ -34,9 +34,9 @@ def read_all_strikes(paths: Iterable[Path], options: ReadOptions = DEFAULTS) -> 
 
 def parse_strikes(document: Document, options: ReadOptions = DEFAULTS) -> Strikes:
     if document.holds_arrays:
-        from fulmen_models.data.glm import parse_glm
+        from fulmen_models.data.glm import parse_whole_glm
 
-        return parse_glm(document).strikes
+        return parse_whole_glm(document).strikes
     if is_json(document):
         return strikes_in(json_table(document, load_json(document), options))
     return strikes_in(parse_table(document, options))
@@ -47,10 +47,10 @@ def strikes_in(table: Table) -> Strikes:
         return Strikes.merged([])
     time_s = times(table)
     lat, lon = positions(table)
-    return Strikes.merged([Strikes(time_s, lat, lon, _in_cloud(table), _uncertainty_km(table))])
+    return Strikes.merged([Strikes(time_s, lat, lon, in_cloud(table), uncertainty_km(table))])
 
 
-def _in_cloud(table: Table) -> np.ndarray:
+def in_cloud(table: Table) -> np.ndarray:
     """A word that is not known counts as a ground strike, which every zone heeds."""
     for column, yes in ((columns.TYPE, _IN_CLOUD), (columns.IN_CLOUD, re.compile("1|true|yes"))):
         if (index := table.find(column)) is not None:
@@ -59,7 +59,7 @@ def _in_cloud(table: Table) -> np.ndarray:
     return np.zeros(len(table), dtype=bool)
 
 
-def _uncertainty_km(table: Table) -> Floats:
+def uncertainty_km(table: Table) -> Floats:
     index = table.find(columns.UNCERTAINTY)
     if index is None:
         return np.zeros(len(table))

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
@@ -19,6 +19,12 @@ from fulmen_models.data.options import DEFAULTS, ReadOptions
 
 MAX_CELLS = 60_000_000
 _STARTS_A_NUMBER = re.compile(r"\W*[NSEW]?\s*\d")
+
+
+class RowsError(InputError):
+    """Names the first row that cannot be read. `bad` marks every row with the same fault."""
+
+    bad: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,9 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __getitem__(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Table":
+        return replace(self, rows=self.rows.iloc[which])
 
     @property
     def names(self) -> list[str]:
@@ -99,7 +108,9 @@ class Table:
     def refuse(self, bad: ArrayLike, index: int, cause: str) -> None:
         """Stops at the first row where `bad` holds."""
         if np.any(bad):
-            raise self.error(int(np.argmax(bad)), index, cause)
+            error = RowsError(*self.error(int(np.argmax(bad)), index, cause).args)
+            error.bad = np.broadcast_to(np.asarray(bad, dtype=bool), len(self))
+            raise error
 
 
 def read_table(path: Path, options: ReadOptions = DEFAULTS, known: Sequence[Column] = ()) -> Table:
@@ -111,16 +122,26 @@ def parse_table(
     document: Document, options: ReadOptions = DEFAULTS, known: Sequence[Column] = ()
 ) -> Table:
     layout = find_layout(document, options, known)
-    width = len(layout.names)
+    check_cells(document, layout)
     data = document.data
-    lines = max(data.count(b"\n"), data.count(b"\r"))
-    if max(lines * max(width, 3), data.count(layout.separator.encode())) > MAX_CELLS:
-        raise document.error(f"more than the limit of {MAX_CELLS:,} cells; split it")
     if layout.skip and layout.format != "toa5":
         document.note(f"the table starts at line {layout.skip + 1}; what is above is left out")
     is_log = "time" in options.columns or TIME.matches(layout.names) or DATE.matches(layout.names)
-    unfinished = _half_written(document, layout) if is_log else 0
+    unfinished = half_written(document, layout) if is_log else 0
     rows = _read_rows(document, layout, data[: len(data) - unfinished])
+    return table_of(document, options, layout, rows)
+
+
+def check_cells(document: Document, layout: Layout) -> None:
+    data = document.data
+    lines = max(data.count(b"\n"), data.count(b"\r"))
+    if max(lines * max(len(layout.names), 3), data.count(layout.separator.encode())) > MAX_CELLS:
+        raise document.error(f"more than the limit of {MAX_CELLS:,} cells; split it")
+
+
+def table_of(document: Document, options: ReadOptions, layout: Layout, rows: pd.DataFrame) -> Table:
+    """From the rows of cells, the header's included, each with one spare cell at its end."""
+    width = len(layout.names)
     if layout.has_header:
         rows = rows.iloc[1:]
     rows = _without_filler(rows, layout)
@@ -191,7 +212,7 @@ def _without_filler(rows: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     return rows[~(blank | header)] if suspect.any() else rows
 
 
-def _half_written(document: Document, layout: Layout) -> int:
+def half_written(document: Document, layout: Layout) -> int:
     """The length of a last line that lacks its line end and is visibly cut short, else 0."""
     *earlier, last = re.split(rb"\r\n|\r|\n", document.data[-HEAD_BYTES:])
     whole = len(document.data) <= HEAD_BYTES

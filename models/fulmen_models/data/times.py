@@ -26,13 +26,13 @@ _NUMBER = re.compile(r"(\d{5}|\d{9,10}|\d{13}|\d{16}|\d{19})([.,]\d+)?")
 _FIRST_DAY = datetime.date(1970, 1, 1)
 # Spreadsheets count days; other numbers are POSIX seconds, or thousandths and so on of them.
 _SERIAL_OF_1970 = 25_569
-_PARTS = ("year", "month", "day", "hour", "minute", "second", "nanosecond")
+PARTS = ("year", "month", "day", "hour", "minute", "second", "nanosecond")
 _NOT_A_TIME = "is not a date and time; write it like 2024-06-01T14:30:00Z or with an offset"
 
 
 def times(table: Table, *, dates_suffice: bool = False) -> Floats:
     """Each row's instant, from a time column, a date column, both, or year, month and so on."""
-    parts = {name: i for i, text in enumerate(table.names) if (name := columns.key(text)) in _PARTS}
+    parts = {name: i for i, text in enumerate(table.names) if (name := columns.key(text)) in PARTS}
     if {"year", "month", "day", "hour"} <= parts.keys() and table.find(columns.TIME) is None:
         return _from_parts(table, parts)
     date_index = table.find(columns.DATE)

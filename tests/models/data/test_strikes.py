@@ -33,7 +33,7 @@ def text(content):
 def test_one_strike_in_every_format(format):
     strikes = parse_strikes(text(ONE_STRIKE[format]))
     [found] = zip(*vars(strikes).values(), strict=True)
-    assert (iso(found[0]), *found[1:]) == (WHEN, 28.5, -100.75, True, 0.4)
+    assert (iso(found[0]), *found[1:]) == (WHEN, 28.5, -100.75, True, 0.4, ())
 
 
 @pytest.mark.parametrize("kind", ["CG", "G", "Cloud to Ground", "", "1"])
