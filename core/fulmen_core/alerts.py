@@ -38,6 +38,8 @@ class Reason(Payload):
     unit: str | None = None
     observed_at: AwareDatetime | None = None
     model: str | None = None
+    hold: str | None = Field(default=None, description="The id of a manual hold.")
+    until: AwareDatetime | None = Field(default=None, description="When that hold's time is up.")
 
 
 class Drill(Payload):

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from pydantic import Field, model_validator
 
-from fulmen_core.geometry import EARTH_RADIUS_KM, Floats, Place, Plane
+from fulmen_core.geometry import EARTH_RADIUS_KM, Floats, Place, Plane, great_circle_km
 from fulmen_core.settings import Latitude, Longitude, Settings
 from fulmen_core.units import Km
 
@@ -84,6 +84,14 @@ class Area(Settings):
         else:
             nearest = self.shape.distance(shapely.Point(self.plane.to_km(place.lat, place.lon)))
         return float(max(0.0, nearest - ring_km, ring_km - to_centre - self.extent_km))
+
+    def distances_km(self, lat: Floats, lon: Floats, within_km: Floats | float) -> Floats:
+        """From the area to each point. For one beyond `within_km`, only a lower bound."""
+        away_km = great_circle_km(self.centre.lat, self.centre.lon, lat, lon) - self.extent_km
+        if self.polygon is not None and (near := away_km <= within_km).any():
+            points = shapely.points(*self.plane.to_km(lat[near], lon[near]))
+            away_km[near] = shapely.distance(self.shape, points)
+        return away_km.clip(0)
 
     def spans(self, other: "Area", margin_km: float) -> bool:
         """Whether all of `other`, grown by `margin_km`, lies inside."""

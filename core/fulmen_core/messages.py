@@ -8,6 +8,8 @@ from fulmen_core.quality import Quality
 from fulmen_core.topics import NAME_PATTERN
 
 MAX_MESSAGE_BYTES = 262_144
+# A report of over 100,000 strikes.
+MAX_REPORT_BYTES = 10_000_000
 MAX_BLOCK_READINGS = 1000
 MAX_CLOCK_SKEW_S = 10.0
 HEALTH_REPEAT_S = 5.0

@@ -10,7 +10,7 @@ import shapely
 from fulmen_core.area import Area
 from fulmen_core.geometry import Floats, Place, great_circle_km
 from fulmen_core.ranges import join
-from fulmen_core.rules.inputs import Coverage, Covering, Outage, Source
+from fulmen_core.rules.inputs import Coverage, Covering, Outage, Source, Unheard
 from fulmen_core.rules.policy import Zone
 from fulmen_core.units import MILL_REACH_KM
 
@@ -26,6 +26,7 @@ class History:
     intervals: list[tuple[float, float]] = field(default_factory=list)
     due_s: float = -math.inf
     outage: Outage | None = None
+    unheard: dict[str, str] = field(default_factory=dict)
 
     @property
     def through_s(self) -> float:
@@ -33,6 +34,8 @@ class History:
 
     def problem(self, now_s: float) -> str | None:
         """Why the source is not covering now, if it is not."""
+        if self.unheard:
+            return next(iter(self.unheard.values()))
         if self.outage and self.outage.at_s >= self.through_s:
             return self.outage.problem
         if not self.intervals:
@@ -45,9 +48,14 @@ class CoverageLog:
         self.histories = {source.name: History() for source in sources}
         self._keep_s = keep_s
 
-    def record(self, report: Coverage | Outage, now_s: float) -> None:
+    def record(self, report: Coverage | Outage | Unheard, now_s: float) -> None:
         history = self.histories.get(report.source)
         if history is None:
+            return
+        if isinstance(report, Unheard):
+            history.unheard.pop(report.where, None)
+            if report.problem:
+                history.unheard[report.where] = report.problem
             return
         if isinstance(report, Outage):
             if history.outage is None or report.at_s >= history.outage.at_s:
@@ -57,6 +65,8 @@ class CoverageLog:
             history.intervals, history.due_s = [], -math.inf
         end_s = min(report.end_s, now_s)
         if report.start_s <= end_s:
+            if report.whole:
+                history.outage = None
             join(history.intervals, report.start_s, end_s, JOIN_S)
             history.due_s = max(history.due_s, end_s + report.grace_s)
             while len(history.intervals) > 1 and history.intervals[0][1] < now_s - self._keep_s:

@@ -1,4 +1,4 @@
-"""The two things that the rules see. Times are on the caller's monotonic clock."""
+"""What the rules see. Times are on the caller's monotonic clock."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -20,7 +20,7 @@ class Kind(StrEnum):
     MANUAL_HOLD = "manual_hold"
     """`value` is the hold's length in seconds."""
     RELEASE = "release"
-    """Ends a manual hold and nothing else."""
+    """Ends the manual hold that `hold` names, and nothing else."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,8 @@ class Evidence:
     """It concerns `zone` if that is given, else the zones near `place`, else every zone.
 
     `sensor` is the kind of sensor (mill, microphone, antenna, detector, feed): a hint warns only
-    when two kinds agree. `text` opens the reason that operators read.
+    when two kinds agree. `text` opens the reason that operators read. `extent` has the other
+    places that a flash reached, and `lag_s` is how far its source may rightly run behind.
     """
 
     source: str
@@ -44,6 +45,9 @@ class Evidence:
     text: str = ""
     unit: str | None = None
     model: str | None = None
+    extent: tuple[Place, ...] = ()
+    lag_s: float = 0.0
+    hold: str | None = None
 
 
 class Covering(StrEnum):
@@ -83,4 +87,16 @@ class Outage:
     problem: str
 
 
-Input = Evidence | Coverage | Outage
+@dataclass(frozen=True, slots=True)
+class Unheard:
+    """What `source` says is held up at `where`, until another of these comes with no `problem`.
+
+    It does not cover meanwhile. Unlike an outage this leaves no gap, as nothing need be lost.
+    """
+
+    source: str
+    where: str
+    problem: str | None
+
+
+Input = Evidence | Coverage | Outage | Unheard

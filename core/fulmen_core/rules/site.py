@@ -7,6 +7,7 @@ from dataclasses import replace
 from fulmen_core.rules.coverage import CoverageLog
 from fulmen_core.rules.inputs import Covering, Evidence, Input, Kind, Source
 from fulmen_core.rules.policy import Zone
+from fulmen_core.rules.sifting import by_zone
 from fulmen_core.rules.zone import ZoneRules
 
 
@@ -26,8 +27,19 @@ class Rules:
         self._weakest_v_per_m = min(zone.watch_field_v_per_m for zone in zones)
         self._reviewed_s = -math.inf
 
-    def step(self, inputs: Iterable[Input], now_s: float, *, may_fall: bool = True) -> None:
-        """Levels rise at once. Coverage, and so any fall, is judged once in each whole second."""
+    def step(
+        self,
+        inputs: Iterable[Input],
+        now_s: float,
+        *,
+        may_fall: bool = True,
+        unread: bool = False,
+        urgent: bool = False,
+    ) -> None:
+        """Levels rise at once. Coverage, and so any fall, is judged once in each whole second.
+
+        It is judged now if `urgent`. No level falls while the caller has `unread` input.
+        """
         evidence = []
         for item in inputs:
             if not isinstance(item, Evidence):
@@ -35,10 +47,11 @@ class Rules:
             elif item.kind is not Kind.FIELD or abs(item.value) >= self._weakest_v_per_m:
                 evidence.append(item if item.at_s <= now_s else replace(item, at_s=now_s))
         released = any(item.kind is Kind.RELEASE for item in evidence)
-        due = released or math.floor(now_s) > self._reviewed_s
+        due = urgent or released or math.floor(now_s) > self._reviewed_s
         self._reviewed_s = math.floor(now_s)
+        concerning = by_zone(evidence)
         for rules in self.zones.values():
-            for item in evidence:
+            for item in concerning(rules.zone):
                 rules.take(item, now_s)
             if due:
-                rules.review(now_s, may_fall)
+                rules.review(now_s, may_fall, unread)

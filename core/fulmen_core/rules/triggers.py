@@ -18,7 +18,11 @@ TOGETHER_S = 45.0
 
 @dataclass(frozen=True, slots=True)
 class Trigger:
-    """Holds `level` for `dwell_s` from `at_s`. `text` is a whole sentence for the operator."""
+    """Holds `level` for `dwell_s` from `at_s`. `text` is a whole sentence for the operator.
+
+    `hold` is a manual hold's id, and `all_zones` marks what an operator did for the whole site.
+    `wall_s` is the time that is shown, once a restart has moved `at_s`.
+    """
 
     rule: str
     level: Level
@@ -29,6 +33,14 @@ class Trigger:
     value: float | None = None
     unit: str | None = None
     model: str | None = None
+    hold: str | None = None
+    all_zones: bool = False
+    wall_s: float | None = None
+
+    @property
+    def key(self) -> str:
+        """A zone keeps one trigger for each rule, and every manual hold."""
+        return self.hold or self.rule
 
     @property
     def until_s(self) -> float:
@@ -74,6 +86,8 @@ class Triggers:
         distance_km = 0.0
         if evidence.place and evidence.zone is None:
             distance_km = zone.distance_km(evidence.place, evidence.range_km)
+            for place in evidence.extent:
+                distance_km = min(distance_km, zone.distance_km(place))
             distance_km = max(0.0, distance_km - evidence.uncertainty_km)
         match evidence.kind:
             case Kind.FIELD if distance_km <= MILL_REACH_KM:
@@ -96,6 +110,8 @@ class Triggers:
                     evidence.text,
                     evidence.value,
                     "s",
+                    hold=evidence.hold,
+                    all_zones=evidence.zone is None,
                 )
 
     def _plain(self, rule: str, level: Level, evidence: Evidence, text: str) -> Trigger:
@@ -109,6 +125,7 @@ class Triggers:
             evidence.value if evidence.unit else None,
             evidence.unit,
             evidence.model,
+            all_zones=evidence.kind is Kind.THUNDER_HEARD and evidence.zone is None,
         )
 
     def _field(self, evidence: Evidence) -> Iterator[Trigger]:

@@ -2,8 +2,9 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from fulmen_core.alerts import Level, Reason
 from fulmen_core.clock import Instant, to_datetime
@@ -19,6 +20,7 @@ _NOBODY = {
     Covering.STRIKES: "No strike feed spans the zone and its watch radius: widen one, or set"
     " requires",
 }
+_OTHERS = {Covering.MILLS: "Other mills", Covering.STRIKES: "Other feeds"}
 _MOST_NAMED = 5
 
 
@@ -54,30 +56,44 @@ class ZoneRules:
         self._now_s = -math.inf
         self._run: Run | None = None
         self._may_fall = True
+        self.waiting_because: str | None = None
 
     def take(self, evidence: Evidence, now_s: float) -> None:
         """Start or extend holds. The level rises here at once, and falls only in `review`."""
         self._now_s = now_s
         if evidence.kind is Kind.RELEASE and evidence.zone in (None, self.zone.name):
-            self.holds.pop(Kind.MANUAL_HOLD, None)
+            self.holds.pop(evidence.hold or Kind.MANUAL_HOLD, None)
         for trigger in self._triggers.of(evidence):
-            if trigger.until_s > now_s or trigger.rule in self.holds:
+            if trigger.key in self.holds or not self._waited_out(trigger, evidence.lag_s):
                 self.hold(trigger)
 
+    def _waited_out(self, trigger: Trigger, lag_s: float) -> bool:
+        """A dwell is measured by coverage, so a slow feed's strike counts however slow it is."""
+        if not self._now_s - lag_s < trigger.until_s <= self._now_s:
+            return trigger.until_s <= self._now_s
+        run = self._current_run(self._now_s)
+        return run is not None and run.through_s >= trigger.until_s
+
+    def wait_a_dwell(self, now_s: float, because: str | None = None) -> None:
+        """No coverage from before now counts, since a trigger may have gone unnoticed in it."""
+        if now_s >= self.judging_since_s:
+            self.judging_since_s, self.waiting_because = now_s, because
+
     def hold(self, trigger: Trigger) -> None:
-        running = self.holds.get(trigger.rule)
+        running = self.holds.get(trigger.key)
         if running is None or trigger.until_s > running.until_s:
-            self.holds[trigger.rule] = trigger
+            self.holds[trigger.key] = trigger
         if trigger.level.rank > self.level.rank:
             self.level = trigger.level
 
-    def review(self, now_s: float, may_fall: bool) -> None:
+    def review(self, now_s: float, may_fall: bool, unread: bool = False) -> None:
         self._now_s, self._may_fall = now_s, may_fall
+        may_fall = may_fall and not unread
         self._run = run = self._current_run(now_s)
         if run and may_fall:
             self.holds = {
-                rule: hold
-                for rule, hold in self.holds.items()
+                key: hold
+                for key, hold in self.holds.items()
                 if run.through_s < self._earned_s(hold, run)
             }
         levels = [hold.level for hold in self.holds.values()]
@@ -88,24 +104,26 @@ class ZoneRules:
 
     def decision(self, now: Instant) -> Decision:
         holds = sorted(self.holds.values(), key=lambda h: (h.level.rank, h.at_s), reverse=True)
-        reasons = [
-            Reason(
-                rule=hold.rule,
-                text=hold.text,
-                source=hold.source,
-                config=self.zone.version,
-                value=hold.value,
-                unit=hold.unit,
-                observed_at=to_datetime(now.wall_of(hold.at_s)),
-                model=hold.model,
-            )
-            for hold in holds
-        ]
+        reasons = [self._reason(hold, now) for hold in holds]
         earliest_s = None
         if self._run and self.level is not Level.CLEAR:
             ends = [self._earned_s(hold, self._run) for hold in holds]
             earliest_s = max(now.mono_s, self._run.since_s + self.zone.dwell_s, *ends)
         return Decision(self.level, reasons + self._coverage_reasons(), earliest_s, self.covered)
+
+    def _reason(self, hold: Trigger, now: Instant) -> Reason:
+        return Reason(
+            rule=hold.rule,
+            text=hold.text,
+            source=hold.source,
+            config=self.zone.version,
+            value=hold.value,
+            unit=hold.unit,
+            observed_at=to_datetime(hold.wall_s or now.wall_of(hold.at_s)),
+            model=hold.model,
+            hold=hold.hold,
+            until=to_datetime(now.wall_of(hold.until_s)) if hold.hold else None,
+        )
 
     @property
     def covered(self) -> bool:
@@ -143,14 +161,27 @@ class ZoneRules:
                 found |= {k: {"text": f"{k} {v}", "source": k} for k, v in problems.items()}
         notes = list(found.values())[:_MOST_NAMED]
         if not self.covered and not notes:
-            notes = [{"rule": "dwell", "text": f"Waiting for {minutes} of unbroken coverage"}]
+            text = f"Waiting for {minutes} of unbroken coverage"
+            if self.waiting_because and self._run and self._run.since_s == self.judging_since_s:
+                text += f", because {self.waiting_because}"
+            notes = [{"rule": "dwell", "text": text}]
         if self.level is Level.CLEAR:
             watchers = " and ".join(self.requires)
             notes = [{"rule": "all_clear", "text": f"Nothing from the {watchers} for {minutes}"}]
         elif not self._may_fall:
             text = "No level can fall until the database is back"
             notes.append({"rule": "store_down", "text": text})
+        notes += islice(self._stood_in_for(), _MOST_NAMED)
         return [said.model_copy(update=note) for note in notes]
+
+    def _stood_in_for(self) -> Iterator[dict[str, str]]:
+        """Sources that are lost while others cover, which may miss what those would have seen."""
+        for kind in self.requires if self._run else ():
+            names = {name for own, team in self.teams if own is kind for name in team}
+            for name in sorted(self._mills if kind is Covering.MILLS else names):
+                if problem := self._histories[name].problem(self._now_s):
+                    text = f"{_OTHERS[kind]} stand in for {name}, which {problem}"
+                    yield {"rule": "standing_in", "text": text, "source": name}
 
     def saved_holds(self, now_s: float) -> list[Trigger]:
         """The holds with times relative to now: time until they are restored will not count."""
