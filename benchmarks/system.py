@@ -24,7 +24,7 @@ from fulmen.scorecard.trace import trace_of
 from fulmen.scorecard.truth import Truth
 from fulmen.scorecard.tuning import CURRENT, Setting, try_settings
 from fulmen_core.units import MILL_REACH_KM
-from fulmen_hub.inputs import FromFeed
+from fulmen_hub.ingest.answer import FromFeed
 from fulmen_models.data.options import DEFAULTS
 from fulmen_models.data.places import read_places
 from fulmen_models.data.strikes import read_all_strikes

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support.feeds import Provider
 from support.needs import real_data
 from support.servers import Mosquitto, Postgres
 
@@ -23,6 +24,12 @@ def data():
 def mosquitto(tmp_path):
     with Mosquitto(tmp_path) as broker:
         yield broker
+
+
+@pytest.fixture
+def provider():
+    with Provider() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

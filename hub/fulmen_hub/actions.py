@@ -1,7 +1,8 @@
 """What an operator can do. Each action is a stored input of the site's step."""
 
 import math
-from collections.abc import Iterator, Sequence
+import secrets
+from collections.abc import Iterator, Mapping
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -10,13 +11,20 @@ from fulmen_core.alerts import Drill, Level
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.messages import Label, Payload, Text
 from fulmen_core.rules.inputs import Evidence, Kind
+from fulmen_core.rules.zone import ZoneRules
 
 LONGEST_S = {"hold": 86_400, "drill": 3600, "out_of_service": 30 * 86_400}
+_OPERATOR = "operator "
 
 
 class Action(Payload):
-    """Without `zone` it is for every zone. `source` is a station, `station/sensor` or a feed."""
+    """Without `zone` it is for every zone. `source` is a station, `station/sensor` or a feed.
 
+    A hold is known by its `id`. A release ends the `hold` that it names, or else its author's own,
+    and the hub lists them in `ended` with their owners.
+    """
+
+    id: Label = Field(default_factory=lambda: secrets.token_hex(6))
     kind: Literal[
         "acknowledge",
         "thunder_heard",
@@ -33,6 +41,8 @@ class Action(Payload):
     duration_s: float | None = Field(default=None, gt=0)
     level: Literal["watch", "warning"] = "warning"
     note: Text = ""
+    hold: Label | None = None
+    ended: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -41,6 +51,8 @@ class Action(Payload):
             raise ValueError(f"{self.kind} needs duration_s, of at most {longest_s}")
         if self.kind.endswith("_service") and not self.source:
             raise ValueError(f"{self.kind} needs a source")
+        if self.hold and self.kind != "release":
+            raise ValueError("only a release names a hold")
         return self
 
 
@@ -52,33 +64,48 @@ class Acknowledgement(Payload):
 class SavedDesk(BaseModel):
     out_of_service_for_s: dict[str, float] = {}
     acknowledged: dict[str, Acknowledgement] = {}
+    drills: dict[str, tuple[float, Drill]] = {}
 
 
 class Desk:
     """The actions that are still in force."""
 
-    def __init__(self, zones: Sequence[str]) -> None:
+    def __init__(self, zones: Mapping[str, ZoneRules]) -> None:
         self._zones = zones
         self._drills: dict[str, tuple[float, Drill]] = {}
         self.out_of_service_until_s: dict[str, float] = {}
         self.acknowledged: dict[str, Acknowledgement] = {}
 
+    def resolved(self, action: Action) -> Action:
+        """A release with the holds that it ends."""
+        if action.kind != "release":
+            return action
+        ended = {
+            hold.hold: hold.source.removeprefix(_OPERATOR)
+            for name, rules in self._zones.items()
+            for hold in rules.holds.values()
+            if hold.hold
+            and action.zone in (None, name)
+            and (hold.hold == action.hold if action.hold else hold.source == _OPERATOR + action.by)
+        }
+        return action.model_copy(update={"ended": ended})
+
     def take(self, action: Action, now: Instant) -> Iterator[Evidence]:
-        zones = [action.zone] if action.zone else self._zones
+        zones = [action.zone] if action.zone else list(self._zones)
         duration_s = action.duration_s or 0.0
         note = f": {action.note}" if action.note else ""
 
-        def evidence(kind: Kind, text: str) -> Evidence:
-            source = f"operator {action.by}"
-            return Evidence(source, kind, now.mono_s, duration_s, zone=action.zone, text=text)
+        def evidence(kind: Kind, text: str, hold: str | None = None) -> Evidence:
+            source, zone = _OPERATOR + action.by, action.zone
+            return Evidence(source, kind, now.mono_s, duration_s, zone=zone, text=text, hold=hold)
 
         match action.kind:
             case "thunder_heard":
                 yield evidence(Kind.THUNDER_HEARD, f"{action.by} heard thunder{note}")
             case "hold":
-                yield evidence(Kind.MANUAL_HOLD, f"Held by {action.by}{note}")
+                yield evidence(Kind.MANUAL_HOLD, f"Held by {action.by}{note}", action.id)
             case "release":
-                yield evidence(Kind.RELEASE, "")
+                yield from (evidence(Kind.RELEASE, "", hold) for hold in action.ended)
             case "acknowledge":
                 seen = Acknowledgement(by=action.by, wall_s=now.wall_s)
                 self.acknowledged |= dict.fromkeys(zones, seen)
@@ -111,9 +138,16 @@ class Desk:
 
     def saved(self, now_s: float) -> SavedDesk:
         left = {name: s - now_s for name, s in self.out_of_service_until_s.items()}
-        return SavedDesk(out_of_service_for_s=left, acknowledged=self.acknowledged)
+        drills = {zone: (s - now_s, drill) for zone, (s, drill) in self._drills.items()}
+        return SavedDesk(out_of_service_for_s=left, acknowledged=self.acknowledged, drills=drills)
 
-    def restore(self, saved: SavedDesk, now_s: float, down_s: float) -> None:
+    def restore(
+        self, saved: SavedDesk, now_s: float, down_s: float, heirs: Mapping[str, list[str]]
+    ) -> None:
+        """`heirs` has the zones that now stand for each saved one."""
+        for old, (left_s, drill) in saved.drills.items():
+            for zone in heirs.get(old, ()):
+                self._drills.setdefault(zone, (now_s + left_s - down_s, drill))
         for name, left_s in saved.out_of_service_for_s.items():
             self.out_of_service_until_s.setdefault(
                 name, now_s + max(min(left_s, 0.0), left_s - down_s)

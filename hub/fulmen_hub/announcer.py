@@ -11,6 +11,8 @@ from fulmen_core.rules.zone import ZoneRules
 
 # More than a hub publishes between two commits, so that a successor's numbers are higher.
 SEQ_LEAP = 1_000_000
+# Far enough below the 2^53 that a state can carry. A higher number is damage, and is not followed.
+HIGHEST_FOLLOWED = 3 * 2**51
 _RETRY_S = 0.25
 
 
@@ -19,25 +21,27 @@ class Standing:
     level: Level | None = None
     since_wall_s: float = 0.0
     said_s: float = -math.inf
-    published: bool = False
 
 
 class Announcer:
     def __init__(self, site: str, zones: Mapping[str, ZoneRules], now: Instant) -> None:
         self._site, self._zones = site, zones
-        self.seq = max(0, int(now.wall_s * 1000))
+        # Microseconds outrun any hub's count, so the numbers rise even if all memory is lost.
+        self.seq = min(max(0, int(now.wall_s * 1e6)), HIGHEST_FOLLOWED)
         self.standings = {name: Standing() for name in zones}
         self.states: dict[str, ZoneState] = {}
 
-    def follow(self, seq: int) -> None:
-        self.seq = max(self.seq, seq + SEQ_LEAP)
+    def follow(self, seq: int, leap: int = SEQ_LEAP) -> None:
+        if seq <= HIGHEST_FOLLOWED:
+            self.seq = max(self.seq, seq + leap)
 
-    def sent(self, name: str, went_out: bool) -> None:
+    def repeat(self, name: str) -> None:
+        """Makes a state due now."""
+        self.standings[name].said_s = -math.inf
+
+    def retry(self, name: str) -> None:
         """A state that could not be sent is not queued, but a new one is soon due."""
-        if went_out:
-            self.standings[name].published = True
-        else:
-            self.standings[name].said_s -= STATE_REPEAT_S - _RETRY_S
+        self.standings[name].said_s -= STATE_REPEAT_S - _RETRY_S
 
     def announce(
         self, name: str, drill: Drill | None, now: Instant, real: Instant

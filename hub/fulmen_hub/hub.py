@@ -6,29 +6,32 @@ import math
 import pkgutil
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from queue import Empty, Full, Queue
 from typing import TYPE_CHECKING, Self
 
-from pydantic import ValidationError
-
 from fulmen_core import topics
-from fulmen_core.alerts import ZoneEvent, ZoneState
+from fulmen_core.alerts import Level, ZoneEvent
 from fulmen_core.clock import Clock, Instant, system_clock, to_datetime
-from fulmen_core.link import Link, Received
+from fulmen_core.errors import InputError
+from fulmen_core.link import Received
 from fulmen_core.messages import Ack
+from fulmen_core.probed_link import ProbedLink
 from fulmen_hub import memory
 from fulmen_hub.actions import Action
 from fulmen_hub.config import HubConfig
 from fulmen_hub.forecast.message import ZoneForecast
+from fulmen_hub.hearing import PATIENCE_S, Heard, Hearing
+from fulmen_hub.ingest.answer import Answer
 from fulmen_hub.ingest.gate import Gate
 from fulmen_hub.ingest.parse import parse, subscriptions
-from fulmen_hub.inputs import Fault, Recorded, SiteInput, Snapshot
+from fulmen_hub.inputs import BROKER, Fault, Recorded, SiteInput, Snapshot
 from fulmen_hub.lead import Lead
+from fulmen_hub.rivals import Rivals
 from fulmen_hub.site import STORE, Outputs, Site
 from fulmen_hub.store.batch import Batch
 from fulmen_hub.store.database import open_database
+from fulmen_hub.store.marker import SaveMarker
 from fulmen_hub.store.writer import Writer
 from fulmen_hub.view import View, Viewer
 
@@ -54,16 +57,22 @@ IDLE_STEP_S = 0.1
 COMMIT_EVERY_S = 1.0
 VIEW_EVERY_S = 0.5
 OPENING_S = 3.0
+RIVAL_ANSWER_S = 0.5
 PART_RETRY_S = 5.0
 INBOX = 50_000
 MOST_PER_STEP = 1000
+# As much work as one message of the usual kind.
+BYTES_PER_MESSAGE, STRIKES_PER_MESSAGE = 1000, 100
 MOST_PER_COMMIT = 5000
 # The backlog that all the stations together may have on its way, so that live data gets through.
 BACKLOG_BUDGET = 3000
 
 
 class Hub:
-    """One thread calls `step`. Parts use `view`, `submit`, `listen`, `publish` and `engine`."""
+    """One thread calls `step`. Parts use `view`, `submit`, `listen`, `publish` and `engine`.
+
+    A hub that is not `live` is stepped at a replay's pace, where a pause is no stall.
+    """
 
     def __init__(
         self,
@@ -71,6 +80,8 @@ class Hub:
         clock: Clock = system_clock,
         parts: Sequence[str] = tuple(PARTS),
         lead: Lead | None = None,
+        *,
+        live: bool = True,
     ) -> None:
         self.config, self.clock = config, clock
         self.engine = open_database(config.database_url)
@@ -79,18 +90,23 @@ class Hub:
         self.received = 0
         self._lead = lead or Lead()
         self._site = Site(config, clock())
+        self._marker = SaveMarker(config)
+        self._site.announcer.follow(self._marker.seq)
         self._viewer = Viewer(self._site)
         self.view: View = self._viewer.view(clock(), system_clock())
-        self._inbox: Queue[SiteInput | Received] = Queue(INBOX)
+        self._inbox: Queue[SiteInput | Received | Heard] = Queue(INBOX)
         self._gate = Gate()
-        self._retained: deque[bytes] = deque()
+        self._hearing = Hearing(f.name for f in config.strike_feeds if f.polled) if live else None
+        self._rivals = Rivals(config.site, len(config.zones), self.publish)
+        self._broker_answered = threading.Event()
         self._listeners: tuple[Callable[[Outputs], None], ...] = ()
-        self._link = Link(
+        self._link = ProbedLink(
             config.broker,
-            [*subscriptions(config.site), topics.zone(config.site, "+", "state")],
+            [*subscriptions(config.site), *self._rivals.subscriptions],
             self._receive,
+            self._answered,
         )
-        self._writer = Writer(self.engine, config, self._restore, self._acknowledge)
+        self._writer = Writer(self.engine, config, self._marker, self._restore, self._acknowledge)
         self.store_opened = self._writer.opened
         self._batch, self._committed_s = Batch(), -math.inf
         self._parts = parts
@@ -98,26 +114,34 @@ class Hub:
         self._exits = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
-        self._exits.callback(self.engine.dispose)
-        self._exits.enter_context(self._link)
+        with contextlib.ExitStack() as exits:
+            exits.callback(self.engine.dispose)
+            exits.enter_context(self._link)
+            deadline_s = time.monotonic() + OPENING_S
+            self._greet_broker(deadline_s)
+            self._exits = exits.pop_all()
         self._start(lambda: self._writer.run(self._stop, self._lead.may_write))
-        # Give the last hub's word a moment to arrive, from the store and from the broker.
-        deadline_s = time.monotonic() + OPENING_S
-        while self.problem and time.monotonic() < deadline_s:
+        # Give the last hub's word a moment to arrive from the store too.
+        deadline_s = max(deadline_s, time.monotonic() + 1)
+        while self._writer.problem and time.monotonic() < deadline_s:
             time.sleep(0.01)
-        time.sleep(IDLE_STEP_S)
         for name in self._parts:
             self._start(self._run_part, name)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._commit(self.clock(), system_clock())
+        self._commit(self.clock(), system_clock(), closed=True)
         self._stop.set()
         self._exits.close()
 
-    def submit(self, item: SiteInput) -> None:
+    def submit(self, item: SiteInput | Heard) -> None:
         """From any thread but the step's. Waits while the inbox is full."""
+        if not isinstance(item, Action):
+            self._inbox.put(item)
+            return
+        self._marker.expect_action()
         self._inbox.put(item)
+        self._marker.mark_unsaved()
 
     def listen(self, listener: Callable[[Outputs], None]) -> Callable[[], None]:
         """Called after each step, on its thread, so it must only enqueue. Returns its undoing."""
@@ -145,15 +169,22 @@ class Hub:
         return self.publishing and self._link.publish(topic, payload, retain=retain)
 
     def step(self, wait_s: float = IDLE_STEP_S, most: int = MOST_PER_STEP) -> Outputs:
-        items = []
-        with contextlib.suppress(Empty):
-            items.append(self._inbox.get(timeout=wait_s))
-        items += (self._inbox.get() for _ in range(min(most - 1, self._inbox.qsize())))
+        self._refuse_if_later()
+        items, unread = self._take(0.0 if self._site.busy else wait_s, most)
+        inputs: list[SiteInput] = []
+        for item in items:
+            if isinstance(item, Received):
+                self._gate.taken(item)
+                inputs += parse(item)
+            elif not isinstance(item, Heard):
+                inputs.append(item)
+            elif self._hearing:
+                self._hearing.note(item)
         now, real = self.clock(), system_clock()
-        inputs = [parse(item) if isinstance(item, Received) else item for item in items]
         restored = self._site.restored or any(isinstance(item, Snapshot) for item in inputs)
-        outputs = self._site.step([*inputs, *self._housekeeping(restored)], now, real)
-        self._say(outputs)
+        inputs += self._housekeeping(restored, unread, real.mono_s)
+        outputs = self._site.step(inputs, now, real, unread=unread)
+        self._say(outputs, real.mono_s)
         self._batch.add(outputs)
         self._viewer.note(outputs)
         urgent = outputs.events or any(isinstance(item, Action) for item in outputs.recorded)
@@ -170,25 +201,62 @@ class Hub:
         self._lead.advanced()
         return outputs
 
-    def _housekeeping(self, restored: bool) -> list[SiteInput]:
+    def _greet_broker(self, deadline_s: float) -> None:
+        """Waits for the states that it retained, and asks whether their hub is still running."""
+        while not self._broker_answered.wait(0.01) and time.monotonic() < deadline_s:
+            self._link.probe()
+        if self._rivals.found_retained and self._lead.alone:
+            self._rivals.ask()
+            time.sleep(RIVAL_ANSWER_S)
+        self._refuse_if_later()
+
+    def _refuse_if_later(self) -> None:
+        if self._rivals.came_later and self._lead.alone:
+            raise InputError(
+                f"another hub is serving {self.config.site} on this broker: stop it first."
+                " A standby needs PostgreSQL, shared by both"
+            )
+
+    def _take(self, wait_s: float, most: int) -> tuple[list[SiteInput | Received | Heard], bool]:
+        """A bounded share of the inbox, and whether some of what was waiting is left."""
+        try:
+            items = [self._inbox.get(timeout=wait_s)]
+        except Empty:
+            return [], False
+        work, waiting = _work(items[0]), self._inbox.qsize()
+        while len(items) <= waiting and work < most:
+            items.append(self._inbox.get())
+            work += _work(items[-1])
+        return items, len(items) <= waiting
+
+    def _housekeeping(self, restored: bool, unread: bool, real_s: float) -> list[SiteInput]:
         # The snapshot, with its holds, may still be in the inbox when the writer is ready.
-        unread = None if restored else "the database has not been read yet"
+        unopened = None if restored else "the database has not been read yet"
+        link_problem, connections = self._link.problem, self._link.connections
         found: list[SiteInput] = [
-            Fault(STORE, self._writer.problem or unread),
-            Fault("broker", self._link.problem),
+            Fault(STORE, self._writer.problem or unopened),
+            Fault("broker", link_problem),
             *self._gate.refusals(),
+            *self._rivals.heard(),
         ]
-        while self._retained:
-            with contextlib.suppress(ValidationError):
-                found.append(ZoneState.model_validate_json(self._retained.popleft()))
+        if self._hearing:
+            self._link.probe()
+            behind = unread or self._site.unread
+            found += self._hearing.step(real_s, link_problem, connections, behind)
         return found
 
-    def _say(self, outputs: Outputs) -> None:
+    def _say(self, outputs: Outputs, decided_s: float) -> None:
         site = self.config.site
         for state in outputs.states:
-            payload = state.model_dump_json(exclude={"previous"})
-            went_out = self.publish(topics.zone(site, state.zone, "state"), payload, retain=True)
-            self._site.announcer.sent(state.zone, went_out)
+            # The process may have been frozen since it decided.
+            stale = self._hearing and system_clock().mono_s - decided_s > PATIENCE_S
+            if stale and state.covered and state.level is not Level.WARNING:
+                self._site.announcer.retry(state.zone)
+                continue
+            payload = state.model_dump_json(exclude={"previous"}).encode()
+            went_out = self._rivals.say(topics.zone(site, state.zone, "state"), payload)
+            if not went_out:
+                self._site.announcer.retry(state.zone)
             if isinstance(state, ZoneEvent):
                 self.publish(topics.zone(site, state.zone, "event"), state.model_dump_json())
         for item in outputs.recorded:
@@ -198,16 +266,18 @@ class Hub:
         for station in outputs.greeted:
             self._send_ack(station, {})
 
-    def _commit(self, now: Instant, real: Instant) -> None:
+    def _commit(self, now: Instant, real: Instant, *, closed: bool = False) -> None:
         # Until the last snapshot has been taken in, a new one would overwrite its holds.
         if self._site.restored:
             self._batch.snapshot = memory.snapshot(self._site, now)
+            self._batch.snapshot.closed = closed
         self._writer.write(self._batch)
         self._batch, self._committed_s = Batch(), real.mono_s
 
-    def _restore(self, saved: Snapshot, strikes: Sequence[Recorded]) -> None:
+    def _restore(self, saved: Snapshot | None, strikes: Sequence[Recorded]) -> None:
         self._viewer.recalled = strikes
-        self.submit(saved)
+        forgotten = self._marker.why_forgotten(saved, self.clock().wall_s)
+        self.submit((saved or Snapshot()).model_copy(update={"forgotten": forgotten}))
 
     def _acknowledge(self, batch: Batch) -> None:
         for station, ranges in batch.acks().items():
@@ -224,16 +294,14 @@ class Hub:
         self._link.publish(topics.station(self.config.site, station, "ack"), ack.model_dump_json())
 
     def _receive(self, received: Received) -> None:
-        if received.topic.endswith("/state"):
-            if received.retained:
-                self._retained.append(received.payload)
-            return
-        if self._gate.admits(received, self.clock().mono_s):
-            try:
-                self._inbox.put_nowait(received)
-            except Full:
-                self._gate.refuse(received, "the hub cannot keep up")
-        self.received += 1
+        if not self._rivals.hear(received):
+            self._gate.admit(received, self.clock().mono_s, self._inbox.put_nowait)
+            self.received += 1
+
+    def _answered(self, through_s: float) -> None:
+        with contextlib.suppress(Full):
+            self._inbox.put_nowait(Heard(BROKER, through_s))
+        self._broker_answered.set()
 
     def _start(self, job: Callable[..., None], *arguments: object) -> None:
         thread = threading.Thread(target=job, args=arguments, daemon=True)
@@ -250,3 +318,9 @@ class Hub:
                 self._stop.wait(PART_RETRY_S)
             else:
                 return
+
+
+def _work(item: SiteInput | Received | Heard) -> int:
+    if isinstance(item, Received):
+        return 1 + len(item.payload) // BYTES_PER_MESSAGE
+    return 1 + len(item.strikes) // STRIKES_PER_MESSAGE if isinstance(item, Answer) else 1

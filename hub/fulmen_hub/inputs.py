@@ -6,17 +6,35 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from fulmen_core.alerts import Level, ZoneState
+from fulmen_core.geometry import Place
 from fulmen_core.messages import Detection, Health, Payload, Readings
 from fulmen_core.rules.triggers import Trigger
-from fulmen_core.strikes import StrikeReport
 from fulmen_hub.actions import Action, SavedDesk
 from fulmen_hub.forecast.message import ZoneForecast
+from fulmen_hub.ingest.answer import Answer, FromFeed
 from fulmen_hub.ingest.stations import SavedBoot
+from fulmen_hub.ingest.strikes import SavedFeed
+
+# No feed can have these names.
+BROKER, HUB = "(broker)", "(hub)"
 
 
-class FromFeed(Payload):
-    feed: str
-    report: StrikeReport
+class Interruption(Payload):
+    """Input is held up at `where`: the broker, the hub or a polled feed. No `problem` ends that.
+
+    With `lost` it says only that messages up to now may be missing.
+    """
+
+    where: str
+    problem: str | None = None
+    lost: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RivalState:
+    """What another running hub has just said."""
+
+    state: ZoneState
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,17 +60,23 @@ class Unreadable:
 
 
 class SavedZone(BaseModel):
-    """`judged_for_s` is how long ago `basis` last changed, if it ever has."""
+    """`judged_for_s` is how long ago the zone last had to begin its wait again, if it ever has."""
 
     level: Level
     since_wall_s: float
     holds: list[Trigger]
     basis: str = ""
     judged_for_s: float | None = None
+    waiting_because: str | None = None
+    centre: Place | None = None
 
 
 class Snapshot(BaseModel):
-    """A site's state, committed with the messages that led to it and before they are acked."""
+    """A site's state, committed with the messages that led to it and before they are acked.
+
+    `closed` marks the last one of an orderly stop. `forgotten` says why it may lack something, and
+    `memory` changes each time that the hub has forgotten.
+    """
 
     wall_s: float = 0.0
     seq: int = 0
@@ -62,14 +86,30 @@ class Snapshot(BaseModel):
     desk: SavedDesk = SavedDesk()
     gain_peaks: dict[str, float] = {}
     gain_problem: str | None = None
+    feeds: dict[str, SavedFeed] = {}
+    closed: bool = False
+    forgotten: str | None = None
+    memory: str = ""
 
 
 # These are kept in the `inputs` table. Readings and detections have tables of their own.
-Recorded = FromFeed | Action | ZoneForecast
+Recorded = FromFeed | Action | ZoneForecast | Interruption
 RECORDED: Mapping[str, type[Recorded]] = {
     "strikes": FromFeed,
     "action": Action,
     "forecast": ZoneForecast,
+    "interruption": Interruption,
 }
 # A ZoneState is what the broker retained from the hub that ran before this one.
-SiteInput = Readings | Detection | Health | Recorded | Fault | Unreadable | Snapshot | ZoneState
+SiteInput = (
+    Readings
+    | Detection
+    | Health
+    | Answer
+    | Recorded
+    | Fault
+    | Unreadable
+    | Snapshot
+    | ZoneState
+    | RivalState
+)

@@ -37,6 +37,8 @@ def _now_s() -> float:
 class Lead:
     """The only hub, as on SQLite: it always leads."""
 
+    alone = True
+
     def __enter__(self) -> Self:
         return self
 
@@ -64,6 +66,8 @@ class _Beat(BaseModel):
 
 
 class SharedLead(Lead):
+    alone = False
+
     def __init__(self, engine: Engine, broker: Broker, site: str) -> None:
         self._engine, self._key = engine, zlib.crc32(site.encode()) >> 1
         self._topic, self._name = topics.site(site, "hub"), secrets.token_hex(8)

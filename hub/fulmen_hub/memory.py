@@ -1,18 +1,25 @@
 """Carrying a site across a restart or a takeover. The time in between never counts as waited."""
 
 import math
+import zlib
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from fulmen_core.alerts import STATE_LIFETIME_S, Reason, ZoneState
+from fulmen_core.alerts import STATE_LIFETIME_S, Level, Reason, ZoneState
 from fulmen_core.clock import Instant
 from fulmen_core.rules.inputs import Kind
 from fulmen_core.rules.mills import mill_source
 from fulmen_core.rules.triggers import Trigger
 from fulmen_core.rules.zone import ZoneRules
+from fulmen_hub.actions import LONGEST_S
 from fulmen_hub.inputs import SavedZone, Snapshot
 
 if TYPE_CHECKING:
     from fulmen_hub.site import Site
+
+# A healthy hub commits well within this of what it says.
+UNSTORED_S = 10.0
 
 
 def snapshot(site: "Site", now: Instant) -> Snapshot:
@@ -26,87 +33,156 @@ def snapshot(site: "Site", now: Instant) -> Snapshot:
         wall_s=now.wall_s,
         seq=site.announcer.seq,
         zones={
-            name: SavedZone(
-                level=rules.level,
-                since_wall_s=site.announcer.standings[name].since_wall_s,
-                holds=rules.saved_holds(now.mono_s),
-                basis=rules.basis,
-                judged_for_s=(
-                    now.mono_s - rules.judging_since_s
-                    if math.isfinite(rules.judging_since_s)
-                    else None
-                ),
-            )
+            name: _saved_zone(rules, site.announcer.standings[name].since_wall_s, now)
             for name, rules in site.rules.zones.items()
         },
         stations=stations,
-        feeds_covered={name: list(feed.covered) for name, feed in site.intake.feeds.items()},
+        feeds_covered={name: feed.covered for name, feed in site.intake.feeds.items()},
+        feeds=site.intake.saved_feeds(),
         desk=site.desk.saved(now.mono_s),
         gain_peaks=site.intake.gain.peaks,
         gain_problem=site.intake.gain.problem,
+        memory=site.memory,
+    )
+
+
+def _saved_zone(rules: ZoneRules, since_wall_s: float, now: Instant) -> SavedZone:
+    waited = math.isfinite(rules.judging_since_s)
+    return SavedZone(
+        level=rules.level,
+        since_wall_s=since_wall_s,
+        holds=rules.saved_holds(now.mono_s),
+        basis=rules.basis,
+        judged_for_s=now.mono_s - rules.judging_since_s if waited else None,
+        waiting_because=rules.waiting_because,
+        centre=rules.zone.centre,
     )
 
 
 def restore(site: "Site", saved: Snapshot, now: Instant) -> None:
+    zones, heirs = site.rules.zones, _heirs(saved.zones, site.rules.zones)
     site.announcer.follow(saved.seq)
-    site.desk.restore(saved.desk, now.mono_s, max(0.0, now.wall_s - saved.wall_s))
+    site.memory, site.stored_wall_s = site.memory or saved.memory, saved.wall_s
+    site.desk.restore(saved.desk, now.mono_s, max(0.0, now.wall_s - saved.wall_s), heirs)
     site.intake.gain.restore(saved.gain_peaks, saved.gain_problem)
-    for name, rules in site.rules.zones.items() if saved.zones else ():
+    for name, rules in zones.items() if saved.zones else ():
         before = saved.zones.get(name)
-        judged_for_s = before.judged_for_s if before and before.basis == rules.basis else 0.0
-        if judged_for_s is not None:
-            rules.judging_since_s = max(rules.judging_since_s, now.mono_s - judged_for_s)
-    for name in saved.zones.keys() & site.rules.zones.keys():
-        site.rules.zones[name].restore(saved.zones[name].holds, now.mono_s)
-        standing = site.announcer.standings[name]
-        if standing.level is None:
-            standing.level = saved.zones[name].level
-            standing.since_wall_s = saved.zones[name].since_wall_s
+        if before is None or before.basis != rules.basis:
+            rules.wait_a_dwell(now.mono_s, "the zone is new or its settings have changed")
+        elif before.judged_for_s is not None:
+            rules.wait_a_dwell(now.mono_s - before.judged_for_s, before.waiting_because)
+    added = zones.keys() - saved.zones.keys()
+    for old, before in saved.zones.items():
+        for hold in before.holds:
+            dated = _named(replace(hold, wall_s=hold.wall_s or saved.wall_s + hold.at_s))
+            for name in {*heirs[old], *(added if hold.all_zones else ())}:
+                zones[name].restore([dated], now.mono_s)
+        if old in zones and (standing := site.announcer.standings[old]).level is None:
+            standing.level, standing.since_wall_s = before.level, before.since_wall_s
+            if not saved.closed and all(hold.until_s < UNSTORED_S for hold in before.holds):
+                # People may have had an all-clear that was never stored.
+                _announce_anew(site, old)
     for name in saved.stations.keys() & site.intake.stations.keys():
         site.intake.stations[name].restore(saved.stations[name])
-    for name in saved.feeds_covered.keys() & site.intake.feeds.keys():
-        site.intake.feeds[name].restore(saved.feeds_covered[name])
+    site.intake.restore_feeds(saved.feeds_covered, saved.feeds)
+    if saved.forgotten:
+        forget(site, saved.forgotten, now)
+    _compare_with_the_broker(site, now)
+
+
+def forget(site: "Site", because: str, now: Instant) -> None:
+    """An operator's report may be missing, and nobody knows what people were last told."""
+    site.faults.passing("memory", f"{because}, so every zone waits a whole dwell", now.mono_s)
+    site.memory = f"{site.announcer.seq:x}"
+    for name, rules in site.rules.zones.items():
+        rules.wait_a_dwell(now.mono_s, because)
+        if name not in site.announcer.states:
+            _announce_anew(site, name)
+
+
+def _announce_anew(site: "Site", name: str) -> None:
+    """Sirens and recipients know an alarm by its start, so it gets a new one."""
+    standing = site.announcer.standings[name]
+    if standing.level and standing.level.is_alarm:
+        standing.level = None
+
+
+def _heirs(saved: Mapping[str, SavedZone], zones: Mapping[str, ZoneRules]) -> dict[str, list[str]]:
+    """The zones that stand for each saved one: its namesake, and any that has taken its place."""
+    unmoved = {
+        k for k in saved.keys() & zones.keys() if saved[k].centre in (None, zones[k].zone.centre)
+    }
+    heirs = {}
+    for old, before in saved.items():
+        found = [old] if old in zones else []
+        if old not in unmoved and before.centre:
+            for name in zones.keys() - unmoved - {old}:
+                zone = zones[name].zone
+                found += [name] if zone.distance_km(before.centre) <= zone.watch_radius_km else []
+        heirs[old] = found or [name for name in zones if name not in saved]
+    return heirs
+
+
+def _named(hold: Trigger) -> Trigger:
+    """A manual hold that was stored or published with no id gets one."""
+    if hold.rule != Kind.MANUAL_HOLD or hold.hold:
+        return hold
+    return replace(hold, hold=f"{zlib.crc32(f'{hold.source} {hold.text}'.encode()):08x}")
 
 
 def inherit(site: "Site", retained: ZoneState, now: Instant) -> None:
     """Keep the holds that the last hub published, in case it did not live to store them."""
-    rules, standing = (
-        site.rules.zones.get(retained.zone),
-        site.announcer.standings.get(retained.zone),
-    )
-    if rules is None or standing is None:
-        return
-    # After a reconnection the broker hands back this hub's own last word.
-    own = site.announcer.states.get(retained.zone)
-    if standing.published and own and retained.seq <= own.seq:
-        return
     site.announcer.follow(retained.seq)
-    if not retained.level.is_alarm:
+    site.said_wall_s = max(site.said_wall_s, retained.issued_at.timestamp())
+    _take_holds(site, retained, now)
+    _compare_with_the_broker(site, now)
+
+
+def answer_rival(site: "Site", state: ZoneState, now: Instant) -> None:
+    """Consumers follow the highest `seq`, so both hubs come to say the worse of their levels."""
+    site.announcer.follow(state.seq, leap=0)
+    _take_holds(site, state, now)
+    if standing := site.announcer.standings.get(state.zone):
+        if standing.level is state.level:
+            standing.since_wall_s = max(standing.since_wall_s, state.since.timestamp())
+        elif state.level.rank < site.rules.zones[state.zone].level.rank:
+            site.announcer.repeat(state.zone)
+
+
+def _compare_with_the_broker(site: "Site", now: Instant) -> None:
+    if site.stored_wall_s is not None and site.said_wall_s > site.stored_wall_s + UNSTORED_S:
+        site.stored_wall_s = site.said_wall_s
+        forget(site, "the hub's database lacks what was last said", now)
+
+
+def _take_holds(site: "Site", state: ZoneState, now: Instant) -> None:
+    rules = site.rules.zones.get(state.zone)
+    if rules is None or not state.level.is_alarm:
         return
-    _inherit_hold(rules, retained, next(iter(retained.reasons), None), now)
-    # Only an operator's hold can outlast a later trigger's.
-    for reason in retained.reasons[1:]:
-        if reason.rule == Kind.MANUAL_HOLD:
-            _inherit_hold(rules, retained, reason, now)
+    _take_hold(rules, state, next(iter(state.reasons), None), now)
+    # A reason does not give its level, but these always warn.
+    for reason in state.reasons[1:] if state.level is Level.WARNING else ():
+        if reason.rule in (Kind.MANUAL_HOLD, Kind.THUNDER_HEARD):
+            _take_hold(rules, state, reason, now)
 
 
-def _inherit_hold(
-    rules: ZoneRules, retained: ZoneState, cause: Reason | None, now: Instant
-) -> None:
-    length_s = cause.value if cause and cause.rule == Kind.MANUAL_HOLD else None
-    age_s = 0.0
-    if cause and cause.observed_at:
-        age_s = max(0.0, (retained.issued_at - cause.observed_at).total_seconds())
-    inherited = Trigger(
-        cause.rule if cause else "inherited",
-        retained.level,
-        now.mono_s - age_s,
-        length_s or rules.zone.dwell_s,
-        cause.source if cause else "hub",
-        cause.text if cause else "Raised before the hub restarted",
-        *((cause.value, cause.unit, cause.model) if cause else ()),
-    )
-    stored = rules.holds.get(inherited.rule)
+def _take_hold(rules: ZoneRules, state: ZoneState, cause: Reason | None, now: Instant) -> None:
+    longest_s, level = LONGEST_S["hold"], state.level
+    said = "Raised before the hub restarted"
+    taken = Trigger("inherited", level, now.mono_s, rules.zone.dwell_s, "hub", said)
+    if cause:
+        observed = cause.observed_at or state.issued_at
+        age_s = min(max(0.0, (state.issued_at - observed).total_seconds()), longest_s)
+        length_s = rules.zone.dwell_s
+        if cause.rule == Kind.MANUAL_HOLD and cause.value:
+            length_s = min(max(0.0, cause.value), longest_s)
+            if cause.until:
+                left_s = (cause.until - state.issued_at).total_seconds()
+                age_s = min(age_s, max(0.0, length_s - left_s))
+        details = (cause.source, cause.text, cause.value, cause.unit, cause.model, cause.hold)
+        taken = Trigger(cause.rule, level, now.mono_s - age_s, length_s, *details)
+        taken = _named(replace(taken, wall_s=observed.timestamp()))
+    stored = rules.holds.get(taken.key)
     # A stored hold is older than the published one only if a later trigger was not committed.
-    if stored is None or stored.at_s < inherited.at_s - STATE_LIFETIME_S:
-        rules.hold(inherited)
+    if stored is None or stored.at_s < taken.at_s - STATE_LIFETIME_S:
+        rules.hold(taken)

@@ -1,10 +1,11 @@
 """A site's step: inputs in; states, events and rows to store out. It does no input or output."""
 
+import itertools
 import logging
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from fulmen_core import topics
 from fulmen_core.alerts import Level, ZoneEvent, ZoneState
 from fulmen_core.clock import Instant
 from fulmen_core.messages import Detection, Health, Readings
@@ -16,13 +17,25 @@ from fulmen_hub.announcer import Announcer
 from fulmen_hub.config import HubConfig
 from fulmen_hub.faults import Faults
 from fulmen_hub.forecast.message import ZoneForecast
+from fulmen_hub.ingest.answer import Answer, FromFeed
 from fulmen_hub.ingest.intake import Intake
-from fulmen_hub.inputs import Fault, FromFeed, Recorded, SiteInput, Snapshot, Unreadable
+from fulmen_hub.ingest.strike_checks import printable
+from fulmen_hub.inputs import (
+    Fault,
+    Interruption,
+    Recorded,
+    RivalState,
+    SiteInput,
+    Snapshot,
+    Unreadable,
+)
 from fulmen_hub.locate.flashes import Flash, FlashLocator, Sighting
 
 log = logging.getLogger(__name__)
 
 STORE = "store"
+MOST_STRIKES_PER_STEP = 1000
+_RIVAL = "another hub is speaking for this site"
 
 
 @dataclass(slots=True)
@@ -43,21 +56,42 @@ class Site:
     def __init__(self, config: HubConfig, now: Instant) -> None:
         self.config = config
         self.rules = Rules(config.zones, config.sources)
-        self.desk = Desk(list(self.rules.zones))
+        self.desk = Desk(self.rules.zones)
         self.intake = Intake(config, self.desk)
         self.announcer = Announcer(config.site, self.rules.zones, now)
         self.faults = Faults(config.site)
         self.set_aside = 0
         self.restored = False
+        self.memory = ""
+        # When the last hub last committed, and when the broker says that it last spoke.
+        self.stored_wall_s: float | None = None
+        self.said_wall_s = -math.inf
+        self._rival_s = -math.inf
+        self._doubts: dict[str, str] = {}
         self._locator = FlashLocator()
 
+    @property
+    def busy(self) -> bool:
+        """Strikes are waiting for the next step."""
+        return any(checks.waiting for checks in self.intake.checks.values())
+
+    @property
+    def unread(self) -> bool:
+        """Some of those may raise a level."""
+        return any(checks.unread for checks in self.intake.checks.values())
+
     def step(
-        self, inputs: Iterable[SiteInput], now: Instant, real: Instant | None = None
+        self,
+        inputs: Iterable[SiteInput],
+        now: Instant,
+        real: Instant | None = None,
+        *,
+        unread: bool = False,
     ) -> Outputs:
-        """`real` is true time where `now` is not, as in the demo."""
+        """`real` is true time where `now` is not, as in the demo. `unread` input stops any fall."""
         outputs = Outputs(now)
         found: list[Input | Sighting] = []
-        for item in inputs:
+        for item in itertools.chain(inputs, self._checked()):
             try:
                 found += self._take(item, outputs)
             except Exception as error:
@@ -68,7 +102,11 @@ class Site:
         self.intake.gain.step(now.mono_s)
         self.faults.set("mills", self.intake.gain.problem)
         self.rules.step(
-            self._in_service(facts, now.mono_s), now.mono_s, may_fall=STORE not in self.faults
+            self._in_service(facts, now.mono_s),
+            now.mono_s,
+            may_fall=STORE not in self.faults,
+            unread=unread or self.unread,
+            urgent=self._rival_s == now.mono_s or any(map(_ends_coverage, outputs.recorded)),
         )
         for name, rules in self.rules.zones.items():
             drill = self.desk.drill(name, rules.level, now.mono_s)
@@ -93,7 +131,13 @@ class Site:
             else:
                 outputs.measured.append(item)
                 return self.intake.hear(item, now)
-        elif isinstance(item, FromFeed | Action | ZoneForecast):
+        elif isinstance(item, Answer | FromFeed) and item.feed not in self.intake.feeds:
+            problem = f"feed {printable(item.feed[:64])} is not in the hub's config: add it"
+            self.faults.passing("unlisted", problem, now.mono_s)
+        elif isinstance(item, Answer):
+            return self._answered(item, outputs)
+        elif isinstance(item, Recorded):
+            item = self.desk.resolved(item) if isinstance(item, Action) else item
             outputs.recorded.append(item)
             return self._recorded(item, now)
         elif isinstance(item, Fault) and item.passing and item.problem:
@@ -105,17 +149,46 @@ class Site:
             outputs.unreadable.append(item)
             problem = f"set aside a message on {item.topic}: {item.cause}"
             self.faults.passing("unreadable", problem, now.mono_s)
-            return [
-                ledger.missed(now)
-                for name, ledger in self.intake.feeds.items()
-                if item.topic == topics.feed(self.config.site, name)
-            ]
         elif isinstance(item, Snapshot):
             memory.restore(self, item, now)
             self.restored = True
+        elif isinstance(item, RivalState):
+            self._rival(item.state, now)
         else:
             memory.inherit(self, item, now)
         return ()
+
+    def _answered(self, answer: Answer, outputs: Outputs) -> Iterable[Input | Sighting]:
+        try:
+            doubt = self.intake.check(answer, outputs.now)
+        except Exception as error:
+            log.exception("an answer could not be checked")
+            doubt = FromFeed(feed=answer.feed, problem=printable(f"{answer.name}: {error!r}"))
+        return self._take(doubt, outputs) if doubt else ()
+
+    def _checked(self) -> Iterator[FromFeed]:
+        for checks in self.intake.checks.values():
+            yield from checks.release(MOST_STRIKES_PER_STEP)
+
+    def _rival(self, state: ZoneState, now: Instant) -> None:
+        """Its operators' reports do not all reach this hub, so nothing here can be clear."""
+        if self._rival_s != now.mono_s:
+            self._rival_s = now.mono_s
+            self.faults.passing("rival", f"{_RIVAL}: stop one of them", now.mono_s)
+            for rules in self.rules.zones.values():
+                rules.wait_a_dwell(now.mono_s, _RIVAL)
+        memory.answer_rival(self, state, now)
+
+    def _note_doubt(self, item: FromFeed, now_s: float) -> None:
+        """A doubt stays in view until the feed has covered again, and a little longer."""
+        name = f"feed {item.feed} input"
+        if item.problem:
+            if name in self.faults and self._doubts.get(name) != item.problem:
+                log.warning("%s %s: %s", self.config.site, name, item.problem)
+            self._doubts[name] = item.problem
+            self.faults.set(name, item.problem)
+        elif item.report.complete_through and name in self._doubts:
+            self.faults.passing(name, self._doubts.pop(name), now_s)
 
     def _recorded(self, item: Recorded, now: Instant) -> Iterator[Input]:
         if isinstance(item, Action):
@@ -135,11 +208,11 @@ class Site:
                     unit="probability",
                     model=item.model,
                 )
-        elif item.feed in self.intake.feeds:
-            yield from self.intake.feeds[item.feed].hear(item.report, now)
+        elif isinstance(item, Interruption):
+            yield from self.intake.interrupt(item, now)
         else:
-            problem = f"feed {item.feed[:64]} is not in the hub's config: add it"
-            self.faults.passing("unlisted", problem, now.mono_s)
+            self._note_doubt(item, now.mono_s)
+            yield from self.intake.hear_feed(item, now)
 
     def _locate(self, sightings: list[Sighting], outputs: Outputs) -> list[Evidence]:
         try:
@@ -157,5 +230,9 @@ class Site:
                 # None of it may span a time when the source's triggers were ignored.
                 back_s = self.desk.back_in_service_s(fact.source)
                 yield fact if back_s <= fact.start_s else replace(fact, start_s=back_s)
-            elif isinstance(fact, Outage) or self.desk.in_service(fact.source, now_s):
+            elif not isinstance(fact, Evidence) or self.desk.in_service(fact.source, now_s):
                 yield fact
+
+
+def _ends_coverage(item: Recorded) -> bool:
+    return isinstance(item, Interruption) or (isinstance(item, FromFeed) and bool(item.problem))

@@ -13,7 +13,8 @@ from fulmen_core.strikes import Strike
 from fulmen_hub.actions import Acknowledgement
 from fulmen_hub.config import Station
 from fulmen_hub.forecast.message import ZoneForecast
-from fulmen_hub.inputs import FromFeed, Recorded
+from fulmen_hub.ingest.answer import FromFeed
+from fulmen_hub.inputs import Recorded
 from fulmen_hub.locate.flashes import Flash
 from fulmen_hub.site import Outputs, Site
 
@@ -61,6 +62,10 @@ class View:
     acknowledged: Mapping[str, Acknowledgement]
     out_of_service_until_s: Mapping[str, float]
     set_aside: int
+    restored: bool
+    """The saved state has been taken in."""
+    memory: str
+    """It changes when the hub has forgotten something, and so what people were last told."""
 
 
 class Viewer:
@@ -111,7 +116,7 @@ class Viewer:
                 station.name: self._station(station, now) for station in site.config.stations
             },
             feeds={
-                name: FeedView(list(feed.covered), histories[name].problem(now.mono_s))
+                name: FeedView(feed.covered, histories[name].problem(now.mono_s))
                 for name, feed in site.intake.feeds.items()
             },
             faults=site.faults.current(now.mono_s),
@@ -125,6 +130,8 @@ class Viewer:
                 if until_s > now.mono_s
             },
             set_aside=site.set_aside,
+            restored=site.restored,
+            memory=site.memory,
         )
 
     def _station(self, station: Station, now: Instant) -> StationView:

@@ -26,7 +26,11 @@ class Watched:
         for path in self.inbox.iterdir():
             if path.stat().st_mtime > time.time() - 2:
                 os.utime(path, (time.time() - 2,) * 2)
-        return [news.cause for news in self.poller.poll(T0 + since_s) if isinstance(news, Skipped)]
+        return [
+            news.cause
+            for news in self.poller.poll(lambda: T0 + since_s)
+            if isinstance(news, Skipped)
+        ]
 
 
 def radar(path, since_s, dbz=40, lat=LAT, **described):

@@ -25,7 +25,7 @@ def test_a_zone_renamed_in_a_storm_does_not_come_back_clear():
     bench.run(2, mill, field=2000)
     saved = bench.saved()
     bench.restart(saved.model_copy(update={"zones": {"old": saved.zones["pitch"]}}))
-    assert bench.run(DWELL - 2, mill) == {"unknown"}
+    assert bench.run(DWELL - 2, mill) == {"warning"}
     assert "clear" in bench.run(4, mill)
 
 

@@ -1,73 +1,22 @@
 """A feed covers only what it can prove. Each test polls one into a site and reads the level."""
 
 import json
-import os
 import re
-import time
 import tomllib
 from email.utils import formatdate
 
 import pytest
 
 from fulmen_core.area import Area
-from fulmen_core.clock import Instant, iso, parse_time
+from fulmen_core.clock import iso, parse_time
 from fulmen_core.errors import InputError
 from fulmen_core.link import Broker, Link
-from fulmen_core.strikes import StrikeReport
 from fulmen_hub.feeds.settings import goes_for
-from fulmen_hub.feeds.worker import Poller, Reading, Skipped
-from fulmen_hub.inputs import FromFeed
-from fulmen_hub.site import Site
-from support.feeds import LAT, LON, Provider, site_with
+from support.feeds import LAT, LON, T0, Watched, drop, site_with, table
 from support.needs import ROOT
 from support.servers import wait_for
 
-T0 = 1_717_243_200.0
 FAR = (0, -10, -60)
-
-
-class Watched:
-    def __init__(self, root, fatal=(), **feed):
-        zone = [{"name": "pad", "lat": LAT, "lon": LON, "dwell": "5 min"}]
-        config = site_with(root, feed, zone=zone)
-        self.poller, self.site = (
-            Poller(config, config.feeds[0], fatal),
-            Site(config, Instant(T0, T0)),
-        )
-        self.skipped, self.strikes, self.readings = [], [], []
-
-    def at(self, since_s):
-        """The level after a poll."""
-        now_s = T0 + since_s
-        *news, polled = self.poller.poll(now_s)
-        self.problem = polled.problem
-        reports = [item for item in news if isinstance(item, StrikeReport)]
-        self.skipped += [item.cause for item in news if isinstance(item, Skipped)]
-        self.readings += [item for item in news if isinstance(item, Reading)]
-        self.strikes += [strike for report in reports for strike in report.strikes]
-        inputs = [FromFeed(feed="net", report=report) for report in reports]
-        self.site.step(inputs, Instant(now_s, now_s))
-        return self.site.rules.zones["pad"].level
-
-    @property
-    def covered(self):
-        spans = self.site.intake.feeds["net"].covered
-        return [(round(start_s - T0), round(end_s - T0)) for start_s, end_s in spans]
-
-
-@pytest.fixture
-def provider():
-    with Provider() as server:
-        yield server
-
-
-def table(*strikes):
-    return "time,lat,lon\n" + "".join(f"{iso(T0 + s)},{lat},{lon}\n" for s, lat, lon in strikes)
-
-
-def drop(path, content):
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    os.utime(path, (time.time() - 1.01,) * 2)
 
 
 def by_minute(root, minutes, content=lambda minute: table(), **feed):
@@ -154,7 +103,7 @@ def answer(until_s, *strikes):
 
 
 def test_mapped_json_covers_through_its_stamp_and_not_when_frozen(tmp_path, provider):
-    watched = Watched(tmp_path, url=provider.url + "/a", **MAPPED)
+    watched = Watched(tmp_path, provider=provider, url=provider.url + "/a", **MAPPED)
     provider.pages["/a"] = (200, {}, answer(-70))
     assert watched.at(0) == "clear"
     provider.pages["/a"] = (200, {"Last-Modified": formatdate(T0 + 300)}, answer(-70) + b" ")
@@ -165,7 +114,7 @@ def test_mapped_json_covers_through_its_stamp_and_not_when_frozen(tmp_path, prov
 
 
 def test_without_a_stamp_only_the_files_date_or_a_recent_strike_proves_life(tmp_path, provider):
-    watched = Watched(tmp_path, url=provider.url + "/a", window="15 min")
+    watched = Watched(tmp_path, provider=provider, url=provider.url + "/a", window="15 min")
     provider.pages["/a"] = (200, {}, b"[]")
     assert watched.at(0) == "unknown" and "complete_through" in watched.skipped[0]
     provider.pages["/a"] = (200, {"Last-Modified": formatdate(T0 + 20)}, b"[]")
@@ -189,7 +138,9 @@ def test_a_secret_is_sent_but_never_shown_or_redirected(
 ):
     (tmp_path / "key").write_text("s3/cret\n")
     provider.pages["/a"] = (302, {"Location": provider.url + "/b"}, b"")
-    watched = Watched(tmp_path, url=f"{provider.url}/a{query}", secret_file="key", **login)
+    watched = Watched(
+        tmp_path, provider=provider, url=f"{provider.url}/a{query}", secret_file="key", **login
+    )
     watched.at(0)
     [(path, headers)] = provider.requests
     assert (headers[header] if header else path) == sent
@@ -199,7 +150,7 @@ def test_a_secret_is_sent_but_never_shown_or_redirected(
 def test_an_answer_that_breaks_off_is_not_read(tmp_path, provider):
     headers = {"Content-Length": 500, "Last-Modified": formatdate(T0)}
     provider.pages["/a"] = (200, headers, table().encode())
-    watched = Watched(tmp_path, url=provider.url + "/a")
+    watched = Watched(tmp_path, provider=provider, url=provider.url + "/a")
     watched.at(0)
     assert "no whole answer" in watched.problem and not watched.covered
 
@@ -208,9 +159,9 @@ def test_goes_catches_up_leaves_gaps_and_allows_for_position_error(tmp_path, pro
     keys = {start: provider.add_glm(tmp_path, T0 + start, [FAR]) for start in range(-400, -20, 20)}
     whole = provider.pages[keys[-200]]
     provider.pages[keys[-200]] = (200, {}, whole[2][:2000])
-    watched = Watched(tmp_path, goes="east", url=provider.url)
+    watched = Watched(tmp_path, provider=provider, goes="east", url=provider.url)
     assert watched.at(0) == watched.at(5) == "unknown"
-    assert watched.covered == [(-400, -200), (-180, -20)] and not watched.strikes
+    assert watched.covered == [(-180, -20)] and not watched.strikes
     assert keys[-200].endswith(watched.skipped[0].split(":")[0])
     provider.pages[keys[-200]] = whole
     assert watched.at(10) == "clear"
@@ -220,11 +171,13 @@ def test_goes_catches_up_leaves_gaps_and_allows_for_position_error(tmp_path, pro
 
 
 def test_a_satellite_that_sees_no_flash_anywhere_soon_stops_covering(tmp_path, provider):
-    watched = Watched(tmp_path, goes="east", url=provider.url)
+    watched = Watched(tmp_path, provider=provider, goes="east", url=provider.url)
+    covered = []
     for start in range(0, 200, 20):
         provider.add_glm(tmp_path, T0 + start, [FAR] * (start == 0))
         watched.at(start + 40)
-    assert watched.covered == [(0, 140)] and "blind" in watched.skipped[0]
+        covered.append(watched.covered)
+    assert covered[6:8] == [[(0, 140)], []] and "blind" in watched.skipped[0]
 
 
 def test_mqtt_covers_only_since_the_last_break(tmp_path, mosquitto, request):
@@ -245,7 +198,7 @@ def test_mqtt_covers_only_since_the_last_break(tmp_path, mosquitto, request):
     wait_for(lambda: watched.at(150) and watched.problem)
     mosquitto.start()
     deliver(300, answer(230, (220, LAT, LON)))
-    assert watched.covered == [(0, 30), (200, 230)]
+    assert watched.covered == [(200, 230)]
     assert watched.at(301) == "warning"
 
 

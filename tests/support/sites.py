@@ -9,7 +9,8 @@ from fulmen_edge.agent import Agent, Sampled
 from fulmen_edge.contracts import MillSample
 from fulmen_edge.mill import MillSettings
 from fulmen_hub.config import HubConfig
-from fulmen_hub.inputs import FromFeed, Snapshot
+from fulmen_hub.ingest.answer import FromFeed
+from fulmen_hub.inputs import Snapshot
 from fulmen_hub.memory import snapshot
 from fulmen_hub.site import Site
 

@@ -3,6 +3,7 @@
 import secrets
 import socket
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,13 +20,14 @@ from fulmen_core.clock import system_clock
 from fulmen_core.errors import InputError
 from fulmen_core.rules.inputs import Covering
 from fulmen_core.rules.site import Rules
-from fulmen_core.strikes import StrikeReport
 from fulmen_core.units import MILL_REACH_KM
 from fulmen_edge.config import EdgeConfig
 from fulmen_edge.mill import MillSettings
 from fulmen_hub.config import HubBroker, HubConfig
 from fulmen_hub.feeds.settings import Feed, StrikeSource
 from fulmen_hub.feeds.worker import Polled, Poller, Skipped
+from fulmen_hub.ingest.answer import Answer
+from fulmen_hub.site import Site
 from fulmen_hub.store.database import alembic_config, cause, open_database
 
 _WANTED_MEGABYTES = 2000
@@ -138,14 +140,18 @@ def _feed(config: HubConfig, feed: Feed) -> Verdict:
     if isinstance(feed, StrikeSource) and (feed.topic or not feed.polled):
         return warn(subject, "comes over MQTT: its age shows once the hub runs")
     skipped, covered, problem = [], False, None
+    site = Site(config, system_clock())
     # A scratch folder, so that the hub's own frames are left alone.
     with tempfile.TemporaryDirectory() as scratch:
         try:
             poller = Poller(config.model_copy(update={"data_dir": Path(scratch)}), feed)
-        except OSError as error:
+        except (InputError, OSError) as error:
             return fail(subject, str(error))
-        for news in poller.poll(system_clock().wall_s):
-            covered |= isinstance(news, StrikeReport) and news.complete_through is not None
+        for news in poller.poll(time.time):
+            if isinstance(news, Answer):
+                doubt = site.intake.check(news, system_clock())
+                skipped += [doubt.problem] if doubt and doubt.problem else []
+                covered |= doubt is None and news.span is not None
             skipped += [news.cause] if isinstance(news, Skipped) else []
             problem = news.problem if isinstance(news, Polled) else problem
         gave = covered or any(Path(scratch).rglob("*.npz"))

@@ -73,6 +73,6 @@ class StormForecasts:
         feed = FrameSource(name=kind, kind=kind, folder=path.parent)
         if self._files:
             delivery = Delivery(path.name, "", None, lambda: Document.open(path))
-            list(FrameReader(feed, self._site_grid, self._frames).take(delivery, frame.known_s))
+            FrameReader(feed, self._site_grid, self._frames).take(delivery, frame.known_s)
         else:
             self._frames.add(kind, frame, frame.known_s, feed.delay_s)

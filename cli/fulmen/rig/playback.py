@@ -15,7 +15,8 @@ from fulmen_core.strikes import StrikeReport
 from fulmen_edge.agent import Agent, Sampled
 from fulmen_edge.contracts import MillSample
 from fulmen_edge.mill import MillSettings
-from fulmen_hub.inputs import FromFeed, SiteInput
+from fulmen_hub.ingest.answer import FromFeed
+from fulmen_hub.inputs import SiteInput
 from fulmen_models.data.records import MillSeries, Strikes
 
 Tick = tuple[float, list[SiteInput]]

@@ -19,7 +19,7 @@ from fulmen_core.link import Link
 from fulmen_core.messages import Detection, Health, Readings
 from fulmen_hub.config import HubConfig
 from fulmen_hub.hub import INBOX, Hub
-from fulmen_hub.inputs import FromFeed, SiteInput
+from fulmen_hub.inputs import SiteInput
 from fulmen_hub.site import Outputs, Site
 from fulmen_hub.store import queries
 
@@ -57,7 +57,10 @@ def stored_ticks(connection: Connection, site: str, start_s: float, end_s: float
 
 
 class Lockstep:
-    """A whole hub whose clock moves only when all that was sent for a tick has arrived."""
+    """A whole hub whose clock moves only when all that was sent for a tick has arrived.
+
+    Recorded strikes go straight in: the checks on a live feed's timing do not suit them.
+    """
 
     def __init__(self, config: HubConfig, start_s: float, parts: Sequence[str] = ()) -> None:
         self._now = Instant(start_s, start_s)
@@ -65,7 +68,7 @@ class Lockstep:
         self._site = config.site
         self._link = Link(config.broker)
         self._exits = contextlib.ExitStack()
-        self.hub = Hub(config, lambda: self._now, parts)
+        self.hub = Hub(config, lambda: self._now, parts, live=False)
 
     def __enter__(self) -> Self:
         with contextlib.ExitStack() as exits:
@@ -84,9 +87,7 @@ class Lockstep:
     def step(self, now_s: float, inputs: Iterable[SiteInput]) -> Outputs:
         self._now = Instant(now_s, now_s)
         for item in inputs:
-            if isinstance(item, FromFeed):
-                self._send(topics.feed(self._site, item.feed), item.report.model_dump_json())
-            elif isinstance(item, Readings | Detection | Health):
+            if isinstance(item, Readings | Detection | Health):
                 topic = topics.station(self._site, item.station, _LEAVES[type(item)])
                 self._send(topic, item.model_dump_json())
             else:

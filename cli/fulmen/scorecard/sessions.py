@@ -12,7 +12,7 @@ from fulmen_core.geometry import Floats
 from fulmen_hub.config import HubConfig
 from fulmen_hub.forecast.forecaster import forecast, zone_forecasts
 from fulmen_hub.forecast.settings import site_grid
-from fulmen_hub.inputs import FromFeed
+from fulmen_hub.ingest.answer import FromFeed
 from fulmen_hub.store import queries
 from fulmen_hub.store.database import opened
 from fulmen_models.data.mill_minutes import BREAK_S

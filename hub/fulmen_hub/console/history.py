@@ -16,7 +16,7 @@ from fulmen_core.messages import Detection, Payload
 from fulmen_hub.actions import Action
 from fulmen_hub.config import HubConfig
 from fulmen_hub.console.strikes import rows_of
-from fulmen_hub.inputs import FromFeed
+from fulmen_hub.ingest.answer import FromFeed
 from fulmen_hub.store import queries, schema
 
 # Strikes are stored by when they were known, which may be this long after they fell.

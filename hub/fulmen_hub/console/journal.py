@@ -18,7 +18,7 @@ _DEEDS = {
     "acknowledge": "acknowledged",
     "thunder_heard": "heard thunder",
     "hold": "started a hold",
-    "release": "released the manual hold",
+    "release": "released {holds}",
     "out_of_service": "took {source} out of service",
     "in_service": "put {source} back in service",
     "drill": "started a {level} drill",
@@ -75,9 +75,18 @@ def _level(event: ZoneEvent, unit: str) -> Entry:
 
 
 def _action(known_s: float, action: Action) -> Entry:
-    what = _DEEDS[action.kind].format(source=action.source, level=action.level)
+    what = _DEEDS[action.kind].format(
+        source=action.source, level=action.level, holds=_holds(action)
+    )
     length = f" for {duration(action.duration_s)}" if action.duration_s else ""
     return Entry(known_s, "action", action.zone or "", what + length, action.by, action.note)
+
+
+def _holds(release: Action) -> str:
+    if "ended" not in release.model_fields_set:
+        # Stored by a version that kept one hold to a zone.
+        return "the manual hold"
+    return " and ".join(f"{owner}'s hold" for owner in release.ended.values()) or "nothing"
 
 
 def _message(delivery: Delivery) -> Entry:

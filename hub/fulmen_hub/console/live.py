@@ -72,21 +72,22 @@ class Live:
 
         return await asyncio.wrap_future(self._mapper.submit(written))
 
-    async def take(self, action: Action) -> bool:
-        """Whether the rules took the action in good time. If not, they may yet."""
-        loop, taken = asyncio.get_running_loop(), asyncio.Event()
+    async def take(self, action: Action) -> Action | None:
+        """The action as the rules took it, if they did so in good time. If not, they may yet."""
+        loop, taken = asyncio.get_running_loop(), asyncio.Queue[Action]()
 
         def notice(outputs: Outputs) -> None:
-            if any(item is action for item in outputs.recorded):
-                loop.call_soon_threadsafe(taken.set)
+            for item in outputs.recorded:
+                if isinstance(item, Action) and item.id == action.id:
+                    loop.call_soon_threadsafe(taken.put_nowait, item)
 
         forget = self._hub.listen(notice)
         try:
             async with asyncio.timeout(STALE_S):
                 await asyncio.to_thread(self._hub.submit, action)
-                return await taken.wait()
+                return await taken.get()
         except TimeoutError:
-            return False
+            return None
         finally:
             forget()
 

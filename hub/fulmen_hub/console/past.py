@@ -55,7 +55,7 @@ class Past:
         )
 
     def _desk(self, connection: Connection, time_s: float) -> Desk:
-        desk, period = Desk([]), Period(max(0.0, time_s - LONGEST_S["out_of_service"]), time_s)
+        desk, period = Desk({}), Period(max(0.0, time_s - LONGEST_S["out_of_service"]), time_s)
         for known_s, action in history.actions(connection, self._config.site, period):
             list(desk.take(action, Instant(known_s, known_s)))
         return desk

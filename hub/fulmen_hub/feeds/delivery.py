@@ -1,10 +1,28 @@
 """What every kind of source hands over."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from fulmen_models.data.document import Document
+
+WallClock = Callable[[], float]
+
+
+@dataclass(frozen=True)
+class Request:
+    """How a delivery was fetched over HTTP.
+
+    It cannot hold strikes from before `from_s` or after `asked_s`. `next_url` is from the `Link`
+    header, `limit` is from the address, and `follow` fetches another page.
+    """
+
+    asked_s: float
+    from_s: float
+    ranged: bool
+    next_url: str | None
+    limit: int | None
+    follow: Callable[[str], "Delivery"]
 
 
 @dataclass(frozen=True)
@@ -15,17 +33,29 @@ class Delivery:
     version: str
     made_s: float | None
     open: Callable[[], Document]
+    clock_ahead_s: float = 0.0
+    request: Request | None = None
 
 
 @dataclass(frozen=True)
-class Gap:
-    """Something from before `until_s` may have been lost."""
+class Burst:
+    """Messages that came close together, and are read as one."""
 
-    until_s: float
+    name: str
+    version: str
+    messages: Sequence[Delivery]
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The link was down or overflowed, so messages up to now may be missing."""
 
 
 class Source(Protocol):
     pause_s: float
 
-    def poll(self, now_s: float) -> Iterator[Delivery | Gap]:
-        """What is new. Raises InputError while the source cannot be reached."""
+    def poll(self, clock: WallClock) -> Iterator[Delivery | Burst | Lost]:
+        """What is new. Raises InputError while the source cannot be reached.
+
+        `clock` gives the hub's time. A source reads it afresh, since its process may be paused.
+        """

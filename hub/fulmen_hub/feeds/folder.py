@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from fulmen_core.errors import InputError
-from fulmen_hub.feeds.delivery import Delivery
+from fulmen_hub.feeds.delivery import Delivery, WallClock
 from fulmen_models.data.document import Document
 from fulmen_models.data.kinds import is_data
 
@@ -24,8 +24,8 @@ class Folder:
         self._seen: dict[Path, tuple[float, int]] | None = None
         self._changing: set[Path] = set()
 
-    def poll(self, now_s: float) -> Iterator[Delivery]:
-        real_s, present = time.time(), dict(self._scan())
+    def poll(self, clock: WallClock) -> Iterator[Delivery]:
+        now_s, real_s, present = clock(), time.time(), dict(self._scan())
         if self._seen is None:
             oldest_s = real_s - self._look_back_s
             self._seen = {path: state for path, state in present.items() if state[0] < oldest_s}
@@ -39,7 +39,8 @@ class Folder:
                 continue
             self._seen[path] = modified_s, size
             opener = functools.partial(Document.open, path)
-            yield Delivery(str(path), f"{modified_s} {size}", now_s - real_s + modified_s, opener)
+            made_s, ahead_s = now_s - real_s + modified_s, max(0.0, modified_s - time.time())
+            yield Delivery(str(path), f"{modified_s} {size}", made_s, opener, ahead_s)
 
     def _scan(self) -> Iterator[tuple[Path, tuple[float, int]]]:
         if not os.access(self._folder, os.R_OK | os.X_OK) or not self._folder.is_dir():

@@ -1,17 +1,22 @@
 """Another system's strikes, as JSON on an MQTT topic."""
 
 import functools
-import time
+import math
 from collections import deque
 from collections.abc import Iterator
 
+from fulmen_core.clock import system_clock
 from fulmen_core.errors import InputError
-from fulmen_core.link import Broker, Link, Received
-from fulmen_hub.feeds.delivery import Delivery, Gap
+from fulmen_core.link import Broker, Received
+from fulmen_core.messages import MAX_REPORT_BYTES
+from fulmen_core.probed_link import ProbedLink
+from fulmen_hub.feeds.delivery import Burst, Delivery, Lost, WallClock
+from fulmen_hub.hearing import PATIENCE_S
 from fulmen_models.data.document import Document
 
-MOST_WAITING = 10_000
-MAX_MESSAGE_BYTES = 10_000_000
+MOST_WAITING = 100_000
+MOST_WAITING_BYTES = 200_000_000
+_BURST_S = 1.0
 
 
 class Mqtt:
@@ -21,28 +26,48 @@ class Mqtt:
 
     def __init__(self, broker: Broker, topic: str) -> None:
         self._waiting: deque[tuple[float, Received]] = deque()
-        self._dropped, self._connections = False, 0
-        self._link = Link(broker, [topic], self._receive).__enter__()
+        # Each has one thread that writes it.
+        self._bytes_in = self._bytes_out = self._drops = self._drops_told = 0
+        self._connections, self._heard_s = 0, -math.inf
+        self._link = ProbedLink(broker, [topic], self._receive, self._hear).__enter__()
 
     def _receive(self, message: Received) -> None:
-        if len(self._waiting) < MOST_WAITING and len(message.payload) <= MAX_MESSAGE_BYTES:
-            self._waiting.append((time.monotonic(), message))
+        size = len(message.payload)
+        room = min(MAX_REPORT_BYTES, MOST_WAITING_BYTES - self._bytes_in + self._bytes_out)
+        if len(self._waiting) < MOST_WAITING and size <= room:
+            self._bytes_in += size
+            self._waiting.append((system_clock().mono_s, message))
         else:
-            self._dropped = True
+            self._drops += 1
 
-    def poll(self, now_s: float) -> Iterator[Delivery | Gap]:
-        count, steady_s = len(self._waiting), time.monotonic()
-        problem, connections = self._link.problem, self._link.connections
-        if self._dropped:
-            self._dropped, problem = False, "messages are too many or too large, and were dropped"
-        if problem or connections != self._connections:
-            self._connections = connections
-            yield Gap(now_s)
-        for _ in range(count):
-            heard_s, (topic, payload, retained) = self._waiting.popleft()
-            # A retained message is of unknown age.
-            made_s = None if retained else now_s - steady_s + heard_s
-            name = f"{topic[:100]} #{heard_s:.3f}"
-            yield Delivery(name, "", made_s, functools.partial(Document.of, topic[:100], payload))
+    def _hear(self, through_s: float) -> None:
+        self._heard_s = through_s
+
+    def poll(self, clock: WallClock) -> Iterator[Burst | Lost]:
+        link, heard_s, drops = self._link, self._heard_s, self._drops
+        problem, connections = link.problem, link.connections
+        if drops != self._drops_told:
+            problem = "messages are too many or too large, and were dropped"
+        if (connections, drops) != (self._connections, self._drops_told) and not link.problem:
+            self._connections, self._drops_told = connections, drops
+            yield Lost()
+        yield from self._bursts(clock() - system_clock().mono_s)
+        link.probe()
+        if not problem and system_clock().mono_s - heard_s > PATIENCE_S:
+            problem = "its broker is not answering, or its messages cannot be read fast enough"
         if problem:
             raise InputError(problem)
+
+    def _bursts(self, offset_s: float) -> Iterator[Burst]:
+        """A retained message is of unknown age, and stands alone."""
+        bursts: list[list[Delivery]] = []
+        for _ in range(len(self._waiting)):
+            heard_s, (topic, payload, retained) = self._waiting.popleft()
+            self._bytes_out += len(payload)
+            made_s, name = None if retained else offset_s + heard_s, topic[:100]
+            began_s = bursts[-1][0].made_s if bursts else None
+            if made_s is None or began_s is None or made_s - began_s > _BURST_S:
+                bursts.append([])
+            opener = functools.partial(Document.of, name, payload)
+            bursts[-1].append(Delivery(name, f"{heard_s:.6f}", made_s, opener))
+        return (Burst(burst[0].name, burst[0].version, burst) for burst in bursts)

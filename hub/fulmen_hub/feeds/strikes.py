@@ -1,186 +1,221 @@
-"""From a delivery to new strikes, and the interval for which the feed is provably complete."""
+"""From a delivery to an answer: its strikes, and the time for which it claims to have them all.
+
+The hub's `StrikeChecks` decide what to believe of it.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import replace
 
-import numpy as np
-
-from fulmen_core.clock import iso, to_datetime
-from fulmen_core.geometry import great_circle_km
-from fulmen_core.messages import MAX_CLOCK_SKEW_S
+from fulmen_core.errors import InputError
+from fulmen_core.ranges import join
+from fulmen_core.rules.coverage import JOIN_S
 from fulmen_core.rules.policy import Zone
-from fulmen_core.strikes import Strike, StrikeReport
-from fulmen_hub.feeds.delivery import Delivery
+from fulmen_hub.feeds.delivery import Burst, Delivery, Request
+from fulmen_hub.feeds.pages import Page, SilentCap, read_page
 from fulmen_hub.feeds.settings import StrikeSource, glm_sees
+from fulmen_hub.ingest.answer import Answer, Span
+from fulmen_hub.ingest.strikes import look_back_s
 from fulmen_models.data.document import Document
-from fulmen_models.data.json_table import is_json, json_table, load_json, select
+from fulmen_models.data.json_table import json_table
 from fulmen_models.data.options import ReadOptions
 from fulmen_models.data.records import Strikes
-from fulmen_models.data.strikes import parse_strikes, strikes_in
+from fulmen_models.data.salvage import salvage_records
 from fulmen_models.data.times import times
 
-# Beyond any zone's radii and the forecast's grid.
-NEAR_KM = 300.0
-# Networks do locate strikes a thousand km outside the area that they vouch for.
-ASTRAY_KM = 2000.0
 # The Earth is never this long without a flash in GLM's view, unless GLM is blind.
 GLM_QUIET_S = 120.0
-_MOST_PER_REPORT = 2000
-_MOST_GAPS = 100
-
-Span = tuple[float, float]
+MOST_PAGES = 100
+# The hub checks an answer within one step.
+MOST_PER_ANSWER = 200_000
 
 
 class StrikeReader:
-    """Strikes always go on. Whatever casts doubt on a delivery stops only its coverage."""
+    def __init__(
+        self, feed: StrikeSource, zones: Sequence[Zone], covered_through_s: float | None = None
+    ) -> None:
+        self._feed = feed
+        self.look_back_s = look_back_s(zones)
+        self._answered_through_s = covered_through_s
+        self._stamp_s = self._glm_flashed_s = -math.inf
+        self._cap = SilentCap()
 
-    def __init__(self, feed: StrikeSource, zones: Sequence[Zone]) -> None:
-        self._feed, self._zones = feed, zones
-        self.look_back_s = max(7200.0, *(zone.dwell_s for zone in zones))
-        self._seen: dict[tuple[float, float, float, bool], None] = {}
-        # No coverage may begin before any of these: by the delivery that was skipped, or by cause.
-        self._gaps: dict[str, float] = {}
-        self._through_s = self._stamp_s = self._glm_flashed_s = -math.inf
+    def resume_s(self, now_s: float) -> float:
+        """Where the next request must begin, so that no time goes unasked."""
+        through_s = self._answered_through_s
+        return now_s if through_s is None else max(through_s - 1, now_s - self.look_back_s)
 
-    def lose(self, name: str, until_s: float) -> None:
-        self._gaps[name] = until_s
-        if len(self._gaps) > _MOST_GAPS:
-            del self._gaps[min(self._gaps, key=self._gaps.__getitem__)]
+    def failed(self, item: Delivery | Burst, cause: str) -> Answer:
+        """For something that could not be read at all."""
+        return replace(self._answer(item), problem=cause)
 
-    def take(self, delivery: Delivery, now_s: float) -> Iterator[StrikeReport]:
-        """Raises InputError, after its strikes, for a delivery that cannot cover."""
-        document = delivery.open()
+    def take(self, item: Delivery | Burst, now_s: float) -> Iterator[Answer]:
+        for answer in (
+            self._burst(item, now_s) if isinstance(item, Burst) else self._one(item, now_s)
+        ):
+            strikes = answer.strikes
+            for end in range(len(strikes) % MOST_PER_ANSWER, len(strikes), MOST_PER_ANSWER):
+                yield Answer(answer.feed, answer.name, strikes[max(0, end - MOST_PER_ANSWER) : end])
+            yield replace(answer, strikes=strikes[-MOST_PER_ANSWER:])
+
+    def _answer(self, item: Delivery | Burst) -> Answer:
+        if isinstance(item, Burst):
+            return Answer(self._feed.name, item.name)
+        return Answer(
+            self._feed.name,
+            item.name,
+            made_s=None if item.request else item.made_s,
+            clock_ahead_s=item.clock_ahead_s,
+            mendable=True,
+        )
+
+    def _one(self, delivery: Delivery, now_s: float) -> Iterator[Answer]:
+        document, answer, request = delivery.open(), self._answer(delivery), delivery.request
         if document.holds_arrays:
-            yield from self._take_glm(document, now_s)
+            yield self._glm(document, answer)
             return
-        strikes, stamp_s = self._parse(document)
-        new = self._unseen(strikes, now_s)
-        yield from self._reports(new)
-        self._check(document, strikes, now_s)
-        if len(new) and new.time_s[0] < self._through_s:
-            self.lose("lag", now_s)
-            self._through_s = -math.inf
-            raise document.error(
-                f"a strike of {iso(new.time_s[0])} came later than the feed's delay: raise delay"
-            )
-        span = self._span(document, strikes, delivery.made_s, stamp_s, now_s)
-        self._gaps.pop(delivery.name, None)
-        start_s = max([span[0], *self._gaps.values()])
-        if start_s < span[1]:
-            self._through_s = max(self._through_s, span[1])
-            yield _covering(start_s, span[1])
-
-    def _parse(self, document: Document) -> tuple[Strikes, float | None]:
-        feed = self._feed
-        if not is_json(document):
-            return parse_strikes(document, feed.read), None
-        value = load_json(document)
-        strikes = strikes_in(json_table(document, value, feed.read, feed.records))
-        if feed.complete_through is None:
-            return strikes, None
-        stamps: list[Any] = select(document, value, feed.complete_through)
-        if not stamps:
-            raise document.error(f"the JSON has no {feed.complete_through!r}")
-        options = ReadOptions(time_zone=feed.read.time_zone, date_order=feed.read.date_order)
-        table = json_table(document, [{"time": stamp} for stamp in stamps], options)
-        return strikes, float(times(table).max())
-
-    def _check(self, document: Document, strikes: Strikes, now_s: float) -> None:
-        if cut := [note for note in document.notes if "half-written" in note]:
-            raise document.error(cut[0])
-        if self._feed.folder and not is_json(document) and document.data[-1] not in b"\r\n":
-            raise document.error("its last line has no line end, so it may be half-written")
-        if not len(strikes):
+        pages = [read_page(document, self._feed)]
+        parts = [self._strikes(document, pages)]
+        try:
+            link = request and (request.next_url or pages[-1].envelope.next_url)
+            while request and link:
+                # The strikes so far must not wait for the other pages.
+                yield Answer(answer.feed, answer.name, parts[-1])
+                if len(pages) == MOST_PAGES or (len(parts) > 1 and not any(map(len, parts[-2:]))):
+                    raise document.error("its pages do not end")
+                following = request.follow(link)
+                document, request = following.open(), following.request
+                pages.append(read_page(document, self._feed))
+                parts.append(self._strikes(document, pages[-1:]))
+                link = request and (request.next_url or pages[-1].envelope.next_url)
+        except InputError as error:
+            yield replace(answer, problem=str(error))
             return
-        if strikes.time_s[-1] > now_s + MAX_CLOCK_SKEW_S:
-            raise document.error(
-                f"a strike is dated {iso(strikes.time_s[-1])}, in the future:"
-                " check the clocks and read.time_zone"
-            )
-        area = self._feed.area
-        apart_km = great_circle_km(area.centre.lat, area.centre.lon, strikes.lat, strikes.lon)
-        if apart_km.min() > area.extent_km + ASTRAY_KM:
-            raise document.error("its strikes are far outside the feed's area; are they swapped?")
+        strikes = Strikes.merged(parts)
+        answer = replace(answer, strikes=strikes)
+        problems = [page.problem for page in pages]
+        try:
+            [stamp_s] = self._stamps(document, pages[:1])
+            span = self._span(document, strikes, delivery, stamp_s, now_s)
+        except InputError as error:
+            problems.append(str(error))
+        else:
+            answer = replace(answer, span=span, stamp_s=stamp_s)
+            self._answered_through_s = span[1] if span else self._answered_through_s
+        if cut := self._cut_short(pages, strikes, delivery.request):
+            problems.append(str(document.error(cut)))
+        yield replace(answer, problem=next(filter(None, problems), None))
+
+    def _burst(self, burst: Burst, now_s: float) -> Iterator[Answer]:
+        answer, document = self._answer(burst), Document(burst.name, b"")
+        pages = []
+        for message in burst.messages:
+            try:
+                pages.append(read_page(message.open(), self._feed))
+            except InputError as error:
+                pages.append(Page(problem=str(error)))
+        strikes = self._strikes(document, pages)
+        problems = [page.problem for page in pages]
+        if any(page.envelope.more for page in pages):
+            problems.append(f"{burst.name}: it is one page of several")
+        spans: list[Span] = []
+        stamps_s: list[float | None] = []
+        try:
+            stamps_s = self._stamps(document, pages)
+            for message, stamp_s in zip(burst.messages, stamps_s, strict=True):
+                if span := self._span(document, strikes, message, stamp_s, now_s):
+                    join(spans, *span, JOIN_S)
+        except InputError as error:
+            problems.append(str(error))
+        yield replace(
+            answer,
+            strikes=strikes,
+            span=spans[-1] if spans else None,
+            stamp_s=max(filter(None, stamps_s), default=None),
+            problem=next(filter(None, problems), None),
+        )
+
+    def _strikes(self, document: Document, pages: Sequence[Page]) -> Strikes:
+        """Reads the pages' records together, which is a hundred times quicker than one by one."""
+        parts = [page.strikes for page in pages if page.strikes is not None]
+        if records := [record for page in pages for record in page.records]:
+            strikes, error = salvage_records(document, records, self._feed.read)
+            parts.append(strikes)
+            pages[-1].problem = pages[-1].problem or (str(error) if error else None)
+        return Strikes.merged(parts)
+
+    def _stamps(self, document: Document, pages: Sequence[Page]) -> list[float | None]:
+        """The time through which each page says that it is complete."""
+        read = self._feed.read
+        options = ReadOptions(time_zone=read.time_zone, date_order=read.date_order)
+        stamps = [{"time": stamp} for page in pages for stamp in page.stamps]
+        found = iter(times(json_table(document, stamps, options)).tolist() if stamps else ())
+        return [max((next(found) for _ in page.stamps), default=None) for page in pages]
 
     def _span(
         self,
         document: Document,
         strikes: Strikes,
-        made_s: float | None,
+        delivery: Delivery,
         stamp_s: float | None,
         now_s: float,
-    ) -> Span:
-        feed = self._feed
-        length_s = feed.window_s - feed.delay_s
+    ) -> Span | None:
+        feed, request, made_s = self._feed, delivery.request, delivery.made_s
+        # Reading may come long after: what counts is when the provider last had its say.
+        spoke_s = request.asked_s if request else min(made_s or now_s, now_s)
+        end_s = spoke_s - feed.delay_s
         if stamp_s is not None:
-            if stamp_s > now_s + MAX_CLOCK_SKEW_S:
-                raise document.error(f"says it is complete through {iso(stamp_s)}, in the future")
             frozen, self._stamp_s = stamp_s == self._stamp_s, stamp_s
-            end_s = min(stamp_s, now_s - feed.delay_s)
-            return end_s if frozen else end_s - length_s, end_s
-        end_s = min(made_s or now_s, now_s) - feed.delay_s
-        if len(strikes) and strikes.time_s[-1] < end_s - length_s:
-            raise document.error(f"late: its newest strike is from {iso(strikes.time_s[-1])}")
-        if made_s is not None:
-            return end_s - length_s, end_s
-        if not len(strikes):
+            if frozen and stamp_s > end_s:
+                return None
+            end_s = min(end_s, stamp_s)
+        elif made_s is not None:
+            end_s = min(end_s, made_s - feed.delay_s)
+        elif not len(strikes):
             raise document.error("nothing shows that it is not frozen: set complete_through")
-        return end_s - length_s, min(end_s, float(strikes.time_s[-1]))
+        start_s = end_s - (feed.window_s - feed.delay_s)
+        if stamp_s is None and made_s is None:
+            end_s = max(start_s, min(end_s, float(strikes.time_s[-1])))
+        if request and request.ranged:
+            return request.from_s, end_s
+        if request and end_s < request.from_s:
+            raise document.error("it runs further behind than its window reaches: raise delay")
+        return max(start_s, request.from_s) if request else start_s, end_s
 
-    def _take_glm(self, document: Document, now_s: float) -> Iterator[StrikeReport]:
-        """Each file covers its own 20 s, so one that is missing or skipped is a gap by itself."""
+    def _cut_short(
+        self, pages: Sequence[Page], strikes: Strikes, request: Request | None
+    ) -> str | None:
+        first, last, count = pages[0].envelope, pages[-1].envelope, len(strikes)
+        if last.more or first.pages > len(pages):
+            return "it is one page of several, with no link that the hub can follow"
+        if (first.total or 0) > count:
+            return f"it holds {count:,} of {first.total:,} strikes: ask for a higher limit"
+        if request is None or len(pages) > 1 or first.total is not None:
+            return None
+        limit = request.limit or first.limit or first.default_limit
+        if count == limit or (count > (limit or 0) and self._cap.reached(strikes, request.from_s)):
+            return f"it may be cut at a limit of {count:,}: ask for a higher limit in the url"
+        return None
+
+    def _glm(self, document: Document, answer: Answer) -> Answer:
+        """Each file covers its own 20 s, so one that is missing is a gap by itself."""
         from fulmen_models.data.glm import parse_glm
 
         file = parse_glm(document)
-        yield from self._reports(self._unseen(file.strikes, now_s))
+        cause = file.problem
         if not glm_sees(file.nadir, self._feed.area):
-            raise document.error("its satellite does not see all of the feed's area")
-        if not now_s - self.look_back_s < file.end_s < now_s + MAX_CLOCK_SKEW_S:
-            raise document.error(f"late or misdated: it ends at {iso(file.end_s)}")
-        if len(file.strikes):
+            cause = "its satellite does not see all of the feed's area"
+        elif len(file.strikes):
             self._glm_flashed_s = file.end_s
         elif abs(file.end_s - self._glm_flashed_s) > GLM_QUIET_S:
-            raise document.error(
-                "no flash in the satellite's whole view for minutes: it may be blind"
-            )
-        yield _covering(file.start_s, file.end_s)
-
-    def _unseen(self, strikes: Strikes, now_s: float) -> Strikes:
-        oldest_s = now_s - self.look_back_s
-        strikes = strikes.between(oldest_s, math.inf)
-        near = np.zeros(len(strikes), dtype=bool)
-        for zone in self._zones:
-            apart_km = great_circle_km(zone.centre.lat, zone.centre.lon, strikes.lat, strikes.lon)
-            near |= apart_km <= zone.extent_km + NEAR_KM
-        strikes = strikes[near]
-        if self._seen and next(iter(self._seen))[0] < oldest_s - 600:
-            self._seen = {key: None for key in self._seen if key[0] >= oldest_s}
-        columns = (strikes.time_s, strikes.lat, strikes.lon, strikes.in_cloud)
-        keys = list(zip(*(column.tolist() for column in columns), strict=True))
-        unseen = np.array([key not in self._seen for key in keys], dtype=bool)
-        self._seen |= dict.fromkeys(keys)
-        return strikes[unseen]
-
-    def _reports(self, strikes: Strikes) -> Iterator[StrikeReport]:
-        least_km = self._feed.uncertainty_km
-        found = [
-            Strike(
-                time=to_datetime(time_s),
-                lat=lat,
-                lon=lon,
-                in_cloud=in_cloud,
-                uncertainty_km=min(max(error_km, least_km), NEAR_KM),
-            )
-            for time_s, lat, lon, in_cloud, error_km in zip(
-                *(column[::-1].tolist() for column in vars(strikes).values()), strict=True
-            )
-        ]
-        for start in range(0, len(found), _MOST_PER_REPORT):
-            yield StrikeReport(strikes=found[start : start + _MOST_PER_REPORT])
-
-
-def _covering(start_s: float, end_s: float) -> StrikeReport:
-    return StrikeReport(
-        strikes=[], complete_from=to_datetime(start_s), complete_through=to_datetime(end_s)
-    )
+            cause = "no flash in the satellite's whole view for minutes: it may be blind"
+        span = (file.start_s, file.end_s)
+        return replace(
+            answer,
+            strikes=file.strikes,
+            span=span,
+            stamp_s=file.end_s,
+            made_s=file.end_s,
+            problem=cause and f"{document.name}: {cause}",
+            whole_view=True,
+        )

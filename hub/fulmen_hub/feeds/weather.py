@@ -1,11 +1,8 @@
 """From a delivery of radar, satellite, model or station data to frames on the site's grid."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from fulmen_core.clock import iso
-from fulmen_core.strikes import StrikeReport
 from fulmen_hub.feeds.delivery import Delivery
 from fulmen_hub.feeds.frames import USEFUL_S, FrameFolder
 from fulmen_hub.feeds.settings import FrameSource
@@ -22,10 +19,7 @@ class FrameReader:
         self._feed, self._grid, self._folder = feed, grid, folder
         self.look_back_s = max(feed.delay_s, -USEFUL_S[feed.kind][0])
 
-    def lose(self, name: str, until_s: float) -> None:
-        """Frames cover nothing, so a lost one only leaves the newest older."""
-
-    def take(self, delivery: Delivery, now_s: float) -> Iterator[StrikeReport]:
+    def take(self, delivery: Delivery, now_s: float) -> None:
         """A file is read to its end before any of it is kept."""
         document, feed = delivery.open(), self._feed
         timely, last_s = [], None
@@ -49,4 +43,3 @@ class FrameReader:
         for site_frame, issued_s in placed:
             self._folder.add(feed.kind, site_frame, issued_s, feed.delay_s)
         self._folder.prune(feed.kind, now_s)
-        return iter(())

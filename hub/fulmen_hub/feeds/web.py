@@ -1,21 +1,28 @@
 """An address that answers with the latest data."""
 
-import contextlib
 import functools
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from datetime import UTC
 from email.utils import parsedate_to_datetime
-from urllib.parse import quote, urlsplit
+from urllib.parse import parse_qsl, quote, urljoin, urlsplit
 
 import httpx
 
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
-from fulmen_hub.feeds.delivery import Delivery
+from fulmen_core.messages import MAX_CLOCK_SKEW_S
+from fulmen_hub.feeds.delivery import Delivery, Request, WallClock
 from fulmen_hub.feeds.settings import Origin
+from fulmen_hub.ingest.envelope import LIMIT_KEYS, plain_key
 from fulmen_models.data.document import MAX_BYTES, Document
 
 TIMEOUT_S = 20.0
+_BAD_REQUESTS = (400, 403, 404, 413, 414, 416, 422)
+
+
+class Refused(InputError):
+    """The server objects to what was asked."""
 
 
 def download(
@@ -28,7 +35,8 @@ def download(
             if answer.status_code not in (httpx.codes.OK, httpx.codes.NOT_MODIFIED):
                 # A redirect is not followed: the secret would go with it.
                 advice = "; give the url that it points to" if answer.is_redirect else ""
-                raise InputError(f"{name} answered {answer.status_code}{advice}")
+                kind = Refused if answer.status_code in _BAD_REQUESTS else InputError
+                raise kind(f"{name} answered {answer.status_code}{advice}")
             for chunk in answer.iter_bytes():
                 body += chunk
                 if len(body) > MAX_BYTES:
@@ -39,28 +47,113 @@ def download(
     return answer, bytes(body)
 
 
+def clock_ahead_s(answer: httpx.Response, asked_s: float, answered_s: float) -> float:
+    """How far the server's clock is ahead of the hub's at the least; 0 if it does not say."""
+    if (dated_s := _header_time_s(answer, "Date")) is None:
+        return 0.0
+    # A cache keeps the first date, and says how long it has held the answer.
+    age = answer.headers.get("Age", "")
+    latest_s = dated_s + (int(age) if age.isdecimal() else 0) + 1
+    return max(0.0, dated_s - answered_s) + min(0.0, latest_s - asked_s)
+
+
+def _header_time_s(answer: httpx.Response, name: str) -> float | None:
+    try:
+        moment = parsedate_to_datetime(answer.headers.get(name, ""))
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
 class Web:
     """`{start}` and `{end}` in the url stand for the last `window_s` seconds.
+
+    They reach further back, to `resume_s()`, when the answers so far end before that.
 
     A `conditional` request saves downloads, but hides a file rewritten with the same bytes, which
     for strikes is the sign of life.
     """
 
-    def __init__(self, origin: Origin, window_s: float, *, conditional: bool) -> None:
-        self._origin, self._url, self._window_s = origin, origin.url or "", window_s
+    def __init__(
+        self,
+        origin: Origin,
+        window_s: float,
+        resume_s: Callable[[float], float] = lambda now_s: now_s,
+        *,
+        conditional: bool,
+    ) -> None:
+        self._origin, self._url = origin, origin.url or ""
+        self._window_s, self._resume_s = window_s, resume_s
         self.pause_s = min(origin.every_s / 2, 300.0)
         self._name = urlsplit(self._url).netloc
         self._client = httpx.Client()
         self._conditional = conditional
         self._etag, self._version = None, ""
+        self._ahead_s = 0.0
 
-    def poll(self, now_s: float) -> Iterator[Delivery]:
-        url = self._url.replace("{start}", iso(int(now_s - self._window_s)))
-        url = url.replace("{end}", iso(int(now_s) + 1))
+    def poll(self, clock: WallClock) -> Iterator[Delivery]:
+        now_s = clock()
+        recent_s = now_s - self._window_s
+        from_s = min(recent_s, self._resume_s(now_s))
+        try:
+            delivery = self._ask(from_s, clock)
+        except Refused:
+            if from_s == recent_s or "{start}" not in self._url:
+                raise
+            # A provider may keep only its last minutes. That leaves a gap, but it can still warn.
+            delivery = self._ask(recent_s, clock)
+        # A page of strikes is read each time: the pages after it, or the clocks, may have changed.
+        if delivery and (delivery.version != self._version or not self._conditional):
+            self._version = delivery.version
+            yield delivery
+
+    def _ask(self, from_s: float, clock: WallClock) -> Delivery | None:
+        # The present by the provider's clock too, so that strikes warn while the two disagree.
+        start_s, end_s = from_s + min(0.0, self._ahead_s), clock() + max(0.0, self._ahead_s)
+        url = self._url.replace("{start}", iso(int(start_s))).replace("{end}", iso(int(end_s) + 1))
+        return self._fetch(url, from_s, clock)
+
+    def _fetch(self, url: str, from_s: float, clock: WallClock) -> Delivery | None:
+        """None if nothing has changed."""
+        asked_s = clock()
+        answer, body = download(self._client, self._name, *self._signed(url))
+        if answer.status_code != httpx.codes.OK:
+            return None
+        self._etag = answer.headers.get("ETag") if self._conditional else None
+        ahead_s = clock_ahead_s(answer, asked_s, clock())
+        made_s = _header_time_s(answer, "Last-Modified")
+        if made_s and made_s > clock():
+            ahead_s = max(ahead_s, made_s - clock())
+        self._ahead_s = ahead_s if abs(ahead_s) > MAX_CLOCK_SKEW_S else 0.0
+
+        def follow(link: str) -> Delivery:
+            address = urljoin(url, link)
+            if urlsplit(address)[:2] != urlsplit(url)[:2]:
+                # The secret would go with it.
+                raise InputError(f"{self._name}: its next page is on another host")
+            if page := self._fetch(address, from_s, clock):
+                return page
+            raise InputError(f"{self._name}: its next page is missing")
+
+        if not (ranged := "{start}" in self._url):
+            from_s = min(made_s or asked_s - self.pause_s, asked_s) - self._window_s
+        limits = [v for k, v in parse_qsl(urlsplit(url).query) if plain_key(k) in LIMIT_KEYS]
+        limit = int(limits[0]) if limits and limits[0].isdecimal() else None
+        next_url = answer.links.get("next", {}).get("url")
+        return Delivery(
+            self._name,
+            f"{made_s} {hashlib.sha256(body).hexdigest()}",
+            made_s,
+            functools.partial(Document.of, self._name, body),
+            ahead_s,
+            Request(asked_s, from_s, ranged, next_url, limit or None, follow),
+        )
+
+    def _signed(self, url: str) -> tuple[str, dict[str, str]]:
         headers = {"If-None-Match": self._etag} if self._etag else {}
         if self._origin.secret_file:
             secret = self._origin.secret_file.read_text("utf-8").strip()
-            if "{secret}" in url:
+            if "{secret}" in self._url:
                 url = url.replace("{secret}", quote(secret, safe=""))
             elif self._origin.username:
                 self._client.auth = httpx.BasicAuth(self._origin.username, secret)
@@ -68,13 +161,4 @@ class Web:
                 headers[self._origin.secret_header] = secret
             else:
                 headers["Authorization"] = f"Bearer {secret}"
-        answer, body = download(self._client, self._name, url, headers)
-        modified, made_s = answer.headers.get("Last-Modified", ""), None
-        with contextlib.suppress(ValueError):
-            made_s = parsedate_to_datetime(modified).timestamp()
-        version = f"{modified} {hashlib.sha256(body).hexdigest()}"
-        if answer.status_code == httpx.codes.OK and version != self._version:
-            self._version = version
-            self._etag = answer.headers.get("ETag") if self._conditional else None
-            opener = functools.partial(Document.of, self._name, body)
-            yield Delivery(self._name, version, made_s, opener)
+        return url, headers

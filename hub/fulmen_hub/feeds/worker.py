@@ -1,15 +1,15 @@
 """One feed's process: it polls when it is told the time, and says what it does."""
 
+import functools
 import logging
-import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
+from fulmen_core.clock import system_clock
 from fulmen_core.errors import InputError
-from fulmen_core.strikes import StrikeReport
 from fulmen_hub.config import HubConfig
-from fulmen_hub.feeds.delivery import Delivery, Gap, Source
+from fulmen_hub.feeds.delivery import Burst, Delivery, Lost, Source, WallClock
 from fulmen_hub.feeds.folder import Folder
 from fulmen_hub.feeds.frames import FrameFolder
 from fulmen_hub.feeds.goes import Goes
@@ -19,11 +19,19 @@ from fulmen_hub.feeds.strikes import StrikeReader
 from fulmen_hub.feeds.weather import FrameReader
 from fulmen_hub.feeds.web import Web
 from fulmen_hub.forecast.settings import site_grid
+from fulmen_hub.ingest.answer import Answer
+
+_START_AGAIN_S = 30.0
+
+
+@dataclass(frozen=True)
+class Asking:
+    """The process is awake, and about to wait for its source."""
 
 
 @dataclass(frozen=True)
 class Reading:
-    """If the process dies or hangs next, this is the cause, and its successor passes it over."""
+    """If the process dies or hangs next, this may be the cause."""
 
     name: str
     version: str
@@ -31,6 +39,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Skipped:
+    """A frame feed's file. What a strike feed cannot read is an answer with a problem."""
+
     cause: str
 
 
@@ -40,72 +50,98 @@ class Polled:
     pause_s: float
 
 
-News = Reading | StrikeReport | Skipped | Polled
+News = Asking | Reading | Answer | Lost | Skipped | Polled
 
 
 class Poller:
-    def __init__(self, config: HubConfig, feed: Feed, fatal: Collection[Reading] = ()) -> None:
+    """It passes over what is `fatal`. A strike feed asks from `covered_through_s`, if it can."""
+
+    def __init__(
+        self,
+        config: HubConfig,
+        feed: Feed,
+        fatal: Collection[Reading] = (),
+        covered_through_s: float | None = None,
+    ) -> None:
         self._fatal = fatal
         self._reader: StrikeReader | FrameReader
+        self._source: Source
         if isinstance(feed, StrikeSource):
-            self._reader = StrikeReader(feed, config.zones)
+            self._reader = StrikeReader(feed, config.zones, covered_through_s)
+            self._source = _strike_source(config, feed, self._reader)
         else:
             grid = site_grid(config.zones)
             self._reader = FrameReader(feed, grid, FrameFolder(config.state_dir / "frames", grid))
-        self._source = _source(config, feed, self._reader.look_back_s)
+            back_s = self._reader.look_back_s
+            self._source = (
+                Folder(feed.folder, feed.pattern, back_s)
+                if feed.folder
+                else Web(feed, back_s, conditional=True)
+            )
 
-    def poll(self, now_s: float) -> Iterator[News]:
-        began_s, problem = time.monotonic(), None
+    def poll(self, clock: WallClock) -> Iterator[News]:
+        problem = None
+        yield Asking()
         try:
-            for item in self._source.poll(now_s):
-                if isinstance(item, Gap):
-                    self._reader.lose("connection", item.until_s)
+            for item in self._source.poll(clock):
+                if isinstance(item, Lost):
+                    yield item
                 else:
-                    yield from self._take(item, now_s + time.monotonic() - began_s)
+                    yield from self._take(item, clock)
         except (InputError, OSError) as error:
             problem = str(error)
         yield Polled(problem, self._source.pause_s)
 
-    def _take(self, delivery: Delivery, now_s: float) -> Iterator[News]:
-        reading = Reading(delivery.name, delivery.version)
+    def _take(self, item: Delivery | Burst, clock: WallClock) -> Iterator[News]:
+        reader, reading = self._reader, Reading(item.name, item.version)
         try:
             if reading in self._fatal:
-                raise InputError(f"{delivery.name}: reading it crashed or hung")
+                raise InputError(f"{item.name}: reading it crashed or hung")
             yield reading
-            yield from self._reader.take(delivery, now_s)
+            if isinstance(reader, StrikeReader):
+                yield from reader.take(item, clock())
+            elif isinstance(item, Delivery):
+                reader.take(item, clock())
         except ModuleNotFoundError as error:
-            cause = f"{delivery.name}: needs {error.name}: install Fulmen's weather extra"
+            cause = f"{item.name}: needs {error.name}: install Fulmen's weather extra"
         except Exception as error:
-            cause = str(error) if isinstance(error, InputError) else f"{delivery.name}: {error!r}"
+            cause = str(error) if isinstance(error, InputError) else f"{item.name}: {error!r}"
         else:
             return
-        self._reader.lose(delivery.name, min(delivery.made_s or now_s, now_s))
-        yield Skipped(cause)
+        yield reader.failed(item, cause) if isinstance(reader, StrikeReader) else Skipped(cause)
 
 
-def _source(config: HubConfig, feed: Feed, look_back_s: float) -> Source:
+def _strike_source(config: HubConfig, feed: StrikeSource, reader: StrikeReader) -> Source:
     if feed.folder:
-        return Folder(feed.folder, feed.pattern, look_back_s)
-    if not isinstance(feed, StrikeSource):
-        return Web(feed, look_back_s, conditional=True)
+        return Folder(feed.folder, feed.pattern, reader.look_back_s)
     if feed.topic:
         return Mqtt(feed.broker or config.broker, feed.topic)
-    return (
-        Goes(feed.url or GOES_BUCKET[feed.goes])
-        if feed.goes
-        else Web(feed, feed.window_s, conditional=False)
-    )
+    if feed.goes:
+        return Goes(feed.url or GOES_BUCKET[feed.goes], feed.grace_s)
+    return Web(feed, feed.window_s, reader.resume_s, conditional=False)
 
 
-def serve(line: Connection, config: HubConfig, feed: Feed, fatal: Collection[Reading]) -> None:
+def serve(
+    line: Connection,
+    config: HubConfig,
+    feed: Feed,
+    fatal: Collection[Reading],
+    covered_through_s: float | None,
+) -> None:
+    """Each request is the hub's wall time less the machine's monotonic time, which never ages."""
     # The readers' notes would repeat for every file, and httpx would log a secret in a url.
     logging.disable(logging.WARNING)
-    try:
-        poller = Poller(config, feed, fatal)
-    except OSError as error:
-        line.recv()
-        line.send(Skipped(f"the feed, which cannot start: {error}"))
-        return
+    poller = None
     while True:
-        for news in poller.poll(line.recv()):
+        clock = functools.partial(_wall_s, line.recv())
+        try:
+            poller = poller or Poller(config, feed, fatal, covered_through_s)
+        except (InputError, OSError) as error:
+            line.send(Polled(f"cannot start: {error}", _START_AGAIN_S))
+            continue
+        for news in poller.poll(clock):
             line.send(news)
+
+
+def _wall_s(offset_s: float) -> float:
+    return system_clock().mono_s + offset_s

@@ -10,8 +10,9 @@ from fulmen_core import topics
 from fulmen_core.link import Received
 from fulmen_core.messages import Counter, Detection, Health, Label, Payload, Readings
 from fulmen_core.settings import explain
-from fulmen_core.strikes import StrikeReport
-from fulmen_hub.inputs import FromFeed, Unreadable
+from fulmen_hub.ingest.answer import Answer
+from fulmen_hub.ingest.own_topic import read_report
+from fulmen_hub.inputs import Unreadable
 
 _FROM_STATIONS: Mapping[str, type[Readings | Detection | Health]] = {
     "readings": Readings,
@@ -30,11 +31,21 @@ def subscriptions(site: str) -> list[str]:
     return [*(topics.station(site, "+", leaf) for leaf in _FROM_STATIONS), topics.feed(site, "+")]
 
 
-def parse(received: Received) -> Readings | Detection | Health | FromFeed | Unreadable:
-    *_, site, branch, name, leaf = received.topic.split("/")
+def is_from_feed(topic: str) -> bool:
+    return topic.endswith("/strikes")
+
+
+def parse(received: Received) -> list[Readings | Detection | Health | Answer | Unreadable]:
+    """A feed's report that is partly unreadable gives its sound strikes, and is set aside too."""
+    if not is_from_feed(received.topic):
+        return [_from_station(received)]
+    answer = read_report(received.topic.split("/")[-2], received.payload)
+    return [answer, _unreadable(received, answer.problem)] if answer.problem else [answer]
+
+
+def _from_station(received: Received) -> Readings | Detection | Health | Unreadable:
+    *_, site, _, name, leaf = received.topic.split("/")
     try:
-        if branch == "feed":
-            return FromFeed(feed=name, report=StrikeReport.model_validate_json(received.payload))
         message = _FROM_STATIONS[leaf].model_validate_json(received.payload)
         # The broker vouches for the topic alone.
         if (message.site, message.station) != (site, name):
@@ -46,9 +57,15 @@ def parse(received: Received) -> Readings | Detection | Health | FromFeed | Unre
     except ValidationError as error:
         cause = "; ".join(explain(error))
     number = None
-    if branch == "station" and not received.retained and re.fullmatch(topics.NAME_PATTERN, name):
+    if not received.retained and re.fullmatch(topics.NAME_PATTERN, name):
         with contextlib.suppress(ValidationError):
             numbered = _Numbered.model_validate_json(received.payload)
             number = (name, numbered.boot, numbered.sequence)
+    return _unreadable(received, cause, number)
+
+
+def _unreadable(
+    received: Received, cause: str, number: tuple[str, str, int] | None = None
+) -> Unreadable:
     cause = cause.encode("ascii", "backslashreplace").decode().replace("\0", "")[:300]
     return Unreadable(received.topic[:300], received.payload[:_KEPT_BYTES], cause, number)

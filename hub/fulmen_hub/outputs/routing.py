@@ -55,6 +55,12 @@ class Routing:
             for route, state in self._followed(standing)
             if (news := self._level_news(route, state, now.mono_s))
         }
+        if memory := standing.view.memory:
+            # What a target was told before the hub forgot may not have been its last word.
+            levels = {
+                line: (route, state, replace(news, key=f"{news.key} {memory}"))
+                for line, (route, state, news) in levels.items()
+            }
         self._unanswered.keep(
             (
                 line

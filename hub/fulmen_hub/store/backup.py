@@ -19,7 +19,7 @@ from fulmen_hub.outputs import record
 from fulmen_hub.store import schema
 from fulmen_hub.store.batch import SNAPSHOT, write_note
 from fulmen_hub.store.database import opened
-from fulmen_hub.store.queries import read_note
+from fulmen_hub.store.queries import read_snapshot
 
 _ROWS, _FILES = "rows.db", "files"
 _ROWS_AT_ONCE = 5000
@@ -120,9 +120,9 @@ def _unpack(archive: Path, folder: Path) -> tuple[Path, Path]:
 
 
 def _forget_all_clears(connection: Connection, site: str) -> None:
-    """Triggers since the backup are unknown, so its coverage is void. Its holds still stand."""
-    saved = Snapshot.model_validate_json(read_note(connection, site, SNAPSHOT) or "{}")
-    saved.stations, saved.feeds_covered = {}, {}
+    """Triggers since the backup are unknown, so every zone waits a dwell. Its holds still stand."""
+    saved = read_snapshot(connection, site) or Snapshot()
+    saved.forgotten = "the hub was restored from a backup"
     write_note(connection, site, SNAPSHOT, saved.model_dump_json())
     # A message that was still to be sent may be an all-clear.
     unsent = (record.table.c.site == site, record.table.c.status == record.Status.PENDING.value)

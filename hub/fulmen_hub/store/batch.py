@@ -11,6 +11,7 @@ from fulmen_core.alerts import ZoneEvent
 from fulmen_core.messages import Detection, Readings
 from fulmen_core.quality import Quality
 from fulmen_core.ranges import Ranges
+from fulmen_hub.actions import Action
 from fulmen_hub.inputs import RECORDED, Recorded, Snapshot, Unreadable
 from fulmen_hub.site import Outputs
 from fulmen_hub.store import schema
@@ -43,7 +44,10 @@ class Batch:
 
     def extend(self, later: "Batch") -> None:
         self.measured += later.measured
-        self.recorded = (self.recorded + later.recorded)[-MOST_RECORDED:]
+        self.recorded += later.recorded
+        if len(self.recorded) > MOST_RECORDED:
+            dropped = self.recorded[:-MOST_RECORDED]
+            self.recorded[:-MOST_RECORDED] = [one for one in dropped if isinstance(one[1], Action)]
         self.unreadable = (self.unreadable + later.unreadable)[:MOST_SET_ASIDE]
         self.events += later.events
         self.snapshot = later.snapshot or self.snapshot

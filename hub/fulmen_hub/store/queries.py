@@ -1,7 +1,6 @@
 """Reading a site's history. Times are POSIX seconds; a period includes its start, not its end."""
 
 import heapq
-import logging
 from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
@@ -12,8 +11,6 @@ from fulmen_core.messages import Detection, Readings
 from fulmen_hub.inputs import RECORDED, Recorded, Snapshot
 from fulmen_hub.store import schema
 from fulmen_hub.store.batch import SNAPSHOT
-
-log = logging.getLogger(__name__)
 
 # The year 3000, which both databases can hold.
 END_OF_TIME_S = 32_503_680_000.0
@@ -27,12 +24,12 @@ def read_note(connection: Connection, site: str, name: str) -> str | None:
 
 
 def read_snapshot(connection: Connection, site: str) -> Snapshot | None:
+    """None if the site has never stored one."""
     payload = read_note(connection, site, SNAPSHOT)
     try:
-        return Snapshot.model_validate_json(payload) if payload else None
+        return None if payload is None else Snapshot.model_validate_json(payload)
     except ValidationError:
-        log.warning("%s: its saved state cannot be read, so it starts with no history", site)
-        return None
+        return Snapshot(forgotten="the hub's saved state cannot be read")
 
 
 def alerts(

@@ -6,10 +6,12 @@ from collections.abc import Callable, Sequence
 
 from sqlalchemy import Engine
 
+from fulmen_hub.actions import Action
 from fulmen_hub.config import HubConfig
 from fulmen_hub.inputs import Recorded, Snapshot
 from fulmen_hub.store.batch import Batch, write_note
 from fulmen_hub.store.database import cause, migrate
+from fulmen_hub.store.marker import SaveMarker
 from fulmen_hub.store.queries import read_snapshot, recorded
 from fulmen_hub.view import STRIKE_MEMORY_S
 
@@ -28,10 +30,11 @@ class Writer:
         self,
         engine: Engine,
         config: HubConfig,
-        restore: Callable[[Snapshot, Sequence[Recorded]], None],
+        marker: SaveMarker,
+        restore: Callable[[Snapshot | None, Sequence[Recorded]], None],
         committed: Callable[[Batch], None],
     ) -> None:
-        self._engine, self._config = engine, config
+        self._engine, self._config, self._marker = engine, config, marker
         self._restore, self._committed = restore, committed
         self._changed = threading.Condition()
         self._waiting = Batch()
@@ -87,7 +90,8 @@ class Writer:
         site = self._config.site
         migrate(self._engine)
         with self._engine.begin() as connection:
-            saved = read_snapshot(connection, site) or Snapshot()
+            found = read_snapshot(connection, site)
+            saved = found or Snapshot()
             recent = recorded(connection, site, saved.wall_s - STRIKE_MEMORY_S, kinds=["strikes"])
             strikes = [report for _, report in recent] if saved.wall_s else []
             for zone in self._config.zones:
@@ -98,7 +102,7 @@ class Writer:
             self._own_seq = saved.seq
             with self._changed:
                 self._waiting.snapshot = None
-            self._restore(saved, strikes)
+            self._restore(found, strikes)
         self._current = True
         self.opened.set()
 
@@ -112,10 +116,12 @@ class Writer:
             with self._engine.begin() as connection:
                 batch.write(connection, self._config.site)
         except Exception:
+            self._marker.failed()
             with self._changed:
                 batch.measured = []
                 batch.extend(self._waiting)
                 self._waiting = batch
             raise
         self._own_seq = seq
+        self._marker.committed(seq, sum(isinstance(item, Action) for _, item in batch.recorded))
         self._committed(batch)

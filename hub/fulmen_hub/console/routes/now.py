@@ -58,6 +58,9 @@ class Order(Body):
     duration_s: float | None = Field(None, description="Of a hold, a drill or time out of service.")
     level: Text = Field("warning", description="Of a drill: `watch` or `warning`.")
     note: Text = ""
+    hold: Label | None = Field(
+        None, description="The id of the hold to release. Without it, the caller's own are."
+    )
 
 
 def _json(text: str, headers: dict[str, str] | None = None) -> Response:
@@ -134,9 +137,14 @@ async def act(console: Here, order: Order, operator: Annotated[Account, OPERATOR
     alarmed = [k for k, zone in zones.items() if zone.level.is_alarm and action.zone in (None, k)]
     if action.kind == "drill" and alarmed:
         raise HTTPException(409, f"no drill while {alarmed[0]} is under a real watch or warning")
-    if not await console.live.take(action):
+    taken = await console.live.take(action)
+    if taken is None:
         raise HTTPException(503, "the hub has not confirmed this action: do not rely on it")
-    return action
+    if taken.kind == "release" and not taken.ended:
+        cause = "you have no hold there, and ending another's takes its id"
+        cause = "that hold is not running there" if taken.hold else cause
+        raise HTTPException(409, f"nothing was released: {cause}")
+    return taken
 
 
 def _sources(config: HubConfig) -> set[str]:

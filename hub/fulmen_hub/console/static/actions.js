@@ -50,20 +50,25 @@ export const thunder = () =>
 export const hold = () =>
   ask({
     title: "Manual hold",
-    about: "This holds a warning until its time is up or someone releases it.",
+    about: "This holds a warning until its time is up or it is released. Other holds run on their own.",
     fields: [zones(), lengths([15, 30, 60, 120, 240, 480, 1440], 30), note()],
     verb: "Start the hold",
     submit: (values) => act({ kind: "hold", ...values }, "Hold started"),
   });
 
-export const release = (zone) =>
+export function release(zone, { hold, source }) {
+  const owner = source.replace(/^operator /, "");
+  const own = owner === session.name;
   ask({
-    title: "Release the manual hold",
-    about: "A wait that a measurement or thunder started keeps running.",
+    title: own ? "Release your hold" : `Release ${owner}'s hold`,
+    about:
+      (own ? "" : `${owner} placed this hold. Ending it is logged under your name. `) +
+      "Other holds, and a wait that a measurement or thunder started, keep running.",
     fields: [zones(zone), note()],
     verb: "Release",
-    submit: (values) => act({ kind: "release", ...values }, "Hold released"),
+    submit: (values) => act({ kind: "release", hold, ...values }, "Hold released"),
   });
+}
 
 export const drill = () =>
   ask({

@@ -9,12 +9,21 @@ const FORECAST_RADIUS_KM = 8;
 export const needsAcknowledging = (zone) =>
   zone.level !== "clear" && !zone.lost && !zone.acknowledged;
 
-function why(zone) {
+function why(zone, nowS, live) {
   const times = zone.reasons.map(({ observed_at: at }) => at && h("time", minute(seconds(at))));
-  const items = reasons(zone).map((text, index) => h("li", [h("span", text), times[index]]));
-  // The last strike is worth a line of its own, and so is whatever stops the countdown.
+  const items = reasons(zone).map((text, index) => {
+    const reason = zone.reasons[index];
+    if (zone.lost || !reason.hold) return h("li", [h("span", text), times[index]]);
+    return h("li", { key: reason.hold, class: "hold" }, [
+      h("span", `${text} (until ${moment(seconds(reason.until), nowS)})`),
+      live && mayAct() && button("Release hold", () => release(zone.zone, reason)),
+    ]);
+  });
+  // Each hold and the last strike are worth a line, and so is whatever stops the countdown.
   const strike = zone.reasons.findIndex(({ rule }) => rule.endsWith("strike"));
-  const first = items.filter((_, index) => index === 0 || index === strike || !times[index]);
+  const first = items.filter(
+    (_, index) => index === 0 || index === strike || !times[index] || zone.reasons[index].hold,
+  );
   const rest = items.filter((item) => !first.includes(item));
   return h("div", { class: "why" }, [
     h("ul", first),
@@ -87,12 +96,8 @@ function forecasts(zone) {
 
 function footer(zone) {
   const seen = zone.level !== "clear" && zone.acknowledged;
-  const buttons = [
-    zone.reasons.some(({ rule }) => rule === "manual_hold") &&
-      button("Release hold", () => release(zone.zone)),
-    zone.drill && button("End drill", () => endDrill(zone.zone)),
-  ].filter((one) => one && mayAct());
-  if (!seen && !buttons.length) return null;
+  const ending = zone.drill && mayAct() && button("End drill", () => endDrill(zone.zone));
+  if (!seen && !ending) return null;
   return h("footer", { class: "buttons" }, [
     seen &&
       h(
@@ -100,7 +105,7 @@ function footer(zone) {
         { class: "aside" },
         `✓ Acknowledged by ${seen.by} at ${minute(seconds(seen.time))}`,
       ),
-    ...buttons,
+    ending,
   ]);
 }
 
@@ -123,7 +128,7 @@ function card(zone, nowS, past) {
       ]),
       drillNotice(zone),
       !past && zone.level !== "clear" && waiting(zone, nowS),
-      why(zone),
+      why(zone, nowS, live),
       zone.mills_only &&
         h("p", { class: "aside" }, "Mills only: a bolt from a distant cloud may come unannounced"),
       ...(live ? [...forecasts(zone), footer(zone)] : []),
