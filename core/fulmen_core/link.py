@@ -8,12 +8,12 @@ import ipaddress
 import logging
 import secrets
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
-from pydantic import Field
+from pydantic import Field, PrivateAttr, SecretStr
 
 from fulmen_core.errors import InputError
 from fulmen_core.settings import ConfigPath, Settings
@@ -21,6 +21,8 @@ from fulmen_core.settings import ConfigPath, Settings
 log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 10
+
+Address = tuple[str, int]
 
 
 class Broker(Settings):
@@ -32,6 +34,17 @@ class Broker(Settings):
     password_file: ConfigPath | None = None
     ca_file: ConfigPath | None = None
     tls: bool = False
+    # Private, so that no config can set them and no dump shows them.
+    _logins: Mapping[Address, SecretStr] = PrivateAttr(default={})
+
+    def with_logins(self, logins: Mapping[Address, SecretStr]) -> Self:
+        """A copy that also knows the passwords of the brokers that run in this process."""
+        copy = self.model_copy()
+        copy._logins = {**self._logins, **logins}
+        return copy
+
+    def login_at(self, address: Address) -> SecretStr | None:
+        return self._logins.get(address)
 
 
 def is_loopback(host: str) -> bool:
@@ -64,16 +77,15 @@ class Link:
         self._client = client = Client(
             CallbackAPIVersion.VERSION2, f"fulmen-{secrets.token_hex(8)}"
         )
-        if broker.username:
-            file = broker.password_file
-            secret = file.read_text("utf-8-sig").strip() if file else None
-            client.username_pw_set(broker.username, secret)
+        file = broker.password_file if broker.username else None
+        self._password = file.read_text("utf-8-sig").strip() if file else None
         if broker.ca_file or broker.tls:
             try:
                 client.tls_set(str(broker.ca_file) if broker.ca_file else None)
             except OSError as error:
                 raise InputError(f"{broker.ca_file}: not a readable certificate") from error
         client.reconnect_delay_set(1, 2)
+        client.on_socket_open = self._opened
         client.on_connect = self._connected
         client.on_subscribe = self._subscribed
         client.on_disconnect = self._disconnected
@@ -91,6 +103,17 @@ class Link:
     def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> bool:
         """False if it could not be sent. It is not kept for later."""
         return self.problem is None and not self._client.publish(topic, payload, 0, retain).rc
+
+    def _opened(self, client: Client, _data: Any, connection: Any) -> None:
+        """The address that answered picks the login, since a host's name may lead anywhere."""
+        try:
+            own = self._broker.login_at(connection.getpeername()[:2])
+        except OSError:
+            own = None
+        if own:
+            client.username_pw_set("hub", own.get_secret_value())
+        else:
+            client.username_pw_set(self._broker.username or None, self._password)
 
     def _connected(self, client: Client, _data: Any, _flags: Any, reason: Any, _props: Any) -> None:
         if reason.is_failure:

@@ -35,7 +35,9 @@ def serve(configs: Sequence[HubConfig], stop: threading.Event, clock: Clock = sy
         for host, port in {(c.broker.host, c.broker.port) for c in configs if c.broker.embedded}:
             from fulmen_hub.broker import embedded_broker
 
-            exits.enter_context(embedded_broker(host, port))
+            broker = exits.enter_context(embedded_broker(host, port, [c.site for c in configs]))
+            for site in sites:
+                site.config = broker.admit(site.config)
         pool = exits.enter_context(ThreadPoolExecutor(len(sites)))
         exits.callback(stop.set)
         running = [pool.submit(site.run, stop) for site in sites]
@@ -59,7 +61,7 @@ def _spare_the_collector() -> None:
 
 class _Watch:
     def __init__(self, config: HubConfig, clock: Clock) -> None:
-        self._config, self._clock = config, clock
+        self.config, self._clock = config, clock
         self._engine = open_database(config.database_url)
         self._shared = self._engine.dialect.name == "postgresql"
         self.advanced_s = time.monotonic()
@@ -70,7 +72,7 @@ class _Watch:
         if self._shared:
             yield
             return
-        path = Path(f"{self._engine.url.database}-{self._config.site}.lock")
+        path = Path(f"{self._engine.url.database}-{self.config.site}.lock")
         path.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.closing(sqlite3.connect(path, timeout=0)) as lock:
             try:
@@ -79,12 +81,12 @@ class _Watch:
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
                     raise InputError(
-                        f"another hub is serving {self._config.site}: a standby needs PostgreSQL"
+                        f"another hub is serving {self.config.site}: a standby needs PostgreSQL"
                     ) from error
             yield
 
     def run(self, stop: threading.Event) -> None:
-        config = self._config
+        config = self.config
         lead = SharedLead(self._engine, config.broker, config.site) if self._shared else Lead()
         with lead:
             while not stop.is_set():
@@ -95,11 +97,11 @@ class _Watch:
                 stop.wait(IDLE_STEP_S)
 
     def _serve(self, lead: Lead, stop: threading.Event) -> None:
-        with Hub(self._config, self._clock, lead=lead) as hub:
-            log.info("serving %s", self._config.site)
+        with Hub(self.config, self._clock, lead=lead) as hub:
+            log.info("serving %s", self.config.site)
             while lead.leads() and not stop.is_set():
                 for event in hub.step().events:
                     log.info("%s is %s: %s", event.zone, event.level, event.reasons[0].text)
                 self.advanced_s = time.monotonic()
                 time.sleep(GATHER_S)
-        log.info("no longer serving %s", self._config.site)
+        log.info("no longer serving %s", self.config.site)

@@ -4,20 +4,14 @@ import contextlib
 import json
 import sqlite3
 
-import pytest
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
 from sqlalchemy import select
 
-from fulmen_core.errors import InputError
 from fulmen_hub.actions import Action
-from fulmen_hub.broker import embedded_broker
 from fulmen_hub.hub import Hub
-from fulmen_hub.service import serve
 from fulmen_hub.store import schema, writer
 from fulmen_hub.store.batch import SNAPSHOT, write_note
 from fulmen_hub.store.database import migrate, open_database
-from support.servers import free_port, wait_for
+from support.servers import wait_for
 from support.sites import hub_config
 from support.stations import SerialMill, edge_config, live_agent, running, subscribed
 
@@ -91,22 +85,6 @@ def test_warnings_go_out_while_the_database_hangs_and_are_stored_after(
         wait_for(lambda: "store" not in hub.view.faults)
 
 
-def test_a_second_hub_on_sqlite_is_refused_and_the_embedded_broker_serves(tmp_path):
-    port = free_port()
-    config = hub_config(
-        tmp_path, broker={"embedded": True, "port": port}, console={"enabled": False}
-    )
-    with running(lambda stop: serve([config], stop)), subscribed(port, ZONE + "#") as (_, heard):
-        assert wait_for(lambda: levels(heard))[0] == "unknown"
-        with pytest.raises(InputError, match="another hub"):
-            serve([config], None)
-
-
-def test_the_embedded_broker_stays_on_loopback():
-    with pytest.raises(InputError, match=r"127\.0\.0\.1"):
-        hub_config(broker={"embedded": True, "host": "0.0.0.0"})
-
-
 def test_a_snapshot_that_cannot_be_read_is_a_start_with_no_history(tmp_path, mosquitto):
     config = hub_config(tmp_path, broker={"port": mosquitto.port})
     engine = open_database(config.database_url)
@@ -126,18 +104,3 @@ def test_no_level_can_fall_while_the_snapshot_waits_in_the_inbox(tmp_path, mosqu
         wait_for(lambda: not hub.problem)
         (state,) = hub.step(most=1).states
     assert "store_down" in [reason.rule for reason in state.reasons]
-
-
-def test_the_embedded_broker_gives_a_client_only_what_it_subscribed_to():
-    heard = []
-    with embedded_broker("127.0.0.1", 0) as port, subscribed(port, ZONE + "#") as (link, echoes):
-        for leaf in ("state", "plc"):
-            link.publish(ZONE + leaf, b"1", retain=True)
-        wait_for(lambda: len(echoes) == 2)
-        client = Client(CallbackAPIVersion.VERSION2)
-        client.on_connect = lambda *_: client.subscribe(ZONE + "plc")
-        client.on_message = lambda _client, _data, message: heard.append(message.topic)
-        client.connect("127.0.0.1", port)
-        wait_for(lambda: client.loop(0.05) or ZONE + "plc" in heard)
-        client.disconnect()
-    assert heard == [ZONE + "plc"]

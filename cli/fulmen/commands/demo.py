@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from fulmen.demo.site import demo_config
+from fulmen.demo.site import SITE, demo_config
 from fulmen.demo.storm import TICK_S, storms
 from fulmen.lazy import command_app
 from fulmen.rig.replay import Lockstep, describe
@@ -40,10 +40,10 @@ def demo(
     stop = stop_on_signals()
     with contextlib.ExitStack() as exits:
         folder = Path(exits.enter_context(tempfile.TemporaryDirectory(prefix="fulmen-demo-")))
-        broker_port = exits.enter_context(embedded_broker("127.0.0.1", 0))
-        config = demo_config(folder, broker_port, None if once else port)
+        broker = exits.enter_context(embedded_broker("127.0.0.1", 0, [SITE]))
+        config = broker.admit(demo_config(folder, broker.port, None if once else port))
         start_s = time.time() // 600 * 600
-        typer.echo(f"Simulated storms. MQTT: 127.0.0.1:{broker_port}, fulmen/v1/demo/#", err=True)
+        typer.echo(f"Simulated storms. MQTT: 127.0.0.1:{broker.port}, fulmen/v1/{SITE}/#", err=True)
         link = None if once else _invite(config)
         parts = () if once else ("map", "outputs", "console")
         rig = exits.enter_context(Lockstep(config, start_s, parts))

@@ -103,15 +103,20 @@ def _through_broker(
 ) -> Iterator[ZoneEvent]:
     with contextlib.ExitStack() as exits:
         folder = Path(exits.enter_context(tempfile.TemporaryDirectory()))
+        config: HubConfig = recording.config
+        embedded = None
         if where == "embedded":
             from fulmen_hub.broker import embedded_broker
 
-            where = f"127.0.0.1:{exits.enter_context(embedded_broker('127.0.0.1', 0))}"
+            embedded = exits.enter_context(embedded_broker("127.0.0.1", 0, [config.site]))
+            where = f"127.0.0.1:{embedded.port}"
         host, _, port = where.partition(":")
         broker = validate(HubBroker, {"host": host, "port": port or 1883}, "--broker")
         url = SecretStr(f"sqlite:///{database}") if database else None
-        own = {"broker": broker, "database": url, "data_dir": folder}
-        config: HubConfig = recording.config.model_copy(update=own)
+        own = {"broker": broker, "database": url, "data_dir": folder / "data"}
+        config = config.model_copy(update=own)
+        if embedded:
+            config = embedded.admit(config)
         typer.echo(f"Replaying as site {config.site} through {where}", err=True)
         rig = exits.enter_context(Lockstep(config, recording.start_s))
         for tick in ticks:

@@ -8,6 +8,7 @@ from fulmen_core.settings import validate
 from fulmen_hub.config import HubConfig
 
 ORIGIN = Place(28.1, -81.4)
+SITE = "demo"
 FEED = "strikes"
 # Kilometres east and north of the origin.
 _STATIONS = {
@@ -32,7 +33,7 @@ def _at(east_km: float, north_km: float) -> dict[str, Any]:
 
 def demo_config(folder: Path, broker_port: int, console_port: int | None) -> HubConfig:
     table = {
-        "site": "demo",
+        "site": SITE,
         "title": "Simulated airfield",
         "time_zone": "America/New_York",
         "broker": {"port": broker_port},
