@@ -1,5 +1,6 @@
 """Sound clips kept as evidence, in a folder that never outgrows its limit."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,8 @@ MAX_CLIP_BYTES = 200_000
 DEFAULT_MEGABYTES = 50.0
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,200}\.ogg")
 _DISK_BLOCK_BYTES = 4096
+# The coarsest file times, which are FAT's.
+_FILE_TIME_NS = 2_000_000_000
 
 
 @dataclass(frozen=True)
@@ -26,4 +29,9 @@ class ClipFolder:
             room -= max(status.st_size, _DISK_BLOCK_BYTES)
             if room < 0:
                 clip.unlink()
-        (self.path / name).write_bytes(content)
+        path = self.path / name
+        path.write_bytes(content)
+        # File times must keep the order of writing, even if the clock has been set back.
+        newest_ns = max((status.st_mtime_ns for status, _ in kept), default=0)
+        if path.stat().st_mtime_ns < newest_ns:
+            os.utime(path, ns=(newest_ns + _FILE_TIME_NS,) * 2)

@@ -30,7 +30,9 @@ class HubBroker(Broker):
     @model_validator(mode="after")
     def _loopback_only(self) -> Self:
         if self.embedded and not is_loopback(self.host):
-            raise ValueError("the embedded broker has no logins, so it stays on 127.0.0.1")
+            raise ValueError(
+                "the embedded broker has no logins for stations, so it stays on 127.0.0.1"
+            )
         return self
 
 
@@ -46,7 +48,7 @@ class Station(Settings):
 
 
 class Retention(Settings):
-    """Alerts, and the readings and inputs around them, are kept whatever these say."""
+    """Times that the hub has run. Alerts, and the data around them, are kept whatever these say."""
 
     full_rate_s: Seconds = Field(default=7 * 86_400.0, alias="full_rate", ge=86_400)
     summaries_s: Seconds = Field(default=3650 * 86_400.0, alias="summaries", ge=86_400)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fulmen_hub.expiry import expired_through_s
 from fulmen_models.data.frames import FrameKind, SiteFrame
 from fulmen_models.data.grid import Grid
 
@@ -73,10 +74,14 @@ class FrameFolder:
         draft.replace(path)
 
     def prune(self, kind: FrameKind, now_s: float) -> None:
-        """The last frame stays, to tell its age."""
-        keep_s = KEEP_RADAR_S if kind == "radar" else -USEFUL_S[kind][0]
-        for entry in self._entries(kind)[:-1]:
-            if entry.time_s < now_s - keep_s:
+        """The last frame stays, to tell its age. Only radar is kept beyond a forecast's use."""
+        entries = self._entries(kind)
+        if kind == "radar":
+            expired_s = expired_through_s((entry.time_s for entry in entries), now_s, KEEP_RADAR_S)
+        else:
+            expired_s = math.ceil(now_s + USEFUL_S[kind][0]) - 1
+        for entry in entries[:-1]:
+            if entry.time_s <= expired_s:
                 entry.path.unlink(missing_ok=True)
 
     def _entries(self, kind: FrameKind) -> list[Entry]:

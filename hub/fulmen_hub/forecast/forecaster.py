@@ -3,6 +3,7 @@
 import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import shapely
 from fulmen_core.area import Area
 from fulmen_core.clock import to_datetime
 from fulmen_hub.config import HubConfig
+from fulmen_hub.expiry import expired_through_s
 from fulmen_hub.forecast.devices import load_model
 from fulmen_hub.forecast.message import ZoneForecast
 from fulmen_models.features.nowcast import CELL_KM, RADIUS_KM
@@ -78,15 +80,21 @@ def save_grid(config: HubConfig, made: Forecast) -> Path:
     """Also removes the files that are past keeping."""
     folder = config.state_dir / "forecasts"
     folder.mkdir(parents=True, exist_ok=True)
-    newest, oldest = (
-        f"{to_datetime(time_s):%Y%m%dT%H%M%SZ}-{made.kind}.nc"
-        for time_s in (made.time_s, made.time_s - config.forecast.keep_s)
-    )
-    for path in folder.glob("*Z-*.nc"):
-        if path.name < oldest:
+    saved = {path: time_s for path in folder.glob("*Z-*.nc") if (time_s := _time_of(path))}
+    expired_s = expired_through_s(saved.values(), made.time_s, config.forecast.keep_s)
+    for path, time_s in saved.items():
+        if time_s <= expired_s:
             path.unlink()
-    write_forecasts(folder / newest, [made])
-    return folder / newest
+    newest = folder / f"{to_datetime(made.time_s):%Y%m%dT%H%M%SZ}-{made.kind}.nc"
+    write_forecasts(newest, [made])
+    return newest
+
+
+def _time_of(grid: Path) -> float | None:
+    try:
+        return datetime.fromisoformat(grid.name.partition("-")[0]).timestamp()
+    except ValueError:
+        return None
 
 
 def _points_of(zone: Area) -> tuple[np.ndarray, np.ndarray]:

@@ -2,43 +2,85 @@
 
 Past `full_rate`, readings become one row a minute and routine inputs go. Everything from an hour
 before a watch or warning to an hour after it is kept whole, for good, and so are alerts and
-operators' actions.
+operators' actions. Age is the time that the hub has run since, so a wrong clock deletes nothing.
 """
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection, Engine, delete, func, select
+from sqlalchemy.exc import SQLAlchemyError
 
 from fulmen_core.alerts import Level
+from fulmen_core.clock import Instant
 from fulmen_hub.config import Retention
-from fulmen_hub.inputs import Snapshot
+from fulmen_hub.inputs import Fault, Snapshot
 from fulmen_hub.store import schema
 from fulmen_hub.store.batch import write_note
 from fulmen_hub.store.database import insert
-from fulmen_hub.store.queries import read_note, read_snapshot
+from fulmen_hub.store.queries import END_OF_TIME_S, read_note, read_snapshot
+from fulmen_hub.store.run_log import DAY_S, STEP_S, Period, RunLog
 
 if TYPE_CHECKING:
     from fulmen_hub.hub import Hub
 
 AROUND_ALARM_S = 3600.0
+# How long an alarm is taken to have lasted when no alert ends it.
+UNENDED_ALARM_S = 12 * 3600.0
+LOG_EVERY_S = 60.0
 EVERY_S = 600.0
 # One transaction's share, so that the writer never waits long.
 SLICE_S = 60.0
-_THINNED = "thinned_through"
+_HOUR_S = 3600.0
+_RUN_LOG, _THINNED = "run_log", "thinned_periods"
+_PERIODS = TypeAdapter(list[Period])
 
 
 def run(hub: "Hub", stop: threading.Event) -> None:
-    started = hub.clock()
-    while not stop.wait(EVERY_S):
-        # A clock that jumps ahead must not make last night's readings look old.
+    while not hub.store_opened.is_set():
+        if stop.wait(0.1):
+            return
+    site = hub.config.site
+    logged = now = hub.clock()
+    due_s = now.mono_s + LOG_EVERY_S
+
+    def interrupted() -> bool:
+        # Rows written after the clock steps, or long after `now`, are not in the log yet.
+        later = hub.clock()
+        stepped = abs(later.wall_s - now.wall_of(later.mono_s)) > STEP_S
+        return stepped or later.mono_s - now.mono_s > EVERY_S or stop.wait(0.01)
+
+    while True:
         now = hub.clock()
-        now_s = min(now.wall_s, started.wall_of(now.mono_s))
-        if hub.store_opened.is_set():
-            thin(hub.engine, hub.config.site, hub.config.retention, now_s, lambda: stop.wait(0.01))
+        # The writer reports a database that is down.
+        if run_log := _log_running(hub.engine, site, logged, now):
+            logged = now
+            hub.submit(Fault("date", run_log.problem))
+            if now.mono_s >= due_s:
+                due_s = now.mono_s + EVERY_S
+                thin(hub.engine, site, hub.config.retention, now.wall_s, run_log, interrupted)
+        if stop.wait(LOG_EVERY_S):
+            break
+    if not hub.problem:
+        _log_running(hub.engine, site, logged, hub.clock())
+
+
+def _log_running(engine: Engine, site: str, since: Instant, now: Instant) -> RunLog | None:
+    try:
+        with engine.begin() as connection:
+            try:
+                run_log = RunLog.model_validate_json(read_note(connection, site, _RUN_LOG) or "")
+            except ValidationError:
+                run_log = RunLog.of_data(_stored_periods(connection, site))
+            run_log = run_log.after(now.mono_s - since.mono_s, now.wall_s)
+            write_note(connection, site, _RUN_LOG, run_log.model_dump_json())
+    except SQLAlchemyError:
+        return None
+    return run_log
 
 
 def thin(
@@ -46,26 +88,74 @@ def thin(
     site: str,
     retention: Retention,
     now_s: float,
+    run_log: RunLog | None = None,
     stopped: Callable[[], bool] = lambda: False,
 ) -> None:
+    """Thins what is not recent in `run_log`. With no log, the caller vouches for `now_s`."""
+    run_log = run_log or RunLog().after(0.0, now_s)
+    recent = run_log.recent(retention.full_rate_s)
     with engine.begin() as connection:
-        through_s = float(read_note(connection, site, _THINNED) or 0.0)
         saved = read_snapshot(connection, site)
-        minutes, set_aside = schema.minutes, schema.set_aside
-        expired = minutes.c.start < max(0.0, now_s - retention.summaries_s)
-        connection.execute(delete(minutes).where(minutes.c.site == site, expired))
-        old = set_aside.c.known_at < now_s - retention.full_rate_s
-        connection.execute(delete(set_aside).where(set_aside.c.site == site, old))
-    while not stopped():
-        with engine.begin() as connection:
-            start_s = _next_slice(connection, site, through_s)
-            if start_s is None or start_s + SLICE_S > now_s - retention.full_rate_s:
+        # A clock that was set back writes new rows into periods that were thinned before.
+        thinned = _outside([*_outside(_read_thinned(connection, site)), *recent])
+        write_note(connection, site, _THINNED, _PERIODS.dump_json(thinned).decode())
+        for time, kept in (
+            (schema.minutes.c.start, run_log.recent(retention.summaries_s)),
+            (schema.set_aside.c.known_at, recent),
+        ):
+            for start_s, end_s in _outside(kept):
+                old = (time.table.c.site == site, time >= start_s, time < end_s)
+                connection.execute(delete(time.table).where(*old))
+            if stopped():
+                connection.rollback()
                 return
-            through_s = start_s + SLICE_S
-            _summarise(connection, site, start_s)
-            if not _near_alarm(connection, site, start_s, saved):
-                _discard(connection, site, start_s)
-            write_note(connection, site, _THINNED, repr(through_s))
+    for from_s, end_s in _outside([*thinned, *recent]):
+        through_s = from_s
+        while True:
+            with engine.begin() as connection:
+                first_s = _next_slice(connection, site, through_s)
+                if first_s is None or first_s + SLICE_S > end_s:
+                    break
+                through_s = first_s + SLICE_S
+                _summarise(connection, site, first_s)
+                if not _near_alarm(connection, site, first_s, saved, now_s):
+                    _discard(connection, site, first_s)
+                thinned = _outside(_outside([*thinned, (from_s, through_s)]))
+                write_note(connection, site, _THINNED, _PERIODS.dump_json(thinned).decode())
+            if stopped():
+                return
+
+
+def _outside(periods: Iterable[Period]) -> list[Period]:
+    """The whole slices that none of `periods` touches, in order."""
+    found, from_s = [], 0.0
+    for start_s, end_s in [*sorted(periods), (END_OF_TIME_S, END_OF_TIME_S)]:
+        until_s = min(start_s, END_OF_TIME_S) // SLICE_S * SLICE_S
+        if from_s < until_s:
+            found.append((from_s, until_s))
+        from_s = max(from_s, -(-end_s // SLICE_S) * SLICE_S)
+    return found
+
+
+def _read_thinned(connection: Connection, site: str) -> list[Period]:
+    try:
+        return _PERIODS.validate_json(read_note(connection, site, _THINNED) or "[]")
+    except ValidationError:
+        return []
+
+
+def _stored_periods(connection: Connection, site: str) -> Iterator[Period]:
+    """The unbroken runs of data, from the first hour of each to the start of its last."""
+    for time in (schema.minutes.c.start, schema.set_aside.c.known_at):
+        if last_s := connection.scalar(select(func.max(time)).where(time.table.c.site == site)):
+            yield last_s, last_s
+    first_s = hour_s = _next_slice(connection, site, 0.0)
+    while first_s is not None and hour_s is not None:
+        next_s = _next_slice(connection, site, hour_s + _HOUR_S)
+        if next_s is None or next_s > hour_s + 2 * _HOUR_S:
+            yield first_s, hour_s
+            first_s = next_s
+        hour_s = next_s
 
 
 def _next_slice(connection: Connection, site: str, from_s: float) -> float | None:
@@ -108,21 +198,31 @@ def _summarise(connection: Connection, site: str, start_s: float) -> None:
         for station, values in blocks.items()
     ]
     if rows:
-        connection.execute(insert(connection, schema.minutes).on_conflict_do_nothing(), rows)
+        # A wrong clock may have been at this minute before, or a part of it may be thinned already.
+        new = insert(connection, schema.minutes)
+        replacing = new.on_conflict_do_update(
+            index_elements=["site", "station", "start"],
+            set_={name: new.excluded[name] for name in ("blocks", "mean_v_per_m", "peak_v_per_m")},
+            where=new.excluded.blocks >= schema.minutes.c.blocks,
+        )
+        connection.execute(replacing, rows)
 
 
-def _near_alarm(connection: Connection, site: str, start_s: float, saved: Snapshot | None) -> bool:
+def _near_alarm(
+    connection: Connection, site: str, start_s: float, saved: Snapshot | None, now_s: float
+) -> bool:
     alerts = schema.alerts
     from_s, to_s = start_s - AROUND_ALARM_S, start_s + SLICE_S + AROUND_ALARM_S
     for zone in connection.scalars(
         select(alerts.c.zone).where(alerts.c.site == site).distinct()
     ).all():
         levels = select(alerts.c.level).where(alerts.c.site == site, alerts.c.zone == zone)
-        later = levels.where(alerts.c.time >= from_s).limit(1)
-        # A zone that left the config during an alarm never ends it.
-        if saved and zone not in saved.zones and not connection.scalar(later):
-            continue
         before = levels.where(alerts.c.time < from_s).order_by(alerts.c.time.desc()).limit(1)
+        # No alert ends an alarm whose zone left the config, or that ended under a wrong clock.
+        ending = levels.where(alerts.c.time.between(from_s, max(now_s, to_s + 7 * DAY_S))).limit(1)
+        over = saved and not (zone in saved.zones and saved.zones[zone].level.is_alarm)
+        if over and not connection.scalar(ending):
+            before = before.where(alerts.c.time >= from_s - UNENDED_ALARM_S)
         during = levels.where(alerts.c.time.between(from_s, to_s))
         if any(
             Level(level).is_alarm
