@@ -1,0 +1,1 @@
+"""Fulmen from outside: its commands as real processes, seen through MQTT and HTTP alone."""
