@@ -27,8 +27,11 @@ def write_image(path, time_s, lat, lon, values, name="echo", units="dBZ", format
     return path
 
 
-def write_glm(path, start_s, flashes=(), nadir_lon=-75.2):
-    """Twenty seconds, with `flashes` as (seconds from the start, lat, lon)."""
+def write_glm(path, start_s, flashes=(), nadir_lon=-75.2, groups=None):
+    """Twenty seconds, with `flashes` as (seconds from the start, lat, lon).
+
+    `groups` are (the flash's index, lat, lon). Without them the file has no group variables.
+    """
     offset_s, lat, lon = np.reshape(flashes, (-1, 3)).T
     units = f"seconds since {iso(start_s)}"
     with netCDF4.Dataset(path, "w") as out:
@@ -37,6 +40,16 @@ def write_glm(path, start_s, flashes=(), nadir_lon=-75.2):
         add(out, "flash_lat", ("flashes",), lat)
         add(out, "flash_lon", ("flashes",), lon)
         add(out, "nominal_satellite_subpoint_lon", (), nadir_lon)
+        if groups is not None:
+            flash, group_lat, group_lon = np.reshape(groups, (-1, 3)).T
+            # Real ids are unsigned in a signed type. The second of these is that type's fill value.
+            for name, dimension, index in (
+                ("flash_id", "flashes", np.arange(len(lat))),
+                ("group_parent_flash_id", "groups", flash),
+            ):
+                add(out, name, (dimension,), index.astype(int) - 32768, "i2", _Unsigned="true")
+            add(out, "group_lat", ("groups",), group_lat)
+            add(out, "group_lon", ("groups",), group_lon)
     return path
 
 

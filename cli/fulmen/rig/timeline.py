@@ -1,6 +1,7 @@
 """A replay as one picture: fields, strikes and levels on a shared time axis."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -86,7 +87,7 @@ def _fields(axes: Axes, recording: Recording) -> None:
 def _strikes(axes: Axes, recording: Recording, strikes: Strikes) -> None:
     zones = recording.config.zones
     away_km = np.min(
-        [great_circle_km(z.centre.lat, z.centre.lon, strikes.lat, strikes.lon) for z in zones],
+        [strikes.nearest_km(partial(great_circle_km, z.centre.lat, z.centre.lon)) for z in zones],
         axis=0,
     )
     axes.scatter(_days(strikes.time_s), away_km, s=6, color="#222222")

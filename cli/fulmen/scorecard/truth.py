@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import shapely
@@ -29,7 +30,10 @@ class Day:
 
 @dataclass(frozen=True)
 class Truth:
-    """A strike within `within_km` of a zone is what its people had to be sheltered from."""
+    """A strike within `within_km` of a zone is what its people had to be sheltered from.
+
+    A flash is one strike, as near as the nearest point that it reached.
+    """
 
     strikes: Strikes
     coverage: Sequence[Span] | None
@@ -50,11 +54,14 @@ class Truth:
         """Times and distances of the session's strikes of the kinds that the zone heeds."""
         strikes = self.strikes.between(trace.start_s - DAY_S, trace.end_s + 1)
         strikes = strikes if zone.in_cloud else strikes[~strikes.in_cloud]
-        if zone.polygon:
-            points = shapely.points(*zone.plane.to_km(strikes.lat, strikes.lon))
-            return strikes.time_s, shapely.distance(zone.shape, points)
-        away_km = great_circle_km(zone.centre.lat, zone.centre.lon, strikes.lat, strikes.lon)
-        return strikes.time_s, np.maximum(away_km - zone.radius_km, 0)
+        return strikes.time_s, strikes.nearest_km(partial(_to_edge_km, zone))
+
+
+def _to_edge_km(zone: Zone, lat: Floats, lon: Floats) -> Floats:
+    if zone.polygon:
+        return np.asarray(shapely.distance(zone.shape, shapely.points(*zone.plane.to_km(lat, lon))))
+    away_km = great_circle_km(zone.centre.lat, zone.centre.lon, lat, lon)
+    return np.maximum(away_km - zone.radius_km, 0)
 
 
 def followed(strike_s: Floats, time_s: Floats, horizon_s: float) -> np.ndarray:

@@ -15,8 +15,9 @@ from fulmen_hub.config import HubConfig
 from fulmen_hub.console import history
 from fulmen_hub.console.history import Period
 from fulmen_hub.console.journal import Entry, journal
-from fulmen_hub.console.strikes import distance_km
+from fulmen_hub.console.strikes import distance_km, rows_from
 from fulmen_hub.store import schema
+from fulmen_models.data.records import Strikes
 
 CHART_STEPS = 240
 NEAREST_LISTED = 10
@@ -92,7 +93,7 @@ def step_for(period: Period) -> int:
 def report(connection: Connection, config: HubConfig, period: Period) -> Report:
     site, step_s = config.site, step_for(period)
     events = history.levels(connection, config, period)
-    strikes = history.strikes(connection, config, period)
+    strikes = _strikes(connection, config, period)
     silences = history.silences(connection, config, period)
     counts = _detection_counts(connection, site, period)
     return Report(
@@ -111,10 +112,19 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Report:
             for station in config.stations
         ],
         history.field_range(connection, site, period, step_s),
-        strikes,
+        rows_from(strikes, config.zones),
         silences,
         journal(connection, config, period),
     )
+
+
+def _strikes(connection: Connection, config: HubConfig, period: Period) -> Strikes:
+    """Those of `history.strikes`, with their extents, from which each zone has its own distance."""
+    known = Period(period.start_s - history.SILENCE_S, period.end_s + history.LATE_S)
+    reports = history.strike_reports(connection, config.site, known)
+    stored = Strikes.of([strike for one in reports for strike in one.report.strikes])
+    strikes = stored.between(period.start_s, period.end_s)
+    return strikes[np.unique(rows_from(strikes, config.zones), axis=0, return_index=True)[1]]
 
 
 def _spans(
@@ -135,10 +145,10 @@ def _spans(
 
 
 def _zone(
-    zone: Zone, events: Sequence[ZoneEvent], spans: list[Span], strikes: Floats
+    zone: Zone, events: Sequence[ZoneEvent], spans: list[Span], strikes: Strikes
 ) -> ZoneAccount:
     away_km = distance_km(strikes, [zone])
-    within_s = strikes[away_km <= zone.warning_radius_km, 0]
+    within_s = strikes.time_s[away_km <= zone.warning_radius_km]
     lead_s = None
     for first_s in within_s[:1].tolist():
         before = [e for e in events if e.zone == zone.name and e.since.timestamp() <= first_s]

@@ -1,5 +1,6 @@
 """Strikes as rows of numbers, each converted once however many pages are open."""
 
+import functools
 import itertools
 import secrets
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,7 @@ from fulmen_core.area import Area
 from fulmen_core.geometry import Floats, great_circle_km
 from fulmen_core.messages import Payload
 from fulmen_core.strikes import Strike
+from fulmen_models.data.records import Strikes
 
 SHOWN_S = 3600.0
 
@@ -19,22 +21,31 @@ SHOWN_S = 3600.0
 class StrikeRows(Payload):
     strikes: list[list[float]] = Field(
         description="POSIX seconds, lat, lon, 1 if in cloud, uncertainty in km, and km to the"
-        " nearest zone."
+        " nearest zone as the rules measure it: from the nearest point of the flash, less the"
+        " uncertainty."
     )
     whole: bool = Field(default=True, description="False if these add to those already sent.")
     cursor: str = Field(default="", description="Pass it as `after` to get only newer arrivals.")
 
 
 def rows_of(strikes: Iterable[Strike], zones: Sequence[Area]) -> Floats:
-    values = [(s.time.timestamp(), s.lat, s.lon, s.in_cloud, s.uncertainty_km) for s in strikes]
-    rows = np.array(values, dtype=float).reshape(-1, 5).round(5)
-    return np.column_stack([rows, distance_km(rows, zones).round(2)])
+    """In time order."""
+    return rows_from(Strikes.of(list(strikes)), zones)
 
 
-def distance_km(rows: Floats, zones: Sequence[Area]) -> Floats:
-    """From each strike to the nearest edge of any of the zones."""
-    lat, lon = rows[:, 1], rows[:, 2]
-    nearest_km = np.full(len(rows), np.inf)
+def rows_from(strikes: Strikes, zones: Sequence[Area]) -> Floats:
+    values = strikes.time_s, strikes.lat, strikes.lon, strikes.in_cloud, strikes.uncertainty_km
+    return np.column_stack([np.column_stack(values).round(5), distance_km(strikes, zones).round(2)])
+
+
+def distance_km(strikes: Strikes, zones: Sequence[Area]) -> Floats:
+    """As the rules measure it: from a strike's nearest point to a zone, less its uncertainty."""
+    away_km = strikes.nearest_km(functools.partial(_to_nearest_edge_km, zones))
+    return np.maximum(away_km - strikes.uncertainty_km, 0)
+
+
+def _to_nearest_edge_km(zones: Sequence[Area], lat: Floats, lon: Floats) -> Floats:
+    nearest_km = np.full(len(lat), np.inf)
     for zone in zones:
         away_km = great_circle_km(zone.centre.lat, zone.centre.lon, lat, lon) - zone.extent_km
         if zone.polygon:

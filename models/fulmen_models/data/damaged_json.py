@@ -3,10 +3,9 @@
 Libraries read a document that is cut at its end. None goes on after damage in the middle.
 """
 
-import contextlib
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -21,6 +20,11 @@ _TOKEN = re.compile(
 # The decoder counts lines from the start of its text at each error, so it is given short pieces.
 _PIECE = 2048
 _DEEPEST = 32
+# After the end of a document, this shows that a stray bracket ended it.
+_GOES_ON = re.compile(r"\s*+[,}\]]")
+_DECODER = json.JSONDecoder()
+# Coordinates that were cut take in the records after them, and that may be valid JSON.
+_NUMBER_THEN_OBJECT = re.compile(r"[\[,]\s*+-?[\d.]++\s*+,\s*+\{")
 
 
 @dataclass
@@ -41,8 +45,9 @@ class _Open:
         return isinstance(self.value, dict)
 
     @property
-    def holds_plain_values(self) -> bool:
-        return bool(self.value) and not any(isinstance(item, dict) for item in self.value[-4:])
+    def holds_numbers(self) -> bool:
+        """Such as coordinates, which are no place for a key."""
+        return len(self.value) > 1 and all(isinstance(x, int | float) for x in self.value[:2])
 
     def doubt_last_number(self) -> None:
         """A number just before damage may have been cut, or split at a decimal comma."""
@@ -53,28 +58,38 @@ class _Open:
 
 def whole_values(text: str) -> list[Any]:
     """The objects and arrays at the top level. An object lacks the members that were damaged."""
-    decoder, nest, at = json.JSONDecoder(), _Nest(), 0
+    nest, at = _Nest(), 0
     while (token := _TOKEN.match(text, at)) and token.end() > at:
         kind, at = token.lastgroup or "junk", token.end()
-        word = token[kind]
+        word, start = token[kind], token.start(kind)
         if kind == "open" and len(nest.open) < _DEEPEST:
-            start = at - 1
-            try:
-                value, length = decoder.raw_decode(text[start : start + _PIECE])
-            except (ValueError, RecursionError):
-                nest.begin({} if word == "{" else [])
+            if word == "{" and "," in token[0]:
+                nest.resume_list()
+            whole = _whole(text[start : start + _PIECE]) if word == "{" else None
+            if whole and not (len(nest.open) == 1 and _GOES_ON.match(text, start + whole[1])):
+                nest.add_whole(whole[0], starts_line=text[start - 1 : start] in "\r\n")
+                at = start + whole[1]
             else:
-                nest.add_whole(value, starts_line=text[start - 1 : start] in "\r\n")
-                at = start + length
+                nest.begin({} if word == "{" else [])
         elif kind == "close":
             nest.close(word)
+        elif kind == "key" and (key := _whole(word)):
+            nest.add_key(key[0])
+        elif kind == "plain" and (plain := _whole(word)) and plain[1] == len(word):
+            nest.add_plain(plain[0])
         elif word:
-            with contextlib.suppress(ValueError):
-                if kind in ("key", "plain"):
-                    (nest.add_key if kind == "key" else nest.add_plain)(json.loads(word))
-                    continue
             nest.skip(word)
     return [value for value in nest.open[0].value if isinstance(value, dict | list)]
+
+
+def _whole(piece: str) -> tuple[Any, int] | None:
+    """The value that the piece starts with, and its length."""
+    try:
+        value, length = _DECODER.raw_decode(piece)
+    except (ValueError, RecursionError):
+        return None
+    swallowed = piece[0] == "{" and _NUMBER_THEN_OBJECT.search(piece, 0, length)
+    return None if swallowed else (value, length)
 
 
 class _Nest:
@@ -82,6 +97,13 @@ class _Nest:
 
     def __init__(self) -> None:
         self.open = [_Open([])]
+        self._last_list: list[_Open] = []
+
+    def resume_list(self) -> None:
+        """A record after a comma, with no list open, shows that a stray bracket closed its list."""
+        outside = len(self.open) == 1 or self._lacks_key()
+        if self._last_list and outside and all(outer.is_object for outer in self.open[1:]):
+            self.open, self._last_list = self._last_list, []
 
     def begin(self, value: Any) -> None:
         self._add_container(value)
@@ -95,7 +117,7 @@ class _Nest:
 
     def add_key(self, key: str) -> None:
         top = self.open[-1]
-        if not top.is_object and top.holds_plain_values and len(self.open) > 1:
+        if not top.is_object and top.holds_numbers and len(self.open) > 1:
             top.doubt_last_number()
             self._pop()
         if not self.open[-1].is_object and len(self.open) < _DEEPEST:
@@ -125,7 +147,7 @@ class _Nest:
         if top.is_object:
             top.broken |= top.key is None or "\n" in junk.rstrip()
             top.key = top.number = None
-        elif not top.value or top.holds_plain_values:
+        elif not top.value or not isinstance(top.value[-1], dict):
             # What follows must not move up: a latitude would become a longitude.
             top.value += [None, None]
             top.number = None
@@ -135,12 +157,14 @@ class _Nest:
         if len(self.open) == 1:
             return
         if top.is_object == (bracket == "}"):
+            if not top.is_object:
+                self._last_list = [replace(outer) for outer in self.open]
             self._pop()
             return
         top.doubt_last_number()
         if top.is_object:
             self.skip(bracket)
-        elif top.holds_plain_values and self.open[-2].is_object:
+        elif top.holds_numbers and self.open[-2].is_object:
             self._pop()
             self._pop()
 

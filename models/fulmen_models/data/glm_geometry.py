@@ -21,7 +21,7 @@ def margin_km(lat: ArrayLike, lon: ArrayLike, nadir: Place) -> Floats:
     (glmtools, `lightning_ellipse.py`), so only the error in that height displaces them. 4 km is
     the uncertainty of heights in "A technique for determining three-dimensional storm cloud-top
     locations using stereo optical lightning pulses observed from orbit", which on average found
-    them 0.7 km below the assumed ones. The margin runs from 8 km below the satellite to 30 km.
+    them 0.7 km below the assumed ones. The margin runs from 8 km below the satellite to 31 km.
     """
     parallax_km = _HEIGHT_ERROR_KM * np.tan(_zenith(lat, lon, nadir))
     return np.asarray(pixel_km(lat, lon, nadir) + parallax_km)
@@ -30,7 +30,8 @@ def margin_km(lat: ArrayLike, lon: ArrayLike, nadir: Place) -> Floats:
 def pixel_km(lat: ArrayLike, lon: ArrayLike, nadir: Place) -> Floats:
     """8 km / sqrt(cos(z)): the side of a square as large as a nadir pixel seen at a slant.
 
-    That is 14 km at z = 71 degrees, and GLM's pixels are 8 to 14 km across its view.
+    That is 14 km at z = 71 degrees, and GLM's pixels are 8 to 14 km across its view. They are
+    made smaller towards the edge, so this errs on the large side there.
     """
     return np.asarray(NADIR_PIXEL_KM / np.sqrt(np.cos(_zenith(lat, lon, nadir))))
 

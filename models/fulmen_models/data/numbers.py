@@ -54,7 +54,11 @@ def _plain(text: str) -> str:
 def _decimal_mark(table: Table, index: int, cells: Cells) -> str:
     if table.options.decimal:
         return table.options.decimal
-    texts = cells.distinct
+    # What is no number with either mark shows nothing about the others.
+    texts = [
+        "" if _number(text, "point") is None and _number(text, "comma") is None else text
+        for text in cells.distinct
+    ]
     if any("," in text and not _GROUPED["point"].fullmatch(text) for text in texts):
         return "comma"
     if any("." in text and not _GROUPED["comma"].fullmatch(text) for text in texts):

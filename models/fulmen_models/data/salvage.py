@@ -5,7 +5,7 @@ nothing was left out. A document that gives no strikes at all is returned in the
 """
 
 import functools
-import re
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from fulmen_core.errors import InputError
 from fulmen_models.data import columns
 from fulmen_models.data.damaged_json import whole_values
-from fulmen_models.data.damaged_table import lines_of, table_by_line
-from fulmen_models.data.document import Document
+from fulmen_models.data.damaged_table import CUT, first_joined_line, table_by_line, unnoticed_damage
+from fulmen_models.data.document import MAX_BYTES, Document
 from fulmen_models.data.json_table import (
     MAX_JSON_BYTES,
     cells_of,
@@ -27,7 +27,6 @@ from fulmen_models.data.json_table import (
     records_table,
     usual_path,
 )
-from fulmen_models.data.layout import split
 from fulmen_models.data.numbers import positions
 from fulmen_models.data.options import DEFAULTS, ReadOptions
 from fulmen_models.data.records import Strikes
@@ -43,9 +42,19 @@ _COLUMNS = (
 )
 # Bad records may each bring keys of their own, and a table has a cell for every key in every row.
 _MOST_NAMES = 50
-_NO_VALUE = re.compile("nan|n/a|null|none|unknown|error", re.IGNORECASE)
 
 T = TypeVar("T")
+
+
+def salvage_document(name: str, data: bytes) -> tuple[Document, InputError | None]:
+    """As `Document.of`, but gzip data that is cut short gives the text up to the cut."""
+    try:
+        return Document.of(name, data), None
+    except InputError as error:
+        if not isinstance(error.__cause__, EOFError):
+            raise
+        start = zlib.decompressobj(wbits=31).decompress(data, MAX_BYTES)
+        return Document(name, start if start.endswith(b"\n") else start + CUT.encode()), error
 
 
 def salvage_table(
@@ -56,9 +65,9 @@ def salvage_table(
         strikes = strikes_in(table)
     except InputError as error:
         return _strikes_by_line(document, options), error
-    if problem := _passed_over(table):
+    if problem := unnoticed_damage(table):
         return _strikes_by_line(document, options), problem
-    if line := _first_joined_line(table):
+    if line := first_joined_line(table):
         # A cell may hold line ends, but two stray quotation marks also hide the rows between them.
         by_line = _strikes_by_line(document, options)
         if len(by_line) > len(strikes):
@@ -120,8 +129,8 @@ def _strikes_by_line(document: Document, options: ReadOptions) -> Strikes:
     try:
         return _good_rows(table_by_line(document, options))[0]
     except InputError:
-        # JSON Lines whose first line is damaged do not look like JSON.
-        if '\n{"' not in document.head:
+        # JSON that starts with damage does not look like JSON.
+        if '{"' not in document.head:
             return Strikes.merged([])
         records = salvage_records_in(document, salvage_json(document)[0])[0]
         return salvage_records(document, records, options)[0]
@@ -179,35 +188,6 @@ def _readable(table: Table, read: Callable[[Table], T]) -> tuple[NDArray[np.intp
             kept = kept[~error.bad]
 
 
-def _passed_over(table: Table) -> InputError | None:
-    """What the strict reader leaves out with no more than a note, if it may have been a strike."""
-    document, layout = table.document, table.layout
-    if cut := [note for note in document.notes if "half-written" in note]:
-        return document.error(cut[0])
-    for number, line in enumerate(document.head.splitlines()[: layout.skip], 1):
-        cells = split(line, layout.separator)
-        figures = sum(bool(re.match(r"[+-]?\d", cell)) for cell in cells)
-        if figures >= 3 and figures > len(cells) / 2:
-            return document.error("a row stands above the start of the table", f"line {number}")
-    if any(_NO_VALUE.match(cell) for row in table.subheads for cell in row):
-        return document.error("the row under the header holds neither units nor a strike")
-    return None
-
-
-def _first_joined_line(table: Table) -> int | None:
-    """The first line that leaves a quotation mark open, if any row spans several lines."""
-    data = table.document.data
-    if b'"' not in data:
-        return None
-    body = data.rstrip()
-    lines = 1 + body.count(b"\n") + body.count(b"\r") - body.count(b"\r\n")
-    if len(table) and table.rows.index[-1] == lines:
-        return None
-    skip = table.layout.skip
-    numbered = enumerate(lines_of(table.document)[skip:], skip + 1)
-    return next((number for number, line in numbered if line.count('"') % 2), None)
-
-
 @functools.lru_cache(maxsize=1024)
 def _is_read(name: str) -> bool:
     return columns.key(name) in PARTS or any(column.matches([name]) for column in _COLUMNS)
@@ -230,8 +210,10 @@ def _unlisted(value: Any) -> list[Any]:
 
 
 def _nested(records: list[Any]) -> Iterator[Any]:
-    for record in records:
-        if isinstance(record, list):
-            yield from _unlisted(record)
-        elif path := usual_path(record):
-            yield from _unlisted(record[path])
+    waiting = [record for record in records if isinstance(record, list) or usual_path(record)]
+    while waiting:
+        for item in _unlisted(waiting.pop()):
+            if path := usual_path(item):
+                waiting.append(item[path])
+            else:
+                yield item

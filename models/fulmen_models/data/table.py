@@ -238,7 +238,7 @@ def half_written(document: Document, layout: Layout) -> int:
         other_mill
         or text.count('"') % 2
         or len(cells) < min(map(len, before))
-        or (shorter and len(before) > (10 if ending else 1))
+        or (shorter and len(before) > (10 if "0" in ending else 1))
     ):
         document.note(f"left out the half-written last line {text[:80]!r}")
         return len(last)

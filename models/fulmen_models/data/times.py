@@ -26,7 +26,15 @@ _NUMBER = re.compile(r"(\d{5}|\d{9,10}|\d{13}|\d{16}|\d{19})([.,]\d+)?")
 _FIRST_DAY = datetime.date(1970, 1, 1)
 # Spreadsheets count days; other numbers are POSIX seconds, or thousandths and so on of them.
 _SERIAL_OF_1970 = 25_569
-PARTS = ("year", "month", "day", "hour", "minute", "second", "nanosecond")
+PARTS = {
+    "year": (1800, 2200),
+    "month": (1, 12),
+    "day": (1, 31),
+    "hour": (0, 24),
+    "minute": (0, 59),
+    "second": (0, 61),
+    "nanosecond": (0, 10**9),
+}
 _NOT_A_TIME = "is not a date and time; write it like 2024-06-01T14:30:00Z or with an offset"
 
 
@@ -43,6 +51,11 @@ def times(table: Table, *, dates_suffice: bool = False) -> Floats:
 
 def _from_parts(table: Table, parts: dict[str, int]) -> Floats:
     values = {name: numbers(table, index, thousands=False) for name, index in parts.items()}
+    for name, value in values.items():
+        least, most = PARTS[name]
+        table.refuse((value < least) | (value > most), parts[name], f"is not a valid {name}")
+    absent = np.isnan(list(values.values())).any(axis=0)
+    table.refuse(absent, parts["year"], "does not begin a valid date and time")
     stamps = pd.to_datetime(pd.DataFrame(values), errors="coerce")
     stamp_s = np.asarray((stamps - pd.Timestamp(0)).dt.total_seconds(), dtype=float)
     table.refuse(np.isnan(stamp_s), parts["year"], "does not begin a valid date and time")
@@ -71,13 +84,20 @@ def instants(
     if dates_suffice:
         clock_s = np.nan_to_num(clock_s)
     table.refuse(np.isnan(clock_s), index, _NOT_A_TIME)
-    if any(dates):
-        own = Cells.of(np.array(dates, dtype=object))
-        day_s = _days(table, index, Cells(own.distinct, own.codes[cells.codes]))
-    elif date_index is not None:
+    own = Cells.of(np.array(dates, dtype=object))
+    own = Cells(own.distinct, own.codes[cells.codes])
+    if date_index is not None and not all(dates):
         days = table.cells(date_index)
         bare = [_split(text)[0] for text in days.distinct]
-        day_s = _days(table, date_index, Cells(bare, days.codes))
+        dated = own.spread([bool(text) for text in own.distinct], bool)
+        real = own.spread([bool(_day(text, "dmy") or _day(text, "mdy")) for text in own.distinct])
+        table.refuse(dated & (real == 0), index, _NOT_A_TIME)
+        codes = np.where(dated, len(bare) + own.codes, days.codes)
+        used, codes = np.unique(codes, return_inverse=True)
+        texts = [*bare, *own.distinct]
+        day_s = _days(table, date_index, Cells([texts[code] for code in used], codes))
+    elif any(dates):
+        day_s = _days(table, index, own)
     else:
         day_s = _days_of_log(table, clock_s)
     stamp_s, zoneless = day_s + clock_s, np.isnan(offset_s)
@@ -127,19 +147,31 @@ def _midnight_s(day: datetime.date) -> float:
 def _date_order(table: Table, index: int, dates: Cells) -> str:
     if table.options.date_order and not is_kennedy(table):
         return table.options.date_order
-    matches = [_YEAR_LAST.fullmatch(text) for text in dates.distinct]
-    found = [match for match in matches if match]
-    if any(int(match[3]) > 12 for match in found):
-        return "mdy"
-    if any(int(match[1]) > 12 or match[2] == "." for match in found):
+    # Only a real date has a say, and most rows win, so that one bad row cannot turn the others.
+    shown = np.array([_order_shown(text) for text in dates.distinct])
+    rows = np.bincount(dates.codes, minlength=len(shown))
+    if lead := rows[shown == "mdy"].sum() - rows[shown == "dmy"].sum():
+        return "mdy" if lead > 0 else "dmy"
+    if rows[shown == "dotted"].sum() > rows[shown == "either"].sum():
         return "dmy"
     if not is_kennedy(table):
         table.refuse(
-            dates.spread([bool(m and int(m[1]) != int(m[3])) for m in matches], bool),
+            dates.spread(np.isin(shown, ["either", "dotted"]), bool),
             index,
             "may have the day or the month first; give --date-order dmy or --date-order mdy",
         )
     return "mdy"
+
+
+def _order_shown(text: str) -> str:
+    """`dmy` or `mdy`; `dotted` or `either` if both are possible; "" if the order is no matter."""
+    match = _YEAR_LAST.fullmatch(text)
+    day_first, month_first = (match and _day(text, order) for order in ("dmy", "mdy"))
+    if not match or day_first == month_first:
+        return ""
+    if day_first and month_first:
+        return "dotted" if match[2] == "." else "either"
+    return "dmy" if day_first else "mdy"
 
 
 def _day(text: str, order: str) -> datetime.date | None:
@@ -161,7 +193,7 @@ def _strptime(text: str, formats: Iterable[str]) -> datetime.date | None:
             day = datetime.datetime.strptime(text, spelling).replace(tzinfo=datetime.UTC).date()
         except ValueError:
             continue
-        if 1800 <= day.year <= 2200:
+        if PARTS["year"][0] <= day.year <= PARTS["year"][1]:
             return day
     return None
 
@@ -198,10 +230,11 @@ def _zone_offsets(table: Table, index: int, local_s: Floats, zoneless: np.ndarra
     table.refuse(zoneless & np.isnan(summer_s), index, f"is skipped by the clocks in {zone}")
     twice = zoneless & (summer_s != winter_s)
     # In the hour that comes twice, the rows' order tells which is which.
+    unsure = np.zeros(len(local_s), dtype=bool)
     for day in np.unique(local_s[twice] // DAY_S):
         hour = twice & (local_s // DAY_S == day)
         second_pass = np.cumsum(np.diff(local_s[hour], prepend=-np.inf) < 0)
-        if second_pass[-1] != 1:
-            table.refuse(hour, index, f"comes twice in {zone}; give --time-zone as an offset")
+        unsure[hour] = second_pass[-1] != 1
         summer_s[hour] = np.where(second_pass, winter_s[hour], summer_s[hour])
+    table.refuse(unsure, index, f"comes twice in {zone}; give --time-zone as an offset")
     return np.asarray(summer_s)
