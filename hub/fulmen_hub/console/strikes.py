@@ -29,8 +29,10 @@ class StrikeRows(Payload):
 
 
 def rows_of(strikes: Iterable[Strike], zones: Sequence[Area]) -> Floats:
-    """In time order."""
-    return rows_from(Strikes.of(list(strikes)), zones)
+    """In the order given."""
+    listed = list(strikes)
+    by_time = np.argsort([strike.time.timestamp() for strike in listed], kind="stable")
+    return rows_from(Strikes.of(listed), zones)[np.argsort(by_time)]
 
 
 def rows_from(strikes: Strikes, zones: Sequence[Area]) -> Floats:
