@@ -1,5 +1,6 @@
 """Answers that look calm and are not. Each must warn, or else be named and cover nothing."""
 
+import gzip
 import json
 from email.utils import formatdate
 
@@ -13,6 +14,7 @@ from fulmen_hub.memory import snapshot
 from fulmen_hub.site import MOST_STRIKES_PER_STEP, Site
 from support.feeds import LAT, LON, T0, Watched, drop, table
 from support.sites import at
+from support.weather_files import write_glm
 
 FAR = (0, -10, -60)
 OTHER = {"name": "other", "lat": LAT + 1, "lon": LON, "dwell": "5 min"}
@@ -314,6 +316,22 @@ def test_a_bad_row_ends_coverage_at_once_and_the_good_ones_warn(tmp_path, provid
     assert deliver(0) == watched.level("other") == "clear"
     assert deliver(0.5, (-2, "", ""), (-1, LAT, LON)) == "warning"
     assert watched.level("other") == "unknown" and "lat" in watched.fault
+
+
+def test_the_strikes_before_the_cut_in_a_gzip_file_warn(tmp_path):
+    watched = Watched(tmp_path, folder=".")
+    drop(
+        tmp_path / "a.csv.gz", gzip.compress(table((-1, LAT, LON), *distant(99, 0)).encode())[:-40]
+    )
+    assert watched.at(0) == "warning" and "cut short" in watched.fault and not watched.covered
+
+
+def test_a_glm_flash_warns_a_zone_under_its_far_end(tmp_path):
+    watched = Watched(tmp_path, folder=".")
+    groups = [(0, *at(km).values()) for km in range(5, 60, 5)]
+    flash = write_glm(tmp_path / "a.tmp", T0 - 20, [(5, *at(45).values())], groups=groups)
+    drop(tmp_path / "a.nc", flash.read_bytes())
+    assert watched.at(0) == "warning" and len(watched.strikes) == 1
 
 
 def test_a_zone_under_the_far_end_of_a_flash_is_warned(tmp_path):

@@ -21,6 +21,7 @@ ZONE = "fulmen/v1/field/zone/pitch/"
 @contextlib.contextmanager
 def live_hub(config):
     with Hub(config, parts=()) as hub:
+        assert hub.store_opened.wait(60)
 
         def loop(stop):
             while not stop.is_set():

@@ -72,7 +72,7 @@ def test_a_bad_url_is_refused_without_showing_it():
 def test_repeats_are_stored_once_for_each_site(engine):
     bench, mill = Recorded(hub_config()), Mill()
     bench.run(20, mill, field=2000)
-    bench.step(parse(Received("fulmen/v1/field/station/a/readings", b"\0\xff'; --")))
+    bench.step(*parse(Received("fulmen/v1/field/station/a/readings", b"\0\xff'; --")))
     for site in ("field", "field", "other"):
         bench.store(engine, site)
     for table, rows in ((schema.readings, 10), (schema.detections, 1), (schema.alerts, 1)):

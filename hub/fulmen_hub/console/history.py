@@ -11,13 +11,12 @@ from sqlalchemy import BigInteger, Column, ColumnElement, Connection, cast, extr
 
 from fulmen_core.alerts import Level, ZoneEvent
 from fulmen_core.clock import to_datetime
-from fulmen_core.geometry import Floats
 from fulmen_core.messages import Detection, Payload
 from fulmen_hub.actions import Action
 from fulmen_hub.config import HubConfig
-from fulmen_hub.console.strikes import rows_of
 from fulmen_hub.ingest.answer import FromFeed
 from fulmen_hub.store import queries, schema
+from fulmen_models.data.records import Strikes
 
 # Strikes are stored by when they were known, which may be this long after they fell.
 LATE_S = 1800.0
@@ -94,12 +93,14 @@ def strike_reports(connection: Connection, site: str, known: Period) -> Iterator
     return (item for _, item in stored if isinstance(item, FromFeed))
 
 
-def strikes(connection: Connection, config: HubConfig, period: Period) -> Floats:
-    """Rows as in `StrikeRows`, in time order and without repeats."""
+def strikes(connection: Connection, config: HubConfig, period: Period) -> Strikes:
+    """In time order and without repeats."""
     known = Period(period.start_s - SILENCE_S, period.end_s + LATE_S)
     reports = strike_reports(connection, config.site, known)
-    rows = rows_of((strike for one in reports for strike in one.report.strikes), config.zones)
-    return np.unique(rows[(rows[:, 0] >= period.start_s) & (rows[:, 0] < period.end_s)], axis=0)
+    stored = Strikes.of([strike for one in reports for strike in one.report.strikes])
+    found = stored.between(period.start_s, period.end_s)
+    rows = np.column_stack([found.time_s, found.lat, found.lon, found.in_cloud]).round(5)
+    return found[np.unique(rows, axis=0, return_index=True)[1]]
 
 
 def detections(

@@ -93,7 +93,7 @@ def step_for(period: Period) -> int:
 def report(connection: Connection, config: HubConfig, period: Period) -> Report:
     site, step_s = config.site, step_for(period)
     events = history.levels(connection, config, period)
-    strikes = _strikes(connection, config, period)
+    strikes = history.strikes(connection, config, period)
     silences = history.silences(connection, config, period)
     counts = _detection_counts(connection, site, period)
     return Report(
@@ -116,15 +116,6 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Report:
         silences,
         journal(connection, config, period),
     )
-
-
-def _strikes(connection: Connection, config: HubConfig, period: Period) -> Strikes:
-    """Those of `history.strikes`, with their extents, from which each zone has its own distance."""
-    known = Period(period.start_s - history.SILENCE_S, period.end_s + history.LATE_S)
-    reports = history.strike_reports(connection, config.site, known)
-    stored = Strikes.of([strike for one in reports for strike in one.report.strikes])
-    strikes = stored.between(period.start_s, period.end_s)
-    return strikes[np.unique(rows_from(strikes, config.zones), axis=0, return_index=True)[1]]
 
 
 def _spans(

@@ -6,11 +6,10 @@ import secrets
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import shapely
 from pydantic import Field
 
 from fulmen_core.area import Area
-from fulmen_core.geometry import Floats, great_circle_km
+from fulmen_core.geometry import Floats
 from fulmen_core.messages import Payload
 from fulmen_core.strikes import Strike
 from fulmen_models.data.records import Strikes
@@ -49,12 +48,7 @@ def distance_km(strikes: Strikes, zones: Sequence[Area]) -> Floats:
 def _to_nearest_edge_km(zones: Sequence[Area], lat: Floats, lon: Floats) -> Floats:
     nearest_km = np.full(len(lat), np.inf)
     for zone in zones:
-        away_km = great_circle_km(zone.centre.lat, zone.centre.lon, lat, lon) - zone.extent_km
-        if zone.polygon:
-            rival = away_km < nearest_km
-            points = shapely.points(*zone.plane.to_km(lat[rival], lon[rival]))
-            away_km[rival] = shapely.distance(zone.shape, points)
-        nearest_km = np.minimum(nearest_km, away_km.clip(0))
+        nearest_km = np.minimum(nearest_km, zone.distances_km(lat, lon, nearest_km))
     return nearest_km
 
 

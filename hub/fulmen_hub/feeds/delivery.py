@@ -35,6 +35,8 @@ class Delivery:
     open: Callable[[], Document]
     clock_ahead_s: float = 0.0
     request: Request | None = None
+    raw: Callable[[], bytes] | None = None
+    """Its bytes as they came, for gzip data that `open` refuses because it is cut short."""
 
 
 @dataclass(frozen=True)

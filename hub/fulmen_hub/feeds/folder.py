@@ -40,7 +40,9 @@ class Folder:
             self._seen[path] = modified_s, size
             opener = functools.partial(Document.open, path)
             made_s, ahead_s = now_s - real_s + modified_s, max(0.0, modified_s - time.time())
-            yield Delivery(str(path), f"{modified_s} {size}", made_s, opener, ahead_s)
+            yield Delivery(
+                str(path), f"{modified_s} {size}", made_s, opener, ahead_s, raw=path.read_bytes
+            )
 
     def _scan(self) -> Iterator[tuple[Path, tuple[float, int]]]:
         if not os.access(self._folder, os.R_OK | os.X_OK) or not self._folder.is_dir():

@@ -20,7 +20,7 @@ from fulmen_models.data.document import Document
 from fulmen_models.data.json_table import json_table
 from fulmen_models.data.options import ReadOptions
 from fulmen_models.data.records import Strikes
-from fulmen_models.data.salvage import salvage_records
+from fulmen_models.data.salvage import salvage_document, salvage_records
 from fulmen_models.data.times import times
 
 # The Earth is never this long without a flash in GLM's view, unless GLM is blind.
@@ -70,7 +70,16 @@ class StrikeReader:
         )
 
     def _one(self, delivery: Delivery, now_s: float) -> Iterator[Answer]:
-        document, answer, request = delivery.open(), self._answer(delivery), delivery.request
+        answer, request = self._answer(delivery), delivery.request
+        try:
+            document = delivery.open()
+        except InputError as error:
+            if not (delivery.raw and isinstance(error.__cause__, EOFError)):
+                raise
+            document = salvage_document(delivery.name, delivery.raw())[0]
+            strikes = self._strikes(document, [read_page(document, self._feed)])
+            yield replace(answer, strikes=strikes, problem=str(error))
+            return
         if document.holds_arrays:
             yield self._glm(document, answer)
             return

@@ -147,6 +147,7 @@ class Web:
             functools.partial(Document.of, self._name, body),
             ahead_s,
             Request(asked_s, from_s, ranged, next_url, limit or None, follow),
+            lambda: body,
         )
 
     def _signed(self, url: str) -> tuple[str, dict[str, str]]:

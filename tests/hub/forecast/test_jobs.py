@@ -1,14 +1,12 @@
 import json
-from dataclasses import replace
 
-import numpy as np
 import pytest
 import xarray
 
 from fulmen.rig.playback import strike_reports
 from fulmen.rig.replay import Lockstep
 from fulmen_core.alerts import Level
-from fulmen_core.clock import Instant
+from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.link import Link
 from fulmen_hub.config import HubConfig
 from fulmen_hub.forecast.job import Job, run_jobs
@@ -98,9 +96,11 @@ def test_a_broken_model_or_disk_stops_only_itself(tmp_path):
 
 def test_grids_are_kept_for_as_long_as_the_config_says(tmp_path):
     job = job_at(site(tmp_path, forecast={"keep": "1 h"}), NOW_S)
-    for later_s in np.array([0, 1800, 3700]):
-        run_jobs([replace(job, now_s=NOW_S + later_s)])
-    assert len(list(tmp_path.glob("sites/farm/forecasts/*"))) == 2
+    (folder := tmp_path / "sites/farm/forecasts").mkdir(parents=True)
+    for ago_s in range(100, 7200, 100):
+        (folder / f"{to_datetime(NOW_S - ago_s):%Y%m%dT%H%M%SZ}-nowcast.nc").touch()
+    run_jobs([job])
+    assert len(list(folder.iterdir())) == 37
 
 
 def test_a_running_hub_stores_publishes_and_heeds_its_forecast_process(tmp_path, mosquitto):

@@ -24,7 +24,7 @@ from fulmen_hub.console.history import Period, Storm
 from fulmen_hub.console.journal import journal
 from fulmen_hub.console.past import Moment
 from fulmen_hub.console.report import step_for
-from fulmen_hub.console.strikes import StrikeRows
+from fulmen_hub.console.strikes import StrikeRows, rows_from
 from fulmen_hub.store.queries import END_OF_TIME_S
 
 router = APIRouter(prefix="/api/v1/history", dependencies=[VIEWER], tags=["history"])
@@ -206,7 +206,7 @@ def _bounded(count: float, what: str) -> None:
 
 
 def _strikes(db: Connection, config: HubConfig, period: Period) -> Floats:
-    rows = history.strikes(db, config, period)
+    rows = rows_from(history.strikes(db, config, period), config.zones)
     _bounded(len(rows), "strikes")
     return rows
 
