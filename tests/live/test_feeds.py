@@ -20,7 +20,7 @@ KM_PER_DEGREE = 111.195
 
 def clear_site(lab, feed=None, **settings):
     site = lab.site(feed=feed, **settings)
-    site.start_on_shared_hub()
+    site.start()
     for zone in site.settings["zone"]:
         site.reaches("clear", zone["name"])
     return site
@@ -35,7 +35,7 @@ def asked_about(strikes, query, through_s):
 def test_a_calm_goes_site_clears_within_minutes_of_its_very_first_start(lab):
     bucket = glm.Bucket(lab, past_s=3600)
     site = lab.site(feed={"goes": "east", "url": bucket.provider.url})
-    site.start_on_shared_hub()
+    site.start()
     assert site.reaches("clear")["covered"]
 
 
@@ -48,7 +48,7 @@ def test_a_provider_that_runs_behind_is_asked_from_where_coverage_ends(lab):
         return {}, {"strikes": asked_about(strikes, query, through_s), "until": iso(through_s)}
 
     site = lab.site(feed={"url": Provider(lab, answer).url + PERIOD, "complete_through": "until"})
-    site.start_on_shared_hub()
+    site.start()
     site.wait(site.covered_through_s, "coverage")
     strikes.append(strike(age_s=115))
     site.reaches("warning")
@@ -134,8 +134,12 @@ def test_a_provider_that_stamps_strikes_in_local_time_covers_nothing(lab):
     strikes = []
     provider = Provider(lab, lambda *_: ({}, {"strikes": strikes, "until": iso(time.time())}))
     site = clear_site(lab, {"url": provider.url, "complete_through": "until", **QUICK})
-    local = datetime.fromtimestamp(time.time() - 5 * 3600, UTC)
-    strikes.append(strike() | {"time": f"{local:%F %T}"})
+
+    def flash():
+        local = datetime.fromtimestamp(time.time() - 5 * 3600, UTC)
+        strikes.append(strike() | {"time": f"{local:%F %T}"})
+
+    lab.repeat(flash, 1)
     site.assert_doubts_its_feed("time.zone")
 
 
@@ -144,13 +148,14 @@ def test_a_provider_that_stamps_strikes_in_local_time_covers_nothing(lab):
 def test_the_own_topic_is_checked_as_any_other_source(lab, mistake):
     site = lab.site()
     reporter = Reporter(lab, site)
-    site.start_on_shared_hub()
+    site.start()
     site.reaches("clear")
     if mistake == "swapped":
-        reporter.strikes.append(strike({"lat": PAD["lon"], "lon": PAD["lat"]}))
+        swapped = {"lat": PAD["lon"], "lon": PAD["lat"]}
+        lab.repeat(lambda: reporter.strikes.append(strike(swapped)), 1)
         site.assert_doubts_its_feed("swapped")
     else:
-        reporter.strikes.append(strike(age_s=5 * 3600))
+        lab.repeat(lambda: reporter.strikes.append(strike(age_s=5 * 3600)), 1)
         site.assert_doubts_its_feed("time.zone|clock")
 
 
@@ -165,7 +170,8 @@ def test_a_hub_whose_clock_is_an_hour_behind_never_says_clear(lab, header):
         return {header: fresh()[header]}, body
 
     stated = {"complete_through": "until"} if header == "Date" else {}
-    site = lab.site(feed={"url": Provider(lab, answer).url + PERIOD, **stated, **QUICK})
+    feed = {"url": Provider(lab, answer).url + PERIOD, **stated, **QUICK}
+    site = lab.site(feed=feed, own_hub=True)
     site.start(clock_error_s=-3600)
     site.assert_doubts_its_feed("clock")
     assert "clear" not in levels(site.states())
@@ -203,7 +209,7 @@ def levels_under_a_flash(lab, centre, zones, content):
         },
         zones=[{"name": name, "lat": lat, "lon": lon} for name, (lat, lon) in places.items()],
     )
-    site.start_on_shared_hub()
+    site.start()
     site.next_states(1, "centre")
     folder.put(content(lab.folder / "scratch.nc"))
     site.reaches("warning", "centre")
@@ -244,7 +250,7 @@ def test_zones_that_are_far_apart_leave_the_feeds_running(lab):
     provider = Provider(lab, lambda *_: (fresh(), {"strikes": strikes}))
     area = {"lat": 34.5, "lon": -92.0, "radius": "1500 km"}
     site = lab.site(feed={"url": provider.url, "area": area, **QUICK}, zones=[PAD, far])
-    site.start_on_shared_hub()
+    site.start()
     site.wait(lambda: len(site.heard("inputs")) >= 3, "the feeds' ages")
     site.reaches("clear", "far")
     assert [name for name in site.faults() if name.startswith("feed")] == []

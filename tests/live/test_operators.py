@@ -19,7 +19,7 @@ HOURS_4, MINUTES_10 = 4 * 3600, 600
 def clear_site(lab):
     site = lab.site()
     Reporter(lab, site)
-    site.start_on_shared_hub()
+    site.start()
     site.reaches("clear")
     return site
 

@@ -42,15 +42,19 @@ def distant_strike(number, age_s=0):
 
 
 def assert_warned_with_no_late_clear(site, zone, sent_s):
-    site.reaches("warning", zone)
-    assert "clear" not in levels(site.states(zone, after_s=sent_s + GRACE_S))
+    def late_clear():
+        return "clear" in levels(site.states(zone, after_s=sent_s + GRACE_S))
+
+    site.wait(lambda: "warning" in levels(site.states(zone)) or late_clear(), f"warning in {zone}")
+    assert not late_clear(), f"{zone} was clear over {GRACE_S} s after its strike was sent"
 
 
 @side_by_side
 def test_a_file_of_100_000_distant_strikes_neither_silences_state_nor_hides_a_near_one(lab):
     folder = Folder(lab, "csv")
     end_calm = folder.keep_putting(lambda: csv([]))
-    site = lab.site(feed={"folder": str(folder.path), "window": "40 min"}, zones=POLYGONS)
+    feed = {"folder": str(folder.path), "window": "40 min"}
+    site = lab.site(feed=feed, zones=POLYGONS, own_hub=True)
     site.start()
     clear = site.reaches("clear", "field00")
     storm = [distant_strike(number, age_s=number / 10_000) for number in range(100_000)]
@@ -88,7 +92,7 @@ def test_strikes_on_zones_warn_amid_550_messages_a_second(lab, topic):
 def test_the_report_of_a_great_storm_is_taken(lab, count, least_bytes):
     site = lab.site()
     reporter = Reporter(lab, site)
-    site.start_on_shared_hub()
+    site.start()
     site.reaches("clear")
     reporter.stop()
     report = reporter.next_report([*map(distant_strike, range(count - 1)), strike()])
@@ -121,7 +125,7 @@ def test_a_hub_that_was_frozen_through_a_strike_says_no_clear_when_it_thaws(lab,
 def test_a_pause_of_the_goes_feeds_process_costs_no_dwell(lab):
     bucket = glm.Bucket(lab, past_s=12 * 60)
     feed = {"goes": "east", "url": bucket.provider.url}
-    site = lab.site(feed=feed, zones=[PAD | {"dwell": "10 min"}])
+    site = lab.site(feed=feed, zones=[PAD | {"dwell": "10 min"}], own_hub=True)
     site.start()
     site.reaches("clear")
     # Between two polls.

@@ -1,7 +1,6 @@
 """A restart loses no hold, and what a hub may have forgotten it waits out."""
 
 import contextlib
-import json
 import shutil
 import sqlite3
 import time
@@ -45,8 +44,8 @@ def delete_database(site):
 @both_brokers
 @side_by_side
 def test_a_plain_restart_of_a_calm_site_costs_no_dwell(lab, broker):
-    site, _ = clear_site(lab, broker)
-    site.hub.stop()
+    site, _ = clear_site(lab, broker, own_hub=True)
+    site.stop()
     site.reaches("clear", after_s=site.start())
 
 
@@ -56,7 +55,7 @@ def test_a_plain_restart_of_a_calm_site_costs_no_dwell(lab, broker):
 def test_a_hub_that_may_have_forgotten_thunder_gives_no_all_clear(lab, loss, broker):
     mosquitto = None if broker == EMBEDDED else lab.mosquitto()
     disk = lab.enter_context(contextlib.closing(Disk(32))) if loss == "full disk" else None
-    settings = {"data_dir": disk.path / "data"} if disk else {}
+    settings = {"data_dir": disk.path / "data", "own_hub": True} if disk else {}
     site, _ = clear_site(lab, mosquitto or EMBEDDED, **settings)
     site.start_siren()
     retained = mosquitto.saved_with('"clear"') if mosquitto else None
@@ -66,7 +65,7 @@ def test_a_hub_that_may_have_forgotten_thunder_gives_no_all_clear(lab, loss, bro
             site.wait(lambda: "store" in site.faults(), "the fault store")
         site.act("ana", "thunder_heard")
         site.wait(site.signals, "the siren")
-        site.hub.stop()
+        site.stop()
     if loss == "restore":
         restore(site, archive)
     elif loss == "deleted database":
@@ -90,7 +89,7 @@ def test_a_renamed_zone_keeps_its_holds(lab):
     site.act("ana", "hold", duration_s=4 * 3600)
     site.act("ben", "hold", zone="pad", duration_s=3600)
     site.act("ben", "thunder_heard", zone="pad")
-    site.hub.stop()
+    site.stop()
     site.settings["zone"] = [PAD | {"name": "apron"}, GATE]
     site.write_config()
     states = site.next_states(2, "apron", after_s=site.start())
@@ -108,7 +107,7 @@ def test_a_drill_runs_on_through_a_restart(lab):
     site.act("ana", "drill", duration_s=1800)
     drill = site.next_states(1)[-1]["drill"]
     assert drill["by"] == "ana"
-    site.hub.stop()
+    site.stop()
     assert site.next_states(2, after_s=site.start())[-1]["drill"] == drill
 
 
@@ -123,7 +122,7 @@ def test_a_restart_does_not_move_the_time_of_a_strike_or_a_report(lab):
     site.act("ana", "thunder_heard")
     before = observed_s(site.next_states(1)[-1])
     assert before.keys() == {"strike", "thunder_heard"}
-    site.hub.stop()
+    site.stop()
     time.sleep(5)
     after = observed_s(site.next_states(2, after_s=site.start())[-1])
     assert after == pytest.approx(before, rel=0, abs=1)
@@ -134,15 +133,22 @@ def test_a_warning_after_the_restore_of_a_backup_from_a_warning_is_sent(lab):
     webhook = Webhook(lab)
     site, reporter = clear_site(
         lab,
+        own_hub=True,
         feed={"delay": "2 s"},
         zones=[PAD | {"dwell": "1 min"}],
         outputs={"webhook": [{"name": "crew", "url": webhook.url, "key": "sixteen characters"}]},
     )
-    reporter.strikes.append(strike())
-    site.wait(lambda: "delivered" in json.dumps(site.get("history/log")), "the warning's record")
+
+    def recorded():
+        entries = site.get("history/log") or []
+        return any(one["who"] == "crew" and "delivered" in one["detail"] for one in entries)
+
+    end_storm = lab.repeat(lambda: reporter.strikes.append(strike()), 5)
+    site.wait(recorded, "the warning's delivery in the log")
     archive = back_up(site)
+    end_storm()
     site.wait(lambda: webhook.kinds()[-1] == "clear", "the all-clear")
-    site.hub.stop()
+    site.stop()
     restore(site, archive)
     site.next_states(1, after_s=site.start())
     reporter.strikes.append(strike())
@@ -178,11 +184,12 @@ def corrupt_the_database(site):
 )
 @side_by_side
 def test_the_hub_starts_and_seq_rises(lab, harm, broker):
-    site, _ = clear_site(lab, broker)
-    # A restart may carry `seq` ahead of any number that a hub would begin with.
-    site.hub.stop()
-    site.reaches("clear", after_s=site.start())
-    site.hub.stop()
+    site, _ = clear_site(lab, broker, own_hub=True)
+    if harm is corrupt_the_database:
+        # A restart may carry `seq` ahead of the number that a hub begins with.
+        site.stop()
+        site.reaches("clear", after_s=site.start())
+    site.stop()
     before = [state["seq"] for state in site.states()]
     harm(site)
     after = [state["seq"] for state in site.next_states(2, after_s=site.start())]

@@ -6,7 +6,8 @@ import threading
 
 import tomlkit
 
-from support.live.processes import Broker, Fulmen, fulmen
+from support.live.processes import Broker, fulmen
+from support.live.shared_hub import SharedHub
 from support.live.site import OPERATORS, PAD, Site
 
 
@@ -16,8 +17,7 @@ class Shared(contextlib.ExitStack):
     def __init__(self, folder):
         super().__init__()
         self.folder, self.over = folder, threading.Event()
-        self.undecided, self._sites, self._hub = set(), [], None
-        self._changed = threading.Condition()
+        self.hub = SharedHub(folder / "hub.log", self)
 
     def __enter__(self):
         config = self.folder / "accounts.toml"
@@ -30,30 +30,14 @@ class Shared(contextlib.ExitStack):
         self.broker = self.enter_context(Broker(self.folder, reserve_port(self)))
         return self
 
-    def decide(self, lab):
-        with self._changed:
-            self.undecided.discard(lab)
-            self._changed.notify_all()
-
-    def hub(self, lab, site):
-        """Starts once every test has brought its site, started a hub of its own or ended."""
-        with self._changed:
-            self._sites.append(site)
-            self.decide(lab)
-            self._changed.wait_for(lambda: not self.undecided)
-            if self._hub is None:
-                configs = [site.config for site in self._sites]
-                self._hub = self.enter_context(Fulmen(self.folder / "hub.log", "hub", *configs))
-            return self._hub
-
 
 class Lab(contextlib.ExitStack):
     def __init__(self, shared, name):
         super().__init__()
         self.shared, self.name, self.folder = shared, name, shared.folder / name
         self.folder.mkdir()
-        shared.undecided.add(self)
-        self.callback(shared.decide, self)
+        shared.hub.expect(self)
+        self.callback(shared.hub.excuse, self)
 
     def port(self):
         return reserve_port(self)

@@ -43,10 +43,6 @@ class Fulmen(Server):
         self.process.terminate()
         self.process.wait(PATIENCE_S)
 
-    @property
-    def running(self):
-        return self.process.poll() is None
-
     @contextlib.contextmanager
     def paused(self, *, children_only=False):
         top = psutil.Process(self.process.pid)

@@ -20,7 +20,8 @@ def side_by_side(scenario):
     test.__signature__ = inspect.Signature(
         [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY) for name in names]
     )
-    return test
+    # The first test to be asked may wait for all the others' processes to start.
+    return pytest.mark.timeout(900)(test)
 
 
 @pytest.fixture(scope="module")

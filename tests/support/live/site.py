@@ -34,11 +34,13 @@ def levels(states):
 class Site:
     """`feed` holds the keys of its one feed, `net`. Without any, that has its own topic."""
 
-    def __init__(self, lab, feed=None, zones=(PAD,), broker=None, **settings):
+    def __init__(self, lab, feed=None, zones=(PAD,), broker=None, own_hub=False, **settings):
+        self._own_hub = own_hub
+        if own_hub:
+            lab.shared.hub.excuse(lab)
         self._lab, self.name, self.hub, self._clock_error_s = lab, lab.name, None, 0
-        self.config, self.data_dir = lab.folder / "hub.toml", lab.folder / "data"
-        if "data_dir" in settings:
-            self.data_dir = settings.pop("data_dir")
+        self.config = lab.folder / "hub.toml"
+        self.data_dir = settings.pop("data_dir", lab.folder / "data")
         self._port = lab.port() if broker == EMBEDDED else (broker or lab.shared.broker).port
         self.settings = {
             "site": self.name,
@@ -51,7 +53,7 @@ class Site:
             **settings,
         }
         self.write_config()
-        self.add_operators()
+        self._add_operators()
         address = f"http://127.0.0.1:{self.settings['console']['port']}/api/v1/"
         self._http = lab.enter_context(
             httpx.Client(base_url=address, timeout=PATIENCE_S, verify=False, trust_env=False)
@@ -62,22 +64,26 @@ class Site:
     def write_config(self):
         self.config.write_text(tomlkit.dumps(self.settings))
 
-    def add_operators(self):
+    def _add_operators(self):
         folder = self.data_dir / "sites" / self.name
         folder.mkdir(parents=True, exist_ok=True)
         shutil.copy(self._lab.shared.accounts, folder)
 
     def start(self, clock_error_s=0):
-        """On a hub of its own. Returns the time from which any state is this hub's."""
-        lab, self._clock_error_s = self._lab, clock_error_s
-        lab.shared.decide(lab)
-        began_s = time.time()
-        hub = Fulmen(lab.folder / "hub.log", "hub", self.config, clock_error_s=clock_error_s)
-        self.hub = lab.enter_context(hub)
+        """Returns the time from which any state is the new hub's."""
+        lab, began_s, self._clock_error_s = self._lab, time.time(), clock_error_s
+        if self._own_hub:
+            hub = Fulmen(lab.folder / "hub.log", "hub", self.config, clock_error_s=clock_error_s)
+            self.hub = lab.enter_context(hub)
+        else:
+            self.hub = lab.shared.hub.start(lab, self.config)
         return began_s
 
-    def start_on_shared_hub(self):
-        self.hub = self._lab.shared.hub(self._lab, self)
+    def stop(self):
+        if self._own_hub:
+            self.hub.stop()
+        else:
+            self._lab.shared.hub.stop(self._lab)
 
     def start_siren(self):
         config = self._lab.folder / "siren.toml"
@@ -188,7 +194,7 @@ class Site:
                 texts = [reason["text"] for reason in state["reasons"]]
                 lines.append(f"{state['zone']} is {state['level']}: {texts}")
         if self.hub:
-            lines += [f"The end of {self.hub.log}:", self.hub.log.read_text()[-1000:]]
+            lines += [f"The end of {self.hub.log}:", *self.hub.log.read_text().splitlines()[-5:]]
         return "\n".join(lines)
 
     def _login(self, operator):

@@ -122,11 +122,12 @@ def publishing_site(lab, topic, zones):
     A vendor's topic cannot vouch for the past, so it takes the least dwell to get there.
     """
     if topic == "own":
-        site = lab.site(zones=zones)
+        site = lab.site(zones=zones, own_hub=True)
         source = Reporter(lab, site)
     else:
         feed = {"topic": f"vendor/{lab.name}", "delay": "5 s"}
-        site = lab.site(feed=feed, zones=[zone | {"dwell": "1 min"} for zone in zones])
+        zones = [zone | {"dwell": "1 min"} for zone in zones]
+        site = lab.site(feed=feed, zones=zones, own_hub=True)
         source = Vendor(lab, site)
     site.start()
     for zone in zones:
