@@ -223,6 +223,7 @@ def test_the_feeds_own_topic_has_the_same_checks(tmp_path, strikes, cause, apart
     restarted.step(31, saved(watched))
     for one in (watched, restarted):
         assert one.publish(329, report(-600, 329)) == "unknown"
+    assert cause in watched.site.rules.zones["pad"].decision(watched.now).reasons[0].text
     assert watched.publish(330, report(0, 330)) == "clear"
 
 

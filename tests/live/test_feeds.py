@@ -161,7 +161,7 @@ def test_the_own_topic_is_checked_as_any_other_source(lab, mistake):
 
 @pytest.mark.parametrize("header", ["Last-Modified", "Date"])
 @side_by_side
-def test_a_hub_whose_clock_is_an_hour_behind_never_says_clear(lab, header):
+def test_a_hub_whose_clock_is_an_hour_behind_still_warns_and_never_says_clear(lab, header):
     strikes = [strike()]
 
     def answer(_path, query):
@@ -173,7 +173,8 @@ def test_a_hub_whose_clock_is_an_hour_behind_never_says_clear(lab, header):
     feed = {"url": Provider(lab, answer).url + PERIOD, **stated, **QUICK}
     site = lab.site(feed=feed, own_hub=True)
     site.start(clock_error_s=-3600)
-    site.assert_doubts_its_feed("clock")
+    site.reaches("warning")
+    assert "clock" in site.faults()["feed net input"]
     assert "clear" not in levels(site.states())
 
 

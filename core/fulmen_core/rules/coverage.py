@@ -26,6 +26,7 @@ class History:
     intervals: list[tuple[float, float]] = field(default_factory=list)
     due_s: float = -math.inf
     outage: Outage | None = None
+    after: str | None = None
     unheard: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -66,7 +67,7 @@ class CoverageLog:
         end_s = min(report.end_s, now_s)
         if report.start_s <= end_s:
             if report.whole:
-                history.outage = None
+                history.outage, history.after = None, report.after
             join(history.intervals, report.start_s, end_s, JOIN_S)
             history.due_s = max(history.due_s, end_s + report.grace_s)
             while len(history.intervals) > 1 and history.intervals[0][1] < now_s - self._keep_s:

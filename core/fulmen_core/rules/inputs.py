@@ -68,7 +68,8 @@ class Source:
 class Coverage:
     """`source` missed nothing from `start_s` to `end_s`, and is overdue `grace_s` after that.
 
-    If `whole`, this replaces all that the source has said before.
+    If `whole`, this replaces all that the source has said before, and `after` is the problem that
+    made it begin again at `start_s`.
     """
 
     source: str
@@ -76,6 +77,7 @@ class Coverage:
     end_s: float
     grace_s: float
     whole: bool = False
+    after: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

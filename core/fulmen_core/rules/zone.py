@@ -162,8 +162,8 @@ class ZoneRules:
         notes = list(found.values())[:_MOST_NAMED]
         if not self.covered and not notes:
             text = f"Waiting for {minutes} of unbroken coverage"
-            if self.waiting_because and self._run and self._run.since_s == self.judging_since_s:
-                text += f", because {self.waiting_because}"
+            if because := self._run and self._began_because(self._run):
+                text += f", because {because}"
             notes = [{"rule": "dwell", "text": text}]
         if self.level is Level.CLEAR:
             watchers = " and ".join(self.requires)
@@ -173,6 +173,15 @@ class ZoneRules:
             notes.append({"rule": "store_down", "text": text})
         notes += islice(self._stood_in_for(), _MOST_NAMED)
         return [said.model_copy(update=note) for note in notes]
+
+    def _began_because(self, run: Run) -> str | None:
+        if run.since_s == self.judging_since_s:
+            return self.waiting_because
+        for name in (name for _, team in self.teams for name in team):
+            history = self._histories[name]
+            if history.after and history.intervals and history.intervals[-1][0] == run.since_s:
+                return f"{name} {history.after}"
+        return None
 
     def _stood_in_for(self) -> Iterator[dict[str, str]]:
         """Sources that are lost while others cover, which may miss what those would have seen."""

@@ -167,5 +167,6 @@ class FeedLedger:
         if (behind_s := now.mono_s - through.mono_s) > self._grace_s:
             problem = f"has run {behind_s:.0f} s behind: check the clocks, or raise its delay"
             return Outage(self._name, now.mono_s, problem)
-        start_s = through.mono_of(covered[-1][0])
-        return Coverage(self._name, start_s, through.mono_s, self._grace_s, whole=True)
+        start_s, (lost_s, cause) = through.mono_of(covered[-1][0]), self._last_gap
+        after = cause if covered[-1][0] == lost_s else None
+        return Coverage(self._name, start_s, through.mono_s, self._grace_s, whole=True, after=after)
