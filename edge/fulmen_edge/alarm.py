@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from fulmen_core import topics
 from fulmen_core.alerts import Level
@@ -18,6 +18,8 @@ from fulmen_core.rules.triggers import Trigger
 from fulmen_edge.config import EdgeConfig
 
 _HOLDS = TypeAdapter(list[Trigger])
+_FORGOTTEN = "forgotten"
+_LONGEST_HOLD_S = 86_400.0
 
 
 class LocalAlarm:
@@ -60,8 +62,25 @@ class LocalAlarm:
     def saved(self, now: Instant) -> str:
         return _HOLDS.dump_json(self._own.saved_holds(now.mono_s)).decode()
 
-    def restore(self, saved: str, now: Instant) -> None:
-        self._own.restore(_HOLDS.validate_json(saved), now.mono_s)
+    def restore(self, saved: str | None, now: Instant) -> None:
+        """Holds that cannot be read are replaced by the longest that there could have been."""
+        holds = _read_holds(saved)
+        if holds is None:
+            rule = self._config.local_rule
+            dwell_s = max(rule.dwell_s, rule.field_dwell_s or 0.0)
+            text = f"could not be read back, so the relays stay down for {dwell_s / 60:g} min"
+            holds = [Trigger(_FORGOTTEN, Level.WARNING, 0.0, dwell_s, self._config.station, text)]
+        self._own.restore(holds, now.mono_s)
+
+    @property
+    def level(self) -> Level:
+        """The station's own."""
+        return self._own.level
+
+    @property
+    def problem(self) -> str | None:
+        forgotten = self._own.holds.get(_FORGOTTEN)
+        return forgotten.text if forgotten else None
 
     def _inputs(self, messages: Iterable[Readings | Detection], now: Instant) -> Iterator[Input]:
         for message in messages:
@@ -74,3 +93,15 @@ class LocalAlarm:
                 yield mill_coverage(message, at_s)
             elif evidence := evidence_of(message.station, self._place, message, at_s):
                 yield evidence
+
+
+def _read_holds(saved: str | None) -> list[Trigger] | None:
+    try:
+        holds = _HOLDS.validate_json(saved or "")
+    except ValidationError:
+        return None
+    credible = all(
+        hold.level.is_alarm and -1e9 < hold.at_s <= 1 and 0 < hold.dwell_s <= _LONGEST_HOLD_S
+        for hold in holds
+    )
+    return holds if credible else None

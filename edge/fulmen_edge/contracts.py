@@ -11,6 +11,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 from fulmen_core.clock import Clock, Instant
 from fulmen_core.quality import Quality
 from fulmen_core.settings import Name, Settings
+from fulmen_edge.disk import DiskWriter
 
 S = TypeVar("S")
 S_contra = TypeVar("S_contra", contravariant=True)
@@ -89,6 +90,7 @@ class Sensor(Generic[S]):
     each batch before the stages. `detectors` run in the agent's step and must be quick. `models`
     may be slow or hang: a live agent gives each a thread, and a replay runs them in the step.
     A sensor with no sample for `silent_after_s` is at fault; None suits one that reports events.
+    Whatever it saves goes through `disk`, which a live agent gives a thread.
     """
 
     name: str
@@ -97,6 +99,7 @@ class Sensor(Generic[S]):
     models: Sequence[Stage[S]] = ()
     prepare: Callable[[Sequence[S]], Sequence[S]] = list
     silent_after_s: float | None = 10.0
+    disk: DiskWriter | None = None
 
 
 class SensorSettings(Settings):

@@ -1,13 +1,15 @@
 """Noticing that a mill no longer reads its fair weather."""
 
-import contextlib
 import math
 from collections import deque
-from pathlib import Path
+from statistics import median
 
 import numpy as np
 
+from fulmen_edge.mill_history import MillHistory
+
 _LEAST_MINUTES = 20
+_DEAD_MINUTES = 30
 _RECENT_MINUTES = 180
 # The fair-weather field varies severalfold within a day, so its level is judged over one.
 _DAY_MINUTES = 1440
@@ -17,24 +19,21 @@ DEAD = 0.12
 LOW, HIGH = 0.4, 3.0
 
 
-def read_history(path: Path) -> list[float]:
-    """A mill's last one-minute means, in calibrated V/m, oldest first."""
-    return list(np.fromfile(path, "<f4").tolist()) if path.exists() else []
-
-
 class DriftCheck:
     """Judges one-minute means, as multiples of the commissioned fair-weather level.
 
     They are kept in `history`, if given, so that a restart does not forgive a drifted mill.
     """
 
-    def __init__(self, fair_weather_v_per_m: float, history: Path | None = None) -> None:
+    def __init__(self, fair_weather_v_per_m: float, history: MillHistory | None = None) -> None:
         self._fair_v_per_m, self._history = fair_weather_v_per_m, history
         self._minutes: deque[float] = deque(maxlen=_DAY_MINUTES)
         self._open: list[float] = []
         self._opened_s = -math.inf
         self._closed = 0
-        self._minutes.extend(read_history(history) if history else ())
+        self._minutes.extend(history.minutes if history else ())
+        # The lost minutes may have shown a drift, which must not go unseen for half a day.
+        self._least_for_drift = _LEAST_MINUTES if history and history.damaged else _DAY_MINUTES / 2
         self._doubt = self._judge()
 
     def doubt(self, time_s: float, field_v_per_m: float) -> str | None:
@@ -51,25 +50,21 @@ class DriftCheck:
         self._doubt = self._judge()
         self._closed += 1
         if self._history and self._closed % _SAVE_EVERY_MINUTES == 0:
-            # A full disk is the outbox's fault to report.
-            with contextlib.suppress(OSError):
-                draft = self._history.with_suffix(".new")
-                draft.write_bytes(np.array(self._minutes, "<f4").tobytes())
-                draft.replace(self._history)
+            self._history.keep(self._minutes)
 
     def _judge(self) -> str | None:
         if len(self._minutes) < _LEAST_MINUTES:
             return None
         day = np.array(self._minutes) / self._fair_v_per_m
         recent = day[-_RECENT_MINUTES:]
-        strongest = np.abs(recent).max()
-        if strongest < DEAD:
+        if np.abs(day[-_DEAD_MINUTES:]).max() < DEAD:
             return "reads almost no field: clean it, and check that nothing covers it"
         # Drizzle and fog turn a sound mill's field negative too, but weakly or unsteadily.
-        if strongest < _CALM and (recent < -LOW).mean() > 0.9:
+        if np.abs(recent).max() < _CALM and (recent < -LOW).mean() > 0.9:
             return "has the wrong sign in fair weather: run fulmen calibrate"
-        calm = day[np.abs(day) < 2 * _CALM] if len(day) >= _DAY_MINUTES / 2 else day[:0]
-        if len(calm) and not LOW <= (level := np.median(np.abs(calm))) <= HIGH:
+        calm = day[np.abs(day) < 2 * _CALM] if len(day) >= self._least_for_drift else day[:0]
+        # NumPy's median imports a module at its first call, and a step must not read the disk.
+        if len(calm) and not LOW <= (level := median(np.abs(calm).tolist())) <= HIGH:
             return (
                 f"has drifted to {level * self._fair_v_per_m:.0f} V/m in fair weather, from"
                 f" {self._fair_v_per_m:.0f}: clean it and run fulmen calibrate"

@@ -16,7 +16,10 @@ from fulmen_edge.detectors.anomaly import AnomalyModel
 from fulmen_edge.detectors.field_model import FieldModel
 from fulmen_edge.detectors.steps import StepDetector
 from fulmen_edge.detectors.threshold import Threshold
+from fulmen_edge.disk import DiskWriter
 from fulmen_edge.drift import DriftCheck
+from fulmen_edge.liveness import LivenessCheck
+from fulmen_edge.mill_history import MillHistory
 from fulmen_edge.quality import StuckCheck
 
 # One-minute means, with room for a logger's jitter. A storm can build between sparser readings.
@@ -41,6 +44,12 @@ class MillSettings(SensorSettings):
         """The device's own readings. A mill that a replay feeds has none."""
         yield from ()
 
+    def reader(
+        self, data_dir: Path | None, disk: DiskWriter
+    ) -> Callable[[Clock], Iterator[Sequence[MillSample]]]:
+        """What opens the device. A driver overrides this to save something through `disk`."""
+        return lambda clock: self.stream(clock, data_dir)
+
     @property
     def silent_after_s(self) -> float:
         return 10.0
@@ -50,18 +59,22 @@ class MillSettings(SensorSettings):
         return data_dir / f"{self.name}{self.polarity * self.site_factor:+g}.minutes"
 
     def build(self, data_dir: Path | None) -> Sensor[MillSample]:
-        drift = DriftCheck(self.fair_weather_v_per_m, data_dir and self.history(data_dir))
+        disk = DiskWriter()
+        history = MillHistory(self.history(data_dir), disk) if data_dir else None
+        drift = DriftCheck(self.fair_weather_v_per_m, history)
+        liveness = LivenessCheck(self.fair_weather_v_per_m)
         models = [
             _Deferred("FieldModel", lambda: self._field_model(data_dir)),
             _Deferred("AnomalyModel", lambda: AnomalyModel(self.anomaly_model)),
         ]
         return Sensor(
             self.name,
-            lambda clock: self.stream(clock, data_dir),
+            self.reader(data_dir, disk),
             detectors=[Threshold(), StepDetector()],
             models=models if self.models else (),
-            prepare=_Conditioner(self.polarity * self.site_factor, drift),
+            prepare=_Conditioner(self.polarity * self.site_factor, drift, liveness),
             silent_after_s=self.silent_after_s,
+            disk=disk,
         )
 
     def _field_model(self, data_dir: Path | None) -> Stage[MillSample]:
@@ -83,14 +96,16 @@ class _Deferred:
 
 
 class _Conditioner:
-    def __init__(self, factor: float, drift: DriftCheck) -> None:
+    def __init__(self, factor: float, drift: DriftCheck, liveness: LivenessCheck) -> None:
         self._factor, self._drift, self._stuck = factor, drift, StuckCheck()
+        self._liveness = liveness
 
     def __call__(self, samples: Sequence[MillSample]) -> list[MillSample]:
         conditioned = []
         for mono_s, raw, quality, span_s, doubt in samples:
             field = raw * self._factor
             quality = self._stuck.judge(mono_s, field, quality)
+            doubt = self._liveness.doubt(mono_s, field, quality, min(span_s, SLOWEST_S)) or doubt
             if quality is Quality.GOOD:
                 doubt = self._drift.doubt(mono_s, field) or doubt
             if span_s > SLOWEST_S:

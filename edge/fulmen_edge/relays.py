@@ -1,5 +1,6 @@
 """GPIO relays that drop unless the agent keeps vouching for them."""
 
+import contextlib
 import logging
 import math
 import threading
@@ -32,14 +33,30 @@ class Relays:
             self._changed.set()
 
     def run(self, stop: threading.Event) -> None:
-        while not stop.is_set():
-            self._changed.clear()
-            problems = [problem for relay in self._relays if (problem := self._drive(relay))]
-            self.problem = "; ".join(problems) or None
-            self._changed.wait(PULSE_S)
-        for pin in self._pins.values():
+        """However this ends, every relay drops."""
+        try:
+            while not stop.is_set():
+                self._changed.clear()
+                problems = [problem for relay in self._relays if (problem := self._drive(relay))]
+                self.problem = "; ".join(problems) or None
+                self._changed.wait(PULSE_S)
+        finally:
+            for relay in self._relays:
+                # A pin stays claimed for a restart, since claiming one can pulse it.
+                self._drop(relay, release=stop.is_set())
+
+    def _drop(self, relay: Relay, *, release: bool = False) -> None:
+        self.energised[relay.name] = False
+        if (pin := self._pins.get(relay.name)) is None:
+            return
+        try:
             pin.off()
-            pin.close()
+        except Exception:
+            release = True
+        if release:
+            del self._pins[relay.name]
+            with contextlib.suppress(Exception):
+                pin.close()
 
     def _drive(self, relay: Relay) -> str | None:
         from gpiozero import OutputDevice
@@ -52,7 +69,7 @@ class Relays:
             pin = self._pins[relay.name]
             pin.value = safe and not (relay.pulsed and pin.value)
         except Exception as error:
-            self.energised[relay.name] = False
+            self._drop(relay)
             return f"cannot drive GPIO {relay.pin}: {error}"
         if safe != self.energised[relay.name]:
             log.info("%s %s", relay.name, "is energised: safe" if safe else "has dropped: not safe")

@@ -3,10 +3,9 @@
 import contextlib
 import logging
 import math
-import sqlite3
 import threading
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from queue import Empty, Queue
 from typing import Any
 
@@ -15,66 +14,60 @@ from pydantic import ValidationError
 from fulmen_core import topics
 from fulmen_core.clock import Clock, Instant, system_clock
 from fulmen_core.link import Link, Received
-from fulmen_core.messages import HEALTH_REPEAT_S, MAX_CLOCK_SKEW_S, Ack, Detection
+from fulmen_core.messages import HEALTH_REPEAT_S, MAX_CLOCK_SKEW_S, Ack, Detection, Readings
 from fulmen_core.process import report_progress
-from fulmen_edge.agent import Agent, Found, Sampled
+from fulmen_core.supervisor import Job
+from fulmen_edge.agent import Agent, Found, Sampled, stage_name
 from fulmen_edge.alarm import LocalAlarm
 from fulmen_edge.config import EdgeConfig
 from fulmen_edge.contracts import Sensor
-from fulmen_edge.courier import ROUND_S, Courier
+from fulmen_edge.courier import Courier
 from fulmen_edge.delivery import Delivery
-from fulmen_edge.outbox import Outbox
 from fulmen_edge.relays import Relays
 from fulmen_edge.threads import Background, read_sensor
+from fulmen_edge.workers import Workers
 from fulmen_models.features.field import TASK
 
 log = logging.getLogger(__name__)
 
 IDLE_STEP_S = 0.25
 INBOX = 10_000
-_HOLDS_NOTE = "holds"
 
 
 class EdgeService:
     def __init__(self, config: EdgeConfig, clock: Clock = system_clock) -> None:
         self._config, self._clock = config, clock
         self._inbox: Queue[Sampled | Found | Received] = Queue(INBOX)
-        self._jobs: list[Callable[[threading.Event], None]] = [self._carry]
+        self._jobs: dict[str, Job] = {}
         self._folder = config.data_dir / config.station
         # A disk that is full or read-only is the courier's fault to report.
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
         sensors = [self._threaded(sensor.build(self._folder)) for sensor in config.sensors]
+        self._disks = {sensor.name: sensor.disk for sensor in sensors if sensor.disk}
         self.agent = Agent(config.site, config.station, sensors, clock())
         self._alarm = LocalAlarm(config)
         self.relays = Relays(config.relays)
-        self._jobs += [self.relays.run] if config.relays else []
-        self._outbox_path = self._folder / "outbox.db"
-        self._outbox_bytes = config.outbox_megabytes * 1e6
-        self._courier = Courier(self._outbox_path, self._outbox_bytes, self.agent.boot, self._send)
+        if config.relays:
+            self._jobs["relays"] = self.relays.run
+        outbox, outbox_bytes = self._folder / "outbox.db", config.outbox_megabytes * 1e6
+        self._courier = Courier(outbox, outbox_bytes, self.agent.boot, self._send)
+        self._jobs["courier"] = partial(self._courier.run, clock)
         self._ack_topic = self._topic("ack")
         self._delivery = Delivery(self._folder)
-        self._jobs.append(self._delivery.run)
+        self._jobs["delivery"] = self._delivery.run
         self._model_topic = topics.site(config.site, f"model/{TASK}")
         subscriptions = [self._ack_topic, self._model_topic, *self._alarm.subscriptions]
         self._link = Link(config.broker, subscriptions, self._receive)
         self._reported_s = -math.inf
-        self._saved_holds = ""
+        self._holds_restored = False
+        self._workers = Workers(self._jobs)
 
     def run(self, stop: threading.Event) -> None:
-        self._restore_holds()
-        log.info("station %s of %s is running", self._config.station, self._config.site)
-        threads = [threading.Thread(target=job, args=[stop], daemon=True) for job in self._jobs]
-        with self._link:
-            for thread in threads:
-                thread.start()
-            try:
-                while not stop.is_set():
-                    self._step()
-            finally:
-                stop.set()
-                for thread in threads:
-                    thread.join(timeout=2)
+        with self._link, self._workers.running():
+            log.info("station %s of %s is running", self._config.station, self._config.site)
+            while not stop.is_set():
+                self._step()
 
     def _step(self) -> None:
         inputs = []
@@ -94,9 +87,26 @@ class EdgeService:
             for item in inputs:
                 if isinstance(item, Received):
                     self._alarm.hear(item, now)
-            self.relays.vouch(self._alarm.step(messages, now))
+            self._judge(messages, now)
         if now.mono_s - self._reported_s >= HEALTH_REPEAT_S:
             self._report(now)
+
+    def _judge(self, messages: list[Readings | Detection], now: Instant) -> None:
+        """No relay is energised until the courier has read the saved holds, or failed to."""
+        alarm, saved = self._alarm, self._courier.saved_holds
+        before = self._holds_restored, alarm.level
+        if not self._holds_restored and saved.done():
+            alarm.restore(saved.result(), now)
+            self._holds_restored = True
+        safe = alarm.step(messages, now)
+        self.relays.vouch(safe if self._holds_restored else {})
+        if (self._holds_restored, alarm.level) != before:
+            self._save_holds(now)
+
+    def _save_holds(self, now: Instant) -> None:
+        if self._holds_restored:
+            self._courier.holds = self._alarm.saved(now)
+            self._courier.wake.set()
 
     def _report(self, now: Instant) -> None:
         courier, note = self._courier, self.agent.note
@@ -106,41 +116,29 @@ class EdgeService:
         note("outbox", courier.problem)
         note("model", self._delivery.problem)
         note("relays", self.relays.problem)
+        note("holds", self._alarm.problem)
+        for name, disk in self._disks.items():
+            note(f"{name}/disk", disk.problem)
+        for name, problem in self._workers.problems.items():
+            note(f"{name}/thread", problem)
         if math.isfinite(self._reported_s) and not self._config.standalone:
             note("link", self._link.problem)
         relays = self.relays.energised
         health = self.agent.health(now, courier.backlog, courier.dropped, relays=relays)
         self._link.publish(self._topic("health"), health.model_dump_json())
-        if (holds := self._alarm.saved(now)) != self._saved_holds:
-            courier.notes[_HOLDS_NOTE] = self._saved_holds = holds
+        self._save_holds(now)
         self._reported_s = now.mono_s
         report_progress()
-
-    def _restore_holds(self) -> None:
-        with (
-            contextlib.suppress(sqlite3.Error),
-            contextlib.closing(Outbox(self._outbox_path, self._outbox_bytes)) as outbox,
-        ):
-            self._alarm.restore(outbox.note(_HOLDS_NOTE) or "[]", self._clock())
 
     def _threaded(self, sensor: Sensor[Any]) -> Sensor[Any]:
         deliver = self._inbox.put
         models = [Background(sensor.name, model, deliver) for model in sensor.models]
-        self._jobs += (model.run for model in models)
-        self._jobs.append(lambda stop: read_sensor(sensor, self._clock, deliver, stop))
+        for model, background in zip(sensor.models, models, strict=True):
+            self._jobs[f"{sensor.name}/{stage_name(model)}"] = background.run
+        self._jobs[f"{sensor.name}/device"] = partial(read_sensor, sensor, self._clock, deliver)
+        if sensor.disk:
+            self._jobs[f"{sensor.name}/disk"] = sensor.disk.run
         return replace(sensor, models=models)
-
-    def _carry(self, stop: threading.Event) -> None:
-        courier, resent_s = self._courier, -math.inf
-        while not stop.is_set():
-            courier.wake.wait(ROUND_S)
-            courier.wake.clear()
-            now = self._clock()
-            due = now.mono_s - resent_s >= ROUND_S
-            courier.round(now, resend=due)
-            resent_s = now.mono_s if due else resent_s
-        courier.round(self._clock(), resend=False)
-        courier.close()
 
     def _topic(self, leaf: str) -> str:
         return topics.station(self._config.site, self._config.station, leaf)

@@ -49,7 +49,7 @@ class Background:
         return [Condition(f"{stage_name(self._model)}/progress", problem)]
 
     def run(self, stop: threading.Event) -> None:
-        failed = False
+        failed, self._working_on = False, None
         while not stop.is_set():
             with contextlib.suppress(Empty):
                 samples, self._working_on = self._queue.get(timeout=0.5)

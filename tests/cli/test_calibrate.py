@@ -78,7 +78,10 @@ def test_an_agents_own_day_mends_the_mill_that_it_doubts():
         config = load_edge(Path("edge.toml"))
         (folder := config.data_dir / config.station).mkdir(parents=True, exist_ok=True)
         raw = [MillSample(60.0 * i, -260 * FAIR[i], Quality.GOOD, 60.0) for i in MINUTES]
-        return config.sensors[0].build(folder).prepare(raw)[-1].doubt
+        sensor = config.sensors[0].build(folder)
+        *_, last = sensor.prepare(raw)
+        sensor.disk.flush()
+        return last.doubt
 
     fulmen("init --mill mill")
     edit(Path("edge.toml"), "site_factor = 1.0", "site_factor = 0.8")
@@ -87,6 +90,9 @@ def test_an_agents_own_day_mends_the_mill_that_it_doubts():
     assert gain("") == pytest.approx(-0.5, rel=0.02)
     edit(Path("edge.toml"), "polarity = 1\nsite_factor = 0.8\n", fulmen("calibrate"))
     assert doubt() is None
+    for history in Path().rglob("*.minutes"):
+        history.write_bytes(history.read_bytes()[:-1])
+    assert "is damaged" in fulmen("calibrate")
 
 
 def test_real_mills(data):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
@@ -7,6 +9,7 @@ from fulmen_edge import relays
 from fulmen_edge.agent import Found
 from fulmen_edge.alarm import LocalAlarm
 from fulmen_edge.contracts import Detected
+from support.damage import damaged_versions
 from support.servers import wait_for
 from support.sites import Mill
 from support.states import state_json
@@ -58,6 +61,47 @@ def test_the_stations_own_field_overrules_a_clear_hub_even_across_a_restart(tmp_
     station.alarm.restore(saved, now)
     assert station.run(118) == []
     assert station.run(2) == ["strobe", "crane"]
+
+
+def restart(station, saved):
+    station.alarm = LocalAlarm(station.config)
+    station.alarm.restore(saved, station.mill.clock(station.now_s))
+
+
+def test_forgotten_holds_are_waited_out_even_across_another_restart(tmp_path):
+    station = Station(tmp_path)
+    restart(station, None)
+    assert station.run(60) == []
+    restart(station, station.alarm.saved(station.mill.clock(station.now_s)))
+    assert station.run(58) == []
+    assert "stay down for 2 min" in station.alarm.problem
+    assert (station.run(2), station.alarm.problem) == (["strobe", "crane"], None)
+
+
+def test_holds_that_cannot_be_read_are_forgotten(tmp_path):
+    station = Station(tmp_path)
+    station.run(2, field=2000)
+    saved = station.alarm.saved(station.mill.clock(station.now_s))
+    hold = json.loads(saved)[0]
+    wrong = [
+        {"at_s": float("nan")},
+        {"at_s": 1e9},
+        {"dwell_s": -1},
+        {"level": "clear"},
+        {"rule": 1},
+    ]
+    for text in ["{}", "7", "null", "[[]]", *(json.dumps([hold | change]) for change in wrong)]:
+        restart(station, text)
+        assert "could not be read" in station.alarm.problem, text
+    for content in damaged_versions(saved.encode()):
+        restart(station, content.decode("latin-1"))
+        assert station.alarm.level == "warning", content
+
+
+def test_a_mill_that_died_in_a_storm_keeps_a_standalone_relay_down(tmp_path):
+    station = Station(tmp_path, standalone=True, relay=[{"pin": 17}])
+    station.run(10, hub=None, field=6000)
+    assert not any(station.run(2, hub=None, field=5) for _ in range(600))
 
 
 def test_only_a_standalone_station_earns_its_own_clear(tmp_path):

@@ -1,44 +1,11 @@
-import json
 import sqlite3
 
 import pytest
 
-from fulmen_core.clock import to_datetime
-from fulmen_core.messages import Ack
-from fulmen_edge.courier import PROBE_WINDOW, Courier
+from fulmen_edge.courier import PROBE_WINDOW
 from fulmen_edge.outbox import Outbox
-from support.sites import EPOCH_S, Mill
-
-
-class Station:
-    def __init__(self, path, now_s=0.0, skew_s=0.0, limit_bytes=1e9):
-        self.mill, self.now_s, self.sent = Mill(now_s=now_s, skew_s=skew_s), now_s, []
-        self.courier = Courier(path, limit_bytes, self.mill.agent.boot, self._send)
-        self.wait(0)
-
-    def _send(self, _urgent, payload):
-        self.sent.append(json.loads(payload))
-        return True
-
-    def measure(self, count, field=100.0):
-        for _ in range(count):
-            self.now_s += 2
-            now = self.mill.clock(self.now_s)
-            for message in self.mill.read(self.now_s, field):
-                self.courier.keep(message, message.model_dump_json(), now)
-        self.courier.round(now, resend=False)
-
-    def ack(self, *spans):
-        ranges = {self.mill.agent.boot: list(spans)} if spans else {}
-        hub_time = to_datetime(EPOCH_S + self.now_s)
-        ack = Ack(site="field", station="a", ranges=ranges, hub_time=hub_time, window=50)
-        self.courier.acknowledge(ack, self.mill.clock(self.now_s))
-
-    def wait(self, seconds):
-        self.now_s += seconds
-        self.sent.clear()
-        self.courier.round(self.mill.clock(self.now_s))
-        return self.sent
+from support.sites import Mill
+from support.stations import CourierStation as Station
 
 
 @pytest.fixture
@@ -102,11 +69,16 @@ def test_a_full_disk_is_a_fault_and_loses_nothing_that_memory_holds(path):
     database.execute("PRAGMA max_page_count = 100000")
     station.wait(1)
     assert (station.courier.problem, Outbox(path, 1e9).count) == (None, 100)
+    assert not path.with_suffix(".damaged").exists()
 
 
 def test_an_outbox_from_a_newer_version_is_left_alone(path):
     sqlite3.connect(path).execute("PRAGMA user_version = 99")
-    assert "newer Fulmen" in Station(path).courier.problem
+    before, station = path.read_bytes(), Station(path)
+    station.measure(3)
+    station.wait(100)
+    assert "newer Fulmen" in station.courier.problem
+    assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
 
 
 def test_the_default_bound_holds_a_week_of_a_20_hz_mill(path):
@@ -137,14 +109,14 @@ def test_a_disk_that_the_backlog_filled_is_emptied_when_the_hub_is_back(path):
     assert (station.courier.problem, station.courier.dropped) == (None, 0)
 
 
-def test_with_a_ruined_outbox_a_missed_trigger_still_goes_again(path):
-    path.write_bytes(b"not a database" * 100)
+def test_with_no_outbox_to_be_had_a_missed_trigger_still_goes_again(path):
+    path.mkdir()
     station = Station(path)
     station.measure(1, field=2000)
     station.measure(30)
     first, *_ = station.wait(6)
     assert (first["kind"], first["age_s"]) == ("threshold", 66)
-    assert "not a database" in station.courier.problem
+    assert "cannot keep" in station.courier.problem
 
 
 def test_a_damaged_message_is_counted_and_stops_no_other(path):

@@ -10,9 +10,12 @@ from gpiozero.pins.mock import MockFactory
 from fulmen_core.alerts import Level, ZoneState
 from fulmen_core.clock import Instant
 from fulmen_core.settings import validate
+from fulmen_edge.disk import DiskWriter
 from fulmen_edge.siren.config import SirenConfig
 from fulmen_edge.siren.horn import Horn
+from fulmen_edge.siren.saved_alarm import SavedAlarm
 from fulmen_edge.siren.service import Siren
+from support.damage import damaged_versions
 from support.outputs import last_json, overheard
 from support.servers import wait_for
 from support.states import state_json
@@ -106,6 +109,39 @@ def test_a_drill_sounds_only_by_opt_in_and_a_real_warning_sounds_again():
     assert (yard.blasts("clear", drill=DRILL), yard.strobe) == (ALARM, True)
     assert yard.blasts("warning") == ALARM
     assert yard.blasts("clear") == ALL_CLEAR
+
+
+def started_from(path):
+    """A yard whose horn has read `path`, and the fault that this raised."""
+    yard, disk = Yard(), DiskWriter()
+    yard.horn = Horn(Level.WARNING, False, SavedAlarm(path, disk).alarm)
+    return yard, disk.problem
+
+
+def test_whichever_byte_of_the_saved_alarm_is_damaged_a_running_warning_sounds(tmp_path):
+    path, yard, disk = tmp_path / "gate.sheltering", Yard(), DiskWriter()
+    yard.blasts("warning")
+    SavedAlarm(path, disk).keep(yard.horn.sheltering)
+    disk.flush()
+    whole, first_release = path.read_bytes(), yard.horn.sheltering.encode()
+    for content in (whole, first_release):
+        path.write_bytes(content)
+        yard, problem = started_from(path)
+        assert (yard.blasts("warning"), problem, yard.blasts("clear")) == ([], None, ALL_CLEAR)
+    for content in filter(None, damaged_versions(whole)):
+        path.write_bytes(content)
+        yard, problem = started_from(path)
+        assert "damaged" in problem, content
+        assert (yard.blasts("warning"), yard.blasts("clear")) == (ALARM, ALL_CLEAR)
+    for content in damaged_versions(first_release):
+        path.write_bytes(content)
+        assert started_from(path)[0].blasts("warning") == ALARM, content
+
+
+def test_a_saved_alarm_that_cannot_be_opened_keeps_the_strobe_on_until_the_all_clear(tmp_path):
+    yard, problem = started_from(tmp_path)
+    assert "damaged" in problem
+    assert (yard.blasts("watch"), yard.strobe, yard.blasts("clear")) == ([], True, ALL_CLEAR)
 
 
 @pytest.fixture

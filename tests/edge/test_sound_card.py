@@ -32,7 +32,11 @@ def listen(folder, weather, seconds, rate_hz=16_000, **settings):
     tracks = microphone(weather, HERE, rate_hz), antenna(weather, HERE, rate_hz)
     samples = np.column_stack([track.read(0, seconds * rate_hz) for track in tracks])
     steps = (agent.step([Sampled("card", [b])], after(b)) for b in blocks_of(samples, rate_hz))
-    return agent, [message for messages in steps for message in messages]
+    sent = [message for messages in steps for message in messages]
+    assert not list(folder.rglob("*.ogg")), "a stalled card would have held up the thunder"
+    sensor.disk.flush()
+    agent.note("card/disk", sensor.disk.problem)
+    return agent, sent
 
 
 @pytest.mark.parametrize(("rate_hz", "block_s"), [(8000, 0.5), (44_100, 0.013), (48_000, 21)])
@@ -87,8 +91,8 @@ def test_clips_can_be_turned_off(tmp_path):
 def test_thunder_is_reported_when_its_clip_cannot_be_kept(tmp_path):
     (tmp_path / "clips").touch()
     agent, (_, thunder, _) = listen(tmp_path, flashes_at((8, 2)), 20)
-    assert (thunder.kind, thunder.clip) == ("thunder", None)
-    assert list(agent.faults) == ["card/clips"]
+    assert thunder.kind == "thunder"
+    assert agent.faults == {"card/disk": f"cannot keep the clip {thunder.clip}: Not a directory"}
 
 
 def test_a_missing_model_is_a_fault_and_the_other_channel_goes_on(tmp_path):

@@ -20,6 +20,7 @@ def run(fields, span_s=0.1, times=None, quality=Quality.GOOD, folder=None, **set
     for time_s, field in zip(times, fields, strict=True):
         sample = MillSample(float(time_s), float(field), quality, span_s)
         messages += agent.step([Sampled("mill", [sample])], Instant(time_s, time_s))
+    sensor.disk.flush()
     blocks = [m for m in messages if isinstance(m, Readings)]
     return (
         blocks,
@@ -91,7 +92,7 @@ def test_drift_stops_coverage_but_not_triggers_and_outlasts_a_restart(
 ):
     fields = level + np.arange(minutes) % 3 - 1
     blocks, *_ = run(fields, span_s=60, folder=tmp_path)
-    assert blocks[10].problem is None and problem in blocks[-1].problem
+    assert (blocks[10].problem is None) == (level != 5) and problem in blocks[-1].problem
     blocks, triggers, _ = run([3000], span_s=60, folder=tmp_path)
     assert problem in blocks[0].problem and triggers
 

@@ -3,6 +3,7 @@ import pytest
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.errors import InputError
 from fulmen_edge.drivers import toa5
+from support.damage import damaged_versions
 
 HEADER = (
     '"TOA5","roof","CR1000"\r\n"TIMESTAMP","RECORD","E_field_Avg","status"\r\n'
@@ -24,16 +25,17 @@ class Logger:
         self.start()
 
     def start(self):
-        self._stream = self.settings.stream(
-            lambda: Instant(NOW_S + self.now_s, self.now_s), self.folder
-        )
+        self.sensor = self.settings.build(self.folder)
+        self._stream = self.sensor.stream(lambda: Instant(NOW_S + self.now_s, self.now_s))
 
     def append(self, text):
         with self.path.open("a", newline="") as file:
             file.write(text)
 
     def samples(self):
-        return [sample for _ in range(4) for sample in next(self._stream)]
+        samples = [sample for _ in range(4) for sample in next(self._stream)]
+        self.sensor.disk.flush()
+        return samples
 
     def seen(self):
         return [(sample.mono_s, sample.field_v_per_m) for sample in self.samples()]
@@ -73,6 +75,24 @@ def test_a_restart_resumes_after_the_last_row(tmp_path):
     logger.append(row(60))
     logger.start()
     assert logger.seen() == [(-60, 100)]
+
+
+def test_a_damaged_bookmark_is_a_fault_and_skips_no_row(tmp_path):
+    logger = Logger(tmp_path, HEADER + row(86_400) + row(120))
+    logger.seen()
+    logger.append(row(60, -5000))
+    bookmark = tmp_path / "mill.bookmark"
+    for content in [*damaged_versions(bookmark.read_bytes()), b"nan", b"inf", b"9e9", b"18"]:
+        bookmark.write_bytes(content)
+        logger.start()
+        assert logger.seen() == [(-120, 100), (-60, 5000)], content
+        assert "mill.bookmark damaged" in logger.sensor.disk.problem
+
+
+def test_the_first_releases_bookmark_is_read(tmp_path):
+    (tmp_path / "mill.bookmark").write_text(repr(NOW_S - 120))
+    logger = Logger(tmp_path, HEADER + row(120) + row(60))
+    assert (logger.seen(), logger.sensor.disk.problem) == ([(-60, 100)], None)
 
 
 @pytest.mark.parametrize("ago_s", [3600, -3600])

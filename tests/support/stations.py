@@ -1,16 +1,21 @@
 """A live edge agent in this process, and a serial mill for it."""
 
 import contextlib
+import json
 import os
 import threading
 import tty
 
+from fulmen_core.clock import to_datetime
 from fulmen_core.link import Broker, Link
+from fulmen_core.messages import Ack
 from fulmen_core.parsers import efm100
 from fulmen_core.settings import validate
 from fulmen_edge.config import EdgeConfig
+from fulmen_edge.courier import Courier
 from fulmen_edge.service import EdgeService
 from support.servers import wait_for
+from support.sites import EPOCH_S, Mill
 
 
 @contextlib.contextmanager
@@ -77,3 +82,36 @@ def subscribed(port, *topics):
     with Link(Broker(port=port), topics, heard.append) as link:
         wait_for(lambda: link.problem is None)
         yield link, heard
+
+
+class CourierStation:
+    """A mill and its courier, on a clock that the test moves."""
+
+    def __init__(self, path, now_s=0.0, skew_s=0.0, limit_bytes=1e9):
+        self.mill, self.now_s, self.sent = Mill(now_s=now_s, skew_s=skew_s), now_s, []
+        self.courier = Courier(path, limit_bytes, self.mill.agent.boot, self._send)
+        self.wait(0)
+
+    def _send(self, _urgent, payload):
+        self.sent.append(json.loads(payload))
+        return True
+
+    def measure(self, count, field=100.0):
+        for _ in range(count):
+            self.now_s += 2
+            now = self.mill.clock(self.now_s)
+            for message in self.mill.read(self.now_s, field):
+                self.courier.keep(message, message.model_dump_json(), now)
+        self.courier.round(now, resend=False)
+
+    def ack(self, *spans, ranges=None):
+        ranges = {self.mill.agent.boot: list(spans)} if spans else ranges or {}
+        hub_time = to_datetime(EPOCH_S + self.now_s)
+        ack = Ack(site="field", station="a", ranges=ranges, hub_time=hub_time, window=50)
+        self.courier.acknowledge(ack, self.mill.clock(self.now_s))
+
+    def wait(self, seconds):
+        self.now_s += seconds
+        self.sent.clear()
+        self.courier.round(self.mill.clock(self.now_s))
+        return self.sent

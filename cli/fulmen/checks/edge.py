@@ -114,7 +114,7 @@ class EdgeCheck:
         yield ok("agent", f"is running, with {health.backlog:,} messages waiting for the hub")
         yield from (fail(name, problem) for name, problem in health.faults.items())
         if health.dropped:
-            yield warn("outbox", f"has overflowed and lost {health.dropped:,} messages")
+            yield warn("outbox", f"has lost {health.dropped:,} messages to overflow or damage")
         for name, energised in health.relays.items():
             yield ok(f"relay {name}", "is energised" if energised else "is down")
         if self.switch_relays:

@@ -99,10 +99,11 @@ def check_relays(relays: list[Relay]) -> Iterator[Verdict]:
         thread.start()
         try:
             time.sleep(ENERGISED_S)
+            energised = driver.energised[relay.name]
         finally:
             stop.set()
             thread.join()
-        if driver.energised[relay.name]:
+        if energised:
             text = f"GPIO {relay.pin} was on for {ENERGISED_S:g} s: did the relay pull in and drop?"
             yield ok(f"relay {relay.name}", text)
         else:

@@ -15,8 +15,8 @@ from fulmen.rig.edge_config import load_edge
 from fulmen_core.errors import InputError
 from fulmen_core.quality import FAIR_WEATHER_V_PER_M
 from fulmen_core.settings import validate
-from fulmen_edge.drift import read_history
 from fulmen_edge.mill import MillSettings
+from fulmen_edge.mill_history import read_history
 from fulmen_models.data.kinds import expand
 from fulmen_models.data.mill_minutes import period_means
 from fulmen_models.data.mills import read_all_mills
@@ -92,6 +92,9 @@ def _last_day(path: Path) -> tuple[Minutes, float]:
     history = mill.history(config.data_dir / config.station)
     if not history.exists():
         raise InputError(f"{path}: run the agent through two fair hours first, or give a log")
-    raw = np.array(read_history(history)) / (mill.polarity * mill.site_factor)
+    minutes, damaged = read_history(history)
+    if damaged:
+        raise InputError(f"{history}: is damaged; let the agent run for two hours, or give a log")
+    raw = np.array(minutes) / (mill.polarity * mill.site_factor)
     end_s = round(history.stat().st_mtime) - 60.0 * np.arange(len(raw))[::-1]
     return Minutes(str(path), end_s, raw), mill.fair_weather_v_per_m

@@ -5,14 +5,16 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from fulmen_core.clips import ClipFolder
+from fulmen_core.clips import MAX_CLIP_BYTES, ClipFolder
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_edge.contracts import Condition, Detected, Finding, Upload
+from fulmen_edge.disk import DiskWriter
 from fulmen_edge.sound import SoundBlock
 from fulmen_models.features.spectra import Floats
 from fulmen_models.features.thunder import (
@@ -102,8 +104,11 @@ class Peals:
 class RecordedPeals:
     """Peals, each with a clip of the seconds on which it was judged."""
 
-    def __init__(self, peals: Peals, channel: int, clips: ClipFolder, *, upload: bool) -> None:
+    def __init__(
+        self, peals: Peals, channel: int, clips: ClipFolder, disk: DiskWriter, *, upload: bool
+    ) -> None:
         self._peals, self._channel, self._clips, self._upload = peals, channel, clips, upload
+        self._disk = disk
         self._recent: deque[SoundBlock] = deque()
 
     def step(self, samples: Sequence[SoundBlock], now: Instant) -> Iterator[Finding]:
@@ -115,10 +120,10 @@ class RecordedPeals:
                 name = f"{to_datetime(now.wall_of(peal.mono_s)):%Y%m%dT%H%M%SZ}.ogg"
                 try:
                     content = self._encode(block.rate_hz)
-                    self._clips.keep(name, content)
                 except (OSError, ValueError, soundfile.SoundFileError) as error:
                     yield from (peal, Condition("clips", f"cannot be kept: {error}"))
                 else:
+                    self._disk.later(f"the clip {name}", partial(self._clips.keep, name, content))
                     yield from (replace(peal, clip=name), Condition("clips", None))
                     if self._upload:
                         yield Upload(name, content)
@@ -127,4 +132,6 @@ class RecordedPeals:
         sound = np.concatenate([block.samples[:, self._channel] for block in self._recent])
         file = io.BytesIO()
         soundfile.write(file, sound[-MEMORY_S * rate_hz :], rate_hz, format="OGG")
-        return file.getvalue()
+        if len(content := file.getvalue()) > MAX_CLIP_BYTES:
+            raise ValueError(f"one is larger than {MAX_CLIP_BYTES:,} bytes")
+        return content

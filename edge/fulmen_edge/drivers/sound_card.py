@@ -12,6 +12,7 @@ from fulmen_core.settings import ConfigPath
 from fulmen_edge.contracts import Sensor, SensorSettings, Stage
 from fulmen_edge.detectors.sferics import NearFlashes
 from fulmen_edge.detectors.thunder import Peals, RecordedPeals
+from fulmen_edge.disk import DiskWriter
 from fulmen_edge.sound import SignalCheck, SoundBlock
 
 BLOCK_S = 0.5
@@ -48,6 +49,7 @@ class SoundCardSettings(SensorSettings):
     def build(self, data_dir: Path) -> Sensor[SoundBlock]:
         checks: list[Stage[SoundBlock]] = []
         models: list[Stage[SoundBlock]] = []
+        disk = DiskWriter()
         if self.antenna_channel:
             checks.append(SignalCheck("antenna", self.antenna_channel - 1))
             models.append(NearFlashes(self.antenna_channel - 1, self.sferic_model))
@@ -55,10 +57,10 @@ class SoundCardSettings(SensorSettings):
             channel = self.microphone - 1
             peals = Peals(channel, self.thunder_model)
             clips = ClipFolder(data_dir / "clips" / self.name, self.clips_megabytes)
-            recorded = RecordedPeals(peals, channel, clips, upload=self.upload_clips)
+            recorded = RecordedPeals(peals, channel, clips, disk, upload=self.upload_clips)
             checks.append(SignalCheck("microphone", channel))
             models.append(recorded if self.clips_megabytes else peals)
-        return Sensor(self.name, self.stream, checks, models)
+        return Sensor(self.name, self.stream, checks, models, disk=disk)
 
     def stream(self, clock: Clock) -> Iterator[Sequence[SoundBlock]]:
         try:

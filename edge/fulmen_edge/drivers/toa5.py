@@ -1,13 +1,14 @@
 """A Campbell CS110 through the TOA5 file that its logger's software appends to and rotates."""
 
-import contextlib
 import csv
 import math
 import os
+import re
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 from zoneinfo import ZoneInfo
@@ -23,12 +24,16 @@ from fulmen_core.rules.mills import grace_s
 from fulmen_core.settings import ConfigPath
 from fulmen_core.units import Seconds
 from fulmen_edge.contracts import MillSample
+from fulmen_edge.disk import DiskWriter
 from fulmen_edge.mill import MillSettings
+from fulmen_edge.saved import Saved, read_saved, save
 
 _POLL_S = 0.25
 _FIRST_HISTORY_S = 3600.0
 _LONGEST_BACKLOG_BYTES = 20_000_000
 _LATE_S = 180.0
+_STAMP = re.compile(rb"-?\d+\.\d+")
+_UNVERIFIED_STAMP = re.compile(rb"[12]\d{9}\.\d+")
 
 Row = tuple[float, float, Quality]
 
@@ -44,10 +49,19 @@ class Toa5Settings(MillSettings):
         return grace_s(self.interval_s)
 
     def stream(self, clock: Clock, data_dir: Path | None) -> Iterator[Sequence[MillSample]]:
-        bookmark = _Bookmark(data_dir and data_dir / f"{self.name}.bookmark")
+        return self.reader(None, DiskWriter())(clock)
+
+    def reader(
+        self, data_dir: Path | None, disk: DiskWriter
+    ) -> Callable[[Clock], Iterator[Sequence[MillSample]]]:
+        return partial(
+            self._follow, _Bookmark(data_dir and data_dir / f"{self.name}.bookmark", disk)
+        )
+
+    def _follow(self, bookmark: "_Bookmark", clock: Clock) -> Iterator[Sequence[MillSample]]:
         batches, logger, now = self._rows(), _LoggerClock(), clock()
         # Old rows count only where the two clocks agree on them, and only once.
-        since_s = bookmark.read() or now.wall_s - _FIRST_HISTORY_S
+        since_s = bookmark.stamp_s or now.wall_s - _FIRST_HISTORY_S
         rows = [row for row in next(batches) if row[0] > since_s]
         ahead_s = max(0.0, rows[-1][0] - now.wall_s) if rows else 0.0
         rows = [row for row in rows if ahead_s <= MAX_CLOCK_SKEW_S and row[0] <= rows[-1][0]]
@@ -58,7 +72,7 @@ class Toa5Settings(MillSettings):
                 for stamp_s, field, quality in rows
             ]
             if rows:
-                bookmark.write(min(rows[-1][0], now.wall_s + MAX_CLOCK_SKEW_S))
+                bookmark.move(min(rows[-1][0], now.wall_s + MAX_CLOCK_SKEW_S))
             time.sleep(_POLL_S)
             if rows := next(batches):
                 offset_s, doubt = logger.place(rows[-1][0], now := clock())
@@ -148,15 +162,20 @@ def _whole_lines(file: BinaryIO, most: float = math.inf) -> list[list[str]]:
 class _Bookmark:
     """The stamp of the last row handed on, so that a restart resumes after it."""
 
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
+    def __init__(self, path: Path | None, disk: DiskWriter) -> None:
+        self._path, self._disk = path, disk
+        self.stamp_s: float | None = None
+        try:
+            saved = read_saved(path) if path else None
+        except OSError:
+            saved = Saved(b"", False)
+        if saved and (_STAMP if saved.verified else _UNVERIFIED_STAMP).fullmatch(saved.content):
+            self.stamp_s = float(saved.content)
+        elif saved and path:
+            disk.found_damage(f"found {path.name} damaged, and read the last hour's rows again")
 
-    def read(self) -> float | None:
-        with contextlib.suppress(OSError, ValueError):
-            return float(self._path.read_text("ascii")) if self._path else None
-        return None
-
-    def write(self, stamp_s: float) -> None:
+    def move(self, stamp_s: float) -> None:
+        self.stamp_s = stamp_s
         if self._path:
-            with contextlib.suppress(OSError):
-                self._path.write_text(repr(stamp_s), "ascii")
+            write = partial(save, self._path, b"%.6f" % stamp_s)
+            self._disk.later("its place in the logger's file", write)

@@ -16,12 +16,16 @@ from fulmen_core.follower import Follower
 from fulmen_core.link import Link, Received
 from fulmen_core.process import report_progress
 from fulmen_core.siren import MOST_SOUNDED, SirenStatus, Sounded, status_topic
+from fulmen_edge.disk import DiskWriter
 from fulmen_edge.siren.config import SirenConfig
 from fulmen_edge.siren.horn import Horn, Playing
+from fulmen_edge.siren.saved_alarm import SavedAlarm
+from fulmen_edge.workers import Workers
 
 log = logging.getLogger(__name__)
 
 STEP_S = 0.1
+_SAVE_PAUSE_S = 1.0
 
 
 class Siren:
@@ -31,9 +35,10 @@ class Siren:
         followed = [topics.zone(config.site, config.zone, "state")]
         self._link = Link(config.broker, followed, self._inbox.put)
         self._follower = Follower()
-        self._file = config.data_dir / f"{config.name}.sheltering"
-        self._saved = self._file.read_text("utf-8") or None if self._file.is_file() else None
-        self._horn = Horn(Level(config.sounds_on), config.drills, self._saved)
+        self._disk = DiskWriter(_SAVE_PAUSE_S)
+        self._workers = Workers({"disk": self._disk.run})
+        self._saved = SavedAlarm(config.data_dir / f"{config.name}.sheltering", self._disk)
+        self._horn = Horn(Level(config.sounds_on), config.drills, self._saved.alarm)
         self._pins: dict[int, Any] = {}
         self._sounded: deque[tuple[str, Playing]] = deque(maxlen=MOST_SOUNDED)
         self._problems: dict[object, str | None] = {}
@@ -42,14 +47,19 @@ class Siren:
         self._reported_s = -math.inf
 
     def run(self, stop: threading.Event) -> None:
-        try:
-            with self._link:
-                while not stop.is_set():
-                    self._step()
-        finally:
-            for pin in self._pins.values():
-                pin.off()
-                pin.close()
+        # Claiming a pin loads its library from the disk, which the loop must never wait for.
+        self._switch(self._config.horn_pin, False)
+        self._switch(self._config.strobe_pin, True)
+        # The pins go off first, since the last save may have to wait for the disk.
+        with self._workers.running():
+            try:
+                with self._link:
+                    while not stop.is_set():
+                        self._step()
+            finally:
+                for pin in self._pins.values():
+                    pin.off()
+                    pin.close()
 
     def _step(self) -> None:
         received = []
@@ -66,9 +76,8 @@ class Siren:
         if horn and playing and not (self._sounded and self._sounded[-1][1] is playing):
             log.info("sounding %s", playing.signal.replace("_", "-"))
             self._sounded.append((secrets.token_hex(8), playing))
+        self._saved.keep(self._horn.sheltering)
         self._report(state, horn, strobe, now_s)
-        if self._horn.sheltering != self._saved:
-            self._save()
 
     def _switch(self, number: int | None, on: bool) -> bool:
         """What the pin reads afterwards."""
@@ -87,24 +96,15 @@ class Siren:
         self._note(number, None if switched == on else f"GPIO {number} does not switch")
         return switched
 
-    def _save(self) -> None:
-        """So that a restart neither repeats the blast nor forgets that people are waiting."""
-        self._saved = self._horn.sheltering
-        try:
-            self._file.parent.mkdir(parents=True, exist_ok=True)
-            fresh = self._file.with_suffix(".new")
-            fresh.write_text(self._saved or "", "utf-8")
-            fresh.replace(self._file)
-            self._note("disk", None)
-        except OSError as error:
-            self._note("disk", f"cannot keep its state: {error.strerror}")
-
     def _report(self, state: ZoneState | None, horn: bool, strobe: bool, now_s: float) -> None:
         config = self._config
         self._believed_s = now_s if state else self._believed_s
         deaf = now_s - self._believed_s > STATE_LIFETIME_S
         silence = self._link.problem or f"hears nothing about zone {config.zone}"
         self._note("hub", silence if deaf else None)
+        self._note("disk", self._disk.problem)
+        for name, failure in self._workers.problems.items():
+            self._note((name, "thread"), failure and f"its {name} thread {failure}")
         level = state.level if state else Level.UNKNOWN
         problem = "; ".join(filter(None, self._problems.values()))[:500] or None
         gist = (level, horn, strobe, problem, self._link.connections, self._link.problem)

@@ -1,0 +1,40 @@
+"""Logging from a thread of its own: the log may be a file or a journal on a stalled card."""
+
+import contextlib
+import logging
+import threading
+from collections.abc import Iterator
+from queue import Empty, Full, Queue
+
+_PACKAGES = ("fulmen_core", "fulmen_edge")
+_MOST_WAITING = 1000
+_IDLE_S = 0.25
+
+
+class LogWriter(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._records: Queue[logging.LogRecord] = Queue(_MOST_WAITING)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with contextlib.suppress(Full):
+            self._records.put_nowait(record)
+
+    def run(self, stop: threading.Event) -> None:
+        while not (stop.is_set() and self._records.empty()):
+            with contextlib.suppress(Empty):
+                logging.getLogger().handle(self._records.get(timeout=_IDLE_S))
+
+    @contextlib.contextmanager
+    def diverting(self) -> Iterator[None]:
+        """Of several agents in one process, the first writes for all."""
+        loggers = [logger for logger in map(logging.getLogger, _PACKAGES) if logger.propagate]
+        for logger in loggers:
+            logger.addHandler(self)
+            logger.propagate = False
+        try:
+            yield
+        finally:
+            for logger in loggers:
+                logger.propagate = True
+                logger.removeHandler(self)

@@ -1,0 +1,32 @@
+"""The alarm that people last heard, so that a restart neither repeats nor forgets it."""
+
+import re
+from pathlib import Path
+
+from fulmen_edge.disk import DiskWriter
+from fulmen_edge.saved import Saved, read_saved, save
+from fulmen_edge.siren.horn import UNFINISHED
+
+_ALARM = re.compile(rb"|%b|(watch|warning|drill) -?\d+\.\d+" % UNFINISHED.encode())
+
+
+class SavedAlarm:
+    """One that cannot be read counts as unfinished: it is owed its blast, and an all-clear."""
+
+    def __init__(self, path: Path, disk: DiskWriter) -> None:
+        self._path, self._disk = path, disk
+        self.alarm: str | None = None
+        try:
+            content = (read_saved(path) or Saved(b"", True)).content
+        except OSError:
+            content = None
+        if content is not None and _ALARM.fullmatch(content):
+            self.alarm = content.decode() or None
+        else:
+            disk.found_damage(f"found {path.name} damaged, and took an alarm to be running")
+            self.keep(UNFINISHED)
+
+    def keep(self, alarm: str | None) -> None:
+        if alarm != self.alarm:
+            self.alarm = alarm
+            self._disk.later("its state", lambda: save(self._path, (alarm or "").encode()))
