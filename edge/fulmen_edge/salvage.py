@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from fulmen_core.files import replace_durably
 from fulmen_edge.outbox import PAGE_BYTES, READ_ERRORS, Outbox, read_count, read_note
-from fulmen_edge.outbox_rows import COLUMNS, Kept, from_row
+from fulmen_edge.outbox_rows import COLUMNS, DamageError, Kept, from_row
 
 _AT_ONCE = 200
 # The table and each index list every message, and damage seldom reaches them all.
@@ -129,6 +129,8 @@ def _readable(path: Path, empty: Path) -> Iterator[sqlite3.Connection]:
             old = exits.enter_context(contextlib.closing(_read_only(path)))
             old.execute(f"SELECT id, {COLUMNS} FROM messages LIMIT 0")
             old.execute("SELECT name, value FROM notes LIMIT 0")
+            if old.execute("PRAGMA page_count").fetchone()[0] * PAGE_BYTES < path.stat().st_size:
+                raise DamageError("its header hides pages")
         except READ_ERRORS:
             patched = _patched(path)
             exits.callback(_remove, patched)
