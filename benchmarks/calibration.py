@@ -8,10 +8,10 @@ import contextlib
 import numpy as np
 from reference_mills import CALIBRATION_FAULT, KENNEDY
 
-from fulmen.calibration import ELECTRIFIED_V_PER_M, FAIR_MINUTES, Minutes, from_fair_weather
+from fulmen.admin.calibration import ELECTRIFIED_V_PER_M, FAIR_MINUTES, Minutes, from_fair_weather
 from fulmen_core.errors import InputError
 from fulmen_core.quality import FAIR_WEATHER_V_PER_M
-from fulmen_models.data.mills import read_mills
+from fulmen_models.readers.mills import read_mills
 
 
 def logs(window):

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 from reference_weather import radar_runs
 
-from fulmen_models.features import echo
-from fulmen_models.runtime.model import SHIPPED, Model
-from fulmen_models.runtime.nowcast import echo_ahead
+from fulmen_models.echo import features as echo
+from fulmen_models.echo.training import train_echo
+from fulmen_models.model import Model, shipped
+from fulmen_models.nowcast.prediction import echo_ahead
 from fulmen_models.scoring.contingency import contingency, pooled
 from fulmen_models.scoring.intervals import bootstrap, score_interval
 from fulmen_models.scoring.results import Result, write_results
-from fulmen_models.training.echo import train_echo
-from fulmen_models.training.trainer import Schedule
+from fulmen_models.trainer.loop import Schedule
 
 WIDTH, SCHEDULE = 16, Schedule(steps=1200, learning_rate=6e-3)
 THRESHOLDS_DBZ, LEADS_MIN = (20, 35), (30, 60)
@@ -77,7 +77,7 @@ def main():
     parser.add_argument("--ship", action="store_true")
     ship, sequences = parser.parse_args().ship, radar_runs()
     if ship:
-        train_echo(list(sequences.values()), WIDTH, SCHEDULE, SHIPPED / "echo")
+        train_echo(list(sequences.values()), WIDTH, SCHEDULE, shipped("echo"))
         return
     results = []
     print("| Radar | Lead, min | Method | CSI, 20 dBZ | CSI, 35 dBZ | RMSE, dB |")

@@ -19,10 +19,10 @@ import psutil
 from fulmen_core.clock import Instant
 from fulmen_core.geometry import Place
 from fulmen_core.parsers import efm100
+from fulmen_edge.detectors.sound import SoundBlock
 from fulmen_edge.detectors.thunder import Peals
-from fulmen_edge.sound import SoundBlock
-from fulmen_models.runtime.model import SHIPPED
-from fulmen_models.simulator.mills import Mill
+from fulmen_models.model import shipped
+from fulmen_models.simulator.mills import SimulatedMill
 from fulmen_models.simulator.scenarios import demo_storm
 from fulmen_models.simulator.sferics import antenna
 from fulmen_models.simulator.sound import microphone
@@ -71,7 +71,7 @@ def feed(weather, agent, mill):
     sound = np.column_stack([track.read(0, seconds * RATE_HZ) for track in tracks])
     halves = iter(sound.reshape(2 * seconds, -1))
     time_s = np.arange(seconds * MILL_HZ) / MILL_HZ
-    fields = Mill(PLACE).read(weather, time_s, np.random.default_rng(0))
+    fields = SimulatedMill(PLACE).read(weather, time_s, np.random.default_rng(0))
     # The pipe holds less than this, so the write ends when the agent has begun to read.
     agent.stdin.write(sound[:RATE_HZ].tobytes())
     process, began_s = psutil.Process(agent.pid), time.monotonic()
@@ -92,7 +92,7 @@ def feed(weather, agent, mill):
 
 def main(folder):
     weather = demo_storm(PLACE, -70 * 60)
-    size = sum(file.stat().st_size for task in EDGE_MODELS for file in (SHIPPED / task).iterdir())
+    size = sum(file.stat().st_size for task in EDGE_MODELS for file in shipped(task).iterdir())
     print(f"edge weights: {size / 1e6:.2f} MB")
     time_thunder(weather)
     (mill, terminal), port = os.openpty(), free_port()

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 from reference_mills import KENNEDY, labelled_windows
 
-from fulmen_models.data.mill_minutes import labelled_cases
-from fulmen_models.data.mills import read_all_mills
-from fulmen_models.data.places import read_places
-from fulmen_models.data.strikes import read_all_strikes
-from fulmen_models.runtime.field import FieldForecaster
+from fulmen_models.field.cases import labelled_cases
+from fulmen_models.field.prediction import FieldForecaster
+from fulmen_models.field.training import SIMULATED_DAYS, STEPS, simulated_cases, train_field
+from fulmen_models.readers.mills import read_all_mills
+from fulmen_models.readers.places import read_places
+from fulmen_models.readers.strikes import read_all_strikes
 from fulmen_models.scoring.contingency import pooled
 from fulmen_models.scoring.intervals import (
     average_precision_interval,
@@ -24,8 +25,7 @@ from fulmen_models.scoring.intervals import (
 )
 from fulmen_models.scoring.probability import average_precision, reliability
 from fulmen_models.scoring.results import Result, write_results
-from fulmen_models.training.field import SIMULATED_DAYS, STEPS, simulated_cases, train_field
-from fulmen_models.training.trainer import Schedule
+from fulmen_models.trainer.loop import Schedule
 
 FOLDS = 5
 # Before the first there are no strokes on file, and from the second the mills' gain is wrong.

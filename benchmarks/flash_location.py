@@ -14,9 +14,9 @@ from fulmen_core.quality import Quality
 from fulmen_edge.contracts import Detected, MillSample
 from fulmen_edge.detectors.ranging import FlashToBang
 from fulmen_edge.detectors.steps import StepDetector
-from fulmen_hub.locate.flashes import FlashLocator, Sighting
+from fulmen_hub.decide.locate.flashes import FlashLocator, Sighting
 from fulmen_models.scoring.intervals import bootstrap
-from fulmen_models.simulator.mills import Mill
+from fulmen_models.simulator.mills import SimulatedMill
 from fulmen_models.simulator.scenarios import random_weather
 from fulmen_models.simulator.sound import AUDIBLE_KM, channel_km
 
@@ -34,7 +34,7 @@ MICROPHONES_KM = np.array([(0, 0), (8, 0), (-8, 0), (0, 8), (0, -8)])
 
 def steps(weather, place, rng):
     time_s = np.arange(weather.flashes.time_s[0] - 5, weather.flashes.time_s[-1] + 5, 0.1)
-    field = Mill(place, gain=rng.normal(1, GAIN_ERROR)).read(weather, time_s, rng)
+    field = SimulatedMill(place, gain=rng.normal(1, GAIN_ERROR)).read(weather, time_s, rng)
     samples = zip(time_s.tolist(), field.tolist(), strict=True)
     return StepDetector().step([MillSample(*at, Quality.GOOD, 0.1) for at in samples], NOW)
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from fulmen.demo.sensing import SimulatedSoundCard
-from fulmen.rig.drivers import simulated_samples
+from fulmen.emulation.drivers import simulated_samples
 from fulmen_core.clock import Instant
 from fulmen_core.geometry import Place
 from fulmen_edge.agent import Agent, Sampled
-from fulmen_edge.mill import MillSettings
-from fulmen_models.simulator.mills import Mill
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_models.simulator.mills import SimulatedMill
 from fulmen_models.simulator.scenarios import random_weather
 from fulmen_models.simulator.sound import AUDIBLE_KM, channel_km
 
@@ -32,7 +32,7 @@ def ranges(weather, folder, *, antenna):
         inputs = [Sampled("sound", card.samples(now_s - STEP_S, now_s))]
         if not antenna:
             time_s = now_s - np.arange(0, STEP_S, 0.1)[::-1]
-            field = Mill(PLACE).read(weather, time_s, rng)
+            field = SimulatedMill(PLACE).read(weather, time_s, rng)
             inputs.append(Sampled("mill", simulated_samples(time_s, field, 0.1)))
         for message in agent.step(inputs, Instant(now_s, now_s)):
             if message.kind == "range":

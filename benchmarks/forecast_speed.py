@@ -11,12 +11,12 @@ import numpy as np
 import torch
 
 from fulmen_hub.forecast.gpu import TorchModel
-from fulmen_models.data.frames import SiteFrame
-from fulmen_models.data.grid import Grid
-from fulmen_models.features.nowcast import CELL_KM, FEATURE_VERSION, HISTORY_S, nowcast_features
-from fulmen_models.features.scene import Scene
-from fulmen_models.runtime.model import Model
-from fulmen_models.runtime.nowcast import Nowcaster
+from fulmen_models.gridded.scene import Scene
+from fulmen_models.model import Model
+from fulmen_models.nowcast.features import CELL_KM, FEATURE_VERSION, HISTORY_S, nowcast_features
+from fulmen_models.nowcast.prediction import Nowcaster
+from fulmen_models.readers.frames import SiteFrame
+from fulmen_models.readers.grid import Grid
 from fulmen_models.simulator.radar import reflectivity_dbz
 from fulmen_models.simulator.scenarios import random_weather
 from fulmen_models.simulator.scenes import ORIGIN

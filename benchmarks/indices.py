@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 from reference_data import DATA
 
-from fulmen_models.data.document import Document
-from fulmen_models.data.indices import indices_at
-from fulmen_models.data.netcdf import open_netcdf
-from fulmen_models.data.wrf import WrfRun
+from fulmen_models.physics.indices import indices_at
+from fulmen_models.readers.document import Document
+from fulmen_models.readers.netcdf import open_netcdf
+from fulmen_models.readers.wrf import WrfRun
 from fulmen_models.scoring.intervals import Estimate
 from fulmen_models.scoring.results import Result, write_results
 

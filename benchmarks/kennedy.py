@@ -4,13 +4,13 @@ import time
 
 from reference_mills import CALIBRATION_FAULT, KENNEDY
 
-from fulmen.rig.playback import playback
-from fulmen.rig.recording import read_recording, site_config
-from fulmen.rig.replay import replay
+from fulmen.evaluation.playback import playback
+from fulmen.evaluation.recording import read_recording, site_config
+from fulmen.evaluation.replay import replay
 from fulmen_core.clock import Instant
 from fulmen_core.messages import Readings
-from fulmen_hub.site import Site
-from fulmen_models.data.options import DEFAULTS
+from fulmen_hub.decide.site import Site
+from fulmen_models.readers.options import DEFAULTS
 
 
 def main():

@@ -11,9 +11,9 @@ import pandas as pd
 from reference_mills import CALIBRATION_FAULT, KENNEDY
 
 from fulmen_core.geometry import Plane, great_circle_km
-from fulmen_hub.locate.kriging import Kriging
-from fulmen_models.data.mills import read_mills
-from fulmen_models.data.places import read_places
+from fulmen_hub.decide.locate.kriging import Kriging
+from fulmen_models.readers.mills import read_mills
+from fulmen_models.readers.places import read_places
 from fulmen_models.scoring.intervals import bootstrap
 from fulmen_models.scoring.results import Result, write_results
 

@@ -6,7 +6,7 @@ import numpy as np
 from pykrige.ok import OrdinaryKriging
 
 from fulmen_core.geometry import Place
-from fulmen_hub.locate.kriging import Kriging
+from fulmen_hub.decide.locate.kriging import Kriging
 from fulmen_models.simulator.scenarios import demo_storm
 
 STORM = demo_storm(Place(28.55, -80.62), 0.0)

@@ -12,16 +12,16 @@ import numpy as np
 from reference_data import DATA
 from reference_mills import CALIBRATION_FAULT, KENNEDY
 
-from fulmen.rig.playback import samples_of
+from fulmen.evaluation.playback import samples_of
 from fulmen_core.geometry import great_circle_km
 from fulmen_core.quality import Quality
 from fulmen_core.units import MILL_REACH_KM
-from fulmen_edge.liveness import STORM_V_PER_M, LivenessCheck
-from fulmen_edge.mill import MillSettings
-from fulmen_models.data.kinds import expand
-from fulmen_models.data.mills import read_all_mills, read_mills
-from fulmen_models.data.options import DEFAULTS
-from fulmen_models.data.places import read_places
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_edge.quality.liveness import STORM_V_PER_M, LivenessCheck
+from fulmen_models.readers.kinds import expand
+from fulmen_models.readers.mills import read_all_mills, read_mills
+from fulmen_models.readers.options import DEFAULTS
+from fulmen_models.readers.places import read_places
 
 DWELL_MINUTES = 30
 

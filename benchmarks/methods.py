@@ -15,19 +15,19 @@ from reference_mills import KENNEDY, labelled_windows
 from reference_weather import DATA, regions
 
 from fulmen_core.geometry import Place
-from fulmen_models.data.grid import Grid
-from fulmen_models.data.records import Strikes
-from fulmen_models.features.methods.flashes import near_s
-from fulmen_models.features.methods.gathering import stacked
-from fulmen_models.features.methods.samples import DAY_S, HOUR_S, Maps, Records
-from fulmen_models.runtime.catalogue import METHODS
-from fulmen_models.runtime.method_files import Files, read_records
+from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.records import Strikes
 from fulmen_models.scoring.alarms import spans
 from fulmen_models.scoring.comparison import Trial
 from fulmen_models.scoring.results import Result, write_results
 from fulmen_models.simulator.radar import reflectivity_dbz
 from fulmen_models.simulator.scenarios import random_weather
-from fulmen_models.training.methods.study import BLOCKS, Study, blocks, examples_of, storms
+from fulmen_models.survey.features.flashes import near_s
+from fulmen_models.survey.features.gathering import stacked
+from fulmen_models.survey.features.samples import DAY_S, HOUR_S, MapSeries, Records
+from fulmen_models.survey.files import MethodFiles, read_records
+from fulmen_models.survey.methods import METHODS
+from fulmen_models.survey.training.study import BLOCKS, Study, blocks, examples_of, storms
 
 RESULTS = Path(__file__).parent / "results"
 STATIONS = DATA / "stations"
@@ -39,17 +39,19 @@ ROTATED = ("reports", "indices", "mills")
 
 def reports():
     for name, file in (("Madison", "madison_hourly"), ("São Paulo", "sao_paulo_hourly")):
-        yield f"{name} METARs", read_records("reports", Files([STATIONS / f"{file}.csv.gz"]))
+        yield f"{name} METARs", read_records("reports", MethodFiles([STATIONS / f"{file}.csv.gz"]))
 
 
 def indices():
-    files = Files([STATIONS / "sao_paulo_daily_soundings.csv.gz"], count="contagem_raios")
+    files = MethodFiles([STATIONS / "sao_paulo_daily_soundings.csv.gz"], count="contagem_raios")
     yield "São Paulo soundings", read_records("indices", files)
 
 
 def months():
     """Thunder days were not kept before 1948, hardly in 2013-14, and the last month is partial."""
-    records = read_records("months", Files([STATIONS / "madison_monthly.csv.gz"], count="DYTS"))
+    records = read_records(
+        "months", MethodFiles([STATIONS / "madison_monthly.csv.gz"], count="DYTS")
+    )
     year = records.series.time_s.astype("datetime64[s]").astype("datetime64[Y]").astype(int) + 1970
     records.series.counts[(year < 1948) | np.isin(year, [2013, 2014])] = np.nan
     records.series.counts[-1] = np.nan
@@ -58,7 +60,7 @@ def months():
 
 def mills():
     windows = labelled_windows()
-    yield "Kennedy", read_records("mills", Files(windows, KENNEDY / "stations.csv", windows))
+    yield "Kennedy", read_records("mills", MethodFiles(windows, KENNEDY / "stations.csv", windows))
 
 
 def lattice(grid, scored, every):
@@ -106,7 +108,7 @@ def simulated(heights_km, days=100):
             times_s.append(time_s)
     inner = np.pad(np.ones((16, 16), bool), 7)
     records = Records(
-        maps=Maps(grid, np.array(times_s), np.array(frames)),
+        maps=MapSeries(grid, np.array(times_s), np.array(frames)),
         strikes=Strikes.merged(flashes),
         covered=np.array([[0, days * DAY_S]]),
         places=lattice(grid, inner, 4),

@@ -9,10 +9,10 @@ from fulmen_core.clock import Instant
 from fulmen_core.quality import Quality
 from fulmen_edge.contracts import MillSample
 from fulmen_edge.detectors.steps import StepDetector
-from fulmen_models.data.mill_minutes import mill_histories
-from fulmen_models.data.mills import read_mills
-from fulmen_models.features.anomaly import HISTORY
-from fulmen_models.runtime.anomaly import AnomalyScorer
+from fulmen_models.anomaly.features import HISTORY
+from fulmen_models.anomaly.prediction import AnomalyScorer
+from fulmen_models.field.cases import mill_histories
+from fulmen_models.readers.mills import read_mills
 from fulmen_models.scoring.intervals import Estimate
 from fulmen_models.scoring.probability import average_precision
 from fulmen_models.scoring.results import Result, write_results

@@ -14,16 +14,16 @@ import numpy as np
 from matplotlib.figure import Figure
 from reference_weather import regions
 
-from fulmen_models.features.nowcast import HISTORY_S, HORIZONS_S, LIKELY, RADIUS_KM
-from fulmen_models.runtime.model import SHIPPED
-from fulmen_models.runtime.nowcast import Nowcaster
+from fulmen_models.model import shipped
+from fulmen_models.nowcast.features import HISTORY_S, HORIZONS_S, LIKELY, RADIUS_KM
+from fulmen_models.nowcast.prediction import Nowcaster
+from fulmen_models.nowcast.strike_archive import struck
+from fulmen_models.nowcast.training import train_nowcast
 from fulmen_models.scoring.contingency import contingency, pooled
 from fulmen_models.scoring.intervals import bootstrap, score_interval, tables_by_group
 from fulmen_models.scoring.probability import brier, reliability
 from fulmen_models.scoring.results import Result, write_results
-from fulmen_models.training.nowcast import train_nowcast
-from fulmen_models.training.strike_archive import struck
-from fulmen_models.training.trainer import Schedule
+from fulmen_models.trainer.loop import Schedule
 
 FOLDS, EXAMPLES_A_REGION, WIDTH = 3, 4000, 16
 SCHEDULE = Schedule(steps=2000, learning_rate=6e-3)
@@ -160,7 +160,7 @@ def main():
     ship, everywhere = parser.parse_args().ship, regions()
     dealt = [pair for region in everywhere for pair in dealt_examples(region)]
     if ship:
-        train_nowcast([example for example, _ in dealt], WIDTH, SCHEDULE, SHIPPED / "nowcast")
+        train_nowcast([example for example, _ in dealt], WIDTH, SCHEDULE, shipped("nowcast"))
         return
     with tempfile.TemporaryDirectory() as folder:
         nowcasters = fold_nowcasters(dealt, Path(folder))

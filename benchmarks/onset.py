@@ -8,16 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from fulmen_models.features import echo
-from fulmen_models.features.nowcast import HISTORY_S, HORIZONS_S, LIKELY
-from fulmen_models.runtime.model import SHIPPED, Model
-from fulmen_models.runtime.nowcast import Nowcaster
+from fulmen_models.echo import features as echo
+from fulmen_models.model import Model, shipped
+from fulmen_models.nowcast.features import HISTORY_S, HORIZONS_S, LIKELY
+from fulmen_models.nowcast.prediction import Nowcaster
+from fulmen_models.nowcast.strike_archive import struck
+from fulmen_models.onset.training import real_example, simulated_example, train_onset
 from fulmen_models.scoring.contingency import contingency, pooled
 from fulmen_models.scoring.intervals import score_interval
 from fulmen_models.simulator.scenes import nowcast_scene
-from fulmen_models.training.onset import real_example, simulated_example, train_onset
-from fulmen_models.training.strike_archive import struck
-from fulmen_models.training.trainer import Schedule
+from fulmen_models.trainer.loop import Schedule
 
 SIMULATED, REAL_A_RADAR, SCORED = 2400, 250, 200
 WIDTH, SCHEDULE = 12, Schedule(steps=900, learning_rate=6e-3)
@@ -31,7 +31,7 @@ def ship():
     examples = [simulated_example(model, rng) for _ in range(SIMULATED)]
     for runs in radar_runs().values():
         examples += [real_example(model, runs, rng) for _ in range(REAL_A_RADAR)]
-    train_onset(examples, WIDTH, SCHEDULE, SHIPPED / "onset")
+    train_onset(examples, WIDTH, SCHEDULE, shipped("onset"))
 
 
 def score():

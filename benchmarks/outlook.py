@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from fulmen_models.features.outlook import FEATURE_VERSION, INPUTS
-from fulmen_models.runtime.model import Model
+from fulmen_models.model import Model
+from fulmen_models.outlook.features import FEATURE_VERSION, INPUTS
+from fulmen_models.outlook.training import outlook_example, train_outlook
 from fulmen_models.scoring.intervals import average_precision_interval
 from fulmen_models.scoring.results import Result, write_results
 from fulmen_models.simulator.scenes import outlook_scene
-from fulmen_models.training.outlook import outlook_example, train_outlook
-from fulmen_models.training.trainer import Schedule
+from fulmen_models.trainer.loop import Schedule
 
 TRAINED_ON, SCORED_ON, WIDTH = 800, 150, 8
 SCHEDULE = Schedule(steps=500)

@@ -16,10 +16,10 @@ import numpy as np
 import pandas as pd
 
 from fulmen_core.errors import InputError
-from fulmen_models.data.document import MAX_BYTES
-from fulmen_models.data.mills import read_mills
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.strikes import read_strikes
+from fulmen_models.readers.document import MAX_BYTES
+from fulmen_models.readers.mills import read_mills
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.strikes import read_strikes
 
 START = np.datetime64("2024-06-01", "s")
 

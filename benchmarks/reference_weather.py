@@ -9,17 +9,17 @@ import numpy as np
 from reference_data import DATA
 from scipy import ndimage
 
-from fulmen_models.data import meshes
-from fulmen_models.data.frames import Frame, SiteFrame
-from fulmen_models.data.grid import Grid
-from fulmen_models.data.netcdf import posix_s
-from fulmen_models.data.recordings import frames_of, on_grid
-from fulmen_models.data.records import Strikes
-from fulmen_models.data.strikes import read_coverage, read_strikes
-from fulmen_models.features.echo import STEP_S
-from fulmen_models.features.nowcast import CELL_KM, FRAME_S, FRAMES
-from fulmen_models.training.echo import runs
-from fulmen_models.training.strike_archive import StrikeArchive, grid_over, issue_times
+from fulmen_models.echo.features import STEP_S
+from fulmen_models.echo.training import runs
+from fulmen_models.nowcast.features import CELL_KM, FRAME_S, FRAMES
+from fulmen_models.nowcast.strike_archive import StrikeArchive, grid_over, issue_times
+from fulmen_models.readers import meshes
+from fulmen_models.readers.frames import Frame, SiteFrame
+from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.netcdf import posix_s
+from fulmen_models.readers.recordings import frames_of, on_grid
+from fulmen_models.readers.records import Strikes
+from fulmen_models.readers.strikes import read_coverage, read_strikes
 
 
 @dataclass(frozen=True)

@@ -13,13 +13,13 @@ import pandas as pd
 from fulmen_core.clock import Instant
 from fulmen_edge.contracts import Detected
 from fulmen_edge.detectors.sferics import NearFlashes
-from fulmen_edge.sound import SoundBlock
-from fulmen_models.data.waveforms import read_waveforms
-from fulmen_models.features.sferics import WINDOW_S, network_input
-from fulmen_models.runtime.sferics import SfericModel
+from fulmen_edge.detectors.sound import SoundBlock
+from fulmen_models.readers.waveforms import read_waveforms
 from fulmen_models.scoring.intervals import average_precision_interval
 from fulmen_models.scoring.results import Result, write_results
-from fulmen_models.training.sferics import RATE_HZ, SHARES, STEPS, THRESHOLD, Material, fit
+from fulmen_models.sferic.features import WINDOW_S, network_input
+from fulmen_models.sferic.prediction import SfericModel
+from fulmen_models.sferic.training import RATE_HZ, SHARES, STEPS, THRESHOLD, Material, fit
 
 FOLDS = (
     (("+CG", "+NBE", "-PBP"), ("marion_2013_122.flac", "phoenix_bench_noise.npz")),

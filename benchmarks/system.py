@@ -14,20 +14,20 @@ from pathlib import Path
 import numpy as np
 from reference_mills import KENNEDY, labelled_windows
 
-from fulmen.rig.playback import playback
-from fulmen.rig.recording import read_recording, site_config
-from fulmen.scorecard.card import Card
-from fulmen.scorecard.report import write_report
-from fulmen.scorecard.sessions import Session, recorded_sessions
-from fulmen.scorecard.summary import NOTICE_S, summarise
-from fulmen.scorecard.trace import trace_of
-from fulmen.scorecard.truth import Truth
-from fulmen.scorecard.tuning import CURRENT, Setting, try_settings
+from fulmen.evaluation.card import Card
+from fulmen.evaluation.playback import playback
+from fulmen.evaluation.recording import read_recording, site_config
+from fulmen.evaluation.report import write_report
+from fulmen.evaluation.sessions import Session, recorded_sessions
+from fulmen.evaluation.summary import NOTICE_S, summarise
+from fulmen.evaluation.trace import trace_of
+from fulmen.evaluation.truth import Truth
+from fulmen.evaluation.tuning import CURRENT, Setting, try_settings
 from fulmen_core.units import MILL_REACH_KM
-from fulmen_hub.ingest.answer import FromFeed
-from fulmen_models.data.options import DEFAULTS
-from fulmen_models.data.places import read_places
-from fulmen_models.data.strikes import read_all_strikes
+from fulmen_hub.messages.strikes import CheckedReport
+from fulmen_models.readers.options import DEFAULTS
+from fulmen_models.readers.places import read_places
+from fulmen_models.readers.strikes import read_all_strikes
 from fulmen_models.scoring.alarms import total
 from fulmen_models.scoring.intervals import bootstrap
 
@@ -92,7 +92,9 @@ def kennedy():
     for window in windows:
         recording = read_recording(site, [window], [window], None, DEFAULTS)
         ticks = list(playback(recording))
-        alone = [(at, [x for x in items if not isinstance(x, FromFeed)]) for at, items in ticks]
+        alone = [
+            (at, [x for x in items if not isinstance(x, CheckedReport)]) for at, items in ticks
+        ]
         for name, change in variants.items():
             config = recording.config.model_copy(update=change)
             cards[name].add(trace_of(config, ticks if config.feeds else alone))

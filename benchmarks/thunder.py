@@ -11,22 +11,22 @@ import numpy as np
 import pandas as pd
 
 from fulmen_core.clock import Instant
+from fulmen_edge.detectors.sound import SoundBlock
 from fulmen_edge.detectors.thunder import Peals
-from fulmen_edge.sound import SoundBlock
-from fulmen_models.data.clips import read_clips
-from fulmen_models.features.thunder import (
+from fulmen_models.readers.clips import read_clips
+from fulmen_models.readers.sound import read_first_channel
+from fulmen_models.scoring.intervals import average_precision_interval, bootstrap
+from fulmen_models.scoring.results import Result, write_results
+from fulmen_models.thunder.features import (
     FRAMES_PER_S,
     RUMBLE_BANDS,
     WINDOW_FRAMES,
     WINDOW_S,
     mel_power,
 )
-from fulmen_models.runtime.recordings import read_first_channel
-from fulmen_models.runtime.thunder import ThunderModel
-from fulmen_models.scoring.intervals import average_precision_interval, bootstrap
-from fulmen_models.scoring.results import Result, write_results
-from fulmen_models.training.thunder import STEPS, THRESHOLD, fit, folds_by_author
-from fulmen_models.training.thunder_scenes import RATE_HZ, prepare
+from fulmen_models.thunder.prediction import ThunderModel
+from fulmen_models.thunder.scenes import RATE_HZ, prepare
+from fulmen_models.thunder.training import STEPS, THRESHOLD, fit, folds_by_author
 
 FOLDS = 5
 SIZE = WINDOW_S * RATE_HZ

@@ -9,22 +9,22 @@ import numpy as np
 import psutil
 from sqlalchemy import func, select
 
-from fulmen.rig.drivers import simulated_samples
-from fulmen.rig.playback import strike_reports
+from fulmen.emulation.drivers import simulated_samples
+from fulmen.evaluation.playback import strike_reports
 from fulmen_core.clock import Instant
 from fulmen_core.geometry import Place
 from fulmen_core.settings import validate
 from fulmen_edge.agent import Agent, Sampled
-from fulmen_edge.mill import MillSettings
-from fulmen_hub.config import HubConfig
-from fulmen_hub.memory import snapshot
-from fulmen_hub.site import Site
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_hub.decide.checkpoint import checkpoint_of
+from fulmen_hub.decide.site import Site
+from fulmen_hub.decide.viewer import Viewer
+from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import queries, schema
 from fulmen_hub.store.batch import Batch
 from fulmen_hub.store.database import migrate, open_database
-from fulmen_hub.store.writer import Writer
-from fulmen_hub.view import Viewer
-from fulmen_models.simulator.mills import Mill
+from fulmen_hub.store.writer import StoreWriter
+from fulmen_models.simulator.mills import SimulatedMill
 from fulmen_models.simulator.scenarios import demo_storm
 
 HOME, START_S = Place(28.5, -80.6), 1_800_000_000.0
@@ -52,7 +52,7 @@ def measure(engine, config, storm_s):
             now = Instant(saved.wall_s, 0)
             Site(config, now).step([saved], now)
 
-        Writer(open_database(config.database_url), config, restore, print)._open()
+        StoreWriter(open_database(config.database_url), config, restore, print)._open()
 
     with engine.connect() as connection:
         rows = connection.scalar(select(func.count()).select_from(schema.readings))
@@ -73,12 +73,12 @@ def main(folder):
         for _ in range(TENTH_S // TICK_S):
             span = now.wall_s, now.wall_s + TICK_S
             now, time_s = Instant(span[1], span[1]), span[0] + np.arange(1.0, TICK_S + 1)
-            samples = simulated_samples(time_s, Mill(HOME).read(weather, time_s, rng), 1.0)
+            samples = simulated_samples(time_s, SimulatedMill(HOME).read(weather, time_s, rng), 1.0)
             inputs = [*agent.step([Sampled("mill", samples)], now), agent.health(now)]
             inputs += strike_reports("net", weather.strikes.between(*span), [span])
             viewer.note(outputs := site.step(inputs, now))
             viewer.view(now, now)
-            (batch := Batch(snapshot=snapshot(site, now))).add(outputs)
+            (batch := Batch(checkpoint_of=checkpoint_of(site, now))).add(outputs)
             with engine.begin() as connection:
                 batch.write(connection, "field")
         sizes.append(measure(engine, config, began_s))

@@ -16,16 +16,16 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
-from fulmen.rig.playback import playback
-from fulmen.rig.recording import recording_of
-from fulmen.rig.replay import replay
+from fulmen.evaluation.playback import playback
+from fulmen.evaluation.recording import recording_of
+from fulmen.evaluation.replay import replay
 from fulmen_core.alerts import STATE_LIFETIME_S
 from fulmen_core.follower import Follower
 from fulmen_core.link import Broker, Link
 from fulmen_core.rules.mills import grace_s
 from fulmen_hub.store import schema
 from fulmen_hub.store.database import opened
-from fulmen_models.data.records import MillSeries
+from fulmen_models.readers.records import MillSeries
 from support.faults import harm
 from support.faults.site import DWELL_S, LiveSite
 from support.servers import wait_for

@@ -12,22 +12,22 @@ import numpy as np
 from fulmen_core.clock import iso
 from fulmen_core.geometry import Floats
 from fulmen_core.quality import Quality
-from fulmen_edge.quality import StuckCheck
-from fulmen_models.data import columns
-from fulmen_models.data.document import Document
-from fulmen_models.data.frames import Frame
-from fulmen_models.data.json_table import is_json, json_table, load_json
-from fulmen_models.data.kinds import kind_of
-from fulmen_models.data.meshes import Mesh
-from fulmen_models.data.mills import is_toa5, mills_in
-from fulmen_models.data.numbers import numbers, positions
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.places import places_in, station_names
-from fulmen_models.data.records import MillSeries, Strikes
-from fulmen_models.data.strikes import coverage_in, strikes_in
-from fulmen_models.data.table import Table, parse_table
-from fulmen_models.data.times import is_kennedy, times
-from fulmen_models.data.weather import parse_frames
+from fulmen_edge.quality.stuck import StuckCheck
+from fulmen_models.readers import columns
+from fulmen_models.readers.document import Document
+from fulmen_models.readers.frames import Frame
+from fulmen_models.readers.json_table import is_json, json_table, load_json
+from fulmen_models.readers.kinds import kind_of
+from fulmen_models.readers.meshes import Mesh
+from fulmen_models.readers.mills import is_toa5, mills_in
+from fulmen_models.readers.numbers import numbers, positions
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.places import places_in, station_names
+from fulmen_models.readers.records import MillSeries, Strikes
+from fulmen_models.readers.strikes import coverage_in, strikes_in
+from fulmen_models.readers.table import Table, parse_table
+from fulmen_models.readers.times import is_kennedy, times
+from fulmen_models.readers.weather import parse_frames
 
 _CHUNK = 100_000
 _FORMATS = {"efm": "Boltek log", "ualf": "UALF", "json": "JSON", "csv": "table"}
@@ -143,7 +143,7 @@ def _strikes(strikes: Strikes, format: str) -> Inspection:
 
 
 def _glm(document: Document) -> Inspection | None:
-    from fulmen_models.data.glm import is_glm, parse_whole_glm
+    from fulmen_models.readers.glm import is_glm, parse_whole_glm
 
     if not is_glm(document):
         return None

@@ -3,10 +3,18 @@
 import logging
 import os
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
-from fulmen.lazy import lazy_group
+import typer
+
+from fulmen.commands.common.lazy import lazy_group
+from fulmen_core import logs
 from fulmen_core.errors import InputError
 
+log = logging.getLogger(__name__)
+
+SUMMARY = "Lightning warnings: when to take shelter, and when to come back."
 EXTRAS = {
     "audio": ("sounddevice",),
     "postgres": ("psycopg",),
@@ -16,7 +24,7 @@ EXTRAS = {
 
 app = lazy_group(
     "fulmen.commands",
-    "Lightning warnings: when to take shelter, and when to come back.",
+    SUMMARY,
     {
         "demo": "Run a broker, hub, agents and a simulated storm.",
         "init": "Write commented configuration for a new site.",
@@ -44,15 +52,36 @@ app = lazy_group(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"fulmen {version('fulmen')}")
+        raise typer.Exit
+
+
+@app.callback(help=SUMMARY)
+def _options(
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-v", help="Log with times, origins and tracebacks.")
+    ] = False,
+    _version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    if verbose:
+        logs.configure(verbose=True)
+
+
 def main() -> None:
     # Our matrices are small, and OpenBLAS's idle threads would spin on every core between them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    logging.basicConfig(format="%(message)s")
-    for package in ("fulmen", "fulmen_core", "fulmen_edge", "fulmen_hub", "fulmen_models"):
-        logging.getLogger(package).setLevel(logging.INFO)
+    logs.configure(verbose=False)
     try:
         app(prog_name="fulmen")
     except InputError as error:
+        log.debug("the input was refused", exc_info=True)
         sys.exit(f"fulmen: {error}")
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
@@ -66,5 +95,6 @@ def main() -> None:
     except BrokenPipeError:
         os._exit(0)
     except OSError as error:
+        log.debug("a file or a connection failed", exc_info=True)
         where = f"{error.filename}: " if error.filename else ""
         sys.exit(f"fulmen: {where}{error.strerror or error}")

@@ -1,25 +1,49 @@
 """Changing a file so that neither a reader nor a power cut meets half of it."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Makes the folder if need be. If this fails, the file is as it was. One writer at a time."""
+@contextlib.contextmanager
+def replacing(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yields a hidden draft to write, which then takes the file's place. One writer at a time.
+
+    It makes the folder if need be. If anything fails, the file is as it was. Only the folder's
+    owner can read a `private` file.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.new")
+    draft = path.with_name(f".{path.name}.part")
     try:
-        draft.write_bytes(content)
+        if private:
+            draft.unlink(missing_ok=True)
+            draft.touch(0o600, exist_ok=False)
+            hand_to_folders_owner(draft)
+        yield draft
         replace_durably(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 
 
+def write_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
+    with replacing(path, private=private) as draft:
+        draft.write_bytes(content)
+
+
 def replace_durably(source: Path, target: Path) -> None:
-    """Renames a file, and returns once its content and its new name are both on the disk."""
-    _sync(source)
+    """Renames a file or a folder, and returns once its content and new name are on the disk."""
+    for path in (*source.rglob("*"), source):
+        _sync(path)
     source.replace(target)
     _sync(target.parent)
+
+
+def hand_to_folders_owner(path: Path) -> None:
+    """What root writes into a service's folder must stay readable by that service."""
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        parent = path.parent.stat()
+        os.chown(path, parent.st_uid, parent.st_gid, follow_symlinks=False)
 
 
 def _sync(path: Path) -> None:

@@ -91,7 +91,7 @@ class Health(FromStation):
     kind: Literal["health"] = "health"
     faults: dict[Text, Text] = Field(max_length=100)
     backlog: Counter = Field(description="Messages that the hub has yet to commit.")
-    dropped: Counter = Field(description="Messages ever lost to the outbox's bound.")
+    dropped: Counter = Field(description="Messages ever lost to the outbox's bound or to damage.")
     relays: dict[Label, bool] = Field(default={}, max_length=32, description="True while safe.")
 
 

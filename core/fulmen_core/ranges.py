@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from operator import itemgetter
 from typing import TypeVar
 
+Span = tuple[float, float]
 N = TypeVar("N", int, float)
 _END = itemgetter(1)
 

@@ -1,39 +1,146 @@
-"""Keeping a thread's job running."""
+"""Keeping jobs running: on a thread, or in a process if they may hang or crash."""
 
+import contextlib
 import logging
+import multiprocessing
+import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+from fulmen_core import logs
+from fulmen_core.errors import InputError
 
 log = logging.getLogger(__name__)
 
 FIRST_PAUSE_S = 1.0
-LONGEST_PAUSE_S = 30.0
+LONGEST_PAUSE_S = 5.0
+_TURN_S = 0.2
 
 Job = Callable[[threading.Event], object]
 
 
-def supervise(name: str, job: Job, stop: threading.Event, report: Callable[[str], object]) -> None:
+class JobEnded(Exception):
+    """A job or its process ended, or stopped answering, before it was told to."""
+
+
+def describe(error: BaseException) -> str:
+    """For a fault. An error that users can mend speaks for itself, and a bug shows its type."""
+    if isinstance(error, InputError | JobEnded | OSError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
+
+
+def supervise(
+    name: str,
+    job: Job,
+    stop: threading.Event,
+    report: Callable[[BaseException], object],
+    longest_pause_s: float = LONGEST_PAUSE_S,
+) -> None:
     """Runs `job(stop)` on this thread until `stop` is set, and starts it again if it ends sooner.
 
-    Each failure goes to `report`, and to the log with its traceback. The pause doubles while the
-    job keeps failing. A job that is down when `stop` is set runs once more, to save what it holds.
+    Each failure goes to `report`. Each new one goes to the log too: a bug with its traceback, and
+    any other with it only under `-v`. The pause doubles while the job keeps failing. A job that is
+    down when `stop` is set runs once more, to save what it holds.
     """
-    pause_s = FIRST_PAUSE_S
+    pause_s, logged = FIRST_PAUSE_S, ""
     while True:
         last_run, began_s = stop.is_set(), time.monotonic()
         try:
             job(stop)
             if stop.is_set():
                 return
-            raise RuntimeError("it returned before it was told to stop")
+            raise JobEnded("it returned before it was told to stop")
         # A library's sys.exit() would end the thread without a word.
         except BaseException as error:
-            report(f"failed and is started again: {type(error).__name__}: {error}")
-            log.exception("%s failed", name)
+            report(error)
+            if time.monotonic() - began_s > 2 * LONGEST_PAUSE_S:
+                pause_s, logged = FIRST_PAUSE_S, ""
+            if logged != (logged := describe(error)):
+                is_bug = not isinstance(error, InputError | JobEnded)
+                log.log(
+                    logging.ERROR if is_bug else logging.DEBUG, "%s failed", name, exc_info=True
+                )
         if last_run:
             return
-        if time.monotonic() - began_s > LONGEST_PAUSE_S:
-            pause_s = FIRST_PAUSE_S
-        stop.wait(pause_s)
-        pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
+        stop.wait(min(pause_s, longest_pause_s))
+        pause_s *= 2 if pause_s < longest_pause_s else 1
+
+
+@contextlib.contextmanager
+def supervised(
+    jobs: Mapping[str, Job], report: Callable[[str, BaseException], object], closing_s: float
+) -> Iterator[None]:
+    """Supervises each job on a thread of its own. At the end they have `closing_s` to finish."""
+    stop = threading.Event()
+    threads = [
+        threading.Thread(
+            target=supervise, args=[name, job, stop, partial(report, name)], name=name, daemon=True
+        )
+        for name, job in jobs.items()
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        deadline_s = time.monotonic() + closing_s
+        for thread in threads:
+            thread.join(max(0.0, deadline_s - time.monotonic()))
+
+
+class Child:
+    """Runs `serve(line, *arguments)` in a process. Its death or silence raises `JobEnded`."""
+
+    def __init__(self, serve: Callable[..., None], *arguments: Any) -> None:
+        # A fork would copy the locks of other threads, and CUDA does not survive one.
+        context = multiprocessing.get_context("spawn")
+        self._line, theirs = context.Pipe()
+        self._process = context.Process(
+            target=_live, args=(logs.is_verbose(), serve, theirs, *arguments), daemon=True
+        )
+        self._process.start()
+        theirs.close()
+
+    def send(self, message: object) -> None:
+        try:
+            self._line.send(message)
+        except OSError:
+            raise JobEnded("its process died") from None
+
+    def receive(
+        self, patience_s: float, waiting: Callable[[float], object] = lambda _: None
+    ) -> Any:
+        """`waiting` gets the time waited so far, five times a second, and ends the wait if true.
+
+        That returns None. A pause of this process does not count as waiting.
+        """
+        waited_s = 0.0
+        try:
+            while not self._line.poll(_TURN_S):
+                waited_s += _TURN_S
+                if waited_s > patience_s:
+                    raise JobEnded(f"its process hung for {patience_s:g} s")
+                if waiting(waited_s):
+                    return None
+            return self._line.recv()
+        except (EOFError, OSError):
+            raise JobEnded("its process died") from None
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.join()
+        self._line.close()
+
+
+def _live(verbose: bool, serve: Callable[..., None], line: Connection, *arguments: Any) -> None:
+    # Ctrl-C reaches the whole process group, and the parent ends its children itself.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logs.configure(verbose)
+    with contextlib.suppress(EOFError, ConnectionError):
+        serve(line, *arguments)

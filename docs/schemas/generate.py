@@ -9,13 +9,13 @@ from fulmen_core.alerts import ZoneEvent, ZoneState
 from fulmen_core.messages import Ack, Detection, Health, Readings
 from fulmen_core.siren import SirenStatus
 from fulmen_core.strikes import StrikeReport
-from fulmen_hub.feeds.status import Inputs
-from fulmen_hub.forecast.message import ZoneForecast
-from fulmen_hub.mapping import Threats
+from fulmen_hub.field_map.service import Threats
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.notice import Notice
 from fulmen_hub.outputs.home_assistant import HomeState
-from fulmen_hub.outputs.notice import Notice
 from fulmen_hub.outputs.plc import PlcSignal
-from fulmen_models.runtime.shelf import Parcel
+from fulmen_hub.status.inputs import Inputs
+from fulmen_models.store import ModelBundle
 
 MODELS: dict[str, type[BaseModel]] = {
     "ack": Ack,
@@ -25,7 +25,7 @@ MODELS: dict[str, type[BaseModel]] = {
     "health": Health,
     "home_assistant": HomeState,
     "inputs": Inputs,
-    "model": Parcel,
+    "model": ModelBundle,
     "notice": Notice,
     "plc": PlcSignal,
     "readings": Readings,

@@ -9,8 +9,8 @@ from fulmen_core.link import Broker
 from fulmen_core.rules.policy import Zone
 from fulmen_core.settings import ConfigPath, Name, Settings, check_unique
 from fulmen_edge.contracts import SensorSettings
-from fulmen_edge.mill import MillSettings
-from fulmen_edge.sensors import sensor_settings
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_edge.drivers.registry import sensor_settings
 
 
 class Relay(Settings):

@@ -11,7 +11,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 from fulmen_core.clock import Clock, Instant
 from fulmen_core.quality import Quality
 from fulmen_core.settings import Name, Settings
-from fulmen_edge.disk import DiskWriter
+from fulmen_edge.disk.writer import DiskWriter
 
 S = TypeVar("S")
 S_contra = TypeVar("S_contra", contravariant=True)
@@ -103,7 +103,7 @@ class Sensor(Generic[S]):
 
 
 class SensorSettings(Settings):
-    """A `[[sensor]]` table. `fulmen_edge.sensors.DRIVERS` picks the subclass by `driver`."""
+    """A `[[sensor]]` table. `drivers.registry.DRIVERS` picks the subclass by `driver`."""
 
     name: Name
     driver: str

@@ -1,107 +1,52 @@
-"""A hub process: it serves each of its sites whenever it leads them."""
+"""What a service may see of the hub.
 
-import contextlib
-import gc
-import logging
-import sqlite3
+A service is a function `run(hub, stop)`, on a thread of its own for as long as the hub leads the
+site. It reads the view, and all that it has to say goes back in through `submit`.
+"""
+
 import threading
-import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from collections.abc import Callable
+from typing import Protocol
 
-from fulmen_core.clock import Clock, system_clock
-from fulmen_core.errors import InputError
-from fulmen_core.process import report_progress
-from fulmen_hub.config import HubConfig
-from fulmen_hub.hub import IDLE_STEP_S, Hub
-from fulmen_hub.lead import Lead, SharedLead
-from fulmen_hub.store.database import open_database
+from sqlalchemy import Engine
 
-log = logging.getLogger(__name__)
-
-PROGRESS_S = 5.0
-LOADING_S = 10.0
-# A step for every message would trade the GIL with the link's thread thousands of times a second.
-GATHER_S = 0.005
+from fulmen_core.clock import Clock
+from fulmen_hub.messages.inputs import Heard, SiteInput
+from fulmen_hub.messages.step import StepResult
+from fulmen_hub.messages.view import Shown, View
+from fulmen_hub.settings.hub import HubConfig
 
 
-def serve(configs: Sequence[HubConfig], stop: threading.Event, clock: Clock = system_clock) -> None:
-    sites = [_Watch(config, clock) for config in configs]
-    _spare_the_collector()
-    with contextlib.ExitStack() as exits:
-        for site in sites:
-            exits.enter_context(site.lead_alone())
-        for host, port in {(c.broker.host, c.broker.port) for c in configs if c.broker.embedded}:
-            from fulmen_hub.broker import embedded_broker
+class HubAccess(Protocol):
+    @property
+    def config(self) -> HubConfig: ...
 
-            broker = exits.enter_context(embedded_broker(host, port, [c.site for c in configs]))
-            for site in sites:
-                site.config = broker.admit(site.config)
-        pool = exits.enter_context(ThreadPoolExecutor(len(sites)))
-        exits.callback(stop.set)
-        running = [pool.submit(site.run, stop) for site in sites]
-        while not stop.wait(0.25) and not any(future.done() for future in running):
-            if all(time.monotonic() - site.advanced_s < PROGRESS_S for site in sites):
-                report_progress()
-    for future in running:
-        future.result()
+    @property
+    def clock(self) -> Clock: ...
 
+    @property
+    def engine(self) -> Engine:
+        """The database. Its tables exist once `store_opened` is set."""
 
-def _spare_the_collector() -> None:
-    """A full collection walks every loaded library and stops the rules for a tenth of a second.
+    @property
+    def store_opened(self) -> threading.Event: ...
 
-    So collect less often, and leave out what exists once the parts have loaded.
-    """
-    gc.set_threshold(50_000, 10, 10)
-    loaded = threading.Timer(LOADING_S, gc.freeze)
-    loaded.daemon = True
-    loaded.start()
+    @property
+    def view(self) -> View:
+        """Renewed at each change of level, and twice a second."""
 
+    @property
+    def publishing(self) -> bool:
+        """False while another hub might be speaking for the site."""
 
-class _Watch:
-    def __init__(self, config: HubConfig, clock: Clock) -> None:
-        self.config, self._clock = config, clock
-        self._engine = open_database(config.database_url)
-        self._shared = self._engine.dialect.name == "postgresql"
-        self.advanced_s = time.monotonic()
+    def submit(self, item: SiteInput | Heard | Shown) -> None:
+        """Hands an input to the next step. Waits while the hub's inbox is full."""
 
-    @contextlib.contextmanager
-    def lead_alone(self) -> Iterator[None]:
-        """On SQLite a second hub for the site is refused. SQLite's own lock works everywhere."""
-        if self._shared:
-            yield
-            return
-        path = Path(f"{self._engine.url.database}-{self.config.site}.lock")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with contextlib.closing(sqlite3.connect(path, timeout=0)) as lock:
-            try:
-                lock.execute("PRAGMA journal_mode = OFF")
-                lock.execute("BEGIN EXCLUSIVE")
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-                    raise InputError(
-                        f"another hub is serving {self.config.site}: a standby needs PostgreSQL"
-                    ) from error
-            yield
+    def listen(self, listener: Callable[[StepResult], None]) -> Callable[[], None]:
+        """Returns a function that removes the listener.
 
-    def run(self, stop: threading.Event) -> None:
-        config = self.config
-        lead = SharedLead(self._engine, config.broker, config.site) if self._shared else Lead()
-        with lead:
-            while not stop.is_set():
-                if lead.leads():
-                    self._serve(lead, stop)
-                lead.advanced()
-                self.advanced_s = time.monotonic()
-                stop.wait(IDLE_STEP_S)
+        The listener runs after each step, on the step's thread, so it must only enqueue.
+        """
 
-    def _serve(self, lead: Lead, stop: threading.Event) -> None:
-        with Hub(self.config, self._clock, lead=lead) as hub:
-            log.info("serving %s", self.config.site)
-            while lead.leads() and not stop.is_set():
-                for event in hub.step().events:
-                    log.info("%s is %s: %s", event.zone, event.level, event.reasons[0].text)
-                self.advanced_s = time.monotonic()
-                time.sleep(GATHER_S)
-        log.info("no longer serving %s", self.config.site)
+    def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> bool:
+        """False if it could not be sent. It is not kept for later."""

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fulmen.rig.edge_config import load_edge
+from fulmen.emulation.edge_config import load_edge
 from fulmen_core.clock import iso
 from fulmen_core.quality import Quality
 from fulmen_edge.contracts import MillSample

@@ -9,16 +9,16 @@ import pytest
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
-from fulmen.checks import broker, edge, sensors
-from fulmen.rig.edge_config import load_edge
-from fulmen.setup.certificate import new_identity
+from fulmen.admin.certificate import new_identity
+from fulmen.admin.checks import broker, edge, sensors
+from fulmen.emulation.edge_config import load_edge
 from fulmen_core.clock import Instant, system_clock, to_datetime
 from fulmen_core.link import Link
 from fulmen_core.settings import load
-from fulmen_edge.sound import SoundBlock
-from fulmen_hub.actions import Action
-from fulmen_hub.config import HubConfig
-from fulmen_hub.hub import Hub
+from fulmen_edge.detectors.sound import SoundBlock
+from fulmen_hub.messages.actions import Action
+from fulmen_hub.runtime.hub import Hub
+from fulmen_hub.settings.hub import HubConfig
 from support.servers import free_port, wait_for
 from support.setup import POSITION, edit, fulmen, networked_site
 from support.stations import SerialMill, live_agent, running
@@ -34,7 +34,7 @@ def pins(tmp_path, monkeypatch):
     monkeypatch.setattr(edge, "LISTEN_S", 0.1)
     monkeypatch.setattr(sensors, "READ_S", 0.1)
     monkeypatch.setattr(sensors, "ENERGISED_S", 0.3)
-    monkeypatch.setattr("fulmen_hub.announcer.STATE_REPEAT_S", 0.05)
+    monkeypatch.setattr("fulmen_hub.decide.announcer.STATE_REPEAT_S", 0.05)
     return Device.pin_factory
 
 
@@ -57,7 +57,7 @@ def trial(options=""):
 @contextlib.contextmanager
 def hub_running(clock=system_clock):
     with (
-        Hub(load(HubConfig, HUB), clock, parts=()) as hub,
+        Hub(load(HubConfig, HUB), clock, services=()) as hub,
         running(lambda stop: all(hub.step() for _ in iter(stop.is_set, True))),
     ):
         yield hub
@@ -224,7 +224,7 @@ def test_a_wrong_clock_fails_and_no_relay_is_energised_in_an_alarm(site, tmp_pat
 
 def test_a_running_agent_is_heard_and_not_disturbed(site, tmp_path, monkeypatch):
     monkeypatch.setattr(edge, "LISTEN_S", 60)
-    monkeypatch.setattr("fulmen_edge.service.HEALTH_REPEAT_S", 0.2)
+    monkeypatch.setattr("fulmen_edge.runtime.service.HEALTH_REPEAT_S", 0.2)
     config, heard = load_edge(A), []
     with (
         Link(load(HubConfig, HUB).broker, ["fulmen/v1/cape/station/a/health"], heard.append),

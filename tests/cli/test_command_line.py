@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from fulmen import progress
+from fulmen.commands.common import progress
 from fulmen_core.errors import InputError
 from support.command import FULMEN
 from support.in_process import fulmen

@@ -9,7 +9,7 @@ import httpx
 
 from fulmen.demo.site import ORIGIN, demo_config
 from fulmen.demo.storm import storms
-from fulmen.rig.replay import Lockstep
+from fulmen.evaluation.replay import Lockstep
 from fulmen_models.simulator.scenarios import demo_storm
 from support.command import FULMEN, run
 from support.servers import free_port, listening, wait_for

@@ -2,7 +2,7 @@ import pytest
 
 from fulmen.demo.site import ORIGIN, demo_config
 from fulmen.demo.weather import SCAN_S, StormForecasts
-from fulmen_hub.forecast.message import ZoneForecast
+from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_models.simulator.scenarios import demo_storm
 from support.storms import NOW_S
 

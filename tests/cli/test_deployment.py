@@ -10,14 +10,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from fulmen.rig.drivers import RecordingSettings, SimulatorSettings
+from fulmen.emulation.drivers import RecordingSettings, SimulatorSettings
 from fulmen_core.rules.policy import PRESETS, Zone
 from fulmen_core.settings import load, validate
 from fulmen_edge.config import EdgeConfig, Relay
 from fulmen_edge.drivers.efm100 import Efm100Settings
+from fulmen_edge.drivers.registry import DRIVERS
 from fulmen_edge.drivers.toa5 import Toa5Settings
-from fulmen_edge.sensors import DRIVERS
-from fulmen_hub.config import HubBroker, HubConfig, Retention, Station
+from fulmen_hub.settings.hub import HubBroker, HubConfig, Retention, Station
 from support.needs import ROOT, program
 from support.setup import fulmen
 

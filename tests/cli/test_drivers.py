@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from fulmen.rig import drivers
-from fulmen.rig.edge_config import load_edge
+from fulmen.emulation import drivers
+from fulmen.emulation.edge_config import load_edge
 from fulmen_core.clock import Instant
 from fulmen_core.errors import InputError
 

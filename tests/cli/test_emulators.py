@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from fulmen.rig.emulators import Efm100, Ld250, SerialLine
+from fulmen.emulation.devices import Efm100, Ld250, SerialLine
 from fulmen_core.clock import system_clock
 from fulmen_core.errors import InputError
 from fulmen_core.parsers import efm100, ld250

@@ -2,10 +2,10 @@
 
 import json
 
-from fulmen.rig.playback import playback
-from fulmen.rig.recording import read_recording, site_config
+from fulmen.evaluation.playback import playback
+from fulmen.evaluation.recording import read_recording, site_config
 from fulmen_core.clock import iso
-from fulmen_models.data.options import DEFAULTS
+from fulmen_models.readers.options import DEFAULTS
 from support.in_process import fulmen
 from support.storms import HERE, NOW_S, east_of_here
 from support.weather_files import write_glm

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from fulmen.rig.edge_config import load_edge
+from fulmen.emulation.edge_config import load_edge
 from fulmen_core.rules.policy import PRESETS
 from fulmen_core.settings import load
 from fulmen_edge.siren.config import SirenConfig
-from fulmen_hub.config import HubConfig
+from fulmen_hub.settings.hub import HubConfig
 from support.setup import POSITION, edit, fulmen
 
 HUB, EDGE = Path("hub.toml"), Path("edge.toml")

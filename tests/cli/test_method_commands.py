@@ -4,7 +4,7 @@ import io
 import pytest
 
 from fulmen_core.errors import InputError
-from fulmen_models.runtime.catalogue import METHODS
+from fulmen_models.survey.methods import METHODS
 from support.command import run
 from support.in_process import fulmen
 from support.planted import files

@@ -6,7 +6,7 @@ import pandas as pd
 
 from fulmen_core.clock import iso
 from fulmen_core.geometry import Place
-from fulmen_models.runtime.field import FieldForecaster
+from fulmen_models.field.prediction import FieldForecaster
 from fulmen_models.simulator.scenarios import demo_storm
 from support.command import run
 

@@ -9,12 +9,12 @@ from fulmen_core.clock import Instant, iso
 from fulmen_core.errors import InputError
 from fulmen_core.quality import Quality
 from fulmen_edge.contracts import Condition, Detected, MillSample
-from fulmen_edge.delivery import DeliveredFieldModel
-from fulmen_hub import distribution
-from fulmen_hub.hub import Hub
-from fulmen_models.data.records import Strikes
-from fulmen_models.runtime.model import SHIPPED, read_model, write_model
-from fulmen_models.runtime.shelf import Shelf
+from fulmen_edge.detectors.field_model import DeliveredFieldModel
+from fulmen_hub.runtime.hub import Hub
+from fulmen_hub.upkeep import station_models as distribution
+from fulmen_models.model import read_model, shipped, write_model
+from fulmen_models.readers.records import Strikes
+from fulmen_models.store import ModelStore
 from support.in_process import fulmen
 from support.planted import files, table
 from support.servers import wait_for
@@ -61,7 +61,7 @@ def test_only_a_better_model_is_installed_and_it_can_be_rolled_back(tmp_path, co
 
 def test_a_field_model_meets_the_shipped_one(tmp_path, config):
     inputs, truth = files("mills", tmp_path)
-    copy = dated(SHIPPED / "field", tmp_path / "copy", 0.0)
+    copy = dated(shipped("field"), tmp_path / "copy", 0.0)
     with pytest.raises(InputError, match="does not beat the shipped model"):
         fulmen("models", "install", copy, *inputs, *truth, *config)
 
@@ -73,7 +73,7 @@ def test_a_nowcaster_meets_the_one_in_use(tmp_path, config):
     spans = [(iso(one.time_s[0] - 1800), iso(one.time_s[-1] + 1800)) for one in parts]
     with pytest.raises(InputError, match="does not beat the forecast in use"):
         fulmen(
-            *("models", "install", dated(SHIPPED / "nowcast", tmp_path / "copy", 0.0)),
+            *("models", "install", dated(shipped("nowcast"), tmp_path / "copy", 0.0)),
             write_strikes(tmp_path / "strikes.csv", Strikes.merged(parts)),
             *("--points", write_points(tmp_path / "points.csv", {"here": HERE})),
             *("--coverage", table(tmp_path / "spans.csv", ["start", "end"], spans), *config),
@@ -84,9 +84,9 @@ def test_a_station_follows_the_hub_through_a_broker(tmp_path, mosquitto, monkeyp
     monkeypatch.setattr(distribution, "LOOK_EVERY_S", 0.05)
     hub = hub_config(tmp_path / "hub", broker={"port": mosquitto.port})
     edge = edge_config(tmp_path, mosquitto.port)
-    ours, theirs = Shelf(hub.state_dir / "models"), Shelf(edge.data_dir / "a" / "models")
-    own = ours.install(dated(SHIPPED / "field", tmp_path / "own", 1.0))
-    with Hub(hub, parts=["models"]) as running, live_agent(edge):
+    ours, theirs = ModelStore(hub.state_dir / "models"), ModelStore(edge.data_dir / "a" / "models")
+    own = ours.install(dated(shipped("field"), tmp_path / "own", 1.0))
+    with Hub(hub, services=["models"]) as running, live_agent(edge):
         wait_for(lambda: running.step() and theirs.current("field"))
         assert read_model(theirs.current("field")) == read_model(own)
         ours.roll_back("field")
@@ -94,7 +94,7 @@ def test_a_station_follows_the_hub_through_a_broker(tmp_path, mosquitto, monkeyp
 
 
 def test_a_running_station_changes_over_and_survives_a_model_that_will_not_load(tmp_path):
-    shelf, stage = Shelf(tmp_path / "models"), DeliveredFieldModel(tmp_path)
+    store, stage = ModelStore(tmp_path / "models"), DeliveredFieldModel(tmp_path)
     clock = iter(np.arange(60.0, 1e5, 60))
 
     def three_minutes():
@@ -105,11 +105,11 @@ def test_a_running_station_changes_over_and_survives_a_model_that_will_not_load(
         return {one.kind for one in found if isinstance(one, Detected)}, problems
 
     assert three_minutes() == ({"probability"}, {None})
-    shelf.install(dated(SHIPPED / "field", tmp_path / "eager", 1.0, watch_probability=0))
+    store.install(dated(shipped("field"), tmp_path / "eager", 1.0, watch_probability=0))
     assert three_minutes() == ({"probability", "field_watch"}, {None})
-    write_model(tmp_path / "junk", read_model(SHIPPED / "field")[0], b"not a graph")
-    shelf.install(tmp_path / "junk")
+    write_model(tmp_path / "junk", read_model(shipped("field"))[0], b"not a graph")
+    store.install(tmp_path / "junk")
     kinds, [problem] = three_minutes()
     assert kinds == {"probability", "field_watch"} and "keeps the last" in problem
-    shutil.rmtree(shelf.folder)
+    shutil.rmtree(store.folder)
     assert three_minutes() == ({"probability"}, {None})

@@ -11,8 +11,8 @@ from fulmen.main import app
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
-from fulmen_models.data.cf_output import Layer, write_maps
-from fulmen_models.data.grid import Grid
+from fulmen_models.readers.cf_output import Layer, write_maps
+from fulmen_models.readers.grid import Grid
 from support.storms import HERE, NOW_S, east_of_here, travelling_storm, write_points, write_strikes
 
 PLACES = {"ahead": HERE, "=far": Place(-30, 150), "aside": east_of_here(0, 50)}

@@ -5,9 +5,9 @@ import pytest
 import soundfile
 
 from fulmen_core.errors import InputError
-from fulmen_models.runtime import recordings
-from fulmen_models.runtime.thunder import ThunderModel
+from fulmen_models.readers import sound as recordings
 from fulmen_models.simulator.sound import microphone
+from fulmen_models.thunder.prediction import ThunderModel
 from support.command import run
 from support.sound import HERE, flashes_at
 

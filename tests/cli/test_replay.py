@@ -5,11 +5,11 @@ from dataclasses import replace
 import paho.mqtt.client as paho
 import pytest
 
-from fulmen.rig.playback import playback
-from fulmen.rig.recording import read_recording, recording_of, site_config
-from fulmen.rig.replay import replay
+from fulmen.evaluation.playback import playback
+from fulmen.evaluation.recording import read_recording, recording_of, site_config
+from fulmen.evaluation.replay import replay
 from fulmen_core.clock import iso, parse_time
-from fulmen_models.data.options import DEFAULTS
+from fulmen_models.readers.options import DEFAULTS
 from support.command import run
 from support.servers import wait_for
 

@@ -6,16 +6,16 @@ import tomllib
 import numpy as np
 import pytest
 
-from fulmen.rig.recording import recording_of, site_config
-from fulmen.scorecard.card import FIELD, NOWCAST, RING, WARNING, Card
-from fulmen.scorecard.sessions import recorded_sessions
-from fulmen.scorecard.trace import trace_of
-from fulmen.scorecard.truth import Truth
+from fulmen.evaluation.card import FIELD, NOWCAST, RING, WARNING, Card
+from fulmen.evaluation.recording import recording_of, site_config
+from fulmen.evaluation.sessions import recorded_sessions
+from fulmen.evaluation.trace import trace_of
+from fulmen.evaluation.truth import Truth
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
-from fulmen_hub.config import Station
-from fulmen_models.data.options import DEFAULTS
-from fulmen_models.data.records import MillSeries, Strikes
+from fulmen_hub.settings.hub import Station
+from fulmen_models.readers.options import DEFAULTS
+from fulmen_models.readers.records import MillSeries, Strikes
 from fulmen_models.scoring.alarms import total
 from support.command import run
 from support.in_process import fulmen

@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 
 from fulmen.demo.sensing import SimulatedSoundCard
-from fulmen.rig.drivers import simulated_samples
-from fulmen.rig.replay import Lockstep, replay
+from fulmen.emulation.drivers import simulated_samples
+from fulmen.evaluation.replay import Lockstep, replay
 from fulmen_core.alerts import Level
 from fulmen_core.clock import Instant
 from fulmen_core.geometry import Place, Plane
 from fulmen_core.messages import Detection
 from fulmen_edge.agent import Agent, Sampled
-from fulmen_edge.mill import MillSettings
-from fulmen_edge.sound import SoundBlock
-from fulmen_hub.config import HubConfig
-from fulmen_models.data.clips import read_clips
-from fulmen_models.runtime.recordings import read_first_channel
-from fulmen_models.simulator.mills import Mill
+from fulmen_edge.detectors.sound import SoundBlock
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_models.readers.clips import read_clips
+from fulmen_models.readers.sound import read_first_channel
+from fulmen_models.simulator.mills import SimulatedMill
 from fulmen_models.simulator.scenarios import demo_storm, random_weather
 from fulmen_models.simulator.sound import channel_km
 from support.sound import HERE, WALL_S, flashes_at
@@ -45,7 +45,7 @@ def shift(weather, card, minutes):
     for now_s in WALL_S + np.arange(STEP_S, 60 * minutes + 1, STEP_S):
         time_s, messages = now_s - np.arange(0, STEP_S, 0.1)[::-1], []
         for name, agent in agents.items():
-            field = Mill(MILLS[name]).read(weather, time_s, rng)
+            field = SimulatedMill(MILLS[name]).read(weather, time_s, rng)
             inputs = [Sampled("mill", simulated_samples(time_s, field, 0.1))]
             if name == "pit":
                 inputs.append(Sampled("sound", card.samples(now_s - STEP_S, now_s)))

@@ -7,19 +7,19 @@ from typer.testing import CliRunner
 from fulmen.main import app
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
-from fulmen_hub.config import HubConfig
-from fulmen_hub.feeds.frames import FrameFolder
-from fulmen_hub.forecast.job import Job, run_jobs
-from fulmen_hub.forecast.settings import site_grid
-from fulmen_models.data.cf_output import Layer, write_maps
-from fulmen_models.data.grid import Grid
-from fulmen_models.data.recordings import frames_of, on_grid
-from fulmen_models.runtime.model import read_model
-from fulmen_models.runtime.shelf import Shelf
+from fulmen_hub.forecast.job import ForecastJob, run_jobs
+from fulmen_hub.settings.forecast import site_grid
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store.frames import FrameFolder
+from fulmen_models.model import read_model
+from fulmen_models.readers.cf_output import Layer, write_maps
+from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.recordings import frames_of, on_grid
 from fulmen_models.simulator.radar import reflectivity_dbz
 from fulmen_models.simulator.scenarios import random_weather
 from fulmen_models.simulator.weather_files import write_wrfout
 from fulmen_models.simulator.wrf import atmosphere
+from fulmen_models.store import ModelStore
 from support.storms import HERE, NOW_S, write_points, write_strikes
 
 START_S = NOW_S // 3600 * 3600
@@ -84,9 +84,9 @@ def test_a_trained_outlook_replaces_lpi_in_the_hub(task, archive, tmp_path):
     for kind, path in (("wrf", "wrf"), ("weather", "weather.csv")):
         for frame in on_grid(frames_of(kind, [archive / path]), grid):
             FrameFolder(config.state_dir / "frames", grid).add(kind, frame, frame.known_s, 86_400)
-    job = Job(config, now_s, WEATHER.strikes, [None])
+    job = ForecastJob(config, now_s, WEATHER.strikes, [None])
     [_, before] = run_jobs([job])[0].forecasts
-    Shelf(config.state_dir / "models").install(tmp_path / task)
+    ModelStore(config.state_dir / "models").install(tmp_path / task)
     [_, after] = run_jobs([job])[0].forecasts
     hours = [60, 120, 180, 240, 300, 360]
     assert (list(before.lpi_j_per_kg), before.probability) == (hours, {})

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fulmen_core.parsers import as3935, ld250, tempest
-from fulmen_core.parsers.reports import Alive, Status, StrikeAt
+from fulmen_core.parsers.reports import Alive, DetectorStatus, StrikeAt
 
 SERIAL = "ST-00000512"
 
@@ -50,9 +50,9 @@ def test_as3935_masks_reserved_bits():
 @pytest.mark.parametrize(
     ("interrupt", "distance", "report"),
     [
-        (0, 5, Status()),
-        (1, 5, Status(as3935.TOO_NOISY)),
-        (4, 1, Status(as3935.TOO_NOISY)),
+        (0, 5, DetectorStatus()),
+        (1, 5, DetectorStatus(as3935.TOO_NOISY)),
+        (4, 1, DetectorStatus(as3935.TOO_NOISY)),
         (8, 63, Alive()),
     ],
 )

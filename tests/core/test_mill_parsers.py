@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from fulmen_core.errors import InputError
 from fulmen_core.parsers import efm100
-from fulmen_core.parsers.campbell import Layout
+from fulmen_core.parsers.campbell import Toa5Columns
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_efm100_rotor_fault_and_clipping():
 
 
 NAMES = ["TIMESTAMP", "E_field_Avg", "E_field_Std", "status", "E_status_Tot(3)"]
-LAYOUT = Layout.of(NAMES, ["TS", "volts/m", "", "", ""], ["", "Avg", "Std", "Smp", "Tot"])
+LAYOUT = Toa5Columns.of(NAMES, ["TS", "volts/m", "", "", ""], ["", "Avg", "Std", "Smp", "Tot"])
 
 
 @pytest.mark.parametrize(
@@ -63,5 +63,5 @@ def test_cs110_status(value, status, over, quality):
 
 def test_cs110_table_without_a_clear_field_column():
     with pytest.raises(InputError, match="name the column"):
-        Layout.of(["TIMESTAMP", "Ez"], ["TS", "kV/m"], ["", "Smp"])
-    assert Layout.of(["T", "Ez"], ["TS", "kV/m"], ["", ""], "ez").read(["", "1.5"])[0] == 1500
+        Toa5Columns.of(["TIMESTAMP", "Ez"], ["TS", "kV/m"], ["", "Smp"])
+    assert Toa5Columns.of(["T", "Ez"], ["TS", "kV/m"], ["", ""], "ez").read(["", "1.5"])[0] == 1500

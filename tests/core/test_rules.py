@@ -5,7 +5,7 @@ import pytest
 from fulmen_core.area import Area
 from fulmen_core.clock import Instant
 from fulmen_core.errors import InputError
-from fulmen_core.rules.inputs import Coverage, Covering, Evidence, Kind, Outage, Source
+from fulmen_core.rules.inputs import Coverage, Covering, Evidence, EvidenceKind, Outage, Source
 from fulmen_core.rules.policy import PRESETS, Zone
 from fulmen_core.rules.site import Rules
 from fulmen_core.settings import validate
@@ -42,7 +42,7 @@ class Watched:
         return self.decision.level
 
     def field(self, mill, value, ago_s=0.0):
-        return self.see(Kind.FIELD, mill, ago_s, value=value, place=MILLS[mill])
+        return self.see(EvidenceKind.FIELD, mill, ago_s, value=value, place=MILLS[mill])
 
     @property
     def decision(self):
@@ -53,20 +53,20 @@ class Watched:
     ("km", "level"), [(9.99, "warning"), (10.01, "watch"), (15.99, "watch"), (16.01, "clear")]
 )
 def test_strike_rings(km, level):
-    assert Watched().see(Kind.STRIKE, place=away(0, km)) == level
+    assert Watched().see(EvidenceKind.STRIKE, place=away(0, km)) == level
 
 
 def test_rings_run_from_the_zones_edge_to_the_strikes_nearest_possible_place():
-    assert Watched(radius="2 km").see(Kind.STRIKE, place=away(11.9)) == "warning"
-    assert Watched().see(Kind.STRIKE, place=away(14), uncertainty_km=4.1) == "warning"
+    assert Watched(radius="2 km").see(EvidenceKind.STRIKE, place=away(11.9)) == "warning"
+    assert Watched().see(EvidenceKind.STRIKE, place=away(14), uncertainty_km=4.1) == "warning"
     strip = [list(at(*km).values()) for km in [(0, 0), (4, 0), (4, 0.2), (0, 0.2)]]
-    assert Watched(polygon=strip).see(Kind.STRIKE, place=away(13.9)) == "warning"
-    assert Watched(polygon=strip).see(Kind.STRIKE, place=away(2, -10.5)) == "watch"
+    assert Watched(polygon=strip).see(EvidenceKind.STRIKE, place=away(13.9)) == "warning"
+    assert Watched(polygon=strip).see(EvidenceKind.STRIKE, place=away(2, -10.5)) == "watch"
 
 
 def test_a_range_concerns_the_zones_that_its_ring_passes():
-    assert Watched().see(Kind.STRIKE, place=away(20), range_km=15) == "warning"
-    assert Watched().see(Kind.STRIKE, place=away(1), range_km=30) == "clear"
+    assert Watched().see(EvidenceKind.STRIKE, place=away(20), range_km=15) == "warning"
+    assert Watched().see(EvidenceKind.STRIKE, place=away(1), range_km=30) == "clear"
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_late_and_future_triggers():
 
 def test_a_hint_warns_only_when_another_kind_of_sensor_agrees():
     def hint(zone, sensor, ago_s=0.0, source="x"):
-        return zone.see(Kind.HINT, source, ago_s, place=HOME, sensor=sensor)
+        return zone.see(EvidenceKind.HINT, source, ago_s, place=HOME, sensor=sensor)
 
     zone = Watched()
     assert [hint(zone, "microphone", source=name) for name in "ab"] == ["watch", "watch"]
@@ -167,18 +167,18 @@ def test_a_hint_warns_only_when_another_kind_of_sensor_agrees():
 
 def test_a_forecast_raises_watch_at_most_and_confirms_nothing():
     zone = Watched()
-    assert zone.see(Kind.FORECAST, zone="other") == "clear"
-    assert zone.see(Kind.FORECAST, value=1.0, zone="z") == "watch"
-    assert zone.see(Kind.HINT, place=HOME, sensor="microphone") == "watch"
+    assert zone.see(EvidenceKind.FORECAST, zone="other") == "clear"
+    assert zone.see(EvidenceKind.FORECAST, value=1.0, zone="z") == "watch"
+    assert zone.see(EvidenceKind.HINT, place=HOME, sensor="microphone") == "watch"
 
 
 def test_release_ends_only_a_manual_hold():
     zone = Watched()
-    assert zone.see(Kind.MANUAL_HOLD, value=7200) == "warning"
-    assert zone.see(Kind.RELEASE) == "clear"
-    zone.see(Kind.MANUAL_HOLD, value=7200)
-    zone.see(Kind.THUNDER_HEARD)
-    zone.see(Kind.RELEASE)
+    assert zone.see(EvidenceKind.MANUAL_HOLD, value=7200) == "warning"
+    assert zone.see(EvidenceKind.RELEASE) == "clear"
+    zone.see(EvidenceKind.MANUAL_HOLD, value=7200)
+    zone.see(EvidenceKind.THUNDER_HEARD)
+    zone.see(EvidenceKind.RELEASE)
     assert (zone.wait(DWELL - 1), zone.wait(1)) == ("warning", "clear")
 
 
@@ -193,8 +193,8 @@ def test_with_the_store_down_levels_rise_and_never_fall():
 
 def test_presets():
     assert all("in_cloud" in preset for preset in PRESETS.values())
-    assert Watched(in_cloud=False).see(Kind.STRIKE, place=HOME, in_cloud=True) == "clear"
-    assert Watched(preset="ncaa").see(Kind.STRIKE, place=away(15)) == "warning"
+    assert Watched(in_cloud=False).see(EvidenceKind.STRIKE, place=HOME, in_cloud=True) == "clear"
+    assert Watched(preset="ncaa").see(EvidenceKind.STRIKE, place=away(15)) == "warning"
     launch = Watched(preset="launch_range")
     launch.field("m1", 2000)
     assert (launch.wait(899), launch.wait(1)) == ("warning", "clear")

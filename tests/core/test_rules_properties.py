@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from fulmen_core.alerts import Level
 from fulmen_core.clock import Instant
-from fulmen_core.rules.inputs import Coverage, Covering, Evidence, Kind, Source
+from fulmen_core.rules.inputs import Coverage, Covering, Evidence, EvidenceKind, Source
 from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.site import Rules
 from support.sites import at, away
@@ -50,16 +50,20 @@ def coverage(draw):
 def measurement(draw):
     tick = draw(ticks)
     at_s = tick * TICK - draw(st.integers(-200, TICK))
-    kind = draw(st.sampled_from([Kind.STRIKE, Kind.FIELD, Kind.HINT, Kind.THUNDER_HEARD]))
-    if kind is Kind.STRIKE:
+    kind = draw(
+        st.sampled_from(
+            [EvidenceKind.STRIKE, EvidenceKind.FIELD, EvidenceKind.HINT, EvidenceKind.THUNDER_HEARD]
+        )
+    )
+    if kind is EvidenceKind.STRIKE:
         km, least = draw(st.sampled_from([(3, "warning"), (12, "watch"), (20, "clear")]))
         item = Evidence("feed", kind, at_s, place=away(km), sensor="feed")
-    elif kind is Kind.FIELD:
+    elif kind is EvidenceKind.FIELD:
         value, least = draw(st.sampled_from([(-1500, "warning"), (1000, "watch"), (900, "clear")]))
         mill = draw(st.sampled_from(list(MILLS)))
         item = Evidence(mill, kind, at_s, value, MILLS[mill])
     else:
-        least = "watch" if kind is Kind.HINT else "warning"
+        least = "watch" if kind is EvidenceKind.HINT else "warning"
         item = Evidence("x", kind, at_s, place=away(0), sensor="microphone")
     return Sent(item, tick + draw(delays), Level(least))
 
@@ -67,7 +71,9 @@ def measurement(draw):
 @st.composite
 def forecast(draw):
     tick = draw(ticks)
-    return Sent(Evidence("model", Kind.FORECAST, tick * TICK, 1.0, zone="z"), tick, Level.WATCH)
+    return Sent(
+        Evidence("model", EvidenceKind.FORECAST, tick * TICK, 1.0, zone="z"), tick, Level.WATCH
+    )
 
 
 stories = st.builds(list.__add__, coverage(), st.lists(measurement(), max_size=5))

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fulmen_core.rules.inputs import Evidence, Kind
+from fulmen_core.rules.inputs import Evidence, EvidenceKind
 from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.site import Rules
 from fulmen_core.settings import validate
@@ -18,7 +18,7 @@ places = st.builds(away, st.floats(-30, 30), st.floats(-30, 30))
 strikes = st.builds(
     Evidence,
     st.just("feed"),
-    st.just(Kind.STRIKE),
+    st.just(EvidenceKind.STRIKE),
     st.floats(990, 993),
     place=places,
     uncertainty_km=st.sampled_from([0.0, 8.0]),

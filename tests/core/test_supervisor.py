@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from fulmen_core.supervisor import supervise
+from fulmen_core.supervisor import describe, supervise
 
 
 class Stop(threading.Event):
@@ -25,9 +25,9 @@ class Stop(threading.Event):
 def test_a_job_that_ends_is_reported_and_started_again_ever_more_slowly(ending, cause, caplog):
     stop, problems = Stop(), []
     supervise("job", lambda _: ending() if len(problems) < 7 else stop.set(), stop, problems.append)
-    assert len(problems) == 7 and cause in problems[0]
-    assert stop.pauses_s == [1, 2, 4, 8, 16, 30, 30]
-    assert caplog.text.count("Traceback") == 7
+    assert len(problems) == 7 and cause in describe(problems[0])
+    assert stop.pauses_s == [1, 2, 4, 5, 5, 5, 5]
+    assert caplog.text.count("Traceback") == (cause != "returned")
 
 
 def test_a_job_that_is_down_at_the_stop_runs_just_once_more():

@@ -5,10 +5,10 @@ from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
 from fulmen_core.link import Received
-from fulmen_edge import relays
 from fulmen_edge.agent import Found
 from fulmen_edge.alarm import LocalAlarm
 from fulmen_edge.contracts import Detected
+from fulmen_edge.runtime import relays
 from support.damage import damaged_versions
 from support.servers import wait_for
 from support.sites import Mill

@@ -2,8 +2,8 @@ import sqlite3
 
 import pytest
 
-from fulmen_edge.courier import PROBE_WINDOW
-from fulmen_edge.outbox import Outbox
+from fulmen_edge.uplink.courier import PROBE_WINDOW
+from fulmen_edge.uplink.outbox import Outbox
 from support.sites import Mill
 from support.stations import CourierStation as Station
 

@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 
-from fulmen_hub.hub import Hub
+from fulmen_hub.runtime.hub import Hub
 from fulmen_models.simulator.sferics import antenna
 from fulmen_models.simulator.sound import microphone
 from support import sound_agent
@@ -23,7 +23,7 @@ def test_a_live_agent_hears_a_flash_and_uploads_its_clip_with_nothing_heavy(tmp_
     config = hub_config(tmp_path / "hub", broker={"port": mosquitto.port})
     command, pipe = [sys.executable, "-P", sound_agent.__file__], subprocess.PIPE
     with (
-        Hub(config, parts=["clips"]),
+        Hub(config, services=["clips"]),
         subscribed(mosquitto.port, "fulmen/v1/field/station/a/detections") as (_, heard),
         subprocess.Popen(command, cwd=tmp_path, stdin=pipe, stdout=pipe) as agent,
     ):

@@ -7,9 +7,9 @@ from fulmen_core.clock import Instant
 from fulmen_core.quality import Quality
 from fulmen_edge.agent import Agent, Sampled
 from fulmen_edge.contracts import MillSample
-from fulmen_edge.mill import MillSettings
-from fulmen_hub.site import Site
-from fulmen_models.data.mills import read_mills
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_hub.decide.site import Site
+from fulmen_models.readers.mills import read_mills
 from support.damage import damaged_versions, flipped
 from support.sites import EPOCH_S, hub_config
 

@@ -9,17 +9,17 @@ from fulmen_core.quality import Quality
 from fulmen_edge.contracts import MillSample
 from fulmen_edge.detectors.anomaly import AnomalyModel
 from fulmen_edge.detectors.field_model import FieldModel
-from fulmen_models.data.mill_minutes import mill_histories
-from fulmen_models.data.records import MillSeries
-from fulmen_models.runtime.field import FieldForecaster
-from fulmen_models.simulator.mills import Mill
+from fulmen_models.field.cases import mill_histories
+from fulmen_models.field.prediction import FieldForecaster
+from fulmen_models.readers.records import MillSeries
+from fulmen_models.simulator.mills import SimulatedMill
 from fulmen_models.simulator.scenarios import demo_storm
 
 ORIGIN = Place(28.55, -80.62)
 BOOT_S = -1234.5
 STORM = demo_storm(ORIGIN, 0.0)
 WALL_S = np.arange(25 * 60 + 7, 80 * 60, 0.25)
-FIELD = Mill(ORIGIN).read(STORM, WALL_S, np.random.default_rng(0))
+FIELD = SimulatedMill(ORIGIN).read(STORM, WALL_S, np.random.default_rng(0))
 
 
 def run(stage, wall_s=WALL_S, field=FIELD, span_s=0.25, quality=Quality.GOOD):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from fulmen_edge import salvage
-from fulmen_edge.courier import SALVAGE_EVERY_S
-from fulmen_edge.disk import DAMAGE_SHOWN_S
-from fulmen_edge.outbox import PAGE_BYTES, Outbox
+from fulmen_edge.disk.writer import DAMAGE_SHOWN_S
+from fulmen_edge.uplink import salvage
+from fulmen_edge.uplink.courier import SALVAGE_EVERY_S
+from fulmen_edge.uplink.outbox import PAGE_BYTES, Outbox
 from support.damage import flipped
 from support.stations import CourierStation as Station
 

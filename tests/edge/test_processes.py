@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from fulmen_core.clock import to_datetime
-from fulmen_edge.outbox import Outbox
-from fulmen_models.runtime.model import SHIPPED
-from fulmen_models.runtime.shelf import Shelf
+from fulmen_edge.uplink.outbox import Outbox
+from fulmen_models.model import shipped
+from fulmen_models.store import ModelStore
 from support import watched_loop
 from support.damage import flipped
 from support.servers import wait_for
@@ -69,7 +69,10 @@ class Place:
             yield
         finally:
             process.terminate()
-            touched, log = process.communicate()
+            try:
+                touched, log = process.communicate(timeout=60)
+            finally:
+                process.kill()
             print(log)
         assert (process.returncode, touched) == (0, "")
         assert "Traceback" not in log
@@ -101,7 +104,7 @@ def damage(path: Path, index: int):
 
 def test_an_agent_starts_with_every_file_damaged_warns_and_keeps_its_relay_down(place):
     data = place.folder / "data" / "a"
-    model = Shelf(data / "models").install(SHIPPED / "field")
+    model = ModelStore(data / "models").install(shipped("field"))
     with place.running("edge"):
         health = place.until("health", lambda health: health["relays"]["relay"])
         assert health["faults"] == {}

@@ -8,7 +8,7 @@ import threading
 
 from fulmen_core.clock import Instant
 from fulmen_core.process import report_progress
-from fulmen_edge.threads import MODEL_HUNG_S, Background
+from fulmen_edge.runtime.threads import MODEL_HUNG_S, Background
 from support.servers import wait_for
 from support.stations import SerialMill, edge_config, live_agent, running, subscribed
 

@@ -10,7 +10,7 @@ from gpiozero.pins.mock import MockFactory
 from fulmen_core.alerts import Level, ZoneState
 from fulmen_core.clock import Instant
 from fulmen_core.settings import validate
-from fulmen_edge.disk import DiskWriter
+from fulmen_edge.disk.writer import DiskWriter
 from fulmen_edge.siren.config import SirenConfig
 from fulmen_edge.siren.horn import Horn
 from fulmen_edge.siren.saved_alarm import SavedAlarm

@@ -12,10 +12,10 @@ from fulmen_core.clock import Instant
 from fulmen_edge.agent import Agent, Sampled
 from fulmen_edge.contracts import Condition, Detected
 from fulmen_edge.detectors.sferics import NearFlashes
+from fulmen_edge.detectors.sound import SignalCheck
 from fulmen_edge.detectors.thunder import Peals
 from fulmen_edge.drivers.sound_card import SoundCardSettings
-from fulmen_edge.sound import SignalCheck
-from fulmen_models.runtime.recordings import read_first_channel
+from fulmen_models.readers.sound import read_first_channel
 from fulmen_models.simulator.sferics import antenna
 from fulmen_models.simulator.sound import microphone
 from support.sound import HERE, WALL_S, after, blocks_of, findings, flashes_at, heard

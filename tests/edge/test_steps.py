@@ -8,8 +8,8 @@ from fulmen_core.geometry import Place
 from fulmen_core.quality import Quality
 from fulmen_edge.contracts import MillSample
 from fulmen_edge.detectors.steps import StepDetector
-from fulmen_models.data.mills import read_mills
-from fulmen_models.simulator.mills import Mill
+from fulmen_models.readers.mills import read_mills
+from fulmen_models.simulator.mills import SimulatedMill
 from fulmen_models.simulator.scenarios import demo_storm, random_weather
 
 ORIGIN = Place(28.55, -80.62)
@@ -74,12 +74,12 @@ def test_one_minute_means_show_no_steps():
 def test_simulated_flashes_are_found_and_showers_give_nothing():
     rng, time_s = np.random.default_rng(0), np.arange(65 * 60, 80 * 60, 0.05)
     storm = demo_storm(ORIGIN, 0.0)
-    found_s = np.array(steps_in(time_s, Mill(ORIGIN).read(storm, time_s, rng)))[:, 0]
+    found_s = np.array(steps_in(time_s, SimulatedMill(ORIGIN).read(storm, time_s, rng)))[:, 0]
     apart_s = np.abs(found_s[:, None] - storm.strikes.between(time_s[0], time_s[-1]).time_s)
     assert apart_s.min(axis=1).max() < 0.3
     assert (apart_s.min(axis=0) < 0.3).mean() > 0.85
     showers = random_weather(ORIGIN, time_s[0], 900, seed=0, showers=6, reach_km=4)
-    field = Mill(ORIGIN).read(showers, time_s, rng)
+    field = SimulatedMill(ORIGIN).read(showers, time_s, rng)
     assert np.abs(field).max() > 2000
     assert steps_in(time_s, field) == []
 

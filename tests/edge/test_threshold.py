@@ -8,8 +8,8 @@ from fulmen_core.messages import Detection, Readings
 from fulmen_core.quality import Quality
 from fulmen_edge.agent import Agent, Sampled
 from fulmen_edge.contracts import MillSample
-from fulmen_edge.mill import MillSettings
-from fulmen_models.data.mills import read_mills
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_models.readers.mills import read_mills
 
 
 def run(fields, span_s=0.1, times=None, quality=Quality.GOOD, folder=None, **settings):

@@ -11,8 +11,9 @@ from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
 from fulmen_core import supervisor
-from fulmen_edge import disk, relays, service
-from fulmen_edge.outbox import Outbox
+from fulmen_edge.disk import writer as disk
+from fulmen_edge.runtime import relays, service
+from fulmen_edge.uplink.outbox import Outbox
 from support.servers import wait_for
 from support.stations import SerialMill, edge_config, live_agent, running, subscribed
 
@@ -82,11 +83,11 @@ def test_a_relay_is_down_while_its_thread_is_and_comes_back(tmp_path, monkeypatc
 @pytest.mark.parametrize(
     ("name", "method"),
     [
-        ("relays", "fulmen_edge.relays.Relays.run"),
-        ("delivery", "fulmen_edge.delivery.Delivery.run"),
-        ("mill/device", "fulmen_edge.service.read_sensor"),
-        ("mill/disk", "fulmen_edge.disk.DiskWriter.run"),
-        ("mill/FieldModel", "fulmen_edge.threads.Background.run"),
+        ("relays", "fulmen_edge.runtime.relays.Relays.run"),
+        ("delivery", "fulmen_edge.uplink.model_updates.ModelUpdates.run"),
+        ("mill/device", "fulmen_edge.runtime.service.read_sensor"),
+        ("mill/disk", "fulmen_edge.disk.writer.DiskWriter.run"),
+        ("mill/FieldModel", "fulmen_edge.runtime.threads.Background.run"),
     ],
 )
 def test_every_thread_is_restarted_with_a_fault(tmp_path, mosquitto, monkeypatch, name, method):

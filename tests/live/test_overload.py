@@ -72,10 +72,11 @@ def test_a_file_of_100_000_distant_strikes_neither_silences_state_nor_hides_a_ne
 def test_strikes_on_zones_warn_amid_550_messages_a_second(lab, topic):
     site, source = publishing_site(lab, topic, POLYGONS)
     source.stop()
-    # After 15 s, each zone is struck once, at a moment of the second that is its own.
-    struck = {15 * PER_SECOND + 28 * index: name for index, name in enumerate(CENTRES)}
-    began_s, sent_s = time.monotonic(), {}
-    for number in range(28 * PER_SECOND):
+    # A vendor's first 17 s come at once, so that a quick machine has a backlog too.
+    began_s, sent_s = time.monotonic() - (17 if topic == "vendor" else 0), {}
+    # Each zone is struck at its own moment of a second.
+    struck = {20 * PER_SECOND + 28 * index: name for index, name in enumerate(CENTRES)}
+    for number in range(32 * PER_SECOND):
         if (ahead_s := began_s + number / PER_SECOND - time.monotonic()) > 0:
             time.sleep(ahead_s)
         if zone := struck.get(number):

@@ -3,9 +3,9 @@ import pytest
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
-from fulmen_models.data.mill_minutes import labelled_cases
-from fulmen_models.data.records import MillSeries, Strikes
-from fulmen_models.training.field import possible_classes
+from fulmen_models.field.cases import labelled_cases
+from fulmen_models.field.training import possible_classes
+from fulmen_models.readers.records import MillSeries, Strikes
 
 PLACES = {"a": Place(0, 0)}
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fulmen_models.features.means import Means, histories
+from fulmen_models.signals.means import Means, histories
 
 
 def readings(ends_s, span_s, value=lambda end_s: end_s):

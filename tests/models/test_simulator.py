@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from fulmen_core.geometry import Place, great_circle_km
-from fulmen_models.features.charges import ground_field_v_per_m
-from fulmen_models.simulator.mills import Fault, Mill
+from fulmen_models.physics.charges import ground_field_v_per_m
+from fulmen_models.simulator.mills import MillFault, SimulatedMill
 from fulmen_models.simulator.scenarios import demo_storm, random_weather
 
 ORIGIN = Place(28.55, -80.62)
@@ -64,10 +64,10 @@ def test_faults_spoil_only_their_own_minutes():
     time_s = START_S + 60 * 60 + np.arange(400.0)
     kinds = ["dead", "stuck", "drifted"]
     faults = tuple(
-        Fault(kind, time_s[100 * n], time_s[100 * n + 100]) for n, kind in enumerate(kinds)
+        MillFault(kind, time_s[100 * n], time_s[100 * n + 100]) for n, kind in enumerate(kinds)
     )
     storm = demo_storm(ORIGIN, START_S)
-    read = Mill(ORIGIN, faults=faults).read(storm, time_s, np.random.default_rng(0))
+    read = SimulatedMill(ORIGIN, faults=faults).read(storm, time_s, np.random.default_rng(0))
     true = storm.field_v_per_m(ORIGIN, time_s)
     assert np.isnan(read[:100]).all()
     assert np.ptp(read[100:200]) == 0

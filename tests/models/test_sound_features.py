@@ -4,8 +4,9 @@ import librosa
 import numpy as np
 import pytest
 
-from fulmen_models.features import sferics, thunder
-from fulmen_models.runtime.thunder import ThunderModel
+from fulmen_models.sferic import features as sferics
+from fulmen_models.thunder import features as thunder
+from fulmen_models.thunder.prediction import ThunderModel
 
 NOISE = np.random.default_rng(0).normal(0, 0.1, 240_000).astype(np.float32)
 

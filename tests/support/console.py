@@ -7,9 +7,9 @@ import httpx
 
 from fulmen_core.clock import Instant
 from fulmen_hub.console.accounts import Accounts, Role
-from fulmen_hub.hub import Hub
-from fulmen_hub.inputs import Snapshot
-from fulmen_hub.store.batch import SNAPSHOT
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.runtime.hub import Hub
+from fulmen_hub.store.batch import CHECKPOINT
 from fulmen_hub.store.queries import read_note
 from support.outputs import LiveHub
 from support.servers import free_port, listening, wait_for
@@ -78,7 +78,7 @@ class ConsoleHub(LiveHub):
 
         def stored():
             with self.hub.engine.connect() as connection:
-                note = read_note(connection, self.config.site, SNAPSHOT)
-            return note and Snapshot.model_validate_json(note).wall_s == self.now_s
+                note = read_note(connection, self.config.site, CHECKPOINT)
+            return note and Checkpoint.model_validate_json(note).wall_s == self.now_s
 
         wait_for(stored)

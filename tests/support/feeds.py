@@ -11,13 +11,13 @@ from urllib.parse import parse_qs, parse_qsl, urlsplit
 from fulmen_core.clock import Instant, iso, to_datetime
 from fulmen_core.link import Received
 from fulmen_core.settings import validate
-from fulmen_hub.config import HubConfig
-from fulmen_hub.feeds.delivery import Lost
+from fulmen_hub.decide.site import Site
+from fulmen_hub.feeds.transport import Lost
 from fulmen_hub.feeds.worker import Poller, Reading
-from fulmen_hub.ingest.answer import Answer, FromFeed
-from fulmen_hub.ingest.parse import parse
-from fulmen_hub.inputs import Interruption
-from fulmen_hub.site import Site
+from fulmen_hub.messages.inputs import Interruption
+from fulmen_hub.messages.strikes import Answer, CheckedReport
+from fulmen_hub.runtime.parse import parse
+from fulmen_hub.settings.hub import HubConfig
 from support.weather_files import write_glm
 
 T0 = 1_717_243_200.0
@@ -125,7 +125,7 @@ class Watched:
         while self.site.busy:
             recorded += self.site.step([], self.now).recorded
         self.recorded += [(since_s, item) for item in recorded]
-        found = [item for item in recorded if isinstance(item, FromFeed)]
+        found = [item for item in recorded if isinstance(item, CheckedReport)]
         self.skipped += [item.problem for item in found if item.problem]
         self.strikes += [strike for item in found for strike in item.report.strikes]
         return self.level()

@@ -9,10 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from fulmen_core.clock import Instant
 from fulmen_core.link import Broker, Link
-from fulmen_hub.actions import Action
-from fulmen_hub.hub import Hub
-from fulmen_hub.lead import Lead
-from fulmen_hub.outputs.record import deliveries
+from fulmen_hub.messages.actions import Action
+from fulmen_hub.runtime.hub import Hub
+from fulmen_hub.runtime.leader_election import SoleLeader
+from fulmen_hub.store.deliveries import deliveries
 from support.needs import ROOT
 from support.servers import wait_for
 from support.sites import EPOCH_S, feed_report, hub_config
@@ -29,7 +29,7 @@ def webhook(name="hook", url="http://127.0.0.1:9/unused", **route):
     return {"name": name, "url": url, "key": KEY, **route}
 
 
-class _Switch(Lead):
+class _Switch(SoleLeader):
     speaking = True
 
     def may_publish(self):

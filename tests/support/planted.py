@@ -9,12 +9,12 @@ from scipy import ndimage
 
 from fulmen_core.clock import iso
 from fulmen_core.geometry import Place
-from fulmen_models.data.cf_output import Layer, write_maps
-from fulmen_models.data.grid import Grid
-from fulmen_models.data.metar import parse_metar
-from fulmen_models.data.records import Strikes
-from fulmen_models.data.series import Series
-from fulmen_models.features.methods.samples import DAY_S, HOUR_S, Maps, Records
+from fulmen_models.readers.cf_output import Layer, write_maps
+from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.metar import parse_metar
+from fulmen_models.readers.records import Strikes
+from fulmen_models.readers.series import Series
+from fulmen_models.survey.features.samples import DAY_S, HOUR_S, MapSeries, Records
 
 START_S = 1_700_006_400.0
 SITE = Place(28.5, -80.6)
@@ -98,7 +98,7 @@ def blobs(layers, step_s):
     storm = episodes(rng, len(time_s), 12)
     cloud = np.exp(-(grid.east_km**2 + grid.north_km[:, None] ** 2) / 200)
     clutter = ndimage.gaussian_filter(rng.random((len(time_s), layers, 20, 20)), 1, axes=(2, 3))
-    maps = Maps(grid, time_s, 0.7 * storm[:, None, None, None] * cloud + 0.3 * clutter)
+    maps = MapSeries(grid, time_s, 0.7 * storm[:, None, None, None] * cloud + 0.3 * clutter)
     return Records(
         maps=maps, strikes=strikes_at(time_s[storm] + 60), covered=ALWAYS, places={"site": SITE}
     )

@@ -7,12 +7,12 @@ from fulmen_core.settings import validate
 from fulmen_core.strikes import Strike, StrikeReport
 from fulmen_edge.agent import Agent, Sampled
 from fulmen_edge.contracts import MillSample
-from fulmen_edge.mill import MillSettings
-from fulmen_hub.config import HubConfig
-from fulmen_hub.ingest.answer import FromFeed
-from fulmen_hub.inputs import Snapshot
-from fulmen_hub.memory import snapshot
-from fulmen_hub.site import Site
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_hub.decide.checkpoint import checkpoint_of
+from fulmen_hub.decide.site import Site
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.messages.strikes import CheckedReport
+from fulmen_hub.settings.hub import HubConfig
 
 HOME = Place(28.5, -80.6)
 EPOCH_S = 1_800_000_000.0
@@ -46,7 +46,7 @@ def feed_report(start_s, end_s, *strikes):
         complete_from=to_datetime(start_s),
         complete_through=to_datetime(end_s),
     )
-    return FromFeed(feed="net", report=report)
+    return CheckedReport(feed="net", report=report)
 
 
 class Mill:
@@ -125,7 +125,7 @@ class Bench:
         return seen
 
     def saved(self):
-        return Snapshot.model_validate_json(snapshot(self.site, self.now).model_dump_json())
+        return Checkpoint.model_validate_json(checkpoint_of(self.site, self.now).model_dump_json())
 
     def restart(self, *inherited):
         """On another machine, whose monotonic clock has nothing to do with this one's."""

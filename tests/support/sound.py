@@ -4,7 +4,7 @@ import numpy as np
 
 from fulmen_core.clock import Instant
 from fulmen_core.geometry import Place, Plane
-from fulmen_edge.sound import SoundBlock
+from fulmen_edge.detectors.sound import SoundBlock
 from fulmen_models.simulator.flashes import Flashes
 from fulmen_models.simulator.weather import Weather
 

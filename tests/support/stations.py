@@ -12,8 +12,8 @@ from fulmen_core.messages import Ack
 from fulmen_core.parsers import efm100
 from fulmen_core.settings import validate
 from fulmen_edge.config import EdgeConfig
-from fulmen_edge.courier import Courier
-from fulmen_edge.service import EdgeService
+from fulmen_edge.runtime.service import EdgeService
+from fulmen_edge.uplink.courier import Courier
 from support.servers import wait_for
 from support.sites import EPOCH_S, Mill
 

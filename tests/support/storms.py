@@ -4,7 +4,7 @@ import numpy as np
 
 from fulmen_core.clock import iso
 from fulmen_core.geometry import Place, Plane
-from fulmen_models.data.records import Strikes
+from fulmen_models.readers.records import Strikes
 
 HERE = Place(44.5, -73.2)
 NOW_S = 1_780_000_200.0

@@ -4,7 +4,7 @@ import sys
 import threading
 
 from fulmen.main import main
-from fulmen_edge.service import EdgeService
+from fulmen_edge.runtime.service import EdgeService
 from fulmen_edge.siren.service import Siren
 
 _DISK_EVENTS = ("open", "import", "os.", "shutil.", "sqlite3.", "pathlib.", "glob.")

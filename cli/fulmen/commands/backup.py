@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
+from fulmen.commands.common.lazy import command_app
 from fulmen_core.clock import system_clock, to_datetime
 from fulmen_core.settings import load
-from fulmen_hub.config import HubConfig
+from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.backup import back_up
 
 log = logging.getLogger(__name__)

@@ -8,19 +8,19 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from fulmen.calibration import Minutes, from_fair_weather, from_reference
-from fulmen.lazy import command_app
-from fulmen.options import period_s, with_read_options
-from fulmen.rig.edge_config import load_edge
+from fulmen.admin.calibration import Minutes, from_fair_weather, from_reference
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.options import period_s, with_read_options
+from fulmen.emulation.edge_config import load_edge
 from fulmen_core.errors import InputError
 from fulmen_core.quality import FAIR_WEATHER_V_PER_M
 from fulmen_core.settings import validate
-from fulmen_edge.mill import MillSettings
-from fulmen_edge.mill_history import read_history
-from fulmen_models.data.kinds import expand
-from fulmen_models.data.mill_minutes import period_means
-from fulmen_models.data.mills import read_all_mills
-from fulmen_models.data.options import ReadOptions
+from fulmen_edge.disk.mill_history import read_history
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_models.field.cases import period_means
+from fulmen_models.readers.kinds import expand
+from fulmen_models.readers.mills import read_all_mills
+from fulmen_models.readers.options import ReadOptions
 
 log = logging.getLogger(__name__)
 app = command_app()

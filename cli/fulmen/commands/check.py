@@ -7,17 +7,17 @@ from typing import Annotated
 
 import typer
 
-from fulmen.checks.edge import EdgeCheck
-from fulmen.checks.hub import check_hub, check_pair, is_stopped
-from fulmen.checks.siren import check_siren
-from fulmen.checks.verdicts import Verdict, fail, ok
-from fulmen.lazy import command_app
-from fulmen.rig.edge_config import load_edge
+from fulmen.admin.checks.edge import EdgeCheck
+from fulmen.admin.checks.hub import check_hub, check_pair, is_stopped
+from fulmen.admin.checks.siren import check_siren
+from fulmen.admin.checks.verdicts import Verdict, fail, ok
+from fulmen.commands.common.lazy import command_app
+from fulmen.emulation.edge_config import load_edge
 from fulmen_core.errors import InputError
 from fulmen_core.settings import load, read_toml
 from fulmen_edge.config import EdgeConfig
 from fulmen_edge.siren.config import SirenConfig
-from fulmen_hub.config import HubConfig
+from fulmen_hub.settings.hub import HubConfig
 
 app = command_app()
 

@@ -11,16 +11,16 @@ from typing import Annotated
 
 import typer
 
+from fulmen.commands.common.lazy import command_app
 from fulmen.demo.site import SITE, demo_config
 from fulmen.demo.storm import TICK_S, storms
-from fulmen.lazy import command_app
-from fulmen.rig.replay import Lockstep, describe
+from fulmen.evaluation.replay import Lockstep, describe
 from fulmen_core.alerts import Level
 from fulmen_core.errors import InputError
 from fulmen_core.process import stop_on_signals
-from fulmen_hub.broker import embedded_broker
-from fulmen_hub.config import HubConfig
 from fulmen_hub.console.accounts import Accounts, Role
+from fulmen_hub.runtime.embedded_broker import embedded_broker
+from fulmen_hub.settings.hub import HubConfig
 
 app = command_app()
 
@@ -45,8 +45,8 @@ def demo(
         start_s = time.time() // 600 * 600
         typer.echo(f"Simulated storms. MQTT: 127.0.0.1:{broker.port}, fulmen/v1/{SITE}/#", err=True)
         link = None if once else _invite(config)
-        parts = () if once else ("map", "outputs", "console")
-        rig = exits.enter_context(Lockstep(config, start_s, parts))
+        services = () if once else ("map", "outputs", "console")
+        rig = exits.enter_context(Lockstep(config, start_s, services))
         paced = False
         for tick in storms(config, start_s, 1 if once else None):
             began_s = time.monotonic()

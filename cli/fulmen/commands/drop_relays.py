@@ -7,7 +7,7 @@ import typer
 from gpiozero import OutputDevice
 from pydantic import TypeAdapter
 
-from fulmen.lazy import command_app
+from fulmen.commands.common.lazy import command_app
 from fulmen_core.errors import InputError
 from fulmen_core.settings import read_toml
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.rig.edge_config import load_edge
+from fulmen.commands.common.lazy import command_app
+from fulmen.emulation.edge_config import load_edge
 from fulmen_core.process import stop_on_signals
-from fulmen_edge.service import EdgeService
+from fulmen_edge.runtime.service import EdgeService
 
 app = command_app()
 

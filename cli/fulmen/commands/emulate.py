@@ -10,8 +10,8 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.rig.emulators import Efm100, Emulator, Ld250, SerialLine
+from fulmen.commands.common.lazy import command_app
+from fulmen.emulation.devices import Efm100, Emulator, Ld250, SerialLine
 from fulmen_core.errors import InputError
 from fulmen_core.process import stop_on_signals
 
@@ -19,14 +19,14 @@ log = logging.getLogger(__name__)
 app = command_app()
 
 
-class Device(StrEnum):
+class EmulatedDevice(StrEnum):
     EFM100 = "efm100"
     LD250 = "ld250"
 
 
 @app.command()
 def emulate(
-    device: Device,
+    device: EmulatedDevice,
     port: Annotated[Path, typer.Argument(help="A new name, which appears as a serial port.")],
 ) -> None:
     """Stand in for a Boltek mill or detector, and obey each line that is typed.
@@ -36,7 +36,7 @@ def emulate(
     ld250:   a strike's distance, such as "5 km"
     both:    unplug, plug
     """
-    emulator: Emulator = Efm100() if device is Device.EFM100 else Ld250()
+    emulator: Emulator = Efm100() if device is EmulatedDevice.EFM100 else Ld250()
     stop = stop_on_signals()
     orders: SimpleQueue[str] = SimpleQueue()
     threading.Thread(target=_listen, args=[orders], daemon=True).start()

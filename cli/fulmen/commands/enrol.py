@@ -5,25 +5,28 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.setup.enrolment import Device, enrol_device
-from fulmen.setup.options import FIRST_SERIAL_PORT, Mill, Position, RelayPin, parse_position
-from fulmen.setup.roles import Role
+from fulmen.admin.enrolment import EnrolledDevice, enrol_device
+from fulmen.admin.new_site import FIRST_SERIAL_PORT
+from fulmen.admin.roles import BrokerRole
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.setup_options import Mill, Position, RelayPin, parse_position
 from fulmen_core.errors import InputError
 
 app = command_app()
 
 _FLAGS = {
-    Role.STATION: ("--position", "--mill", "--no-mill", "--relay", "--zone"),
-    Role.SIREN: ("--zone",),
-    Role.FEED: ("--position", "--radius"),
+    BrokerRole.STATION: ("--position", "--mill", "--no-mill", "--relay", "--zone"),
+    BrokerRole.SIREN: ("--zone",),
+    BrokerRole.FEED: ("--position", "--radius"),
 }
 
 
 @app.command()
 def enrol(
     name: str,
-    role: Annotated[Role, typer.Option("--as", help="What it may read and write.")] = Role.STATION,
+    role: Annotated[
+        BrokerRole, typer.Option("--as", help="What it may read and write.")
+    ] = BrokerRole.STATION,
     position: Position = None,
     radius: Annotated[
         str | None, typer.Option(metavar="DISTANCE", help="How far around --position a feed sees.")
@@ -46,4 +49,4 @@ def enrol(
         raise InputError("give --mill or --no-mill, not both")
     place = parse_position(position) if position else None
     port = None if no_mill else mill or FIRST_SERIAL_PORT
-    print(enrol_device(config, Device(name, role, place, radius, port, relay, zone)))
+    print(enrol_device(config, EnrolledDevice(name, role, place, radius, port, relay, zone)))

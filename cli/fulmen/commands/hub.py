@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
+from fulmen.commands.common.lazy import command_app
 from fulmen_core.process import stop_on_signals
 from fulmen_core.settings import load
-from fulmen_hub.config import HubConfig
-from fulmen_hub.service import serve
+from fulmen_hub.runtime.serve import serve
+from fulmen_hub.settings.hub import HubConfig
 
 app = command_app()
 

@@ -8,17 +8,17 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.options import with_read_options
-from fulmen.progress import counted
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.options import with_read_options
+from fulmen.commands.common.progress import counted
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
-from fulmen_models.data import indices as physics
-from fulmen_models.data.document import Document
-from fulmen_models.data.netcdf import open_netcdf
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.strikes import read_all_strikes
-from fulmen_models.data.wrf import WrfRun, is_wrfout
+from fulmen_models.physics import indices as physics
+from fulmen_models.readers.document import Document
+from fulmen_models.readers.netcdf import open_netcdf
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.strikes import read_all_strikes
+from fulmen_models.readers.wrf import WrfRun, is_wrfout
 
 app = command_app()
 

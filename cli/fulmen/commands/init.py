@@ -7,14 +7,14 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.setup.options import Mill, Position, RelayPin, parse_position
-from fulmen.setup.site import NewSite
+from fulmen.admin.new_site import NewSite
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.setup_options import Mill, Position, RelayPin, parse_position
 from fulmen_core.errors import InputError
 from fulmen_core.rules.policy import PRESETS
 from fulmen_core.settings import load
 from fulmen_core.topics import check_name
-from fulmen_hub.config import HubConfig
+from fulmen_hub.settings.hub import HubConfig
 
 log = logging.getLogger(__name__)
 app = command_app()

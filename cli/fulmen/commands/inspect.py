@@ -8,13 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.options import with_read_options
 from fulmen.inspection import inspect_document
-from fulmen.lazy import command_app
-from fulmen.options import with_read_options
 from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
-from fulmen_models.data.document import Document
-from fulmen_models.data.options import ReadOptions
+from fulmen_models.readers.document import Document
+from fulmen_models.readers.options import ReadOptions
 
 app = command_app()
 

@@ -5,26 +5,26 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.method_options import Coverage, Points, StrikeFiles
-from fulmen.options import with_read_options
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.method_options import Coverage, Points, StrikeFiles
+from fulmen.commands.common.options import with_read_options
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
 from fulmen_core.settings import load
-from fulmen_hub.config import HubConfig
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.runtime.method_files import Files
-from fulmen_models.runtime.model import read_model
-from fulmen_models.runtime.shelf import Shelf
-from fulmen_models.training.challenge import challenge
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_models.model import read_model
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.store import ModelStore
+from fulmen_models.survey.files import MethodFiles
+from fulmen_models.trainer.challenge import challenge
 
 Config = Annotated[Path, typer.Option(help="The hub's config.")]
 
 app = command_app(no_args_is_help=True, help="Install or roll back a site's own models.")
 
 
-def _shelf(config: Path) -> Shelf:
-    return Shelf(load(HubConfig, config).state_dir / "models")
+def _store(config: Path) -> ModelStore:
+    return ModelStore(load(HubConfig, config).state_dir / "models")
 
 
 @app.command()
@@ -45,14 +45,14 @@ def install(
 
     A running hub starts to use it, and sends a field model on to the stations.
     """
-    shelf = _shelf(config)
-    files = Files(paths, points, strikes or [], coverage, options=options)
-    rival, compared = challenge(model, shelf, files)
+    store = _store(config)
+    files = MethodFiles(paths, points, strikes or [], coverage, options=options)
+    rival, compared = challenge(model, store, files)
     version = read_model(model)[0].version
     typer.echo(compared.table(version, rival))
     if not compared.wins:
         raise InputError(f"{model}: not installed, as it does not beat {rival} beyond chance")
-    typer.echo(f"installed {version} as {shelf.install(model)}")
+    typer.echo(f"installed {version} as {store.install(model)}")
 
 
 @app.command()
@@ -61,9 +61,9 @@ def roll_back(
     config: Config = Path("hub.toml"),
 ) -> None:
     """Withdraw a task's newest model, and go back to the one before it."""
-    shelf = _shelf(config)
-    shelf.roll_back(task)
-    current = shelf.current(task)
+    store = _store(config)
+    store.roll_back(task)
+    current = store.current(task)
     typer.echo(
         f"back on {read_model(current)[0].version}"
         if current
@@ -74,12 +74,12 @@ def roll_back(
 @app.command("list")
 def list_models(config: Config = Path("hub.toml")) -> None:
     """Print the installed models, oldest first."""
-    shelf = _shelf(config)
-    for task in sorted(path.name for path in shelf.folder.glob("[a-z]*")):
-        for folder in shelf.versions(task):
+    store = _store(config)
+    for task in sorted(path.name for path in store.folder.glob("[a-z]*")):
+        for folder in store.versions(task):
             manifest, _ = read_model(folder)
             until = (
                 f", trained until {iso(until_s)}" if (until_s := manifest.trained_until_s) else ""
             )
-            state = "in use" if folder == shelf.current(task) else "kept"
+            state = "in use" if folder == store.current(task) else "kept"
             typer.echo(f"{task}  {manifest.version}  {state}{until}")

@@ -11,20 +11,20 @@ from typing import Annotated
 import typer
 from pydantic import SecretStr
 
-from fulmen.lazy import command_app
-from fulmen.options import period_s, with_read_options
-from fulmen.progress import announced
-from fulmen.rig.playback import Tick, playback
-from fulmen.rig.recording import Recording, read_recording, site_config
-from fulmen.rig.replay import Lockstep, describe, replay, stored_ticks
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.options import period_s, with_read_options
+from fulmen.commands.common.progress import announced
+from fulmen.evaluation.playback import Tick, playback
+from fulmen.evaluation.recording import Recording, read_recording, site_config
+from fulmen.evaluation.replay import Lockstep, describe, replay, stored_ticks
 from fulmen_core.alerts import ZoneEvent
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
 from fulmen_core.settings import validate
-from fulmen_hub.config import HubBroker, HubConfig
+from fulmen_hub.settings.hub import HubBroker, HubConfig
 from fulmen_hub.store.database import opened
 from fulmen_hub.store.queries import END_OF_TIME_S
-from fulmen_models.data.options import ReadOptions
+from fulmen_models.readers.options import ReadOptions
 
 app = command_app()
 
@@ -71,7 +71,7 @@ def replay_command(
                 _show(event, as_json)
         return
     if picture:
-        from fulmen.rig.timeline import check_picture, draw_timeline
+        from fulmen.evaluation.timeline import check_picture, draw_timeline
 
         check_picture(picture)
     if broker or database:
@@ -106,7 +106,7 @@ def _through_broker(
         config: HubConfig = recording.config
         embedded = None
         if where == "embedded":
-            from fulmen_hub.broker import embedded_broker
+            from fulmen_hub.runtime.embedded_broker import embedded_broker
 
             embedded = exits.enter_context(embedded_broker("127.0.0.1", 0, [config.site]))
             where = f"127.0.0.1:{embedded.port}"

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.setup.enrolment import revoke_device
+from fulmen.admin.enrolment import revoke_device
+from fulmen.commands.common.lazy import command_app
 
 app = command_app()
 

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 from pydantic_core import to_json
 
-from fulmen.lazy import command_app
-from fulmen.scorecard.arguments import History, with_history
-from fulmen.scorecard.card import Card
-from fulmen.scorecard.summary import summarise
-from fulmen.scorecard.trace import trace_of
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.score_options import History, with_history
+from fulmen.evaluation.card import Card
+from fulmen.evaluation.summary import summarise
+from fulmen.evaluation.trace import trace_of
 
 app = command_app()
 
@@ -37,6 +37,6 @@ def score(
         for table in summary.tables:
             typer.echo(f"\n{table.text()}")
     if report:
-        from fulmen.scorecard.report import write_report
+        from fulmen.evaluation.report import write_report
 
         write_report(report, card, summary)

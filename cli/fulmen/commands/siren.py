@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
+from fulmen.commands.common.lazy import command_app
 from fulmen_core.process import stop_on_signals
 from fulmen_core.settings import load
 from fulmen_edge.siren.config import SirenConfig

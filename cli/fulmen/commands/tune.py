@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.rig.timeline import check_picture
-from fulmen.scorecard.advice import advise
-from fulmen.scorecard.arguments import History, with_history
-from fulmen.scorecard.charts import trade_off
-from fulmen.scorecard.tuning import Tuning, candidates, try_settings
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.score_options import History, with_history
+from fulmen.evaluation.advice import advise
+from fulmen.evaluation.charts import trade_off
+from fulmen.evaluation.timeline import check_picture
+from fulmen.evaluation.tuning import Tuning, candidates, try_settings
 from fulmen_core.errors import InputError
 from fulmen_core.units import duration_s
 

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
+from fulmen.commands.common.lazy import command_app
 from fulmen_core.settings import load
-from fulmen_hub.config import HubConfig
 from fulmen_hub.console.accounts import Accounts, Role
+from fulmen_hub.settings.hub import HubConfig
 
 app = command_app(
     help="Manage the console's users and API tokens. A running hub sees changes at once.",

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from fulmen_core.geometry import Place
+from fulmen_edge.detectors.sound import SoundBlock
 from fulmen_edge.detectors.thunder import MEMORY_S
 from fulmen_edge.drivers.sound_card import SoundCardSettings
-from fulmen_edge.sound import SoundBlock
 from fulmen_models.simulator import sferics, sound
 from fulmen_models.simulator.weather import Weather
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from fulmen_core.geometry import Place, Plane
 from fulmen_core.settings import validate
-from fulmen_hub.config import HubConfig
+from fulmen_hub.settings.hub import HubConfig
 
 ORIGIN = Place(28.1, -81.4)
 SITE = "demo"

@@ -9,15 +9,15 @@ import numpy as np
 from fulmen.demo.sensing import SimulatedSoundCard
 from fulmen.demo.site import FEED, ORIGIN
 from fulmen.demo.weather import StormForecasts
-from fulmen.rig.drivers import simulated_samples
-from fulmen.rig.playback import Tick, strike_reports
+from fulmen.emulation.drivers import simulated_samples
+from fulmen.evaluation.playback import Tick, strike_reports
 from fulmen_core.clock import Instant
 from fulmen_edge.agent import Agent, Sampled
 from fulmen_edge.contracts import Sensor
-from fulmen_edge.mill import MillSettings
-from fulmen_hub.config import HubConfig, Station
-from fulmen_hub.inputs import SiteInput
-from fulmen_models.simulator.mills import Mill
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_hub.messages.inputs import SiteInput
+from fulmen_hub.settings.hub import HubConfig, Station
+from fulmen_models.simulator.mills import SimulatedMill
 from fulmen_models.simulator.scenarios import demo_storm
 from fulmen_models.simulator.weather import Weather
 
@@ -32,7 +32,7 @@ _SOUND_CARDS = {"tower": True, "north": False, "south": False}
 class SimulatedStation:
     def __init__(self, config: HubConfig, station: Station, weather: Weather, now: Instant) -> None:
         self._station, self._folder = station, config.data_dir / station.name
-        self._mill = Mill(station.place, resolution_v_per_m=1.0)
+        self._mill = SimulatedMill(station.place, resolution_v_per_m=1.0)
         self._rng = np.random.default_rng(list(station.name.encode()))
         self.enter(weather)
         sensors: list[Sensor[Any]] = [MillSettings(driver="simulator").build(None)]

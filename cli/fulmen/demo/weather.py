@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from fulmen_hub.config import HubConfig
-from fulmen_hub.feeds.delivery import Delivery
-from fulmen_hub.feeds.frames import FrameFolder
-from fulmen_hub.feeds.settings import FrameSource
+from fulmen_hub.feeds.transport import Arrival
 from fulmen_hub.feeds.weather import FrameReader
-from fulmen_hub.forecast.job import Job, run_jobs
-from fulmen_hub.forecast.settings import site_grid
-from fulmen_hub.inputs import Fault, SiteInput
-from fulmen_models.data.cf_output import Layer, write_maps
-from fulmen_models.data.document import Document
-from fulmen_models.data.frames import FrameKind, SiteFrame
+from fulmen_hub.forecast.job import ForecastJob, run_jobs
+from fulmen_hub.messages.inputs import Fault, SiteInput
+from fulmen_hub.settings.feeds import FrameSource
+from fulmen_hub.settings.forecast import site_grid
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store.frames import FrameFolder
+from fulmen_models.readers.cf_output import Layer, write_maps
+from fulmen_models.readers.document import Document
+from fulmen_models.readers.frames import FrameKind, SiteFrame
 from fulmen_models.simulator.radar import reflectivity_dbz
 from fulmen_models.simulator.weather import Weather
 from fulmen_models.simulator.weather_files import write_wrfout
@@ -66,13 +66,13 @@ class StormForecasts:
             path, layer = self._config.state_dir / "radar.nc", Layer([dbz], "dBZ", "reflectivity")
             write_maps(path, self._grid, [now_s], {"dbz": layer}, "simulated by Fulmen")
             self._deliver("radar", path, SiteFrame(now_s, now_s, {"dbz": dbz}))
-        [outcome] = run_jobs([Job(self._config, now_s, self._weather.strikes, [None])])
+        [outcome] = run_jobs([ForecastJob(self._config, now_s, self._weather.strikes, [None])])
         return [*outcome.forecasts, Fault("forecast", outcome.problem)]
 
     def _deliver(self, kind: FrameKind, path: Path, frame: SiteFrame) -> None:
         feed = FrameSource(name=kind, kind=kind, folder=path.parent)
         if self._files:
-            delivery = Delivery(path.name, "", None, lambda: Document.open(path))
-            FrameReader(feed, self._site_grid, self._frames).take(delivery, frame.known_s)
+            arrival = Arrival(path.name, "", None, lambda: Document.open(path))
+            FrameReader(feed, self._site_grid, self._frames).take(arrival, frame.known_s)
         else:
             self._frames.add(kind, frame, frame.known_s, feed.delay_s)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from enum import IntEnum
 
-from fulmen_core.parsers.reports import Alive, Report, Status, StrikeAt
+from fulmen_core.parsers.reports import Alive, DetectorReport, DetectorStatus, StrikeAt
 
 OUT_OF_RANGE = 63
 TOO_NOISY = "is deafened by radio noise: move it away from power supplies and screens"
@@ -26,17 +26,19 @@ class Interrupt(IntEnum):
     LIGHTNING = 8
 
 
-def storm_head(distance_km: float, identity: tuple[float, ...]) -> Report:
+def storm_head(distance_km: float, identity: tuple[float, ...]) -> DetectorReport:
     """The chip gives the distance to the storm's nearest edge, in steps of up to 4 km."""
     if distance_km == OUT_OF_RANGE:
         return Alive()
     return StrikeAt(distance_km, min(4.0, 1 + distance_km / 4), identity)
 
 
-def parse(registers: Sequence[int]) -> Report:
+def parse(registers: Sequence[int]) -> DetectorReport:
     """From the five registers that begin at `Register.INTERRUPT`."""
     interrupt, low, middle, high, distance = registers
     if interrupt & Interrupt.LIGHTNING:
         energy = (high & 0x1F) << 16 | middle << 8 | low
         return storm_head(distance & 0x3F, (energy, distance & 0x3F))
-    return Status(TOO_NOISY if interrupt & (Interrupt.NOISE | Interrupt.DISTURBER) else None)
+    return DetectorStatus(
+        TOO_NOISY if interrupt & (Interrupt.NOISE | Interrupt.DISTURBER) else None
+    )

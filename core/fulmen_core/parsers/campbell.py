@@ -18,7 +18,7 @@ _STATUS_COUNT = re.compile(r"(?:e_?)?status_tot\((\d+)\)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Layout:
+class Toa5Columns:
     """Which columns of one logger program's table hold the mill."""
 
     field: int
@@ -34,7 +34,7 @@ class Layout:
         units: Sequence[str],
         processing: Sequence[str],
         column: str | None = None,
-    ) -> "Layout":
+    ) -> "Toa5Columns":
         """From header lines two to four; `column` names the field where it cannot be told."""
         fields = [
             index

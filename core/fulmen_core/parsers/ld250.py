@@ -6,7 +6,7 @@ judged by its shape alone.
 
 import re
 
-from fulmen_core.parsers.reports import Alive, Report, StrikeAt
+from fulmen_core.parsers.reports import Alive, DetectorReport, StrikeAt
 from fulmen_core.units import KM_PER_MILE
 
 MAX_MILES = 300
@@ -16,7 +16,7 @@ _OTHER = re.compile(rb"\$WIM(LN|S[TU],[-\d,. ]+)\*[0-9A-Fa-f]{2}\s*\Z")
 _RANGE_ERROR = 0.5
 
 
-def parse(line: bytes) -> Report | None:
+def parse(line: bytes) -> DetectorReport | None:
     """None for a damaged line."""
     if strike := _STRIKE.search(line):
         corrected, uncorrected, bearing = map(float, strike.groups())

@@ -13,7 +13,7 @@ class StrikeAt:
 
 
 @dataclass(frozen=True, slots=True)
-class Status:
+class DetectorStatus:
     """The detector's word on its own health."""
 
     problem: str | None = None
@@ -24,4 +24,4 @@ class Alive:
     """Any other sign of life."""
 
 
-Report = StrikeAt | Status | Alive
+DetectorReport = StrikeAt | DetectorStatus | Alive

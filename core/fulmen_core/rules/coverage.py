@@ -20,7 +20,7 @@ _CELLS_ACROSS = 40
 
 
 @dataclass(slots=True)
-class History:
+class SourceCoverage:
     """One source's coverage: sorted, separate intervals."""
 
     intervals: list[tuple[float, float]] = field(default_factory=list)
@@ -46,7 +46,7 @@ class History:
 
 class CoverageLog:
     def __init__(self, sources: Iterable[Source], keep_s: float) -> None:
-        self.histories = {source.name: History() for source in sources}
+        self.histories = {source.name: SourceCoverage() for source in sources}
         self._keep_s = keep_s
 
     def record(self, report: Coverage | Outage | Unheard, now_s: float) -> None:
@@ -75,14 +75,14 @@ class CoverageLog:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class CoverageRun:
     """Unbroken coverage that is still going on."""
 
     since_s: float
     through_s: float
 
 
-def current_run(histories: Sequence[History], now_s: float) -> Run | None:
+def current_run(histories: Sequence[SourceCoverage], now_s: float) -> CoverageRun | None:
     """The longest run that sources which can stand in for each other make together."""
     live = [history.through_s for history in histories if history.problem(now_s) is None]
     if not live:
@@ -96,7 +96,7 @@ def current_run(histories: Sequence[History], now_s: float) -> Run | None:
                 break
             since_s = start_s
         through_s = max(through_s, end_s)
-    return Run(since_s, through_s)
+    return CoverageRun(since_s, through_s)
 
 
 def teams(zone: Zone, sources: Iterable[Source], kind: Covering) -> list[list[str]]:

@@ -7,7 +7,7 @@ from fulmen_core.area import Area
 from fulmen_core.geometry import Place
 
 
-class Kind(StrEnum):
+class EvidenceKind(StrEnum):
     FIELD = "field"
     """A mill's smoothed field at `place`; `value` is in V/m."""
     STRIKE = "strike"
@@ -33,7 +33,7 @@ class Evidence:
     """
 
     source: str
-    kind: Kind
+    kind: EvidenceKind
     at_s: float
     value: float = 0.0
     place: Place | None = None

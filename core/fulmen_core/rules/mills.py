@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fulmen_core.geometry import Place
 from fulmen_core.messages import Detection, Readings
-from fulmen_core.rules.inputs import Coverage, Evidence, Kind, Outage
+from fulmen_core.rules.inputs import Coverage, Evidence, EvidenceKind, Outage
 from fulmen_core.units import MILL_REACH_KM
 
 
@@ -21,13 +21,15 @@ def mill_evidence(message: Readings | Detection, place: Place, at_s: float) -> I
     source = mill_source(message.station)
     if isinstance(message, Readings):
         if message.peak_v_per_m is not None:
-            yield Evidence(source, Kind.FIELD, at_s, message.peak_v_per_m, place, sensor="mill")
+            yield Evidence(
+                source, EvidenceKind.FIELD, at_s, message.peak_v_per_m, place, sensor="mill"
+            )
     elif message.kind == "threshold":
-        yield Evidence(source, Kind.FIELD, at_s, message.value, place, sensor="mill")
+        yield Evidence(source, EvidenceKind.FIELD, at_s, message.value, place, sensor="mill")
     elif message.kind == "field_watch":
         yield Evidence(
             source,
-            Kind.FORECAST,
+            EvidenceKind.FORECAST,
             at_s,
             message.value,
             place,

@@ -4,7 +4,7 @@ from functools import partial
 
 from fulmen_core.geometry import Place
 from fulmen_core.messages import Detection
-from fulmen_core.rules.inputs import Evidence, Kind
+from fulmen_core.rules.inputs import Evidence, EvidenceKind
 
 SENSOR_OF = {
     "step": "mill",
@@ -40,15 +40,19 @@ def evidence_of(station: str, place: Place, detection: Detection, at_s: float) -
     )
     match detection.kind:
         case "range":
-            return evidence(Kind.STRIKE, text=f"Flash and thunder at {station} put lightning")
+            return evidence(
+                EvidenceKind.STRIKE, text=f"Flash and thunder at {station} put lightning"
+            )
         case "thunder":
             text = f"{source} hears thunder"
             reach_km = THUNDER_CARRIES_KM
-            return evidence(Kind.HINT, uncertainty_km=reach_km, text=text, unit="probability")
+            return evidence(
+                EvidenceKind.HINT, uncertainty_km=reach_km, text=text, unit="probability"
+            )
         case "report":
             text = f"{source} reports lightning {detection.range_km or 0:.0f} km from it"
-            return evidence(Kind.HINT, text=text, unit="km")
+            return evidence(EvidenceKind.HINT, text=text, unit="km")
         case "step" if abs(detection.value) >= NEAR_STEP_V_PER_M:
             text = f"{source} steps by {detection.value:+.0f} V/m, as at a flash"
-            return evidence(Kind.HINT, text=text, unit="V/m")
+            return evidence(EvidenceKind.HINT, text=text, unit="V/m")
     return None

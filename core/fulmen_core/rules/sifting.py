@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from fulmen_core.rules.inputs import Evidence, Kind
+from fulmen_core.rules.inputs import Evidence, EvidenceKind
 from fulmen_core.rules.policy import Zone
 
 # Below this, trying each strike is quicker than setting up arrays.
@@ -49,4 +49,6 @@ def by_zone(evidence: Sequence[Evidence]) -> Callable[[Zone], Sequence[Evidence]
 
 
 def _is_located_strike(item: Evidence) -> bool:
-    return item.kind is Kind.STRIKE and bool(item.place) and not (item.range_km or item.zone)
+    return (
+        item.kind is EvidenceKind.STRIKE and bool(item.place) and not (item.range_km or item.zone)
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from fulmen_core.rules.coverage import CoverageLog
-from fulmen_core.rules.inputs import Covering, Evidence, Input, Kind, Source
+from fulmen_core.rules.inputs import Covering, Evidence, EvidenceKind, Input, Source
 from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.sifting import by_zone
 from fulmen_core.rules.zone import ZoneRules
@@ -44,9 +44,9 @@ class Rules:
         for item in inputs:
             if not isinstance(item, Evidence):
                 self.log.record(item, now_s)
-            elif item.kind is not Kind.FIELD or abs(item.value) >= self._weakest_v_per_m:
+            elif item.kind is not EvidenceKind.FIELD or abs(item.value) >= self._weakest_v_per_m:
                 evidence.append(item if item.at_s <= now_s else replace(item, at_s=now_s))
-        released = any(item.kind is Kind.RELEASE for item in evidence)
+        released = any(item.kind is EvidenceKind.RELEASE for item in evidence)
         due = urgent or released or math.floor(now_s) > self._reviewed_s
         self._reviewed_s = math.floor(now_s)
         concerning = by_zone(evidence)

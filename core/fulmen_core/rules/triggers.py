@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from fulmen_core.alerts import Level
-from fulmen_core.rules.inputs import Evidence, Kind
+from fulmen_core.rules.inputs import Evidence, EvidenceKind
 from fulmen_core.rules.policy import Zone
 from fulmen_core.units import MILL_REACH_KM
 
@@ -90,19 +90,19 @@ class Triggers:
                 distance_km = min(distance_km, zone.distance_km(place))
             distance_km = max(0.0, distance_km - evidence.uncertainty_km)
         match evidence.kind:
-            case Kind.FIELD if distance_km <= MILL_REACH_KM:
+            case EvidenceKind.FIELD if distance_km <= MILL_REACH_KM:
                 yield from self._field(evidence)
-            case Kind.STRIKE | Kind.HINT if distance_km <= zone.watch_radius_km:
+            case EvidenceKind.STRIKE | EvidenceKind.HINT if distance_km <= zone.watch_radius_km:
                 if zone.in_cloud or not evidence.in_cloud:
                     yield from self._lightning(evidence, distance_km)
-            case Kind.FORECAST if distance_km == 0:
+            case EvidenceKind.FORECAST if distance_km == 0:
                 rule = f"{evidence.sensor}_forecast" if evidence.sensor else "forecast"
                 yield self._plain(rule, Level.WATCH, evidence, evidence.text)
-            case Kind.THUNDER_HEARD:
+            case EvidenceKind.THUNDER_HEARD:
                 yield self._plain("thunder_heard", Level.WARNING, evidence, evidence.text)
-            case Kind.MANUAL_HOLD:
+            case EvidenceKind.MANUAL_HOLD:
                 yield Trigger(
-                    Kind.MANUAL_HOLD.value,
+                    EvidenceKind.MANUAL_HOLD.value,
                     Level.WARNING,
                     evidence.at_s,
                     evidence.value,
@@ -125,7 +125,7 @@ class Triggers:
             evidence.value if evidence.unit else None,
             evidence.unit,
             evidence.model,
-            all_zones=evidence.kind is Kind.THUNDER_HEARD and evidence.zone is None,
+            all_zones=evidence.kind is EvidenceKind.THUNDER_HEARD and evidence.zone is None,
         )
 
     def _field(self, evidence: Evidence) -> Iterator[Trigger]:
@@ -154,7 +154,7 @@ class Triggers:
     def _lightning(self, evidence: Evidence, distance_km: float) -> Iterator[Trigger]:
         zone = self._zone
         inside = distance_km <= zone.warning_radius_km
-        if evidence.kind is Kind.STRIKE:
+        if evidence.kind is EvidenceKind.STRIKE:
             what = evidence.text or ("In-cloud lightning" if evidence.in_cloud else "Lightning")
             where = f"{distance_km:.1f} km away" if distance_km >= 0.05 else "over the zone"
             text = f"{what} {where}"
@@ -170,7 +170,7 @@ class Triggers:
                 yield self._plain("one_sensor", Level.WARNING, evidence, text)
             else:
                 yield self._plain("unconfirmed", Level.WATCH, evidence, text)
-        own_hint = inside and evidence.kind is Kind.HINT
+        own_hint = inside and evidence.kind is EvidenceKind.HINT
         yield from self._agreement(evidence, evidence.sensor, text, own_hint)
 
     def _agreement(

@@ -9,8 +9,8 @@ from itertools import islice
 from fulmen_core.alerts import Level, Reason
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.geometry import Place
-from fulmen_core.rules.coverage import CoverageLog, Run, current_run, teams
-from fulmen_core.rules.inputs import Covering, Evidence, Kind, Source
+from fulmen_core.rules.coverage import CoverageLog, CoverageRun, current_run, teams
+from fulmen_core.rules.inputs import Covering, Evidence, EvidenceKind, Source
 from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.triggers import Trigger, Triggers
 from fulmen_core.units import MILL_REACH_KM
@@ -54,15 +54,15 @@ class ZoneRules:
         self.judging_since_s = -math.inf
         self._triggers = Triggers(zone, self._is_only_mill)
         self._now_s = -math.inf
-        self._run: Run | None = None
+        self._run: CoverageRun | None = None
         self._may_fall = True
         self.waiting_because: str | None = None
 
     def take(self, evidence: Evidence, now_s: float) -> None:
         """Start or extend holds. The level rises here at once, and falls only in `review`."""
         self._now_s = now_s
-        if evidence.kind is Kind.RELEASE and evidence.zone in (None, self.zone.name):
-            self.holds.pop(evidence.hold or Kind.MANUAL_HOLD, None)
+        if evidence.kind is EvidenceKind.RELEASE and evidence.zone in (None, self.zone.name):
+            self.holds.pop(evidence.hold or EvidenceKind.MANUAL_HOLD, None)
         for trigger in self._triggers.of(evidence):
             if trigger.key in self.holds or not self._waited_out(trigger, evidence.lag_s):
                 self.hold(trigger)
@@ -131,18 +131,20 @@ class ZoneRules:
             self._run.since_s + self.zone.dwell_s
         )
 
-    def _earned_s(self, hold: Trigger, run: Run) -> float:
+    def _earned_s(self, hold: Trigger, run: CoverageRun) -> float:
         # A gap during a manual hold of hours costs one dwell, not the whole hold again.
-        longest_s = self.zone.dwell_s if hold.rule == Kind.MANUAL_HOLD else hold.dwell_s
+        longest_s = self.zone.dwell_s if hold.rule == EvidenceKind.MANUAL_HOLD else hold.dwell_s
         return max(hold.until_s, run.since_s + longest_s)
 
-    def _current_run(self, now_s: float) -> Run | None:
-        whole = Run(self.judging_since_s, now_s)
+    def _current_run(self, now_s: float) -> CoverageRun | None:
+        whole = CoverageRun(self.judging_since_s, now_s)
         for _, team in self.teams:
             run = current_run([self._histories[name] for name in team], now_s)
             if run is None:
                 return None
-            whole = Run(max(whole.since_s, run.since_s), min(whole.through_s, run.through_s))
+            whole = CoverageRun(
+                max(whole.since_s, run.since_s), min(whole.through_s, run.through_s)
+            )
         return whole
 
     def _is_only_mill(self, source: str) -> bool:
@@ -174,7 +176,7 @@ class ZoneRules:
         notes += islice(self._stood_in_for(), _MOST_NAMED)
         return [said.model_copy(update=note) for note in notes]
 
-    def _began_because(self, run: Run) -> str | None:
+    def _began_because(self, run: CoverageRun) -> str | None:
         if run.since_s == self.judging_since_s:
             return self.waiting_because
         for name in (name for _, team in self.teams for name in team):

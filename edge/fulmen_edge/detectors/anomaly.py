@@ -5,9 +5,9 @@ from pathlib import Path
 
 from fulmen_core.clock import Instant
 from fulmen_edge.contracts import Detected, MillSample
-from fulmen_edge.detectors.history import History
-from fulmen_models.features.anomaly import HISTORY
-from fulmen_models.runtime.anomaly import AnomalyScorer
+from fulmen_edge.detectors.history import SampleHistory
+from fulmen_models.anomaly.features import HISTORY
+from fulmen_models.anomaly.prediction import AnomalyScorer
 
 
 class AnomalyModel:
@@ -15,7 +15,7 @@ class AnomalyModel:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._scorer = AnomalyScorer(folder)
-        self._history = History(self._scorer.period_s, HISTORY + 1)
+        self._history = SampleHistory(self._scorer.period_s, HISTORY + 1)
 
     def step(self, samples: Sequence[MillSample], now: Instant) -> Iterator[Detected]:
         for mono_s, row in self._history.add(samples, now):

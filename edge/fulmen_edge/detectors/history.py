@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from fulmen_core.clock import Instant
 from fulmen_core.quality import Quality
 from fulmen_edge.contracts import MillSample
-from fulmen_models.features.means import Means, histories
+from fulmen_models.signals.means import Means, histories
 
 
-class History:
+class SampleHistory:
     def __init__(self, period_s: float, length: int) -> None:
         self._period_s, self._length = period_s, length
         self._means = Means(period_s)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from fulmen_core.clock import Clock, Instant
-from fulmen_core.parsers.reports import Report, Status, StrikeAt
+from fulmen_core.parsers.reports import DetectorReport, DetectorStatus, StrikeAt
 from fulmen_edge.contracts import Condition, Detected, Finding, Sensor, SensorSettings
 
 
@@ -15,9 +15,9 @@ class NewStrikes:
     def __init__(self) -> None:
         self._last: StrikeAt | None = None
 
-    def step(self, samples: Sequence[Report], now: Instant) -> Iterator[Finding]:
+    def step(self, samples: Sequence[DetectorReport], now: Instant) -> Iterator[Finding]:
         for report in samples:
-            if isinstance(report, Status):
+            if isinstance(report, DetectorStatus):
                 yield Condition("status", report.problem)
             elif isinstance(report, StrikeAt) and report != self._last:
                 self._last = report
@@ -30,8 +30,8 @@ class NewStrikes:
 class DetectorSettings(SensorSettings):
     silent_after_s: ClassVar[float] = 10.0
 
-    def stream(self, clock: Clock) -> Iterator[Sequence[Report]]:
+    def stream(self, clock: Clock) -> Iterator[Sequence[DetectorReport]]:
         raise NotImplementedError
 
-    def build(self, data_dir: Path) -> Sensor[Report]:
+    def build(self, data_dir: Path) -> Sensor[DetectorReport]:
         return Sensor(self.name, self.stream, [NewStrikes()], silent_after_s=self.silent_after_s)

@@ -9,10 +9,10 @@ import numpy as np
 
 from fulmen_core.clock import Instant
 from fulmen_edge.contracts import Condition, Detected, Finding
-from fulmen_edge.sound import SoundBlock
-from fulmen_models.features.sferics import WINDOW_S
-from fulmen_models.features.spectra import Floats
-from fulmen_models.runtime.sferics import SfericModel
+from fulmen_edge.detectors.sound import SoundBlock
+from fulmen_models.sferic.features import WINDOW_S
+from fulmen_models.sferic.prediction import SfericModel
+from fulmen_models.signals.spectra import Signal32
 
 # A flash within 20 km is some hundred times nearer than the storms of the background.
 NEAR_RATIO = 25.0
@@ -28,7 +28,7 @@ class NearFlashes:
     def __init__(self, channel: int, folder: Path | None = None) -> None:
         self._channel, self._folder = channel, folder
         self._model: SfericModel | None = None
-        self._pending: Floats = np.zeros(0, np.float32)
+        self._pending: Signal32 = np.zeros(0, np.float32)
         self._peaks: deque[float] = deque(maxlen=_BACKGROUND_WINDOWS)
         self._reported_s = -math.inf
 
@@ -44,7 +44,7 @@ class NearFlashes:
                 start_s += size / block.rate_hz
 
     def _examine(
-        self, model: SfericModel, window: Floats, start_s: float, rate_hz: int
+        self, model: SfericModel, window: Signal32, start_s: float, rate_hz: int
     ) -> Iterator[Finding]:
         # Changes over a quarter of a millisecond: pulses pass, and mains hum hardly does.
         lag = rate_hz // 4000

@@ -14,17 +14,17 @@ import soundfile
 from fulmen_core.clips import MAX_CLIP_BYTES, ClipFolder
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_edge.contracts import Condition, Detected, Finding, Upload
-from fulmen_edge.disk import DiskWriter
-from fulmen_edge.sound import SoundBlock
-from fulmen_models.features.spectra import Floats
-from fulmen_models.features.thunder import (
+from fulmen_edge.detectors.sound import SoundBlock
+from fulmen_edge.disk.writer import DiskWriter
+from fulmen_models.signals.spectra import Signal32
+from fulmen_models.thunder.features import (
     BANDS,
     FRAMES_PER_S,
     RUMBLE_BANDS,
     WINDOW_FRAMES,
     MelStream,
 )
-from fulmen_models.runtime.thunder import ThunderModel
+from fulmen_models.thunder.prediction import ThunderModel
 
 MEMORY_S = 8
 PEAL_ENDS_AFTER_S = 4.0
@@ -34,7 +34,7 @@ _GAP_S = 0.25
 _CLEAR_RISE_DB = 9.0
 
 
-def find_onset(power: Floats) -> tuple[float, float]:
+def find_onset(power: Signal32) -> tuple[float, float]:
     """Seconds from the first frame to where the rumble began, and how far that may be off.
 
     The onset is the change point of a cumulative sum: the frame from which the level, up to its
@@ -61,7 +61,7 @@ class Peals:
         self._channel, self._folder = channel, folder
         self._model: ThunderModel | None = None
         self._mel: MelStream | None = None
-        self._power: Floats = np.zeros((0, BANDS), np.float32)
+        self._power: Signal32 = np.zeros((0, BANDS), np.float32)
         self._due = WINDOW_FRAMES
         self._previous = 0.0
         self._end_s = self._unbroken_s = self._heard_s = self._reported_s = -math.inf

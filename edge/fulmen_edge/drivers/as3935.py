@@ -10,7 +10,7 @@ from pydantic import Field
 from fulmen_core.clock import Clock
 from fulmen_core.parsers import as3935
 from fulmen_core.parsers.as3935 import Register
-from fulmen_core.parsers.reports import Report, Status
+from fulmen_core.parsers.reports import DetectorReport, DetectorStatus
 from fulmen_edge.detectors.reports import DetectorSettings
 
 POLL_S = 0.25
@@ -32,7 +32,7 @@ class As3935Settings(DetectorSettings):
     spike_rejection: int = Field(default=2, ge=0, le=15)
     tuning_pf: int = Field(default=0, ge=0, le=120, multiple_of=_PICOFARADS_PER_STEP)
 
-    def stream(self, clock: Clock) -> Iterator[Sequence[Report]]:
+    def stream(self, clock: Clock) -> Iterator[Sequence[DetectorReport]]:
         with smbus2.SMBus(self.bus) as bus:
             gain = self._set_up(bus)
             disturbed: deque[bool] = deque(maxlen=_POLLS_A_MINUTE)
@@ -41,10 +41,10 @@ class As3935Settings(DetectorSettings):
                 if registers[Register.GAIN] & 0x3F != gain:
                     raise OSError("it has lost its settings: check its power")
                 report = as3935.parse(registers[Register.INTERRUPT :])
-                if isinstance(report, Status):
+                if isinstance(report, DetectorStatus):
                     disturbed.append(report.problem is not None)
                     deaf = sum(disturbed) >= _TOO_MANY_DISTURBANCES
-                    report = Status(as3935.TOO_NOISY if deaf else None)
+                    report = DetectorStatus(as3935.TOO_NOISY if deaf else None)
                 yield [report]
                 time.sleep(POLL_S)
 

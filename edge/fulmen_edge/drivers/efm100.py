@@ -9,7 +9,7 @@ import serial
 from fulmen_core.clock import Clock
 from fulmen_core.parsers import efm100
 from fulmen_edge.contracts import MillSample
-from fulmen_edge.mill import MillSettings
+from fulmen_edge.drivers.mill import MillSettings
 
 # The mill sends 10 or 20 readings a second.
 _SPACING_S = 0.1

@@ -6,7 +6,7 @@ import serial
 
 from fulmen_core.clock import Clock
 from fulmen_core.parsers import ld250
-from fulmen_core.parsers.reports import Report
+from fulmen_core.parsers.reports import DetectorReport
 from fulmen_edge.detectors.reports import DetectorSettings
 
 _BAUD = 9600
@@ -16,7 +16,7 @@ _LONGEST_LINE = 128
 class Ld250Settings(DetectorSettings):
     port: str
 
-    def stream(self, clock: Clock) -> Iterator[Sequence[Report]]:
+    def stream(self, clock: Clock) -> Iterator[Sequence[DetectorReport]]:
         with serial.Serial(self.port, _BAUD, timeout=0.5, exclusive=True) as port:
             line = b""
             while True:

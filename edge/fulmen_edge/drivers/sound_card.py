@@ -11,9 +11,9 @@ from fulmen_core.clock import Clock
 from fulmen_core.settings import ConfigPath
 from fulmen_edge.contracts import Sensor, SensorSettings, Stage
 from fulmen_edge.detectors.sferics import NearFlashes
+from fulmen_edge.detectors.sound import SignalCheck, SoundBlock
 from fulmen_edge.detectors.thunder import Peals, RecordedPeals
-from fulmen_edge.disk import DiskWriter
-from fulmen_edge.sound import SignalCheck, SoundBlock
+from fulmen_edge.disk.writer import DiskWriter
 
 BLOCK_S = 0.5
 _ANTENNA_RATE_HZ = 16_000

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from fulmen_core.clock import Clock
 from fulmen_core.parsers import tempest
-from fulmen_core.parsers.reports import Report
+from fulmen_core.parsers.reports import DetectorReport
 from fulmen_edge.detectors.reports import DetectorSettings
 
 _LONGEST_DATAGRAM = 4096
@@ -24,7 +24,7 @@ class TempestSettings(DetectorSettings):
     # On a low battery it reports only every five minutes.
     silent_after_s: ClassVar[float] = 330.0
 
-    def stream(self, clock: Clock) -> Iterator[Sequence[Report]]:
+    def stream(self, clock: Clock) -> Iterator[Sequence[DetectorReport]]:
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as listener:
             # Home automation on the same machine may listen to the same broadcasts.
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

@@ -18,15 +18,15 @@ from pydantic import Field
 from fulmen_core.clock import Clock, Instant
 from fulmen_core.errors import InputError
 from fulmen_core.messages import MAX_CLOCK_SKEW_S
-from fulmen_core.parsers.campbell import HEADER_LINES, Layout
+from fulmen_core.parsers.campbell import HEADER_LINES, Toa5Columns
 from fulmen_core.quality import Quality
 from fulmen_core.rules.mills import grace_s
 from fulmen_core.settings import ConfigPath
 from fulmen_core.units import Seconds
 from fulmen_edge.contracts import MillSample
-from fulmen_edge.disk import DiskWriter
-from fulmen_edge.mill import MillSettings
-from fulmen_edge.saved import Saved, read_saved, save
+from fulmen_edge.disk.saved import Saved, read_saved, save
+from fulmen_edge.disk.writer import DiskWriter
+from fulmen_edge.drivers.mill import MillSettings
 
 _POLL_S = 0.25
 _FIRST_HISTORY_S = 3600.0
@@ -107,16 +107,16 @@ class Toa5Settings(MillSettings):
         renamed = not os.path.samestat(current, os.fstat(file.fileno()))
         return renamed or current.st_size < file.tell()
 
-    def _layout(self, header: Sequence[list[str]]) -> Layout:
+    def _layout(self, header: Sequence[list[str]]) -> Toa5Columns:
         environment, names, units, processing = header
         try:
             if "TOA5" not in "".join(environment[:1]):
                 raise InputError("not a TOA5 file")
-            return Layout.of(names, units, processing, self.column)
+            return Toa5Columns.of(names, units, processing, self.column)
         except InputError as error:
             raise InputError(f"{self.path}: {error}") from error
 
-    def _row(self, layout: Layout, cells: Sequence[str]) -> Row | None:
+    def _row(self, layout: Toa5Columns, cells: Sequence[str]) -> Row | None:
         """None for a damaged row, which leaves a gap."""
         try:
             stamp = datetime.fromisoformat(cells[0]).replace(tzinfo=self.time_zone)

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from fulmen_edge.disk import DiskWriter
-from fulmen_edge.saved import Saved, read_saved, save
+from fulmen_edge.disk.saved import Saved, read_saved, save
+from fulmen_edge.disk.writer import DiskWriter
 from fulmen_edge.siren.horn import UNFINISHED
 
 _ALARM = re.compile(rb"|%b|(watch|warning|drill) -?\d+\.\d+" % UNFINISHED.encode())

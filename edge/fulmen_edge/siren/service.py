@@ -16,11 +16,11 @@ from fulmen_core.follower import Follower
 from fulmen_core.link import Link, Received
 from fulmen_core.process import report_progress
 from fulmen_core.siren import MOST_SOUNDED, SirenStatus, Sounded, status_topic
-from fulmen_edge.disk import DiskWriter
+from fulmen_edge.disk.writer import DiskWriter
+from fulmen_edge.runtime.workers import Workers
 from fulmen_edge.siren.config import SirenConfig
 from fulmen_edge.siren.horn import Horn, Playing
 from fulmen_edge.siren.saved_alarm import SavedAlarm
-from fulmen_edge.workers import Workers
 
 log = logging.getLogger(__name__)
 

@@ -4,19 +4,17 @@ import asyncio
 import base64
 import binascii
 import secrets
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
 from pydantic import BaseModel, ConfigDict
 
 from fulmen_hub.console.accounts import Account, Accounts, Role, digest
-from fulmen_hub.console.archive import Archive
+from fulmen_hub.console.archive import HistoryReader
 from fulmen_hub.console.live import Live
-from fulmen_hub.console.past import Past
+from fulmen_hub.console.map_history import MapHistory
 from fulmen_hub.console.sessions import Attempts, Sessions
-
-if TYPE_CHECKING:
-    from fulmen_hub.hub import Hub
+from fulmen_hub.service import HubAccess
 
 CSRF_HEADER = "X-CSRF-Token"
 
@@ -28,13 +26,13 @@ class Body(BaseModel):
 
 
 class Console:
-    def __init__(self, hub: "Hub") -> None:
+    def __init__(self, hub: HubAccess) -> None:
         self.hub, self.config = hub, hub.config
         self.accounts = Accounts(hub.config.state_dir)
         self.sessions = Sessions(hub.config.state_dir)
         self.attempts, self.hashing = Attempts(), asyncio.Lock()
         self.live = Live(hub)
-        self.archive, self.past = Archive(hub.engine), Past(hub.config)
+        self.archive, self.past = HistoryReader(hub.engine), MapHistory(hub.config)
         # Browsers send a host's cookies to all of its ports, where other sites may be.
         self.cookie_name = f"fulmen-{hub.config.site}-{hub.config.console.port}"
         # An open page reloads itself when this changes.

@@ -16,6 +16,7 @@ from argon2.exceptions import InvalidHashError, VerificationError
 from pydantic import BaseModel
 
 from fulmen_core.errors import InputError
+from fulmen_core.files import hand_to_folders_owner, replace_durably
 from fulmen_core.settings import load_json
 
 PASSWORD_LENGTHS = range(10, 257)
@@ -146,12 +147,8 @@ class Accounts:
                 accounts = self.read()
                 yield accounts
                 file.write(_Book(accounts=accounts).model_dump_json(indent=2).encode())
-                file.flush()
-                os.fsync(file.fileno())
-            # A change made under sudo must leave a file that the hub can read.
-            if (folder := draft.parent.stat()).st_uid != draft.stat().st_uid:
-                os.chown(draft, folder.st_uid, folder.st_gid)
-            draft.replace(self.path)
+            hand_to_folders_owner(draft)
+            replace_durably(draft, self.path)
         except BaseException:
             draft.unlink(missing_ok=True)
             raise

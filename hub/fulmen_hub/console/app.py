@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fulmen_core.errors import InputError
 from fulmen_core.settings import explain
 from fulmen_hub.console.access import Console
-from fulmen_hub.console.routes import earlier, machines, now, pages, people
+from fulmen_hub.console.routes import accounts, history, live, monitoring, pages
 
 MAX_BODY_BYTES = 16_384
 # NiceGUI's copies of the front-end libraries. None of its Python runs.
@@ -37,7 +37,7 @@ def create_app(console: Console) -> ASGIApp:
         ),
     )
     app.state.console = console
-    for routes in (now, earlier, people, machines, pages):
+    for routes in (live, history, accounts, monitoring, pages):
         app.include_router(routes.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     nicegui = importlib.util.find_spec("nicegui")

@@ -20,7 +20,7 @@ PATIENCE_S = 60.0
 T = TypeVar("T")
 
 
-class Archive:
+class HistoryReader:
     """It has a thread of its own, so a hung database holds up no login and no action."""
 
     def __init__(self, engine: Engine) -> None:

@@ -6,13 +6,12 @@ from typing import Literal
 from sqlalchemy import Connection
 
 from fulmen_core.alerts import ZoneEvent
-from fulmen_hub.actions import Action
-from fulmen_hub.config import HubConfig
-from fulmen_hub.console import history
-from fulmen_hub.console.history import Period
 from fulmen_hub.console.status import in_site_unit
-from fulmen_hub.outputs.record import Delivery, deliveries
-from fulmen_hub.store import queries
+from fulmen_hub.messages.actions import Action
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store import history, queries
+from fulmen_hub.store.deliveries import Delivery, deliveries
+from fulmen_hub.store.history import Period
 
 _DEEDS = {
     "acknowledge": "acknowledged",
@@ -27,7 +26,7 @@ _DEEDS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     """`who` is a level's source, an action's operator or a message's recipient.
 
     An empty `zone` is the whole site.
@@ -42,7 +41,7 @@ class Entry:
     basis: str = ""
 
 
-def journal(connection: Connection, config: HubConfig, period: Period) -> list[Entry]:
+def journal(connection: Connection, config: HubConfig, period: Period) -> list[LogEntry]:
     between = config.site, period.start_s, period.end_s
     entries = [
         _level(event, config.distance_unit) for event in queries.alerts(connection, *between)
@@ -60,10 +59,10 @@ def duration(seconds: float) -> str:
     return f"{hours} h {minutes:02} min" if hours else f"{minutes} min"
 
 
-def _level(event: ZoneEvent, unit: str) -> Entry:
+def _level(event: ZoneEvent, unit: str) -> LogEntry:
     cause = event.reasons[0]
     model = f", model {cause.model}" if cause.model else ""
-    return Entry(
+    return LogEntry(
         event.since.timestamp(),
         "level",
         event.zone,
@@ -74,12 +73,12 @@ def _level(event: ZoneEvent, unit: str) -> Entry:
     )
 
 
-def _action(known_s: float, action: Action) -> Entry:
+def _action(known_s: float, action: Action) -> LogEntry:
     what = _DEEDS[action.kind].format(
         source=action.source, level=action.level, holds=_holds(action)
     )
     length = f" for {duration(action.duration_s)}" if action.duration_s else ""
-    return Entry(known_s, "action", action.zone or "", what + length, action.by, action.note)
+    return LogEntry(known_s, "action", action.zone or "", what + length, action.by, action.note)
 
 
 def _holds(release: Action) -> str:
@@ -89,7 +88,7 @@ def _holds(release: Action) -> str:
     return " and ".join(f"{owner}'s hold" for owner in release.ended.values()) or "nothing"
 
 
-def _message(delivery: Delivery) -> Entry:
+def _message(delivery: Delivery) -> LogEntry:
     """Dated by when it arrived, or else by when it was due."""
     notice = delivery.notice
     due_s = notice.time.timestamp()
@@ -101,7 +100,7 @@ def _message(delivery: Delivery) -> Entry:
         outcome.append(f"{delivery.attempts} attempts")
     if delivery.problem:
         outcome.append(delivery.problem)
-    return Entry(
+    return LogEntry(
         due_s,
         "message",
         notice.zone or "",

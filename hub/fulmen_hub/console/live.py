@@ -4,20 +4,17 @@ import asyncio
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 from fulmen_core.clock import system_clock, to_datetime
-from fulmen_hub.actions import Action
-from fulmen_hub.console.picture import Painter, Source
+from fulmen_hub.console.map_layers import MapBuilder, SourceHealth
 from fulmen_hub.console.status import status_of, step_of
 from fulmen_hub.console.strikes import StrikeLog
-from fulmen_hub.feeds.status import inputs_of
-from fulmen_hub.mapping import current_fields
-from fulmen_hub.site import Outputs
-from fulmen_hub.view import StationView, View
-
-if TYPE_CHECKING:
-    from fulmen_hub.hub import Hub
+from fulmen_hub.messages.actions import Action
+from fulmen_hub.messages.step import StepResult
+from fulmen_hub.messages.view import StationView, View
+from fulmen_hub.service import HubAccess
+from fulmen_hub.status.fields import current_fields
+from fulmen_hub.status.inputs import inputs_of
 
 STALE_S = 5.0
 LONGEST_WAIT_S = 1.0
@@ -32,13 +29,13 @@ _POLL_S = 0.03
 class Live:
     """The map is made on a thread of its own, so that it never holds up a change of level."""
 
-    def __init__(self, hub: "Hub") -> None:
+    def __init__(self, hub: HubAccess) -> None:
         self._hub = hub
         self._status = "", ""
         self._mapper = ThreadPoolExecutor(1, "console-map")
-        self._painter, self._strikes = Painter(hub.config), StrikeLog(hub.config.zones)
+        self._builder, self._strikes = MapBuilder(hub.config), StrikeLog(hub.config.zones)
         self._picture, self._repaint_s = "", -math.inf
-        self._field, self._field_seen_s = hub.field_map, time.monotonic()
+        self._field, self._field_seen_s = hub.view.field_map, time.monotonic()
 
     def problem(self) -> str | None:
         """Why the hub's view must not be believed, if it must not."""
@@ -76,7 +73,7 @@ class Live:
         """The action as the rules took it, if they did so in good time. If not, they may yet."""
         loop, taken = asyncio.get_running_loop(), asyncio.Queue[Action]()
 
-        def notice(outputs: Outputs) -> None:
+        def notice(outputs: StepResult) -> None:
             for item in outputs.recorded:
                 if isinstance(item, Action) and item.id == action.id:
                     loop.call_soon_threadsafe(taken.put_nowait, item)
@@ -97,36 +94,36 @@ class Live:
     def _paint(self) -> str:
         now_s, began_s, view = time.monotonic(), time.thread_time(), self._hub.view
         if now_s >= self._repaint_s:
-            if self._field is not self._hub.field_map:
-                self._field, self._field_seen_s = self._hub.field_map, now_s
+            if self._field is not self._hub.view.field_map:
+                self._field, self._field_seen_s = self._hub.view.field_map, now_s
             field = self._field if now_s - self._field_seen_s < _FIELD_LIFETIME_S else None
             sources = _sources(view) | self._weather_feeds(view.now.wall_s)
-            self._picture = self._painter.paint(
+            self._picture = self._builder.build(
                 view.now.wall_s, sources, view.out_of_service_until_s, field, view.flashes
             ).model_dump_json()
             pause_s = (time.thread_time() - began_s) / MOST_LOAD
             self._repaint_s = now_s + min(max(PICTURE_EVERY_S, pause_s), STALE_S)
         return self._picture
 
-    def _weather_feeds(self, now_s: float) -> dict[str, Source]:
+    def _weather_feeds(self, now_s: float) -> dict[str, SourceHealth]:
         if len(self._hub.config.feeds) == len(self._hub.config.strike_feeds):
             return {}
         return {
-            feed.name: Source(
+            feed.name: SourceHealth(
                 covering=False,
                 problems=[feed.problem] if feed.problem else [],
                 heard=None if feed.age_s is None else to_datetime(now_s - feed.age_s),
             )
-            for feed in inputs_of(self._hub).inputs
+            for feed in inputs_of(self._hub.config, self._hub.view).inputs
             if feed.kind != "strikes"
         }
 
 
-def _sources(view: View) -> dict[str, Source]:
+def _sources(view: View) -> dict[str, SourceHealth]:
     fields = current_fields(view)
     sources = {name: _station(one, fields.get(name)) for name, one in view.stations.items()}
     for name, feed in view.feeds.items():
-        sources[name] = Source(
+        sources[name] = SourceHealth(
             covering=feed.problem is None,
             problems=[feed.problem] if feed.problem else [],
             heard=to_datetime(feed.covered[-1][1]) if feed.covered else None,
@@ -134,8 +131,8 @@ def _sources(view: View) -> dict[str, Source]:
     return sources
 
 
-def _station(station: StationView, field_v_per_m: float | None) -> Source:
-    return Source(
+def _station(station: StationView, field_v_per_m: float | None) -> SourceHealth:
+    return SourceHealth(
         covering=station.covering,
         problems=list(dict.fromkeys(station.problems.values())),
         heard=None if station.heard_s is None else to_datetime(station.heard_s),

@@ -1,23 +1,21 @@
 """The facts of an incident report."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from fulmen_core.alerts import Level, ZoneEvent
 from fulmen_core.geometry import Floats
 from fulmen_core.rules.policy import Zone
-from fulmen_hub.config import HubConfig
-from fulmen_hub.console import history
-from fulmen_hub.console.history import Period
-from fulmen_hub.console.journal import Entry, journal
+from fulmen_hub.console.journal import LogEntry, journal
 from fulmen_hub.console.strikes import distance_km, rows_from
-from fulmen_hub.store import schema
-from fulmen_models.data.records import Strikes
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store import history
+from fulmen_hub.store.history import Period
+from fulmen_models.readers.records import Strikes
 
 CHART_STEPS = 240
 NEAREST_LISTED = 10
@@ -25,7 +23,7 @@ _SHORTEST_STEP_S = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class LevelSpan:
     level: Level
     start_s: float
     end_s: float
@@ -36,7 +34,7 @@ class ZoneAccount:
     """`lead_s` is how long the warning had stood at the first strike within its radius."""
 
     zone: Zone
-    spans: list[Span]
+    spans: list[LevelSpan]
     strikes_within: int
     nearest_km: float | None
     lead_s: float | None
@@ -59,7 +57,7 @@ class StationAccount:
 
 
 @dataclass(frozen=True)
-class Report:
+class IncidentReport:
     period: Period
     step_s: int
     zones: list[ZoneAccount]
@@ -67,7 +65,7 @@ class Report:
     field: list[tuple[int, float, float]]
     strikes: Floats
     silences: list[Period]
-    entries: list[Entry]
+    entries: list[LogEntry]
 
     @property
     def nearest(self) -> list[list[float]]:
@@ -90,13 +88,13 @@ def step_for(period: Period) -> int:
     return math.ceil(step_s / unit_s) * unit_s
 
 
-def report(connection: Connection, config: HubConfig, period: Period) -> Report:
+def report(connection: Connection, config: HubConfig, period: Period) -> IncidentReport:
     site, step_s = config.site, step_for(period)
     events = history.levels(connection, config, period)
     strikes = history.strikes(connection, config, period)
     silences = history.silences(connection, config, period)
-    counts = _detection_counts(connection, site, period)
-    return Report(
+    counts = history.detection_counts(connection, site, period)
+    return IncidentReport(
         period,
         step_s,
         [
@@ -120,23 +118,23 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Report:
 
 def _spans(
     zone: Zone, events: Sequence[ZoneEvent], period: Period, silences: Sequence[Period]
-) -> list[Span]:
+) -> list[LevelSpan]:
     """Time before the first level, and a clear with no measurement behind it, are unknown."""
     changes = [(e.since.timestamp(), e.level) for e in events if e.zone == zone.name]
     edges_s = [s for s, _ in changes] + [s for gap in silences for s in (gap.start_s, gap.end_s)]
     starts_s = sorted({period.start_s, *(s for s in edges_s if period.start_s < s < period.end_s)})
-    spans: list[Span] = []
+    spans: list[LevelSpan] = []
     for start_s, end_s in zip(starts_s, [*starts_s[1:], period.end_s], strict=True):
         level = next((level for s, level in reversed(changes) if s <= start_s), Level.UNKNOWN)
         if level is Level.CLEAR and any(gap.start_s <= start_s < gap.end_s for gap in silences):
             level = Level.UNKNOWN
         from_s = spans.pop().start_s if spans and spans[-1].level is level else start_s
-        spans.append(Span(level, from_s, end_s))
+        spans.append(LevelSpan(level, from_s, end_s))
     return spans
 
 
 def _zone(
-    zone: Zone, events: Sequence[ZoneEvent], spans: list[Span], strikes: Strikes
+    zone: Zone, events: Sequence[ZoneEvent], spans: list[LevelSpan], strikes: Strikes
 ) -> ZoneAccount:
     away_km = distance_km(strikes, [zone])
     within_s = strikes.time_s[away_km <= zone.warning_radius_km]
@@ -147,16 +145,3 @@ def _zone(
         lead_s = first_s - before[-1].since.timestamp() if warned else 0.0
     nearest_km = float(away_km.min()) if len(strikes) else None
     return ZoneAccount(zone, spans, len(within_s), nearest_km, lead_s)
-
-
-def _detection_counts(
-    connection: Connection, site: str, period: Period
-) -> Counter[tuple[str, str]]:
-    table = schema.detections
-    query = (
-        select(table.c.station, table.c.kind, func.count())
-        .where(table.c.site == site, period.holds(table.c.observed_at))
-        .where(table.c.kind.not_in(history.ROUTINE))
-        .group_by(table.c.station, table.c.kind)
-    )
-    return Counter({(name, kind): count for name, kind, count in connection.execute(query)})

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from fulmen_hub.console.accounts import Account, digest, private
+from fulmen_core.files import write_atomically
+from fulmen_hub.console.accounts import Account, digest
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +21,7 @@ ATTEMPT_WINDOW_S = 300.0
 _RENEW_S = 3600.0
 
 
-class _Session(BaseModel):
+class _OpenLogin(BaseModel):
     """`stamp` follows the password, so changing that ends the session."""
 
     name: str
@@ -33,8 +34,8 @@ class Sessions:
 
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / "sessions.json"
-        self._format = TypeAdapter(dict[str, _Session])
-        self._open: dict[str, _Session] = {}
+        self._format = TypeAdapter(dict[str, _OpenLogin])
+        self._open: dict[str, _OpenLogin] = {}
         with contextlib.suppress(OSError, ValidationError):
             self._open = self._format.validate_json(self._path.read_bytes())
 
@@ -43,7 +44,7 @@ class Sessions:
         for _, key in own[: 1 - MOST_PER_USER]:
             del self._open[key]
         cookie = secrets.token_urlsafe(32)
-        session = _Session(name=user.name, stamp=digest(user.secret), used_s=time.time())
+        session = _OpenLogin(name=user.name, stamp=digest(user.secret), used_s=time.time())
         self._open[digest(cookie)] = session
         self._save()
         return cookie
@@ -66,11 +67,8 @@ class Sessions:
 
     def _save(self) -> None:
         self._open = {k: s for k, s in self._open.items() if time.time() - s.used_s <= IDLE_S}
-        draft = self._path.with_suffix(".part")
         try:
-            with open(draft, "wb", opener=private) as file:
-                file.write(self._format.dump_json(self._open))
-            draft.replace(self._path)
+            write_atomically(self._path, self._format.dump_json(self._open), private=True)
         except OSError as error:
             log.warning("logins will not outlast a restart: %s", error)
             # The old file may hold a session that has just ended.

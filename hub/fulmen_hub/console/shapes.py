@@ -14,7 +14,7 @@ from fulmen_core.area import Area
 from fulmen_core.geometry import Floats, Plane
 from fulmen_core.messages import Payload
 from fulmen_core.units import MILL_REACH_KM
-from fulmen_hub.config import HubConfig
+from fulmen_hub.settings.hub import HubConfig
 
 Ring = list[tuple[float, float]]
 

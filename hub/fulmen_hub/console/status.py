@@ -9,9 +9,9 @@ from fulmen_core.alerts import Reason, ZoneState
 from fulmen_core.clock import to_datetime
 from fulmen_core.messages import Payload
 from fulmen_core.units import KM_PER_UNIT
-from fulmen_hub.config import HubConfig
-from fulmen_hub.forecast.message import ZoneForecast
-from fulmen_hub.view import View
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.view import View
+from fulmen_hub.settings.hub import HubConfig
 
 FORECAST_LIFETIME_S = 600.0
 _KM = re.compile(r"(\d+(?:\.\d+)?) km\b")
@@ -27,7 +27,7 @@ class ZoneStatus(ZoneState):
     forecasts: list[ZoneForecast] = Field(default=[], description="Those of the last ten minutes.")
 
 
-class Status(Payload):
+class SiteStatus(Payload):
     time: datetime = Field(description="By the hub's clock.")
     step: str = Field(description="Pass it as `after` to wait for the next status.")
     zones: list[ZoneStatus]
@@ -52,7 +52,7 @@ def step_of(view: View) -> str:
     return f"{view.real.mono_s:.6f}"
 
 
-def status_of(config: HubConfig, view: View) -> Status:
+def status_of(config: HubConfig, view: View) -> SiteStatus:
     forecasts: dict[str, list[ZoneForecast]] = {}
     for forecast in view.forecasts.values():
         if view.now.wall_s - forecast.issued_at.timestamp() <= FORECAST_LIFETIME_S:
@@ -61,7 +61,7 @@ def status_of(config: HubConfig, view: View) -> Status:
         name: Acknowledged(by=one.by, time=to_datetime(one.wall_s))
         for name, one in view.acknowledged.items()
     }
-    return Status(
+    return SiteStatus(
         time=to_datetime(view.now.wall_s),
         step=step_of(view),
         zones=[

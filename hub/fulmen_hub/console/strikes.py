@@ -12,7 +12,7 @@ from fulmen_core.area import Area
 from fulmen_core.geometry import Floats
 from fulmen_core.messages import Payload
 from fulmen_core.strikes import Strike
-from fulmen_models.data.records import Strikes
+from fulmen_models.readers.records import Strikes
 
 SHOWN_S = 3600.0
 

@@ -9,9 +9,9 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from fulmen_core.errors import InputError
-from fulmen_hub.feeds.delivery import Delivery, WallClock
-from fulmen_models.data.document import Document
-from fulmen_models.data.kinds import is_data
+from fulmen_hub.feeds.transport import Arrival, WallClock
+from fulmen_models.readers.document import Document
+from fulmen_models.readers.kinds import is_data
 
 
 class Folder:
@@ -24,7 +24,7 @@ class Folder:
         self._seen: dict[Path, tuple[float, int]] | None = None
         self._changing: set[Path] = set()
 
-    def poll(self, clock: WallClock) -> Iterator[Delivery]:
+    def poll(self, clock: WallClock) -> Iterator[Arrival]:
         now_s, real_s, present = clock(), time.time(), dict(self._scan())
         if self._seen is None:
             oldest_s = real_s - self._look_back_s
@@ -40,7 +40,7 @@ class Folder:
             self._seen[path] = modified_s, size
             opener = functools.partial(Document.open, path)
             made_s, ahead_s = now_s - real_s + modified_s, max(0.0, modified_s - time.time())
-            yield Delivery(
+            yield Arrival(
                 str(path), f"{modified_s} {size}", made_s, opener, ahead_s, raw=path.read_bytes
             )
 

@@ -13,9 +13,9 @@ import httpx
 from fulmen_core.clock import to_datetime
 from fulmen_core.errors import InputError
 from fulmen_core.messages import MAX_CLOCK_SKEW_S
-from fulmen_hub.feeds.delivery import Delivery, WallClock
+from fulmen_hub.feeds.transport import Arrival, WallClock
 from fulmen_hub.feeds.web import clock_ahead_s, download
-from fulmen_models.data.document import Document
+from fulmen_models.readers.document import Document
 
 # The past hour earns an all-clear, and gives the forecast its history, soon after a start.
 LOOK_BACK_S = 3600.0
@@ -37,7 +37,7 @@ class Goes:
         self._caught_up_s = self._ahead_s = 0.0
         self._most_behind_s, self._disputed = most_behind_s, False
 
-    def poll(self, clock: WallClock) -> Iterator[Delivery]:
+    def poll(self, clock: WallClock) -> Iterator[Arrival]:
         now_s = clock()
         oldest_s = now_s - LOOK_BACK_S
         self._fetched = {file: at_s for file, at_s in self._fetched.items() if at_s >= oldest_s}
@@ -67,7 +67,7 @@ class Goes:
             else:
                 self._fetched[key, version] = start_s
                 opener = functools.partial(Document.of, name, body)
-            yield Delivery(name, version, start_s + _FILE_S, opener, self._ahead_s)
+            yield Arrival(name, version, start_s + _FILE_S, opener, self._ahead_s)
         if self._disputed:
             side = "ahead of" if self._ahead_s > 0 else "behind"
             raise InputError(

@@ -10,9 +10,9 @@ from fulmen_core.errors import InputError
 from fulmen_core.link import Broker, Received
 from fulmen_core.messages import MAX_REPORT_BYTES
 from fulmen_core.probed_link import ProbedLink
-from fulmen_hub.feeds.delivery import Burst, Delivery, Lost, WallClock
-from fulmen_hub.hearing import PATIENCE_S
-from fulmen_models.data.document import Document
+from fulmen_hub.feeds.transport import Arrival, Lost, MessageBurst, WallClock
+from fulmen_hub.messages.inputs import UNREAD_S
+from fulmen_models.readers.document import Document
 
 MOST_WAITING = 100_000
 MOST_WAITING_BYTES = 200_000_000
@@ -43,7 +43,7 @@ class Mqtt:
     def _hear(self, through_s: float) -> None:
         self._heard_s = through_s
 
-    def poll(self, clock: WallClock) -> Iterator[Burst | Lost]:
+    def poll(self, clock: WallClock) -> Iterator[MessageBurst | Lost]:
         link, heard_s, drops = self._link, self._heard_s, self._drops
         problem, connections = link.problem, link.connections
         if drops != self._drops_told:
@@ -53,14 +53,14 @@ class Mqtt:
             yield Lost()
         yield from self._bursts(clock() - system_clock().mono_s)
         link.probe()
-        if not problem and system_clock().mono_s - heard_s > PATIENCE_S:
+        if not problem and system_clock().mono_s - heard_s > UNREAD_S:
             problem = "its broker is not answering, or its messages cannot be read fast enough"
         if problem:
             raise InputError(problem)
 
-    def _bursts(self, offset_s: float) -> Iterator[Burst]:
+    def _bursts(self, offset_s: float) -> Iterator[MessageBurst]:
         """A retained message is of unknown age, and stands alone."""
-        bursts: list[list[Delivery]] = []
+        bursts: list[list[Arrival]] = []
         for _ in range(len(self._waiting)):
             heard_s, (topic, payload, retained) = self._waiting.popleft()
             self._bytes_out += len(payload)
@@ -69,5 +69,5 @@ class Mqtt:
             if made_s is None or began_s is None or made_s - began_s > _BURST_S:
                 bursts.append([])
             opener = functools.partial(Document.of, name, payload)
-            bursts[-1].append(Delivery(name, f"{heard_s:.6f}", made_s, opener))
-        return (Burst(burst[0].name, burst[0].version, burst) for burst in bursts)
+            bursts[-1].append(Arrival(name, f"{heard_s:.6f}", made_s, opener))
+        return (MessageBurst(burst[0].name, burst[0].version, burst) for burst in bursts)

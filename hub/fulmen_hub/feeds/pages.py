@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from fulmen_core.errors import InputError
-from fulmen_hub.feeds.settings import StrikeSource
-from fulmen_hub.ingest.envelope import Envelope, envelope_of
-from fulmen_models.data.document import Document
-from fulmen_models.data.json_table import is_json, select
-from fulmen_models.data.records import Strikes
-from fulmen_models.data.salvage import salvage_json, salvage_records_in, salvage_table
+from fulmen_hub.settings.feeds import StrikeSource
+from fulmen_models.readers.document import Document
+from fulmen_models.readers.envelope import Envelope, envelope_of
+from fulmen_models.readers.json_table import is_json, select
+from fulmen_models.readers.records import Strikes
+from fulmen_models.readers.salvage import salvage_json, salvage_records_in, salvage_table
 
 # Providers cap their answers at numbers like these.
 _ROUND_COUNTS = {digits * 10**power for digits in (10, 20, 25, 30, 50) for power in range(1, 5)}

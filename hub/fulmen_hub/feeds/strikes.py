@@ -1,4 +1,4 @@
-"""From a delivery to an answer: its strikes, and the time for which it claims to have them all.
+"""From an arrival to an answer: its strikes, and the time for which it claims to have them all.
 
 The hub's `StrikeChecks` decide what to believe of it.
 """
@@ -8,20 +8,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fulmen_core.errors import InputError
-from fulmen_core.ranges import join
+from fulmen_core.ranges import Span, join
 from fulmen_core.rules.coverage import JOIN_S
 from fulmen_core.rules.policy import Zone
-from fulmen_hub.feeds.delivery import Burst, Delivery, Request
 from fulmen_hub.feeds.pages import Page, SilentCap, read_page
-from fulmen_hub.feeds.settings import StrikeSource, glm_sees
-from fulmen_hub.ingest.answer import Answer, Span
-from fulmen_hub.ingest.strikes import look_back_s
-from fulmen_models.data.document import Document
-from fulmen_models.data.json_table import json_table
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.records import Strikes
-from fulmen_models.data.salvage import salvage_document, salvage_records
-from fulmen_models.data.times import times
+from fulmen_hub.feeds.transport import Arrival, MessageBurst, Request
+from fulmen_hub.messages.strikes import Answer
+from fulmen_hub.settings.feeds import StrikeSource, glm_sees, look_back_s
+from fulmen_models.readers.document import Document
+from fulmen_models.readers.json_table import json_table
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.records import Strikes
+from fulmen_models.readers.salvage import salvage_document, salvage_records
+from fulmen_models.readers.times import times
 
 # The Earth is never this long without a flash in GLM's view, unless GLM is blind.
 GLM_QUIET_S = 120.0
@@ -45,21 +44,21 @@ class StrikeReader:
         through_s = self._answered_through_s
         return now_s if through_s is None else max(through_s - 1, now_s - self.look_back_s)
 
-    def failed(self, item: Delivery | Burst, cause: str) -> Answer:
+    def failed(self, item: Arrival | MessageBurst, cause: str) -> Answer:
         """For something that could not be read at all."""
         return replace(self._answer(item), problem=cause)
 
-    def take(self, item: Delivery | Burst, now_s: float) -> Iterator[Answer]:
+    def take(self, item: Arrival | MessageBurst, now_s: float) -> Iterator[Answer]:
         for answer in (
-            self._burst(item, now_s) if isinstance(item, Burst) else self._one(item, now_s)
+            self._burst(item, now_s) if isinstance(item, MessageBurst) else self._one(item, now_s)
         ):
             strikes = answer.strikes
             for end in range(len(strikes) % MOST_PER_ANSWER, len(strikes), MOST_PER_ANSWER):
                 yield Answer(answer.feed, answer.name, strikes[max(0, end - MOST_PER_ANSWER) : end])
             yield replace(answer, strikes=strikes[-MOST_PER_ANSWER:])
 
-    def _answer(self, item: Delivery | Burst) -> Answer:
-        if isinstance(item, Burst):
+    def _answer(self, item: Arrival | MessageBurst) -> Answer:
+        if isinstance(item, MessageBurst):
             return Answer(self._feed.name, item.name)
         return Answer(
             self._feed.name,
@@ -69,14 +68,14 @@ class StrikeReader:
             mendable=True,
         )
 
-    def _one(self, delivery: Delivery, now_s: float) -> Iterator[Answer]:
-        answer, request = self._answer(delivery), delivery.request
+    def _one(self, arrival: Arrival, now_s: float) -> Iterator[Answer]:
+        answer, request = self._answer(arrival), arrival.request
         try:
-            document = delivery.open()
+            document = arrival.open()
         except InputError as error:
-            if not (delivery.raw and isinstance(error.__cause__, EOFError)):
+            if not (arrival.raw and isinstance(error.__cause__, EOFError)):
                 raise
-            document = salvage_document(delivery.name, delivery.raw())[0]
+            document = salvage_document(arrival.name, arrival.raw())[0]
             strikes = self._strikes(document, [read_page(document, self._feed)])
             yield replace(answer, strikes=strikes, problem=str(error))
             return
@@ -105,17 +104,17 @@ class StrikeReader:
         problems = [page.problem for page in pages]
         try:
             [stamp_s] = self._stamps(document, pages[:1])
-            span = self._span(document, strikes, delivery, stamp_s, now_s)
+            span = self._span(document, strikes, arrival, stamp_s, now_s)
         except InputError as error:
             problems.append(str(error))
         else:
             answer = replace(answer, span=span, stamp_s=stamp_s)
             self._answered_through_s = span[1] if span else self._answered_through_s
-        if cut := self._cut_short(pages, strikes, delivery.request):
+        if cut := self._cut_short(pages, strikes, arrival.request):
             problems.append(str(document.error(cut)))
         yield replace(answer, problem=next(filter(None, problems), None))
 
-    def _burst(self, burst: Burst, now_s: float) -> Iterator[Answer]:
+    def _burst(self, burst: MessageBurst, now_s: float) -> Iterator[Answer]:
         answer, document = self._answer(burst), Document(burst.name, b"")
         pages = []
         for message in burst.messages:
@@ -165,11 +164,11 @@ class StrikeReader:
         self,
         document: Document,
         strikes: Strikes,
-        delivery: Delivery,
+        arrival: Arrival,
         stamp_s: float | None,
         now_s: float,
     ) -> Span | None:
-        feed, request, made_s = self._feed, delivery.request, delivery.made_s
+        feed, request, made_s = self._feed, arrival.request, arrival.made_s
         # Reading may come long after: what counts is when the provider last had its say.
         spoke_s = request.asked_s if request else min(made_s or now_s, now_s)
         end_s = spoke_s - feed.delay_s
@@ -208,7 +207,7 @@ class StrikeReader:
 
     def _glm(self, document: Document, answer: Answer) -> Answer:
         """Each file covers its own 20 s, so one that is missing is a gap by itself."""
-        from fulmen_models.data.glm import parse_glm
+        from fulmen_models.readers.glm import parse_glm
 
         file = parse_glm(document)
         cause = file.problem

@@ -1,14 +1,14 @@
-"""From a delivery of radar, satellite, model or station data to frames on the site's grid."""
+"""From an arrival of radar, satellite, model or station data to frames on the site's grid."""
 
 import numpy as np
 
 from fulmen_core.clock import iso
-from fulmen_hub.feeds.delivery import Delivery
-from fulmen_hub.feeds.frames import USEFUL_S, FrameFolder
-from fulmen_hub.feeds.settings import FrameSource
-from fulmen_models.data.frames import SiteFrame
-from fulmen_models.data.grid import Grid
-from fulmen_models.data.weather import parse_frames
+from fulmen_hub.feeds.transport import Arrival
+from fulmen_hub.settings.feeds import FrameSource
+from fulmen_hub.store.frames import USEFUL_S, FrameFolder
+from fulmen_models.readers.frames import SiteFrame
+from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.weather import parse_frames
 
 # Some products are stamped with the end of their period, and are out before it.
 _EARLY_S = 600.0
@@ -19,9 +19,9 @@ class FrameReader:
         self._feed, self._grid, self._folder = feed, grid, folder
         self.look_back_s = max(feed.delay_s, -USEFUL_S[feed.kind][0])
 
-    def take(self, delivery: Delivery, now_s: float) -> None:
+    def take(self, arrival: Arrival, now_s: float) -> None:
         """A file is read to its end before any of it is kept."""
-        document, feed = delivery.open(), self._feed
+        document, feed = arrival.open(), self._feed
         timely, last_s = [], None
         for frame in parse_frames(document, feed.read):
             if frame.kind != feed.kind:

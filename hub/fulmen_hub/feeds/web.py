@@ -12,10 +12,10 @@ import httpx
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
 from fulmen_core.messages import MAX_CLOCK_SKEW_S
-from fulmen_hub.feeds.delivery import Delivery, Request, WallClock
-from fulmen_hub.feeds.settings import Origin
-from fulmen_hub.ingest.envelope import LIMIT_KEYS, plain_key
-from fulmen_models.data.document import MAX_BYTES, Document
+from fulmen_hub.feeds.transport import Arrival, Request, WallClock
+from fulmen_hub.settings.feeds import Origin
+from fulmen_models.readers.document import MAX_BYTES, Document
+from fulmen_models.readers.envelope import LIMIT_KEYS, plain_key
 
 TIMEOUT_S = 20.0
 _BAD_REQUESTS = (400, 403, 404, 413, 414, 416, 422)
@@ -91,29 +91,29 @@ class Web:
         self._etag, self._version = None, ""
         self._ahead_s = 0.0
 
-    def poll(self, clock: WallClock) -> Iterator[Delivery]:
+    def poll(self, clock: WallClock) -> Iterator[Arrival]:
         now_s = clock()
         recent_s = now_s - self._window_s
         from_s = min(recent_s, self._resume_s(now_s))
         try:
-            delivery = self._ask(from_s, clock)
+            arrival = self._ask(from_s, clock)
         except Refused:
             if from_s == recent_s or "{start}" not in self._url:
                 raise
             # A provider may keep only its last minutes. That leaves a gap, but it can still warn.
-            delivery = self._ask(recent_s, clock)
+            arrival = self._ask(recent_s, clock)
         # A page of strikes is read each time: the pages after it, or the clocks, may have changed.
-        if delivery and (delivery.version != self._version or not self._conditional):
-            self._version = delivery.version
-            yield delivery
+        if arrival and (arrival.version != self._version or not self._conditional):
+            self._version = arrival.version
+            yield arrival
 
-    def _ask(self, from_s: float, clock: WallClock) -> Delivery | None:
+    def _ask(self, from_s: float, clock: WallClock) -> Arrival | None:
         # The present by the provider's clock too, so that strikes warn while the two disagree.
         start_s, end_s = from_s + min(0.0, self._ahead_s), clock() + max(0.0, self._ahead_s)
         url = self._url.replace("{start}", iso(int(start_s))).replace("{end}", iso(int(end_s) + 1))
         return self._fetch(url, from_s, clock)
 
-    def _fetch(self, url: str, from_s: float, clock: WallClock) -> Delivery | None:
+    def _fetch(self, url: str, from_s: float, clock: WallClock) -> Arrival | None:
         """None if nothing has changed."""
         asked_s = clock()
         answer, body = download(self._client, self._name, *self._signed(url))
@@ -126,7 +126,7 @@ class Web:
             ahead_s = max(ahead_s, made_s - clock())
         self._ahead_s = ahead_s if abs(ahead_s) > MAX_CLOCK_SKEW_S else 0.0
 
-        def follow(link: str) -> Delivery:
+        def follow(link: str) -> Arrival:
             address = urljoin(url, link)
             if urlsplit(address)[:2] != urlsplit(url)[:2]:
                 # The secret would go with it.
@@ -140,7 +140,7 @@ class Web:
         limits = [v for k, v in parse_qsl(urlsplit(url).query) if plain_key(k) in LIMIT_KEYS]
         limit = int(limits[0]) if limits and limits[0].isdecimal() else None
         next_url = answer.links.get("next", {}).get("url")
-        return Delivery(
+        return Arrival(
             self._name,
             f"{made_s} {hashlib.sha256(body).hexdigest()}",
             made_s,

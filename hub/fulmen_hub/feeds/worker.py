@@ -8,18 +8,21 @@ from multiprocessing.connection import Connection
 
 from fulmen_core.clock import system_clock
 from fulmen_core.errors import InputError
-from fulmen_hub.config import HubConfig
-from fulmen_hub.feeds.delivery import Burst, Delivery, Lost, Source, WallClock
+from fulmen_core.supervisor import describe
 from fulmen_hub.feeds.folder import Folder
-from fulmen_hub.feeds.frames import FrameFolder
 from fulmen_hub.feeds.goes import Goes
 from fulmen_hub.feeds.mqtt import Mqtt
-from fulmen_hub.feeds.settings import GOES_BUCKET, Feed, StrikeSource
 from fulmen_hub.feeds.strikes import StrikeReader
+from fulmen_hub.feeds.transport import Arrival, Lost, MessageBurst, Transport, WallClock
 from fulmen_hub.feeds.weather import FrameReader
 from fulmen_hub.feeds.web import Web
-from fulmen_hub.forecast.settings import site_grid
-from fulmen_hub.ingest.answer import Answer
+from fulmen_hub.messages.strikes import Answer
+from fulmen_hub.settings.feeds import GOES_BUCKET, Feed, StrikeSource
+from fulmen_hub.settings.forecast import site_grid
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store.frames import FrameFolder
+
+log = logging.getLogger(__name__)
 
 _START_AGAIN_S = 30.0
 
@@ -50,7 +53,7 @@ class Polled:
     pause_s: float
 
 
-News = Asking | Reading | Answer | Lost | Skipped | Polled
+PollEvent = Asking | Reading | Answer | Lost | Skipped | Polled
 
 
 class Poller:
@@ -65,7 +68,7 @@ class Poller:
     ) -> None:
         self._fatal = fatal
         self._reader: StrikeReader | FrameReader
-        self._source: Source
+        self._source: Transport
         if isinstance(feed, StrikeSource):
             self._reader = StrikeReader(feed, config.zones, covered_through_s)
             self._source = _strike_source(config, feed, self._reader)
@@ -79,7 +82,7 @@ class Poller:
                 else Web(feed, back_s, conditional=True)
             )
 
-    def poll(self, clock: WallClock) -> Iterator[News]:
+    def poll(self, clock: WallClock) -> Iterator[PollEvent]:
         problem = None
         yield Asking()
         try:
@@ -92,7 +95,7 @@ class Poller:
             problem = str(error)
         yield Polled(problem, self._source.pause_s)
 
-    def _take(self, item: Delivery | Burst, clock: WallClock) -> Iterator[News]:
+    def _take(self, item: Arrival | MessageBurst, clock: WallClock) -> Iterator[PollEvent]:
         reader, reading = self._reader, Reading(item.name, item.version)
         try:
             if reading in self._fatal:
@@ -100,18 +103,21 @@ class Poller:
             yield reading
             if isinstance(reader, StrikeReader):
                 yield from reader.take(item, clock())
-            elif isinstance(item, Delivery):
+            elif isinstance(item, Arrival):
                 reader.take(item, clock())
         except ModuleNotFoundError as error:
             cause = f"{item.name}: needs {error.name}: install Fulmen's weather extra"
         except Exception as error:
-            cause = str(error) if isinstance(error, InputError) else f"{item.name}: {error!r}"
+            cause = str(error)
+            if not isinstance(error, InputError):
+                log.exception("%s could not be read", item.name)
+                cause = f"{item.name}: {describe(error)}"
         else:
             return
         yield reader.failed(item, cause) if isinstance(reader, StrikeReader) else Skipped(cause)
 
 
-def _strike_source(config: HubConfig, feed: StrikeSource, reader: StrikeReader) -> Source:
+def _strike_source(config: HubConfig, feed: StrikeSource, reader: StrikeReader) -> Transport:
     if feed.folder:
         return Folder(feed.folder, feed.pattern, reader.look_back_s)
     if feed.topic:
@@ -139,8 +145,8 @@ def serve(
         except (InputError, OSError) as error:
             line.send(Polled(f"cannot start: {error}", _START_AGAIN_S))
             continue
-        for news in poller.poll(clock):
-            line.send(news)
+        for event in poller.poll(clock):
+            line.send(event)
 
 
 def _wall_s(offset_s: float) -> float:

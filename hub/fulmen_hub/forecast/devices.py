@@ -5,13 +5,13 @@ import functools
 import importlib.util
 from pathlib import Path
 
-from fulmen_models.runtime.model import MANIFEST_FILE, SHIPPED, Model
-from fulmen_models.runtime.nowcast import Runner
+from fulmen_models.model import MANIFEST_FILE, Model, shipped
+from fulmen_models.nowcast.prediction import Runner
 
 
 def load_model(task: str, feature_version: int, folder: Path | None, *, device: str) -> Runner:
     """Loaded once, and again whenever the folder's model is replaced."""
-    manifest = ((folder or SHIPPED / task) / MANIFEST_FILE).read_bytes()
+    manifest = ((folder or shipped(task)) / MANIFEST_FILE).read_bytes()
     return _load(task, feature_version, folder, device, manifest)
 
 

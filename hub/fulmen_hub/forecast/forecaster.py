@@ -11,17 +11,17 @@ import shapely
 
 from fulmen_core.area import Area
 from fulmen_core.clock import to_datetime
-from fulmen_hub.config import HubConfig
-from fulmen_hub.expiry import expired_through_s
 from fulmen_hub.forecast.devices import load_model
-from fulmen_hub.forecast.message import ZoneForecast
-from fulmen_models.features.nowcast import CELL_KM, RADIUS_KM
-from fulmen_models.features.outlook import INPUTS
-from fulmen_models.features.scene import Scene
-from fulmen_models.runtime.forecast import Forecast, write_forecasts
-from fulmen_models.runtime.nowcast import TASKS, Nowcaster
-from fulmen_models.runtime.outlook import outlook
-from fulmen_models.runtime.shelf import Shelf
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store.expiry import expired_through_s
+from fulmen_models.gridded.forecast import Forecast, write_forecasts
+from fulmen_models.gridded.scene import Scene
+from fulmen_models.nowcast.features import CELL_KM, RADIUS_KM
+from fulmen_models.nowcast.prediction import TASKS, Nowcaster
+from fulmen_models.outlook.features import INPUTS
+from fulmen_models.outlook.prediction import outlook
+from fulmen_models.store import ModelStore
 
 WATCH_MINUTES = 30
 
@@ -34,9 +34,9 @@ def forecast(sites: Sequence[tuple[HubConfig, Scene]]) -> list[list[Forecast]]:
     made: list[list[Forecast]] = [[] for _ in sites]
     batches = defaultdict(list)
     for index, (config, scene) in enumerate(sites):
-        shelf = Shelf(config.state_dir / "models")
+        store = ModelStore(config.state_dir / "models")
         installed = tuple(
-            (task, path) for task in (*TASKS, *INPUTS) if (path := shelf.current(task))
+            (task, path) for task in (*TASKS, *INPUTS) if (path := store.current(task))
         )
         batches[installed, config.forecast.device, scene.grid.shape].append(index)
     for (installed, device, _), batch in batches.items():

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from fulmen_models.networks.catalogue import load_network
-from fulmen_models.networks.device import choose_device, mixed_precision
-from fulmen_models.runtime.model import SHIPPED, Model
+from fulmen_models.gridded.weights import load_network
+from fulmen_models.model import Model, shipped
+from fulmen_models.trainer.device import choose_device, mixed_precision
 
 WARM_UP_RUNS = 3
 MOST_GRAPHS = 8
@@ -25,7 +25,7 @@ class TorchModel:
     ) -> None:
         self.manifest = Model(task, feature_version, folder).manifest
         self._device = choose_device(device)
-        self._network = load_network(self.manifest, folder or SHIPPED / task).to(self._device)
+        self._network = load_network(self.manifest, folder or shipped(task)).to(self._device)
         self._graphs: dict[tuple[torch.Size, ...], _Graph] = {}
 
     @torch.no_grad()

@@ -8,15 +8,15 @@ import numpy as np
 import shapely
 
 from fulmen_core.area import Area
-from fulmen_hub.config import HubConfig
-from fulmen_hub.feeds.frames import FrameFolder
 from fulmen_hub.forecast.forecaster import forecast, save_grid, zone_forecasts
-from fulmen_hub.forecast.message import ZoneForecast
-from fulmen_hub.forecast.settings import site_grid
-from fulmen_hub.view import View
-from fulmen_models.data.frames import FrameKind
-from fulmen_models.data.records import Strikes
-from fulmen_models.features.scene import Scene
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.view import View
+from fulmen_hub.settings.forecast import site_grid
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store.frames import FrameFolder
+from fulmen_models.gridded.scene import Scene
+from fulmen_models.readers.frames import FrameKind
+from fulmen_models.readers.records import Strikes
 
 
 def strikes_of(view: View) -> Strikes:
@@ -24,7 +24,7 @@ def strikes_of(view: View) -> Strikes:
 
 
 @dataclass(frozen=True)
-class Job:
+class ForecastJob:
     """`watching` has the area of each strike feed that is up to date; None is everywhere."""
 
     config: HubConfig
@@ -33,7 +33,7 @@ class Job:
     watching: Sequence[Area | None] = ()
 
     @classmethod
-    def of(cls, config: HubConfig, view: View) -> "Job":
+    def of(cls, config: HubConfig, view: View) -> "ForecastJob":
         now_s = view.now.wall_s
         feeds = [feed for feed in config.strike_feeds if not view.feeds[feed.name].problem]
         through_s = [end_s for feed in feeds for _, end_s in view.feeds[feed.name].covered]
@@ -65,7 +65,7 @@ class Outcome:
     problem: str | None = None
 
 
-def run_jobs(jobs: Sequence[Job]) -> list[Outcome]:
+def run_jobs(jobs: Sequence[ForecastJob]) -> list[Outcome]:
     """One site's failure, or a full disk, stops no other forecast."""
     try:
         made = forecast([(job.config, job.scene()) for job in jobs])

@@ -4,7 +4,6 @@ import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,27 +11,25 @@ from fulmen_core.clock import to_datetime
 from fulmen_core.errors import InputError
 from fulmen_core.messages import Readings
 from fulmen_core.units import MILL_REACH_KM
-from fulmen_hub.config import HubConfig
-from fulmen_hub.feeds.frames import FrameFolder
 from fulmen_hub.forecast.job import Outcome, strikes_of
-from fulmen_hub.forecast.message import ZoneForecast
-from fulmen_hub.forecast.settings import site_grid
 from fulmen_hub.forecast.worker import Worker
-from fulmen_hub.inputs import Fault
-from fulmen_hub.site import Outputs
-from fulmen_hub.view import View
-from fulmen_models.data.metar import read_metars
-from fulmen_models.data.records import Strikes
-from fulmen_models.features.means import Means
-from fulmen_models.features.methods.gathering import LAYERS, minute_table, stacked
-from fulmen_models.features.methods.mills import MINUTES
-from fulmen_models.features.methods.samples import Records
-from fulmen_models.runtime.catalogue import METHODS, Source
-from fulmen_models.runtime.methods import MethodModel, samples_of
-from fulmen_models.runtime.shelf import Shelf
-
-if TYPE_CHECKING:
-    from fulmen_hub.hub import Hub
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.inputs import Fault
+from fulmen_hub.messages.step import StepResult
+from fulmen_hub.messages.view import View
+from fulmen_hub.service import HubAccess
+from fulmen_hub.settings.forecast import site_grid
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store.frames import FrameFolder
+from fulmen_models.readers.metar import read_metars
+from fulmen_models.readers.records import Strikes
+from fulmen_models.signals.means import Means
+from fulmen_models.store import ModelStore
+from fulmen_models.survey.features.gathering import LAYERS, minute_table, stacked
+from fulmen_models.survey.features.mills import MINUTES
+from fulmen_models.survey.features.samples import Records
+from fulmen_models.survey.methods import METHODS, InputKind
+from fulmen_models.survey.prediction import MethodModel, samples_of
 
 # An input may be this much older than its cadence explains.
 LATE_S = 600.0
@@ -45,7 +42,7 @@ class MillMinutes:
         self._means: defaultdict[str, Means] = defaultdict(lambda: Means(60.0))
         self.recent: dict[str, tuple[tuple[float, float], ...]] = {}
 
-    def hear(self, outputs: Outputs) -> None:
+    def hear(self, outputs: StepResult) -> None:
         for block in outputs.measured:
             if isinstance(block, Readings) and (mean := block.mean_v_per_m) is not None:
                 reading = (outputs.now.wall_s - block.age_s, block.span_s, mean)
@@ -74,7 +71,7 @@ class MethodJob:
         longest = sorted(spans)[:1]
         return cls(config, view.now.wall_s, names, strikes_of(view), longest, dict(mills.recent))
 
-    def records(self, source: Source) -> Records:
+    def records(self, source: InputKind) -> Records:
         config = self.config
         places = {zone.name: zone.centre for zone in config.zones}
         if source == "reports":
@@ -94,7 +91,7 @@ class MethodJob:
         return Records(maps=stacked(frames, layers, grid), places=places)
 
     def forecasts(self, name: str) -> Iterator[ZoneForecast]:
-        config, folder = self.config, Shelf(self.config.state_dir / "models").current(name)
+        config, folder = self.config, ModelStore(self.config.state_dir / "models").current(name)
         if folder is None:
             return
         model, method = MethodModel(name, folder), METHODS[name]
@@ -142,9 +139,9 @@ def run_jobs(jobs: Sequence[MethodJob]) -> list[Outcome]:
 _WORKER = Worker(run_jobs)
 
 
-def run(hub: "Hub", stop: threading.Event) -> None:
+def run(hub: HubAccess, stop: threading.Event) -> None:
     config, mills = hub.config, MillMinutes()
-    shelf = Shelf(config.state_dir / "models")
+    store = ModelStore(config.state_dir / "models")
     if not config.forecast.enabled:
         return
     forget = None
@@ -152,7 +149,7 @@ def run(hub: "Hub", stop: threading.Event) -> None:
         with _WORKER:
             while not stop.wait(config.forecast.every_s):
                 names = [
-                    name for name, one in METHODS.items() if one.is_live and shelf.current(name)
+                    name for name, one in METHODS.items() if one.is_live and store.current(name)
                 ]
                 if forget is None and any(METHODS[name].source == "mills" for name in names):
                     forget = hub.listen(mills.hear)

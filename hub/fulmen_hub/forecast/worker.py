@@ -6,19 +6,19 @@ from concurrent.futures import Future
 from multiprocessing.connection import Connection
 from typing import Generic, TypeVar
 
-from fulmen_hub.child import Child
+from fulmen_core.supervisor import Child, JobEnded
 from fulmen_hub.forecast.job import Outcome
 
-Job = TypeVar("Job")
-Work = Callable[[Sequence[Job]], list[Outcome]]
+J = TypeVar("J")
+Work = Callable[[Sequence[J]], list[Outcome]]
 
 
-class Worker(Generic[Job]):
+class Worker(Generic[J]):
     """Each site's thread enters it and calls `run`. Jobs that wait together go as one batch."""
 
-    def __init__(self, work: Work[Job], patience_s: float = 120.0) -> None:
+    def __init__(self, work: Work[J], patience_s: float = 120.0) -> None:
         self._work, self._patience_s = work, patience_s
-        self._waiting: list[tuple[Job, Future[Outcome]]] = []
+        self._waiting: list[tuple[J, Future[Outcome]]] = []
         self._sites = 0
         self._turn, self._roll = threading.Lock(), threading.Lock()
         self._child: Child | None = None
@@ -33,7 +33,7 @@ class Worker(Generic[Job]):
             if not self._sites:
                 self._end()
 
-    def run(self, job: Job) -> Outcome:
+    def run(self, job: J) -> Outcome:
         mine: Future[Outcome] = Future()
         with self._roll:
             self._waiting.append((job, mine))
@@ -46,25 +46,21 @@ class Worker(Generic[Job]):
                     future.set_result(outcome)
         return mine.result(0)
 
-    def _ask(self, jobs: Sequence[Job]) -> list[Outcome]:
+    def _ask(self, jobs: Sequence[J]) -> list[Outcome]:
         try:
             self._child = self._child or Child(_serve, self._work)
-            line = self._child.line
-            line.send(jobs)
-            if line.poll(self._patience_s):
-                return list(line.recv())
-            cause = f"gave no answer in {self._patience_s:g} s"
-        except (EOFError, OSError):
-            cause = "died"
-        self._end()
-        return [Outcome(problem=f"the forecast process {cause}, and is being replaced")] * len(jobs)
+            self._child.send(jobs)
+            return list(self._child.receive(self._patience_s))
+        except JobEnded as error:
+            self._end()
+            return [Outcome(problem=f"{error}, and is being replaced")] * len(jobs)
 
     def _end(self) -> None:
         child, self._child = self._child, None
         if child:
-            child.end()
+            child.close()
 
 
-def _serve(line: Connection, work: Work[Job]) -> None:
+def _serve(line: Connection, work: Work[J]) -> None:
     while True:
         line.send(work(line.recv()))

@@ -5,7 +5,7 @@ import json
 import math
 import threading
 from collections.abc import Iterator, MutableMapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import AwareDatetime, Field
 
@@ -15,12 +15,10 @@ from fulmen_core.clock import system_clock
 from fulmen_core.follower import is_safe
 from fulmen_core.link import Link
 from fulmen_core.messages import Payload
-from fulmen_hub.outputs.settings import HomeAssistant
-from fulmen_hub.outputs.standing import standings
-
-if TYPE_CHECKING:
-    from fulmen_hub.config import HubConfig
-    from fulmen_hub.hub import Hub
+from fulmen_hub.service import HubAccess
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.settings.outputs import HomeAssistant
+from fulmen_hub.status.zones import follow_levels
 
 LEAF = "home_assistant"
 _ENTITIES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -63,7 +61,7 @@ def home_state(state: ZoneState) -> HomeState:
     )
 
 
-def discovery(config: "HubConfig", prefix: str) -> Iterator[tuple[str, str]]:
+def discovery(config: HubConfig, prefix: str) -> Iterator[tuple[str, str]]:
     """Topics and their payloads."""
     for zone in config.zones:
         topic = topics.zone(config.site, zone.name, LEAF)
@@ -84,7 +82,7 @@ def discovery(config: "HubConfig", prefix: str) -> Iterator[tuple[str, str]]:
 
 
 def run(
-    hub: "Hub",
+    hub: HubAccess,
     settings: HomeAssistant,
     problems: MutableMapping[str, str | None],
     stop: threading.Event,
@@ -96,7 +94,7 @@ def run(
     with Link(
         settings, birth, lambda m: restarted.set() if m.payload == b"online" else None
     ) as link:
-        for standing in standings(hub, stop, threading.Event()):
+        for levels in follow_levels(hub, stop, threading.Event()):
             problems["home_assistant"] = link.problem
             if link.problem:
                 continue
@@ -106,7 +104,7 @@ def run(
                 for topic, payload in discovery(hub.config, settings.prefix):
                     link.publish(topic, payload, retain=True)
             now_s = system_clock().mono_s
-            for name, state in standing.zones.items():
+            for name, state in levels.zones.items():
                 gist = (state.level, state.covered, state.drill is not None)
                 last, said_s = said.get(name, (None, -math.inf))
                 if gist != last or now_s - said_s >= STATE_REPEAT_S:

@@ -3,7 +3,7 @@
 import asyncio
 import ipaddress
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pymodbus.constants import ExcCodes
 from pymodbus.server import ModbusTcpServer
@@ -11,11 +11,9 @@ from pymodbus.server.requesthandler import ServerRequestHandler
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from fulmen_hub.outputs.plc import signal_of
-from fulmen_hub.outputs.settings import Modbus
-from fulmen_hub.outputs.standing import standing_of
-
-if TYPE_CHECKING:
-    from fulmen_hub.hub import Hub
+from fulmen_hub.service import HubAccess
+from fulmen_hub.settings.outputs import Modbus
+from fulmen_hub.status.zones import levels_of
 
 REGISTERS_PER_ZONE = 10
 _READ_HOLDING, _READ_INPUT = 3, 4
@@ -38,18 +36,18 @@ class _Connection(ServerRequestHandler):
             self.close()
 
 
-def run(hub: "Hub", settings: Modbus, stop: threading.Event) -> None:
+def run(hub: HubAccess, settings: Modbus, stop: threading.Event) -> None:
     async def fill(
         function: int, _start: int, address: int, count: int, registers: list[int], _written: Any
     ) -> ExcCodes | None:
         """At each request, so that there is no copy to go stale."""
         if function not in (_READ_HOLDING, _READ_INPUT):
             return ExcCodes.ILLEGAL_FUNCTION
-        standing = standing_of(hub)
+        levels = levels_of(hub)
         for place in {
             register // REGISTERS_PER_ZONE for register in range(address, address + count)
         }:
-            values = list(signal_of(standing, settings.zones[place]).model_dump().values())
+            values = list(signal_of(levels, settings.zones[place]).model_dump().values())
             first = place * REGISTERS_PER_ZONE
             registers[first : first + len(values)] = values
         return None

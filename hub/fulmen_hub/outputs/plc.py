@@ -1,7 +1,6 @@
 """A zone as a few small integers, for controllers."""
 
 import threading
-from typing import TYPE_CHECKING
 
 from pydantic import Field
 
@@ -9,10 +8,8 @@ from fulmen_core import topics
 from fulmen_core.alerts import Level
 from fulmen_core.follower import is_safe
 from fulmen_core.messages import Payload
-from fulmen_hub.outputs.standing import Standing, standings
-
-if TYPE_CHECKING:
-    from fulmen_hub.hub import Hub
+from fulmen_hub.service import HubAccess
+from fulmen_hub.status.zones import SiteLevels, follow_levels
 
 # A controller's memory starts as zeros, and that must read as unsafe.
 CODES = {Level.UNKNOWN: 0, Level.CLEAR: 1, Level.WATCH: 2, Level.WARNING: 3}
@@ -30,9 +27,9 @@ class PlcSignal(Payload):
     drill: int = Field(default=0, description="The level being rehearsed, or 0.")
 
 
-def signal_of(standing: Standing, zone: str) -> PlcSignal:
-    counter = int(standing.view.real.mono_s) % COUNTER_WRAP
-    state = standing.zones.get(zone)
+def signal_of(levels: SiteLevels, zone: str) -> PlcSignal:
+    counter = int(levels.view.real.mono_s) % COUNTER_WRAP
+    state = levels.zones.get(zone)
     if state is None:
         return PlcSignal(counter=counter)
     return PlcSignal(
@@ -44,11 +41,11 @@ def signal_of(standing: Standing, zone: str) -> PlcSignal:
     )
 
 
-def run(hub: "Hub", stop: threading.Event) -> None:
+def run(hub: HubAccess, stop: threading.Event) -> None:
     """Publishes each change, the counter's included. A stall is said once, and then nothing."""
     said: dict[str, PlcSignal] = {}
-    for standing in standings(hub, stop, threading.Event()):
-        for zone in standing.zones:
-            signal, topic = signal_of(standing, zone), topics.zone(hub.config.site, zone, "plc")
+    for levels in follow_levels(hub, stop, threading.Event()):
+        for zone in levels.zones:
+            signal, topic = signal_of(levels, zone), topics.zone(hub.config.site, zone, "plc")
             if said.get(zone) != signal and hub.publish(topic, signal.model_dump_json()):
                 said[zone] = signal

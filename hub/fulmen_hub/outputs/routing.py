@@ -12,10 +12,11 @@ from dataclasses import replace
 from fulmen_core.alerts import Level, ZoneState
 from fulmen_core.clock import Instant
 from fulmen_core.follower import is_safe
-from fulmen_hub.outputs.notice import Kind, News
-from fulmen_hub.outputs.settings import OutputSettings, Route
-from fulmen_hub.outputs.standing import Standing
-from fulmen_hub.view import View
+from fulmen_hub.messages.notice import NoticeKind
+from fulmen_hub.outputs.wording import DueNotice
+from fulmen_hub.settings.outputs import OutputSettings, Route
+from fulmen_hub.status.faults import faults_in
+from fulmen_hub.status.zones import SiteLevels
 
 # A target's name and a subject: "zone/<name>", "drill/<name>" or "faults".
 Line = tuple[str, str]
@@ -40,37 +41,37 @@ class Routing:
     def __init__(self, settings: OutputSettings) -> None:
         self._routes, self._lasting_s = settings.routes, settings.lasting_s
         self._uncovered, self._unanswered, self._faulty = (Stopwatches() for _ in range(3))
-        self._faults: News | None = None
+        self._faults: DueNotice | None = None
         self._faults_s = -math.inf
 
     def step(
-        self, standing: Standing, now: Instant, is_open: Callable[[Line], bool]
-    ) -> dict[Line, News]:
+        self, levels: SiteLevels, now: Instant, is_open: Callable[[Line], bool]
+    ) -> dict[Line, DueNotice]:
         """`is_open` says whether a line was last told of something that has not been ended."""
-        zones = standing.zones
+        zones = levels.zones
         self._uncovered.keep((name for name in zones if not zones[name].covered), now.mono_s)
-        self._review_faults(standing, now.mono_s)
-        levels = {
+        self._review_faults(levels, now.mono_s)
+        due = {
             (route.name, f"zone/{state.zone}"): (route, state, news)
-            for route, state in self._followed(standing)
+            for route, state in self._followed(levels)
             if (news := self._level_news(route, state, now.mono_s))
         }
-        if memory := standing.view.memory:
+        if memory := levels.view.memory:
             # What a target was told before the hub forgot may not have been its last word.
-            levels = {
+            due = {
                 line: (route, state, replace(news, key=f"{news.key} {memory}"))
-                for line, (route, state, news) in levels.items()
+                for line, (route, state, news) in due.items()
             }
         self._unanswered.keep(
             (
                 line
-                for line, (_, state, news) in levels.items()
-                if news.kind.is_unsafe and state.zone not in standing.view.acknowledged
+                for line, (_, state, news) in due.items()
+                if news.kind.is_unsafe and state.zone not in levels.view.acknowledged
             ),
             now.mono_s,
         )
         wanted = {}
-        for line, (route, state, news) in levels.items():
+        for line, (route, state, news) in due.items():
             if (
                 route.unacknowledged_s
                 and self._waited_s(line, state, now) >= route.unacknowledged_s
@@ -78,29 +79,31 @@ class Routing:
                 wanted[line] = replace(news, escalated=True)
             elif not route.unacknowledged_s or is_open(line) or news.kind.is_ending:
                 wanted[line] = news
-        for route, state in self._followed(standing):
+        for route, state in self._followed(levels):
             if route.drills and not route.unacknowledged_s:
                 wanted[route.name, f"drill/{state.zone}"] = _drill_news(route, state)
         if self._faults:
             wanted |= {(r.name, "faults"): self._faults for r in self._routes if r.faults}
         return wanted
 
-    def _followed(self, standing: Standing) -> Iterator[tuple[Route, ZoneState]]:
+    def _followed(self, levels: SiteLevels) -> Iterator[tuple[Route, ZoneState]]:
         for route in self._routes:
-            for name in standing.zones if route.zones is None else route.zones:
-                if name in standing.zones:
-                    yield route, standing.zones[name]
+            for name in levels.zones if route.zones is None else route.zones:
+                if name in levels.zones:
+                    yield route, levels.zones[name]
 
-    def _level_news(self, route: Route, state: ZoneState, now_s: float) -> News | None:
+    def _level_news(self, route: Route, state: ZoneState, now_s: float) -> DueNotice | None:
         """None leaves the target with what it was last told."""
         blind = self._uncovered.held_s(state.zone, now_s) >= self._lasting_s
         if state.level.rank >= Level(route.from_level).rank:
             # A watch that loses its coverage might never turn into a warning, so that is news.
             mark = " uncovered" if blind and state.level is Level.WATCH else ""
-            return News(Kind(state.level), f"{state.level} {state.since.timestamp()}{mark}", state)
+            return DueNotice(
+                NoticeKind(state.level), f"{state.level} {state.since.timestamp()}{mark}", state
+            )
         if is_safe(state.level, state.covered):
-            return News(Kind.CLEAR, Kind.CLEAR, state)
-        return News(Kind.UNKNOWN, Kind.UNKNOWN, state) if blind else None
+            return DueNotice(NoticeKind.CLEAR, NoticeKind.CLEAR, state)
+        return DueNotice(NoticeKind.UNKNOWN, NoticeKind.UNKNOWN, state) if blind else None
 
     def _waited_s(self, line: Line, state: ZoneState, now: Instant) -> float:
         """Unacknowledged. The wall clock counts too, so that a restart cannot put it off."""
@@ -109,12 +112,12 @@ class Routing:
             return max(waited_s, now.wall_s - state.since.timestamp())
         return waited_s
 
-    def _review_faults(self, standing: Standing, now_s: float) -> None:
+    def _review_faults(self, levels: SiteLevels, now_s: float) -> None:
         if now_s - self._faults_s < FAULTS_EVERY_S:
             return
         self._faults_s = now_s
-        faults = dict(faults_in(standing.view))
-        if not standing.live:
+        faults = dict(faults_in(levels.view))
+        if not levels.live:
             faults["rules"] = "have stalled"
         # "" times this hub's watch, so that a restart does not pass for a repair.
         self._faulty.keep(["", *faults], now_s)
@@ -127,26 +130,14 @@ class Routing:
         }
         if lasting:
             key = hashlib.sha256(repr(sorted(lasting)).encode()).hexdigest()[:16]
-            self._faults = News(Kind.FAULTS, key, lasting)
+            self._faults = DueNotice(NoticeKind.FAULTS, key, lasting)
         else:
-            self._faults = None if faults else News(Kind.MENDED, Kind.MENDED, {})
+            self._faults = None if faults else DueNotice(NoticeKind.MENDED, NoticeKind.MENDED, {})
 
 
-def _drill_news(route: Route, state: ZoneState) -> News:
+def _drill_news(route: Route, state: ZoneState) -> DueNotice:
     if state.drill and state.drill.level.rank >= Level(route.from_level).rank:
-        return News(Kind.DRILL, f"{state.drill.level} {state.drill.until.timestamp()}", state)
-    return News(Kind.DRILL_OVER, Kind.DRILL_OVER, state)
-
-
-def faults_in(view: View) -> Iterator[tuple[str, str]]:
-    """The hub's, and those of every station and feed that is in service."""
-    yield from view.faults.items()
-    out = view.out_of_service_until_s
-    for name, station in view.stations.items():
-        for part, problem in station.problems.items():
-            sensor = "mill" if part == "coverage" else part
-            if name not in out and f"{name}/{sensor}" not in out:
-                yield f"{name}/{part}", problem
-    for name, feed in view.feeds.items():
-        if feed.problem and name not in out:
-            yield name, feed.problem
+        return DueNotice(
+            NoticeKind.DRILL, f"{state.drill.level} {state.drill.until.timestamp()}", state
+        )
+    return DueNotice(NoticeKind.DRILL_OVER, NoticeKind.DRILL_OVER, state)

@@ -9,16 +9,16 @@ from functools import cache
 import httpx
 from pydantic import SecretStr
 
-from fulmen_hub.outputs.notice import Kind, Notice
-from fulmen_hub.outputs.settings import Recipient, Route, Webhook, apprise_for
+from fulmen_hub.messages.notice import Notice, NoticeKind
+from fulmen_hub.settings.outputs import Recipient, Route, Webhook, apprise_for
 
 TIMEOUT_S = 5.0
 _APPRISE_TYPES = {
-    Kind.WARNING: "failure",
-    Kind.WATCH: "warning",
-    Kind.UNKNOWN: "warning",
-    Kind.FAULTS: "warning",
-    Kind.CLEAR: "success",
+    NoticeKind.WARNING: "failure",
+    NoticeKind.WATCH: "warning",
+    NoticeKind.UNKNOWN: "warning",
+    NoticeKind.FAULTS: "warning",
+    NoticeKind.CLEAR: "success",
 }
 # Loading them costs more than a whole request.
 _authorities = cache(httpx.create_ssl_context)

@@ -3,7 +3,6 @@
 import contextlib
 import threading
 from collections.abc import Callable, MutableMapping
-from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
@@ -11,19 +10,17 @@ from fulmen_core.alerts import STATE_LIFETIME_S
 from fulmen_core.clock import system_clock, to_datetime
 from fulmen_core.link import Link, Received
 from fulmen_core.siren import SirenStatus, Sounded, status_topic
-from fulmen_hub.outputs.notice import Kind, Notice
-from fulmen_hub.outputs.record import Delivery, Status
-from fulmen_hub.outputs.standing import LOOK_EVERY_S
-
-if TYPE_CHECKING:
-    from fulmen_hub.hub import Hub
+from fulmen_hub.messages.notice import Notice, NoticeKind
+from fulmen_hub.service import HubAccess
+from fulmen_hub.status.zones import LOOK_EVERY_S
+from fulmen_hub.store.deliveries import Delivery, DeliveryStatus
 
 SILENT_S = 2 * STATE_LIFETIME_S
 _TITLES = {"alarm": "Horn: take shelter", "drill": "Horn: DRILL", "all_clear": "Horn: all clear"}
 
 
 def run(
-    hub: "Hub",
+    hub: HubAccess,
     keep: Callable[[Delivery], None],
     problems: MutableMapping[str, str | None],
     stop: threading.Event,
@@ -61,11 +58,11 @@ def _delivery(site: str, name: str, zone: str, sounded: Sounded, wall_s: float) 
         id=f"{name}/{sounded.id}",
         site=site,
         zone=zone,
-        kind=Kind.SOUNDED,
+        kind=NoticeKind.SOUNDED,
         time=to_datetime(began_s),
         title=_TITLES[sounded.signal],
         text=f"Siren {name} reports that it switched its horn on.",
     )
     return Delivery(
-        name, f"zone/{zone}", "siren", sounded.signal, notice, Status.DELIVERED, 1, began_s
+        name, f"zone/{zone}", "siren", sounded.signal, notice, DeliveryStatus.DELIVERED, 1, began_s
     )

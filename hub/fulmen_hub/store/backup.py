@@ -4,7 +4,6 @@ The zip holds `rows.db`, an SQLite database with the usual schema, and `files/`.
 """
 
 import contextlib
-import os
 import tempfile
 import zipfile
 import zlib
@@ -13,13 +12,13 @@ from pathlib import Path
 from sqlalchemy import Connection, select, update
 
 from fulmen_core.errors import InputError
-from fulmen_hub.config import HubConfig
-from fulmen_hub.inputs import Snapshot
-from fulmen_hub.outputs import record
-from fulmen_hub.store import schema
-from fulmen_hub.store.batch import SNAPSHOT, write_note
+from fulmen_core.files import replace_durably, replacing
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store import deliveries, schema
+from fulmen_hub.store.batch import CHECKPOINT, write_note
 from fulmen_hub.store.database import opened
-from fulmen_hub.store.queries import read_snapshot
+from fulmen_hub.store.queries import read_checkpoint
 
 _ROWS, _FILES = "rows.db", "files"
 _ROWS_AT_ONCE = 5000
@@ -34,7 +33,7 @@ def back_up(config: HubConfig, archive: Path) -> int:
     archive.parent.mkdir(parents=True, exist_ok=True)
     files = [path for path in sorted(config.state_dir.rglob("*")) if path.is_file()]
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
-        rows, draft = Path(scratch, _ROWS), Path(scratch, "draft")
+        rows = Path(scratch, _ROWS)
         with (
             opened(config.database_url) as source,
             opened(f"sqlite:///{rows}", create=True) as target,
@@ -46,20 +45,16 @@ def back_up(config: HubConfig, archive: Path) -> int:
             count = _copy(source, target, config.site)
         if not count:
             raise InputError(f"database: holds nothing of {config.site}; has the hub run?")
-        draft.touch(mode=0o600)
-        with draft.open("wb") as file:
-            with zipfile.ZipFile(
-                file, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
-            ) as zipped:
-                zipped.write(rows, _ROWS)
-                for path in files:
-                    # The hub prunes old frames and clips meanwhile.
-                    with contextlib.suppress(FileNotFoundError):
-                        if path.name not in _NOT_KEPT:
-                            zipped.write(path, _FILES / path.relative_to(config.state_dir))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.rename(archive)
+        with (
+            replacing(archive, private=True) as draft,
+            zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as zipped,
+        ):
+            zipped.write(rows, _ROWS)
+            for path in files:
+                # The hub prunes old frames and clips meanwhile.
+                with contextlib.suppress(FileNotFoundError):
+                    if path.name not in _NOT_KEPT:
+                        zipped.write(path, _FILES / path.relative_to(config.state_dir))
     return count
 
 
@@ -79,7 +74,7 @@ def restore(config: HubConfig, archive: Path) -> int:
                     raise InputError(f"database: has data of {site}; restore into an empty one")
                 count = _copy(source, target, site)
                 _forget_all_clears(target, site)
-        files.replace(state_dir)
+        replace_durably(files, state_dir)
     return count
 
 
@@ -121,11 +116,16 @@ def _unpack(archive: Path, folder: Path) -> tuple[Path, Path]:
 
 def _forget_all_clears(connection: Connection, site: str) -> None:
     """Triggers since the backup are unknown, so every zone waits a dwell. Its holds still stand."""
-    saved = read_snapshot(connection, site) or Snapshot()
+    saved = read_checkpoint(connection, site) or Checkpoint()
     saved.forgotten = "the hub was restored from a backup"
-    write_note(connection, site, SNAPSHOT, saved.model_dump_json())
+    write_note(connection, site, CHECKPOINT, saved.model_dump_json())
     # A message that was still to be sent may be an all-clear.
-    unsent = (record.table.c.site == site, record.table.c.status == record.Status.PENDING.value)
+    unsent = (
+        schema.deliveries.c.site == site,
+        schema.deliveries.c.status == deliveries.DeliveryStatus.PENDING.value,
+    )
     connection.execute(
-        update(record.table).where(*unsent).values(status=record.Status.SUPERSEDED.value)
+        update(schema.deliveries)
+        .where(*unsent)
+        .values(status=deliveries.DeliveryStatus.SUPERSEDED.value)
     )

@@ -11,13 +11,14 @@ from fulmen_core.alerts import ZoneEvent
 from fulmen_core.messages import Detection, Readings
 from fulmen_core.quality import Quality
 from fulmen_core.ranges import Ranges
-from fulmen_hub.actions import Action
-from fulmen_hub.inputs import RECORDED, Recorded, Snapshot, Unreadable
-from fulmen_hub.site import Outputs
+from fulmen_hub.messages.actions import Action
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.messages.inputs import RECORDED, Recorded, Unreadable
+from fulmen_hub.messages.step import StepResult
 from fulmen_hub.store import schema
 from fulmen_hub.store.database import insert
 
-SNAPSHOT = "snapshot"
+CHECKPOINT = "snapshot"
 MOST_SET_ASIDE = 100
 MOST_RECORDED = 50_000
 _KINDS = {kind: name for name, kind in RECORDED.items()}
@@ -32,9 +33,9 @@ class Batch:
     recorded: list[tuple[float, Recorded]] = field(default_factory=list)
     unreadable: list[tuple[float, Unreadable]] = field(default_factory=list)
     events: list[ZoneEvent] = field(default_factory=list)
-    snapshot: Snapshot | None = None
+    checkpoint: Checkpoint | None = None
 
-    def add(self, outputs: Outputs) -> None:
+    def add(self, outputs: StepResult) -> None:
         known_s = outputs.now.wall_s
         self.measured += ((known_s, message) for message in outputs.measured)
         self.recorded += ((known_s, item) for item in outputs.recorded)
@@ -50,7 +51,7 @@ class Batch:
             self.recorded[:-MOST_RECORDED] = [one for one in dropped if isinstance(one[1], Action)]
         self.unreadable = (self.unreadable + later.unreadable)[:MOST_SET_ASIDE]
         self.events += later.events
-        self.snapshot = later.snapshot or self.snapshot
+        self.checkpoint = later.checkpoint or self.checkpoint
 
     def acks(self) -> dict[str, dict[str, list[tuple[int, int]]]]:
         """By station and boot."""
@@ -71,8 +72,8 @@ class Batch:
         ):
             if values := [row | {"site": site} for row in rows]:
                 connection.execute(insert(connection, table).on_conflict_do_nothing(), values)
-        if self.snapshot:
-            write_note(connection, site, SNAPSHOT, self.snapshot.model_dump_json())
+        if self.checkpoint:
+            write_note(connection, site, CHECKPOINT, self.checkpoint.model_dump_json())
 
     def _measured_rows(self, kind: type[Readings | Detection]) -> Iterator[dict[str, Any]]:
         for known_s, message in self.measured:

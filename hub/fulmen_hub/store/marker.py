@@ -10,8 +10,8 @@ import os
 import threading
 from pathlib import Path
 
-from fulmen_hub.config import HubConfig
-from fulmen_hub.inputs import Snapshot
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.settings.hub import HubConfig
 
 # A hub that was silent for longer, and did not stop in order, may have run on with a dead disk.
 LONGEST_CRASH_S = 60.0
@@ -30,7 +30,7 @@ class SaveMarker:
         self._left_unsaved = not all(len(text) == _DIGITS and text.isdigit() for text in found)
         self.seq = 0 if self._left_unsaved else max(map(int, found), default=0)
 
-    def why_forgotten(self, saved: Snapshot | None, wall_s: float) -> str | None:
+    def why_forgotten(self, saved: Checkpoint | None, wall_s: float) -> str | None:
         """Why `saved` may lack an operator's report, going by the marker as it was at the start."""
         if saved is None:
             return "the hub's database was lost" if self._ran_before else None

@@ -8,9 +8,10 @@ from sqlalchemy import Connection, Table, select
 
 from fulmen_core.alerts import ZoneEvent
 from fulmen_core.messages import Detection, Readings
-from fulmen_hub.inputs import RECORDED, Recorded, Snapshot
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.messages.inputs import RECORDED, Recorded
 from fulmen_hub.store import schema
-from fulmen_hub.store.batch import SNAPSHOT
+from fulmen_hub.store.batch import CHECKPOINT
 
 # The year 3000, which both databases can hold.
 END_OF_TIME_S = 32_503_680_000.0
@@ -23,13 +24,13 @@ def read_note(connection: Connection, site: str, name: str) -> str | None:
     return payload
 
 
-def read_snapshot(connection: Connection, site: str) -> Snapshot | None:
+def read_checkpoint(connection: Connection, site: str) -> Checkpoint | None:
     """None if the site has never stored one."""
-    payload = read_note(connection, site, SNAPSHOT)
+    payload = read_note(connection, site, CHECKPOINT)
     try:
-        return None if payload is None else Snapshot.model_validate_json(payload)
+        return None if payload is None else Checkpoint.model_validate_json(payload)
     except ValidationError:
-        return Snapshot(forgotten="the hub's saved state cannot be read")
+        return Checkpoint(forgotten="the hub's saved state cannot be read")
 
 
 def alerts(

@@ -5,11 +5,9 @@ before a watch or warning to an hour after it is kept whole, for good, and so ar
 operators' actions. Age is the time that the hub has run since, so a wrong clock deletes nothing.
 """
 
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection, Engine, delete, func, select
@@ -17,59 +15,26 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from fulmen_core.alerts import Level
 from fulmen_core.clock import Instant
-from fulmen_hub.config import Retention
-from fulmen_hub.inputs import Fault, Snapshot
+from fulmen_core.ranges import Span
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.settings.hub import Retention
 from fulmen_hub.store import schema
 from fulmen_hub.store.batch import write_note
 from fulmen_hub.store.database import insert
-from fulmen_hub.store.queries import END_OF_TIME_S, read_note, read_snapshot
-from fulmen_hub.store.run_log import DAY_S, STEP_S, Period, RunLog
-
-if TYPE_CHECKING:
-    from fulmen_hub.hub import Hub
+from fulmen_hub.store.queries import END_OF_TIME_S, read_checkpoint, read_note
+from fulmen_hub.store.run_log import DAY_S, RunLog
 
 AROUND_ALARM_S = 3600.0
 # How long an alarm is taken to have lasted when no alert ends it.
 UNENDED_ALARM_S = 12 * 3600.0
-LOG_EVERY_S = 60.0
-EVERY_S = 600.0
 # One transaction's share, so that the writer never waits long.
 SLICE_S = 60.0
 _HOUR_S = 3600.0
 _RUN_LOG, _THINNED = "run_log", "thinned_periods"
-_PERIODS = TypeAdapter(list[Period])
+_PERIODS = TypeAdapter(list[Span])
 
 
-def run(hub: "Hub", stop: threading.Event) -> None:
-    while not hub.store_opened.is_set():
-        if stop.wait(0.1):
-            return
-    site = hub.config.site
-    logged = now = hub.clock()
-    due_s = now.mono_s + LOG_EVERY_S
-
-    def interrupted() -> bool:
-        # Rows written after the clock steps, or long after `now`, are not in the log yet.
-        later = hub.clock()
-        stepped = abs(later.wall_s - now.wall_of(later.mono_s)) > STEP_S
-        return stepped or later.mono_s - now.mono_s > EVERY_S or stop.wait(0.01)
-
-    while True:
-        now = hub.clock()
-        # The writer reports a database that is down.
-        if run_log := _log_running(hub.engine, site, logged, now):
-            logged = now
-            hub.submit(Fault("date", run_log.problem))
-            if now.mono_s >= due_s:
-                due_s = now.mono_s + EVERY_S
-                thin(hub.engine, site, hub.config.retention, now.wall_s, run_log, interrupted)
-        if stop.wait(LOG_EVERY_S):
-            break
-    if not hub.problem:
-        _log_running(hub.engine, site, logged, hub.clock())
-
-
-def _log_running(engine: Engine, site: str, since: Instant, now: Instant) -> RunLog | None:
+def log_running(engine: Engine, site: str, since: Instant, now: Instant) -> RunLog | None:
     try:
         with engine.begin() as connection:
             try:
@@ -95,7 +60,7 @@ def thin(
     run_log = run_log or RunLog().after(0.0, now_s)
     recent = run_log.recent(retention.full_rate_s)
     with engine.begin() as connection:
-        saved = read_snapshot(connection, site)
+        saved = read_checkpoint(connection, site)
         # A clock that was set back writes new rows into periods that were thinned before.
         thinned = _outside([*_outside(_read_thinned(connection, site)), *recent])
         write_note(connection, site, _THINNED, _PERIODS.dump_json(thinned).decode())
@@ -126,7 +91,7 @@ def thin(
                 return
 
 
-def _outside(periods: Iterable[Period]) -> list[Period]:
+def _outside(periods: Iterable[Span]) -> list[Span]:
     """The whole slices that none of `periods` touches, in order."""
     found, from_s = [], 0.0
     for start_s, end_s in [*sorted(periods), (END_OF_TIME_S, END_OF_TIME_S)]:
@@ -137,14 +102,14 @@ def _outside(periods: Iterable[Period]) -> list[Period]:
     return found
 
 
-def _read_thinned(connection: Connection, site: str) -> list[Period]:
+def _read_thinned(connection: Connection, site: str) -> list[Span]:
     try:
         return _PERIODS.validate_json(read_note(connection, site, _THINNED) or "[]")
     except ValidationError:
         return []
 
 
-def _stored_periods(connection: Connection, site: str) -> Iterator[Period]:
+def _stored_periods(connection: Connection, site: str) -> Iterator[Span]:
     """The unbroken runs of data, from the first hour of each to the start of its last."""
     for time in (schema.minutes.c.start, schema.set_aside.c.known_at):
         if last_s := connection.scalar(select(func.max(time)).where(time.table.c.site == site)):
@@ -209,7 +174,7 @@ def _summarise(connection: Connection, site: str, start_s: float) -> None:
 
 
 def _near_alarm(
-    connection: Connection, site: str, start_s: float, saved: Snapshot | None, now_s: float
+    connection: Connection, site: str, start_s: float, saved: Checkpoint | None, now_s: float
 ) -> bool:
     alerts = schema.alerts
     from_s, to_s = start_s - AROUND_ALARM_S, start_s + SLICE_S + AROUND_ALARM_S

@@ -11,6 +11,7 @@ from itertools import pairwise
 from pydantic import BaseModel, ConfigDict
 
 from fulmen_core.clock import iso
+from fulmen_core.ranges import Span
 
 DAY_S = 86_400.0
 # A clock that moves further than this against the running time starts a new stretch.
@@ -20,8 +21,6 @@ UNLOGGED_S = 3600.0
 MOST_STRETCHES = 200
 # Longer than a closed season, and shorter than a clock that has the wrong year.
 LONGEST_SHUTDOWN_S = 300 * DAY_S
-
-Period = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class RunLog(BaseModel):
     stretches: tuple[Stretch, ...] = ()
 
     @classmethod
-    def of_data(cls, periods: Iterable[Period]) -> "RunLog":
+    def of_data(cls, periods: Iterable[Span]) -> "RunLog":
         """For data with no log. Any of its unbroken periods may be the one last written."""
         longest_first = sorted(periods, key=lambda period: period[0] - period[1])
         return cls(stretches=tuple(Stretch(end, 0.0, 0.0, end, end) for _, end in longest_first))
@@ -68,7 +67,7 @@ class RunLog(BaseModel):
             stretches = [*_few(stretches), present]
         return RunLog(run_s=run_s, stretches=tuple(stretches))
 
-    def recent(self, keep_s: float) -> list[Period]:
+    def recent(self, keep_s: float) -> list[Span]:
         """The wall times that rows from the last `keep_s` of running may carry."""
         since_s, periods = self.run_s - keep_s, []
         for stretch in self.stretches:

@@ -124,11 +124,34 @@ set_aside = Table(
     Column("payload", LargeBinary, nullable=False),
 )
 
-# The site's snapshot, each version of a zone's settings, and other single values, by name.
+# The site's checkpoint, each version of a zone's settings, and other single values, by name.
 notes = Table(
     "notes",
     metadata,
     Column("site", String, primary_key=True),
     Column("name", String, primary_key=True),
     Column("payload", Text, nullable=False),
+)
+
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    row_id(),
+    Column("site", String, nullable=False),
+    Column("notice", String, nullable=False),
+    Column("zone", String),
+    Column("queued_at", Time, nullable=False),
+    Column("target", String, nullable=False),
+    Column("subject", String, nullable=False),
+    Column("channel", String, nullable=False),
+    Column("key", String, nullable=False),
+    Column("status", String, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("finished_at", Time),
+    Column("problem", Text),
+    Column("payload", Text, nullable=False),
+    Index("deliveries_once", "site", "notice", unique=True),
+    Index("deliveries_by_time", "site", "queued_at"),
+    Index("deliveries_by_line", "site", "target", "subject", "id"),
 )

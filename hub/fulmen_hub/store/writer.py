@@ -1,27 +1,33 @@
 """The thread that commits batches, so that the rules never wait for the database."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
 
 from sqlalchemy import Engine
+from sqlalchemy.exc import SQLAlchemyError
 
-from fulmen_hub.actions import Action
-from fulmen_hub.config import HubConfig
-from fulmen_hub.inputs import Recorded, Snapshot
+from fulmen_core.errors import InputError
+from fulmen_hub.messages.actions import Action
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.messages.inputs import Recorded
+from fulmen_hub.messages.view import STRIKE_MEMORY_S
+from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.batch import Batch, write_note
 from fulmen_hub.store.database import cause, migrate
 from fulmen_hub.store.marker import SaveMarker
-from fulmen_hub.store.queries import read_snapshot, recorded
-from fulmen_hub.view import STRIKE_MEMORY_S
+from fulmen_hub.store.queries import read_checkpoint, recorded
+
+log = logging.getLogger(__name__)
 
 HUNG_S = 5.0
 RETRY_S = 0.5
 MOST_WAITING = 50_000
 
 
-class Writer:
-    """`restore` first gets the last snapshot and its strikes, and `committed` then each batch.
+class StoreWriter:
+    """`restore` first gets the last checkpoint and its strikes, and `committed` then each batch.
 
     A station's messages that cannot be stored are let go: it has had no ack, and sends them again.
     """
@@ -31,7 +37,7 @@ class Writer:
         engine: Engine,
         config: HubConfig,
         marker: SaveMarker,
-        restore: Callable[[Snapshot | None, Sequence[Recorded]], None],
+        restore: Callable[[Checkpoint | None, Sequence[Recorded]], None],
         committed: Callable[[Batch], None],
     ) -> None:
         self._engine, self._config, self._marker = engine, config, marker
@@ -40,7 +46,7 @@ class Writer:
         self._waiting = Batch()
         self._busy_since_s: float | None = None
         self._error: str | None = "has not been opened yet"
-        # Whether nobody else can have written the snapshot since this writer read it.
+        # Whether nobody else can have written the checkpoint since this writer read it.
         self._current = False
         self._own_seq: int | None = None
         self.opened = threading.Event()
@@ -79,19 +85,23 @@ class Writer:
                     self._open()
                 self._error = None
             except Exception as error:
-                self._error = f"cannot be written: {cause(error)}"
+                problem = f"cannot be written: {cause(error)}"
+                if problem != self._error:
+                    outside = isinstance(error, SQLAlchemyError | OSError | InputError)
+                    log.log(logging.DEBUG if outside else logging.ERROR, problem, exc_info=True)
+                self._error = problem
                 stop.wait(RETRY_S)
             self._busy_since_s = None
             with self._changed:
-                if not (last or self._error or self._waiting.snapshot):
+                if not (last or self._error or self._waiting.checkpoint):
                     self._changed.wait(RETRY_S)
 
     def _open(self) -> None:
         site = self._config.site
         migrate(self._engine)
         with self._engine.begin() as connection:
-            found = read_snapshot(connection, site)
-            saved = found or Snapshot()
+            found = read_checkpoint(connection, site)
+            saved = found or Checkpoint()
             recent = recorded(connection, site, saved.wall_s - STRIKE_MEMORY_S, kinds=["strikes"])
             strikes = [report for _, report in recent] if saved.wall_s else []
             for zone in self._config.zones:
@@ -101,16 +111,16 @@ class Writer:
         if saved.seq != self._own_seq:
             self._own_seq = saved.seq
             with self._changed:
-                self._waiting.snapshot = None
+                self._waiting.checkpoint = None
             self._restore(found, strikes)
         self._current = True
         self.opened.set()
 
     def _commit(self) -> None:
         with self._changed:
-            if self._waiting.snapshot is None:
+            if self._waiting.checkpoint is None:
                 return
-            seq = self._waiting.snapshot.seq
+            seq = self._waiting.checkpoint.seq
             batch, self._waiting = self._waiting, Batch()
         try:
             with self._engine.begin() as connection:

@@ -13,7 +13,7 @@ from fulmen_models.scoring.probability import Ranking
 
 DRAWS = 500
 
-Storm = TypeVar("Storm")
+S = TypeVar("S")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class Estimate:
         return value if math.isnan(self.low) else f"{value} ({low} to {high})"
 
 
-def bootstrap(storms: Sequence[Storm], statistic: Callable[[Sequence[Storm]], float]) -> Estimate:
+def bootstrap(storms: Sequence[S], statistic: Callable[[Sequence[S]], float]) -> Estimate:
     """Percentile interval. Draws on which the statistic is undefined are left out.
 
     To compare two methods, give each storm both results and return their difference.

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fulmen_core.geometry import Floats
-from fulmen_models.features.charges import ground_field_v_per_m
+from fulmen_models.physics.charges import ground_field_v_per_m
 
 # Stages, as shares of a cell's life. The cloud grows for a quarter of it before it holds charge.
 CHARGED = (0.25, 0.95)

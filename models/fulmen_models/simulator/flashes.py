@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fulmen_core.geometry import Floats
-from fulmen_models.features.charges import ground_field_v_per_m
+from fulmen_models.physics.charges import ground_field_v_per_m
 from fulmen_models.simulator.cells import Cell
 
 # A step rises in tenths of a second and recovers in tens of seconds, as in the INAOE storm. The

@@ -11,7 +11,7 @@ from fulmen_models.simulator.weather import Weather
 
 
 @dataclass(frozen=True, slots=True)
-class Fault:
+class MillFault:
     """`dead` reads NaN, `stuck` holds its last value and `drifted` reads a quarter of the field."""
 
     kind: Literal["dead", "stuck", "drifted"]
@@ -20,14 +20,14 @@ class Fault:
 
 
 @dataclass(frozen=True, slots=True)
-class Mill:
+class SimulatedMill:
     """By default it has the noise and the 10 V/m resolution of the EFM-100 at INAOE."""
 
     place: Place
     gain: float = 1.0
     noise_v_per_m: float = 4.0
     resolution_v_per_m: float = 10.0
-    faults: tuple[Fault, ...] = ()
+    faults: tuple[MillFault, ...] = ()
 
     def read(self, weather: Weather, time_s: Floats, rng: np.random.Generator) -> Floats:
         field = self.gain * weather.field_v_per_m(self.place, time_s)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import ndimage
 
 from fulmen_core.geometry import Floats
-from fulmen_models.data.frames import Image
-from fulmen_models.data.grid import Grid
+from fulmen_models.readers.frames import Image
+from fulmen_models.readers.grid import Grid
 from fulmen_models.simulator.cells import Cell
 
 # A 6 km shower peaks at 37 dBZ and a 13 km storm at 56.

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from fulmen_core.geometry import Place
-from fulmen_models.data.frames import Image, SiteFrame
-from fulmen_models.data.grid import Grid
-from fulmen_models.features import echo, outlook
-from fulmen_models.features.nowcast import CELL_KM
-from fulmen_models.features.scene import Scene
+from fulmen_models.echo import features as echo
+from fulmen_models.gridded.scene import Scene
+from fulmen_models.nowcast.features import CELL_KM
+from fulmen_models.outlook import features as outlook
+from fulmen_models.readers.frames import Image, SiteFrame
+from fulmen_models.readers.grid import Grid
 from fulmen_models.simulator.cells import Cell
 from fulmen_models.simulator.radar import reflectivity_dbz
 from fulmen_models.simulator.scenarios import random_weather

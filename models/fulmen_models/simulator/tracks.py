@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fulmen_models.features.spectra import Floats
+from fulmen_models.signals.spectra import Signal32
 
 Wave = NDArray[np.float64]
 
@@ -33,7 +33,7 @@ class Track:
         """Whether there is more than background in this time."""
         return bool(self._during(start_s, end_s))
 
-    def read(self, start_s: float, count: int) -> Floats:
+    def read(self, start_s: float, count: int) -> Signal32:
         """`count` samples, clipped at full scale. The background repeats."""
         first = round(start_s * self.rate_hz)
         offset = first % len(self._background)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fulmen_core.geometry import Floats, Place, Plane
-from fulmen_models.data.records import Strikes
+from fulmen_models.readers.records import Strikes
 from fulmen_models.simulator.cells import Cell
 from fulmen_models.simulator.flashes import Flashes, draw_flashes
 

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 from scipy.io import netcdf_file
 
 from fulmen_core.clock import to_datetime
-from fulmen_models.data.atmosphere import Atmosphere
-from fulmen_models.data.grid import Grid
+from fulmen_models.physics.atmosphere import Atmosphere
+from fulmen_models.readers.grid import Grid
 
 _WRF_TIME = "%Y-%m-%d_%H:%M:%S"
 

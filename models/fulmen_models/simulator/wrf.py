@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fulmen_models.data.atmosphere import Atmosphere, lpi
-from fulmen_models.data.frames import Image
-from fulmen_models.data.grid import Grid
+from fulmen_models.physics.atmosphere import Atmosphere, lpi
+from fulmen_models.readers.frames import Image
+from fulmen_models.readers.grid import Grid
 from fulmen_models.simulator.cells import Cell
 from fulmen_models.simulator.radar import footprint
 

@@ -3,14 +3,14 @@ import re
 import pytest
 
 from fulmen_hub.console.accounts import Role
-from fulmen_hub.console.routes import earlier, machines, now, pages, people
+from fulmen_hub.console.routes import accounts, history, live, monitoring, pages
 from support.console import PASSWORD, ConsoleHub
 from support.needs import ROOT
 from support.servers import Mosquitto
 
 ROUTES = [
     (method, route.path)
-    for routes in (now, earlier, people, machines, pages)
+    for routes in (live, history, accounts, monitoring, pages)
     for route in routes.router.routes
     for method in route.methods
 ]

@@ -8,7 +8,7 @@ from fulmen_core import topics
 from fulmen_core.clock import system_clock, to_datetime
 from fulmen_core.link import Broker, Link
 from fulmen_hub.console.accounts import Accounts, Role
-from fulmen_hub.forecast.message import ZoneForecast
+from fulmen_hub.messages.forecast import ZoneForecast
 from support.command import FULMEN
 from support.console import MARKUP, PASSWORD, ConsoleHub
 from support.needs import ROOT, program

@@ -4,11 +4,11 @@ import pytest
 
 from fulmen_core.clock import to_datetime
 from fulmen_core.strikes import Strike, StrikeReport
-from fulmen_hub.console.history import Period
 from fulmen_hub.console.report import report
 from fulmen_hub.console.strikes import rows_of
-from fulmen_hub.inputs import FromFeed
+from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.store.database import open_database
+from fulmen_hub.store.history import Period
 from support.console import ConsoleHub
 from support.servers import wait_for
 from support.sites import EPOCH_S, at, hub_config
@@ -27,7 +27,7 @@ def test_a_flash_is_one_row_at_its_centre_and_as_near_as_its_nearest_point():
 def test_a_report_counts_a_repeated_flash_once_within_the_radius(tmp_path, mosquitto):
     with ConsoleHub(tmp_path, mosquitto) as site:
         flash = long_flash(site.now_s)
-        site.step(FromFeed(feed="net", report=StrikeReport(strikes=[flash, flash])))
+        site.step(CheckedReport(feed="net", report=StrikeReport(strikes=[flash, flash])))
         site.minutes(1)
         engine = open_database(site.config.database_url)
 

@@ -121,7 +121,7 @@ def test_bad_questions_are_explained(site, what, query, cause):
 def test_an_endless_query_is_stopped_and_frees_the_reader(database_url, monkeypatch):
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n"
     engine = open_database(database_url)
-    with contextlib.closing(archive.Archive(engine)) as reader, ThreadPoolExecutor(1) as pool:
+    with contextlib.closing(archive.HistoryReader(engine)) as reader, ThreadPoolExecutor(1) as pool:
 
         def read(query):
             return pool.submit(asyncio.run, reader.read(lambda db: db.scalar(text(query)))).result()

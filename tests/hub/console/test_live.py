@@ -13,14 +13,14 @@ from fulmen_core.clips import ClipFolder
 from fulmen_core.clock import to_datetime
 from fulmen_core.messages import Detection
 from fulmen_core.strikes import Strike
-from fulmen_hub.console.picture import Painter
+from fulmen_hub.console.map_layers import MapBuilder
 from fulmen_hub.console.strikes import StrikeLog
-from fulmen_hub.feeds.frames import FrameFolder
 from fulmen_hub.forecast.forecaster import save_grid
-from fulmen_hub.forecast.message import ZoneForecast
-from fulmen_hub.forecast.settings import site_grid
-from fulmen_models.data.frames import SiteFrame
-from fulmen_models.runtime.forecast import Forecast
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.settings.forecast import site_grid
+from fulmen_hub.store.frames import FrameFolder
+from fulmen_models.gridded.forecast import Forecast
+from fulmen_models.readers.frames import SiteFrame
 from support.console import PASSWORD, ConsoleHub
 from support.servers import free_port, listening, wait_for
 from support.sites import EPOCH_S, at, hub_config
@@ -166,8 +166,8 @@ def test_radar_and_forecast_lie_where_they_belong_and_only_while_fresh(tmp_path)
     radar = SiteFrame(EPOCH_S, EPOCH_S, {"dbz": 55 * storm})
     FrameFolder(config.state_dir / "frames", grid).add("radar", radar, EPOCH_S, 1200)
     save_grid(config, Forecast("nowcast", grid, EPOCH_S, [1800], storm[None], (), ()))
-    painter = Painter(config)
-    early, fresh, stale = (painter.paint(EPOCH_S + s, {}, {}, None, []) for s in (-60, 60, 1300))
+    painter = MapBuilder(config)
+    early, fresh, stale = (painter.build(EPOCH_S + s, {}, {}, None, []) for s in (-60, 60, 1300))
     assert early.layers == stale.layers == {}
     for name, strongest in (("radar", 50), ("forecast", 0.6)):
         bands = fresh.layers[name].bands

@@ -9,13 +9,13 @@ import torch
 from fulmen_core.errors import InputError
 from fulmen_hub.forecast.devices import load_model
 from fulmen_hub.forecast.gpu import TorchModel
-from fulmen_models.features.outlook import INPUTS
-from fulmen_models.runtime.model import SHIPPED
-from fulmen_models.runtime.nowcast import Nowcaster
-from fulmen_models.runtime.outlook import outlook
+from fulmen_models.model import shipped
+from fulmen_models.nowcast.prediction import Nowcaster
+from fulmen_models.outlook.features import INPUTS
+from fulmen_models.outlook.prediction import outlook
+from fulmen_models.outlook.training import outlook_example, train_outlook
 from fulmen_models.simulator.scenes import nowcast_scene, outlook_scene
-from fulmen_models.training.outlook import outlook_example, train_outlook
-from fulmen_models.training.trainer import Schedule
+from fulmen_models.trainer.loop import Schedule
 
 TOLERANCE = 0.02 if torch.cuda.is_available() else 1e-4
 
@@ -42,8 +42,8 @@ def test_outlooks_agree_on_a_grid_of_another_size_than_they_were_trained_on(task
 def test_torch_refuses_nan_and_weights_of_another_model(tmp_path):
     with pytest.raises(ValueError, match="not finite"):
         TorchModel("echo", 1).run(frames=np.full((1, 4, 2, 8, 8), np.nan))
-    shutil.copytree(SHIPPED / "nowcast", tmp_path, dirs_exist_ok=True)
-    shutil.copy(SHIPPED / "onset" / "weights.safetensors", tmp_path)
+    shutil.copytree(shipped("nowcast"), tmp_path, dirs_exist_ok=True)
+    shutil.copy(shipped("onset") / "weights.safetensors", tmp_path)
     with pytest.raises(InputError, match="not the weights of nowcast@"):
         TorchModel("nowcast", 1, tmp_path)
 

@@ -3,16 +3,16 @@ import json
 import pytest
 import xarray
 
-from fulmen.rig.playback import strike_reports
-from fulmen.rig.replay import Lockstep
+from fulmen.evaluation.playback import strike_reports
+from fulmen.evaluation.replay import Lockstep
 from fulmen_core.alerts import Level
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.link import Link
-from fulmen_hub.config import HubConfig
-from fulmen_hub.forecast.job import Job, run_jobs
-from fulmen_hub.site import Site
+from fulmen_hub.decide.site import Site
+from fulmen_hub.decide.viewer import Viewer
+from fulmen_hub.forecast.job import ForecastJob, run_jobs
+from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.queries import recorded
-from fulmen_hub.view import Viewer
 from support.servers import wait_for
 from support.storms import HERE, NOW_S, east_of_here, travelling_storm
 
@@ -43,7 +43,7 @@ def job_at(config, now_s):
     viewer = Viewer(hub)
     viewer.note(hub.step(strike_reports("network", STORM, [(NOW_S - 3600, NOW_S)]), then))
     hub.step([], now)
-    return Job.of(config, viewer.view(now, now))
+    return ForecastJob.of(config, viewer.view(now, now))
 
 
 def by_zone(outcome):

@@ -7,16 +7,16 @@ import pytest
 
 from fulmen_core.alerts import Level
 from fulmen_core.clock import Instant, iso
-from fulmen_hub.feeds.frames import FrameFolder
 from fulmen_hub.forecast.methods import MethodJob, MillMinutes
-from fulmen_hub.forecast.settings import site_grid
-from fulmen_hub.hub import Hub
-from fulmen_models.data.frames import SiteFrame
-from fulmen_models.data.records import Strikes
-from fulmen_models.runtime.catalogue import METHODS
-from fulmen_models.runtime.methods import samples_of
-from fulmen_models.runtime.shelf import Shelf
-from fulmen_models.training.methods.study import Study, examples_of
+from fulmen_hub.runtime.hub import Hub
+from fulmen_hub.settings.forecast import site_grid
+from fulmen_hub.store.frames import FrameFolder
+from fulmen_models.readers.frames import SiteFrame
+from fulmen_models.readers.records import Strikes
+from fulmen_models.store import ModelStore
+from fulmen_models.survey.methods import METHODS
+from fulmen_models.survey.prediction import samples_of
+from fulmen_models.survey.training.study import Study, examples_of
 from support.planted import START_S, metars, planted, table
 from support.servers import wait_for
 from support.sites import Bench, Mill, hub_config
@@ -27,7 +27,7 @@ pytestmark = pytest.mark.methods
 def install(name, config, folder, steps=0):
     method = replace(METHODS[name], steps=steps)
     Study(name, examples_of(method, planted(method.source)), {}).run(folder / name)
-    Shelf(config.state_dir / "models").install(folder / name)
+    ModelStore(config.state_dir / "models").install(folder / name)
 
 
 def job(config, now_s, *names, **inputs):

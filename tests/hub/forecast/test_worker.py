@@ -10,7 +10,7 @@ from support.servers import wait_for
 def test_a_dead_process_is_replaced_and_waiting_sites_share_a_batch(tmp_path):
     worker, gate = Worker(obey), tmp_path / "gate"
     with worker, ThreadPoolExecutor(3) as sites:
-        assert worker.run("die").problem == "the forecast process died, and is being replaced"
+        assert worker.run("die").problem == "its process died, and is being replaced"
         sites.submit(worker.run, gate)
         wait_for(gate.exists)
         waiting = [sites.submit(worker.run, name) for name in "ab"]
@@ -24,6 +24,6 @@ def test_a_dead_process_is_replaced_and_waiting_sites_share_a_batch(tmp_path):
 def test_a_hung_process_is_ended(tmp_path):
     worker, before = Worker(obey, patience_s=0.2), set(psutil.Process().children())
     with worker:
-        assert "gave no answer in 0.2 s" in worker.run(tmp_path / "gate").problem
+        assert "hung for 0.2 s" in worker.run(tmp_path / "gate").problem
         started = set(psutil.Process().children()) - before
         assert not [child for child in started if "spawn_main" in " ".join(child.cmdline())]

@@ -14,7 +14,7 @@ from fulmen_core.settings import validate
 from fulmen_core.strikes import StrikeReport
 from fulmen_edge.siren.config import SirenConfig
 from fulmen_hub.outputs.plc import PlcSignal
-from fulmen_hub.outputs.settings import OutputSettings
+from fulmen_hub.settings.outputs import OutputSettings
 from support.needs import ROOT
 from support.outputs import LiveHub, examples, last_json, overheard
 from support.servers import Server, wait_for

@@ -129,7 +129,7 @@ def test_a_warning_goes_out_while_the_database_is_down_and_is_recorded_later(tmp
 
 
 def test_a_hub_that_starts_without_its_database_still_warns(tmp_path, mosquitto, monkeypatch):
-    monkeypatch.setattr("fulmen_hub.hub.OPENING_S", 0)
+    monkeypatch.setattr("fulmen_hub.runtime.hub.OPENING_S", 0)
     monkeypatch.setattr("fulmen_hub.outputs.notifier.HISTORY_PATIENCE_S", 0)
     database = f"postgresql://fulmen@127.0.0.1:{free_port()}/absent"
     with Receiver() as hook:

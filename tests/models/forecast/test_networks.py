@@ -3,12 +3,12 @@ import pytest
 import torch
 from torch.nn import functional
 
-from fulmen_models.features.outlook import WRF_CHANNELS
-from fulmen_models.networks.convlstm import ConvLSTM
-from fulmen_models.networks.hstn import GaussianDiffusion
-from fulmen_models.networks.lightnet import LightNet
-from fulmen_models.networks.lightnet_plus import DeformableConv, LightNetPlus, NonLocalFusion
-from fulmen_models.training.outlook import POOLS, pooling_loss
+from fulmen_models.gridded.convlstm import ConvLSTM
+from fulmen_models.outlook.features import WRF_CHANNELS
+from fulmen_models.outlook.hstn import GaussianDiffusion
+from fulmen_models.outlook.lightnet import LightNet
+from fulmen_models.outlook.lightnet_plus import DeformableConv, LightNetPlus, NonLocalFusion
+from fulmen_models.outlook.training import POOLS, pooling_loss
 
 
 @pytest.fixture(autouse=True)

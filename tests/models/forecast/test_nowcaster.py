@@ -3,18 +3,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fulmen_models.data.frames import SiteFrame
-from fulmen_models.data.records import Strikes
-from fulmen_models.data.strikes import read_strikes
-from fulmen_models.features import echo
-from fulmen_models.features.nowcast import LIKELY
-from fulmen_models.features.scene import Scene, grid_around
-from fulmen_models.runtime.model import Model
-from fulmen_models.runtime.nowcast import Nowcaster, echo_ahead
-from fulmen_models.runtime.outlook import outlook
+from fulmen_models.echo import features as echo
+from fulmen_models.gridded.scene import Scene, grid_around
+from fulmen_models.model import Model
+from fulmen_models.nowcast.features import LIKELY
+from fulmen_models.nowcast.prediction import Nowcaster, echo_ahead
+from fulmen_models.nowcast.strike_archive import grid_over, struck
+from fulmen_models.outlook.prediction import outlook
+from fulmen_models.readers.frames import SiteFrame
+from fulmen_models.readers.records import Strikes
+from fulmen_models.readers.strikes import read_strikes
 from fulmen_models.scoring.contingency import contingency
 from fulmen_models.simulator.scenes import nowcast_scene
-from fulmen_models.training.strike_archive import grid_over, struck
 from support.storms import HERE, NOW_S, east_of_here, travelling_storm
 
 GRID = grid_around([HERE])

@@ -5,18 +5,18 @@ import pytest
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
-from fulmen_models.data.frames import SiteFrame
-from fulmen_models.data.grid import Grid
-from fulmen_models.data.recordings import frames_of, on_grid
-from fulmen_models.features import echo
-from fulmen_models.features.motion import carried, motion
-from fulmen_models.features.outlook import outlook_features
-from fulmen_models.features.scene import Scene, grid_around, position
+from fulmen_models.echo import features as echo
+from fulmen_models.gridded.motion import carried, motion
+from fulmen_models.gridded.scene import Scene, grid_around, position
+from fulmen_models.nowcast.strike_archive import StrikeArchive, grid_over, issue_times
+from fulmen_models.outlook.features import outlook_features
+from fulmen_models.readers.frames import SiteFrame
+from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.recordings import frames_of, on_grid
 from fulmen_models.simulator.scenarios import demo_storm
 from fulmen_models.simulator.scenes import outlook_scene
 from fulmen_models.simulator.weather_files import write_wrfout
 from fulmen_models.simulator.wrf import atmosphere, wrf_fields
-from fulmen_models.training.strike_archive import StrikeArchive, grid_over, issue_times
 from support.storms import HERE, NOW_S, east_of_here, travelling_storm
 
 TINY = Grid.around(HERE, 4, 4)

@@ -1,7 +1,7 @@
 import runpy
 
-from fulmen_models.runtime.catalogue import METHODS
 from fulmen_models.scoring.intervals import Estimate
+from fulmen_models.survey.methods import METHODS
 from support.needs import ROOT
 
 LEADERBOARD = runpy.run_path(ROOT / "benchmarks" / "leaderboard.py")

@@ -5,13 +5,13 @@ from typer.testing import CliRunner
 
 from fulmen.main import app
 from fulmen_core.errors import InputError
-from fulmen_models.data.clips import read_clips
-from fulmen_models.features.thunder import mel_power
-from fulmen_models.runtime.sferics import SfericModel
-from fulmen_models.runtime.thunder import ThunderModel
+from fulmen_models.readers.clips import read_clips
+from fulmen_models.sferic.prediction import SfericModel
+from fulmen_models.sferic.training import RATE_HZ, Material
 from fulmen_models.simulator.sound import thunder
-from fulmen_models.training.sferics import RATE_HZ, Material
-from fulmen_models.training.thunder import folds_by_author
+from fulmen_models.thunder.features import mel_power
+from fulmen_models.thunder.prediction import ThunderModel
+from fulmen_models.thunder.training import folds_by_author
 
 HEADER = "file,label,category,author\n"
 

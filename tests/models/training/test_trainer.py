@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from fulmen_core.errors import InputError
-from fulmen_models.training.trainer import Schedule, train
+from fulmen_models.trainer.loop import Schedule, train
 
 
 def line(rng):
@@ -60,7 +60,7 @@ def test_a_loss_that_is_not_finite_yields_no_network():
 
 TWO_TARGETS = """
 import numpy as np, torch
-from fulmen_models.training.trainer import Schedule, rank, train
+from fulmen_models.trainer.loop import Schedule, rank, train
 
 network = train(
     lambda: torch.nn.Linear(1, 1),

@@ -8,8 +8,8 @@ from pathlib import Path
 import tomlkit
 
 from fulmen_core.settings import load
-from fulmen_edge.outbox import Outbox
-from fulmen_hub.config import HubConfig
+from fulmen_edge.uplink.outbox import Outbox
+from fulmen_hub.settings.hub import HubConfig
 from support.faults.cable import Cable
 from support.faults.disk import Disk
 from support.servers import Mosquitto, Postgres, Server

@@ -1,7 +1,7 @@
 """`fulmen predict`."""
 
-from fulmen.lazy import lazy_group
-from fulmen_models.runtime.catalogue import METHODS
+from fulmen.commands.common.lazy import lazy_group
+from fulmen_models.survey.methods import METHODS
 
 app = lazy_group(
     __name__,

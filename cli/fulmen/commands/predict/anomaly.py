@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.mill_scores import MillFiles, print_by_time, read_logs
-from fulmen.options import with_read_options
-from fulmen.progress import counted
-from fulmen_models.data.mill_minutes import mill_histories
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.features.anomaly import HISTORY
-from fulmen_models.runtime.anomaly import AnomalyScorer
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.mill_scores import MillFiles, print_by_time, read_logs
+from fulmen.commands.common.options import with_read_options
+from fulmen.commands.common.progress import counted
+from fulmen_models.anomaly.features import HISTORY
+from fulmen_models.anomaly.prediction import AnomalyScorer
+from fulmen_models.field.cases import mill_histories
+from fulmen_models.readers.options import ReadOptions
 
 app = command_app()
 

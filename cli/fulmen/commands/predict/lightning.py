@@ -12,26 +12,26 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.options import period_s, with_read_options
-from fulmen.progress import counted
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.options import period_s, with_read_options
+from fulmen.commands.common.progress import counted
 from fulmen_core.clock import iso
 from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place, great_circle_km
 from fulmen_core.units import duration_s
-from fulmen_models.data.frames import FrameKind, SiteFrame
-from fulmen_models.data.grid import Grid
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.places import read_places
-from fulmen_models.data.recordings import frames_of, on_grid
-from fulmen_models.data.records import Strikes
-from fulmen_models.data.strikes import read_all_strikes, read_coverage, refuse_swapped
-from fulmen_models.features.nowcast import FRAME_S, HISTORY_S, HORIZONS_S
-from fulmen_models.features.scene import Scene, grid_around
-from fulmen_models.runtime.forecast import Forecast, write_forecasts
-from fulmen_models.runtime.model import read_model
-from fulmen_models.runtime.nowcast import TASKS, Nowcaster
+from fulmen_models.gridded.forecast import Forecast, write_forecasts
+from fulmen_models.gridded.scene import Scene, grid_around
+from fulmen_models.model import read_model
+from fulmen_models.nowcast.features import FRAME_S, HISTORY_S, HORIZONS_S
+from fulmen_models.nowcast.prediction import TASKS, Nowcaster
+from fulmen_models.readers.frames import FrameKind, SiteFrame
+from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.places import read_places
+from fulmen_models.readers.recordings import frames_of, on_grid
+from fulmen_models.readers.records import Strikes
+from fulmen_models.readers.strikes import read_all_strikes, read_coverage, refuse_swapped
 
 MAX_TIMES, MAX_ROWS, MAX_GRID_CELLS = 200_000, 20_000_000, 50_000_000
 # Points this near to the first of them share a grid.

@@ -7,15 +7,15 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.method_options import Coverage, Paths, Points
-from fulmen.options import with_read_options
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.method_options import Coverage, Paths, Points
+from fulmen.commands.common.options import with_read_options
 from fulmen_core.clock import iso
 from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.runtime.method_files import Files, read_records
-from fulmen_models.runtime.methods import MethodModel, samples_of
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.survey.files import MethodFiles, read_records
+from fulmen_models.survey.prediction import MethodModel, samples_of
 
 app = command_app()
 
@@ -37,7 +37,7 @@ def method(
     trained = MethodModel(str(context.info_name), model)
     chosen, notes = trained.method, trained.manifest.calibration
     count = notes["count"] if chosen.is_count else None
-    files = Files(paths, points, [], coverage, count, notes.get("inputs", []), options)
+    files = MethodFiles(paths, points, [], coverage, count, notes.get("inputs", []), options)
     records = read_records(chosen.source, files)
     samples = samples_of(chosen, records)
     if not len(samples):

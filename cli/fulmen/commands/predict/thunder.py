@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
+from fulmen.commands.common.lazy import command_app
 from fulmen_core.csv_text import as_text
-from fulmen_models.runtime.thunder import ThunderModel
+from fulmen_models.thunder.prediction import ThunderModel
 
 app = command_app()
 

@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.mill_scores import MillFiles, read_logs
+from fulmen.commands.common.options import with_read_options
 from fulmen.commands.train import gridded
-from fulmen.lazy import command_app
-from fulmen.mill_scores import MillFiles, read_logs
-from fulmen.options import with_read_options
 from fulmen_core.errors import InputError
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.training.anomaly import STEPS, train_anomaly
+from fulmen_models.anomaly.training import STEPS, train_anomaly
+from fulmen_models.readers.options import ReadOptions
 
 app = command_app()
 

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
+from fulmen.commands.common.lazy import command_app
 from fulmen.commands.train import gridded
-from fulmen.lazy import command_app
 from fulmen_core.errors import InputError
-from fulmen_models.data.places import read_places
-from fulmen_models.data.recordings import frames_of, on_grid
-from fulmen_models.features.scene import grid_around
-from fulmen_models.training.echo import runs, train_echo
+from fulmen_models.echo.training import runs, train_echo
+from fulmen_models.gridded.scene import grid_around
+from fulmen_models.readers.places import read_places
+from fulmen_models.readers.recordings import frames_of, on_grid
 
 app = command_app()
 

@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.mill_scores import read_logs
+from fulmen.commands.common.options import with_read_options
 from fulmen.commands.train import gridded
-from fulmen.lazy import command_app
-from fulmen.mill_scores import read_logs
-from fulmen.options import with_read_options
 from fulmen_core.errors import InputError
-from fulmen_models.data.mill_minutes import labelled_cases
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.places import read_places
-from fulmen_models.training.field import SIMULATED_DAYS, STEPS, simulated_cases, train_field
+from fulmen_models.field.cases import labelled_cases
+from fulmen_models.field.training import SIMULATED_DAYS, STEPS, simulated_cases, train_field
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.places import read_places
 
 app = command_app()
 

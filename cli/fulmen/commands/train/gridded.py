@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from fulmen_core.errors import InputError
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.records import Strikes
-from fulmen_models.data.strikes import read_all_strikes, read_coverage
-from fulmen_models.training import trainer
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.records import Strikes
+from fulmen_models.readers.strikes import read_all_strikes, read_coverage
+from fulmen_models.trainer import loop as trainer
 
 StrikeFiles = Annotated[list[Path], typer.Option("--strikes", help="Strike files or folders.")]
 Coverage = Annotated[

@@ -8,15 +8,15 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
-from fulmen.method_options import Coverage, Paths, Points, StrikeFiles
-from fulmen.options import with_read_options
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.method_options import Coverage, Paths, Points, StrikeFiles
+from fulmen.commands.common.options import with_read_options
 from fulmen_core.errors import InputError
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.runtime.catalogue import METHODS
-from fulmen_models.runtime.method_files import Files, read_labelled
-from fulmen_models.runtime.model import read_model, write_model
-from fulmen_models.training.methods.study import Study, examples_of
+from fulmen_models.model import read_model, write_model
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.survey.files import MethodFiles, read_labelled
+from fulmen_models.survey.methods import METHODS
+from fulmen_models.survey.training.study import Study, examples_of
 
 app = command_app()
 
@@ -43,12 +43,11 @@ def method(
 ) -> None:
     """Fits on the earlier storms, and prints the score on the last fifth beside a plain rule's."""
     logging.basicConfig(format="%(message)s")
-    logging.getLogger("fulmen_models.training").setLevel(logging.INFO)
     name = str(context.info_name)
     chosen = replace(METHODS[name], steps=steps) if steps else METHODS[name]
     if steps and not METHODS[name].steps:
         raise InputError(f"{name} is not fitted in steps; leave out --steps")
-    files = Files(paths, points, strikes or [], coverage, count, inputs or [], options)
+    files = MethodFiles(paths, points, strikes or [], coverage, count, inputs or [], options)
     records = read_labelled(chosen.source, files)
     notes = {"count": count, "inputs": list(records.series.columns)} if count else {}
     if count:

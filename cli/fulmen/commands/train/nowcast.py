@@ -6,14 +6,14 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.options import with_read_options
 from fulmen.commands.train import gridded
-from fulmen.lazy import command_app
-from fulmen.options import with_read_options
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.recordings import frames_of, on_grid
-from fulmen_models.features.outlook import HOUR_S
-from fulmen_models.training.nowcast import BATCH, train_nowcast
-from fulmen_models.training.strike_archive import StrikeArchive, grid_over, issue_times
+from fulmen_models.nowcast.strike_archive import StrikeArchive, grid_over, issue_times
+from fulmen_models.nowcast.training import BATCH, train_nowcast
+from fulmen_models.outlook.features import HOUR_S
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.recordings import frames_of, on_grid
 
 # Each example is seen this often, under different turns, before there are too many to hold.
 VIEWS, MAX_EXAMPLES = 4, 20_000

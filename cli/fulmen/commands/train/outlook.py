@@ -5,17 +5,17 @@ from typing import Annotated
 
 import typer
 
+from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.options import with_read_options
 from fulmen.commands.train import gridded
-from fulmen.lazy import command_app
-from fulmen.options import with_read_options
 from fulmen_core.errors import InputError
-from fulmen_models.data.options import ReadOptions
-from fulmen_models.data.places import read_places
-from fulmen_models.data.recordings import frames_of, on_grid
-from fulmen_models.features.outlook import HORIZONS_S, HOUR_S, INPUTS, PAST_HOURS, has_run
-from fulmen_models.features.scene import Scene, grid_around
-from fulmen_models.training.outlook import outlook_example, train_outlook
-from fulmen_models.training.strike_archive import issue_times
+from fulmen_models.gridded.scene import Scene, grid_around
+from fulmen_models.nowcast.strike_archive import issue_times
+from fulmen_models.outlook.features import HORIZONS_S, HOUR_S, INPUTS, PAST_HOURS, has_run
+from fulmen_models.outlook.training import outlook_example, train_outlook
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.places import read_places
+from fulmen_models.readers.recordings import frames_of, on_grid
 
 
 def outlook_app(task: str, summary: str) -> typer.Typer:

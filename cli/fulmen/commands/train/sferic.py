@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from fulmen.lazy import command_app
+from fulmen.commands.common.lazy import command_app
 from fulmen_core.errors import InputError
-from fulmen_models.training.sferics import STEPS, Material, fit
+from fulmen_models.sferic.training import STEPS, Material, fit
 
 app = command_app()
 

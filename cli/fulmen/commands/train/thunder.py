@@ -6,11 +6,11 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from fulmen.lazy import command_app
+from fulmen.commands.common.lazy import command_app
 from fulmen_core.errors import InputError
-from fulmen_models.data.clips import read_clips
-from fulmen_models.training.thunder import STEPS, fit
-from fulmen_models.training.thunder_scenes import prepare
+from fulmen_models.readers.clips import read_clips
+from fulmen_models.thunder.scenes import prepare
+from fulmen_models.thunder.training import STEPS, fit
 
 app = command_app()
 

@@ -14,8 +14,8 @@ from fulmen_core.units import KM_PER_UNIT
 from fulmen_hub.console.access import VIEWER, Console, Here
 from fulmen_hub.console.journal import duration
 from fulmen_hub.console.report import report
-from fulmen_hub.console.routes.earlier import Days
-from fulmen_hub.console.routes.people import begin_session
+from fulmen_hub.console.routes.accounts import begin_session
+from fulmen_hub.console.routes.history import Days
 
 router = APIRouter(include_in_schema=False)
 

@@ -1,0 +1,1 @@
+"""What `fulmen check` tries."""

@@ -1,0 +1,162 @@
+"""Checking a hub."""
+
+import secrets
+import socket
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy.exc import SQLAlchemyError
+
+from fulmen.admin.checks.broker import admitted, visiting, wait, where
+from fulmen.admin.checks.files import check_folder, check_secrets, secret_files
+from fulmen.admin.checks.verdicts import Verdict, fail, ok, warn
+from fulmen.admin.mosquitto import BrokerFolder
+from fulmen_core import topics
+from fulmen_core.clock import system_clock
+from fulmen_core.errors import InputError
+from fulmen_core.rules.inputs import Covering
+from fulmen_core.rules.site import Rules
+from fulmen_core.units import MILL_REACH_KM
+from fulmen_edge.config import EdgeConfig
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_hub.decide.site import Site
+from fulmen_hub.feeds.worker import Polled, Poller, Skipped
+from fulmen_hub.messages.strikes import Answer
+from fulmen_hub.settings.feeds import Feed, StrikeSource
+from fulmen_hub.settings.hub import HubBroker, HubConfig
+from fulmen_hub.store.database import alembic_config, cause, open_database
+
+_WANTED_MEGABYTES = 2000
+# The site's lock relies on idle_session_timeout.
+_OLDEST_POSTGRESQL = 14
+_NEEDS = {
+    Covering.MILLS: "part of it is over 5 nmi from every mill",
+    Covering.STRIKES: "no strike feed spans it and its watch radius",
+}
+
+
+def check_hub(config: HubConfig, path: Path) -> Iterator[Verdict]:
+    private = secret_files(config, path)
+    if (ca_file := config.broker.ca_file) and (own := BrokerFolder(ca_file.parent)).config.exists():
+        private += own.secret_files
+    yield from check_secrets(private)
+    yield check_folder(config.state_dir, _WANTED_MEGABYTES)
+    yield from _zones(config)
+    for subject, check in (("database", _database), ("broker", _broker)):
+        try:
+            yield check(config)
+        except InputError as error:
+            yield fail(subject, str(error))
+    yield from (_feed(config, feed) for feed in config.feeds)
+
+
+def check_pair(hub: HubConfig, edge: EdgeConfig) -> Iterator[Verdict]:
+    """What a station's config and its hub's must agree on."""
+    has_mill = any(isinstance(sensor, MillSettings) for sensor in edge.sensors)
+    if edge.station not in [station.name for station in hub.stations]:
+        yield fail("station", f"the hub has no [[station]] called {edge.station}")
+    elif has_mill != (edge.station in hub.mills):
+        yield fail("station", f"set mill = {str(has_mill).lower()} in its [[station]] at the hub")
+    for relay in edge.relays:
+        if relay.zone and relay.zone not in [zone.name for zone in hub.zones]:
+            yield fail(f"relay {relay.name}", f"the hub has no zone called {relay.zone}")
+
+
+def is_stopped(broker: HubBroker) -> bool:
+    """Whether this is an embedded broker whose port is free."""
+    if not broker.embedded:
+        return False
+    try:
+        family = socket.AF_INET6 if ":" in broker.host else socket.AF_INET
+        socket.create_server((broker.host, broker.port), family=family).close()
+    except OSError:
+        return False
+    return True
+
+
+def _zones(config: HubConfig) -> Iterator[Verdict]:
+    for name, rules in Rules(config.zones, config.sources).zones.items():
+        subject = f"zone {name}"
+        if lacking := [_NEEDS[kind] for kind, team in rules.teams if not team]:
+            yield fail(subject, f"can never be clear: {', and '.join(lacking)}")
+            continue
+        text = f"can be covered by {' and '.join(rules.requires)}"
+        if sole := [team[0] for _, team in rules.teams if len(team) == 1]:
+            text += f"; it cannot do without {', '.join(sole)}"
+        yield ok(subject, text)
+    for name, place in config.mills.items():
+        nearest_km = min(zone.distance_km(place) for zone in config.zones)
+        if nearest_km > MILL_REACH_KM:
+            yield warn(
+                f"station {name}", f"is {nearest_km:,.0f} km from a zone, too far to warn it"
+            )
+
+
+def _database(config: HubConfig) -> Verdict:
+    engine = open_database(config.database_url)
+    sqlite = engine.dialect.name == "sqlite"
+    if sqlite and not (file := Path(str(engine.url.database))).exists():
+        if (folder := check_folder(file.parent, 0)).grade != "ok":
+            return fail("database", folder.text)
+        return ok("database", f"{file} will be made when the hub starts")
+    try:
+        with engine.connect() as connection:
+            if not sqlite and (engine.dialect.server_version_info or ()) < (_OLDEST_POSTGRESQL,):
+                return fail("database", f"PostgreSQL must be {_OLDEST_POSTGRESQL} or later")
+            version = MigrationContext.configure(connection).get_current_revision()
+            scripts = ScriptDirectory.from_config(alembic_config(connection))
+            if version and version not in [script.revision for script in scripts.walk_revisions()]:
+                return fail("database", "was written by a newer Fulmen")
+            if sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql("CREATE TABLE never_committed (x INTEGER)")
+            connection.rollback()
+    except SQLAlchemyError as error:
+        return fail("database", cause(error))
+    finally:
+        engine.dispose()
+    return ok("database", f"{engine.dialect.name} can be written")
+
+
+def _broker(config: HubConfig) -> Verdict:
+    broker = config.broker
+    if is_stopped(broker):
+        return ok("broker", f"the hub will run its own on {where(broker)}")
+    probe, states = topics.site(config.site, "check"), topics.zone(config.site, "+", "state")
+    with visiting(broker, [probe, states]) as visit:
+        if not visit.echoes(probe, secrets.token_hex(8)):
+            return fail("broker", f"{broker.username} may not write the topics of {config.site}")
+        if broker.embedded and not wait(lambda: visit.heard(states, retained=True)):
+            return fail("broker", f"another has {where(broker)}: set embedded = false, or the port")
+    return admitted(broker)
+
+
+def _feed(config: HubConfig, feed: Feed) -> Verdict:
+    subject = f"feed {feed.name}"
+    if isinstance(feed, StrikeSource) and (feed.topic or not feed.polled):
+        return warn(subject, "comes over MQTT: its age shows once the hub runs")
+    skipped, covered, problem = [], False, None
+    site = Site(config, system_clock())
+    # A scratch folder, so that the hub's own frames are left alone.
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            poller = Poller(config.model_copy(update={"data_dir": Path(scratch)}), feed)
+        except (InputError, OSError) as error:
+            return fail(subject, str(error))
+        for news in poller.poll(time.time):
+            if isinstance(news, Answer):
+                doubt = site.intake.check(news, system_clock())
+                skipped += [doubt.problem] if doubt and doubt.problem else []
+                covered |= doubt is None and news.span is not None
+            skipped += [news.cause] if isinstance(news, Skipped) else []
+            problem = news.problem if isinstance(news, Polled) else problem
+        gave = covered or any(Path(scratch).rglob("*.npz"))
+    if problem or (skipped and not gave):
+        return fail(subject, problem or skipped[-1])
+    if skipped or not gave:
+        return warn(subject, skipped[-1] if skipped else "can be reached, but has no data yet")
+    return ok(subject, "has recent data")

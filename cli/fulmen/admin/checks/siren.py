@@ -1,0 +1,26 @@
+"""Checking a siren, without sounding it: that takes a drill."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from fulmen.admin.checks.broker import visiting, wait, where
+from fulmen.admin.checks.edge import LISTEN_S
+from fulmen.admin.checks.files import check_folder, check_secrets, secret_files
+from fulmen.admin.checks.verdicts import Verdict, fail, ok
+from fulmen_core import topics
+from fulmen_core.errors import InputError
+from fulmen_edge.siren.config import SirenConfig
+
+
+def check_siren(config: SirenConfig, path: Path) -> Iterator[Verdict]:
+    yield from check_secrets(secret_files(config, path))
+    yield check_folder(config.data_dir, 1)
+    topic, subject = topics.zone(config.site, config.zone, "state"), f"zone {config.zone}"
+    try:
+        with visiting(config.broker, [topic]) as visit:
+            if wait(lambda: visit.heard(topic), LISTEN_S):
+                yield ok(subject, f"is heard through {where(config.broker)}")
+            else:
+                yield fail(subject, f"is not heard: is a hub serving it for {config.site}?")
+    except InputError as error:
+        yield fail("broker", str(error))

@@ -1,0 +1,33 @@
+"""The files that `init` and `enrol` write. Any of them may come to hold a secret."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from fulmen_core.files import hand_to_folders_owner, write_atomically
+
+
+def render(template: str, **values: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fulmen.admin"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["quoted"] = lambda value: json.dumps(str(value), ensure_ascii=False)
+    return environment.get_template(f"{template}.j2").render(values)
+
+
+def write_private(path: Path, text: str) -> None:
+    """In one rename, readable by the folder's owner alone."""
+    _make_folder(path.parent)
+    write_atomically(path, text.encode(), private=True)
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_folder(folder.parent)
+        folder.mkdir(mode=0o700)
+        hand_to_folders_owner(folder)

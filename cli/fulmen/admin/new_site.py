@@ -1,0 +1,123 @@
+"""A new site's files."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from fulmen.admin.certificate import certificate_name
+from fulmen.admin.files import render, write_private
+from fulmen.admin.mosquitto import BrokerFolder, new_password
+from fulmen.admin.roles import BrokerRole, login_of, rights
+from fulmen_core.area import Area
+from fulmen_core.errors import InputError
+from fulmen_core.geometry import Place
+from fulmen_core.link import Broker
+from fulmen_core.rules.policy import PRESETS
+from fulmen_core.settings import validate
+from fulmen_hub.settings.feeds import goes_for
+from fulmen_hub.settings.hub import HubConfig
+
+FIRST_SERIAL_PORT = "/dev/ttyUSB0"
+TRIAL_PLACE = Place(28.57, -80.65)
+GLM_RADIUS = "200 km"
+STATION, ZONE = "mill-1", "main"
+PLAIN_PORT, TLS_PORT = 1883, 8883
+
+
+@dataclass(frozen=True)
+class NewSite:
+    """With no `place` it is a trial: a simulated mill never stands behind a real position."""
+
+    name: str
+    place: Place | None
+    preset: str
+    glm: bool
+    mill: str | None
+    relay: int | None
+
+    def on_one_machine(self, folder: Path, port: int | None) -> list[Path]:
+        broker = Broker(port=port or PLAIN_PORT)
+        with_station = bool(self.mill or self.relay is not None or not self.glm)
+        simulated = self.place is None and self.mill is None
+        mill = self.mill or (None if self.glm else FIRST_SERIAL_PORT)
+        files = {folder / "hub.toml": self._hub(broker, STATION if with_station else None, mill)}
+        if with_station:
+            files[folder / "edge.toml"] = render(
+                "edge.toml",
+                site=self.name,
+                name=STATION,
+                zone=ZONE,
+                broker=broker,
+                mill=mill,
+                relay=self.relay,
+                simulated=simulated,
+            )
+        _write_new(files)
+        return list(files)
+
+    def on_a_network(
+        self, folder: Path, host: str, port: int | None, shared: HubConfig | None
+    ) -> tuple[list[Path], BrokerFolder]:
+        """With `shared`, another site's config, the hub gets a login to that site's broker."""
+        certificate_name(host)
+        if shared:
+            mosquitto = BrokerFolder.of(shared.broker, "--share-broker")
+        else:
+            mosquitto = BrokerFolder(folder / "broker")
+            _refuse_existing([mosquitto.path])
+        login, password = login_of("hub", self.name), new_password()
+        broker = Broker(
+            host=host,
+            port=port or TLS_PORT,
+            username=login,
+            password_file=Path("hub.password"),
+            ca_file=mosquitto.certificate if shared else mosquitto.certificate.relative_to(folder),
+        )
+        files = {folder / "hub.toml": self._hub(broker), folder / "hub.password": f"{password}\n"}
+        _refuse_existing(list(files))
+        if not shared:
+            mosquitto.create(host, broker.port)
+        with mosquitto.locked():
+            if any(other.endswith(f"@{self.name}") for other in mosquitto.logins()):
+                raise InputError(f"{mosquitto.path}: already serves a site called {self.name}")
+            _write_new(files)
+            mosquitto.grant(login, password, rights(BrokerRole.HUB, self.name, "hub"))
+        return [*files, *([] if shared else [mosquitto.path])], mosquitto
+
+    def _hub(self, broker: Broker, station: str | None = None, mill: str | None = None) -> str:
+        if self.preset not in PRESETS:
+            raise InputError(f"--preset: choose from {', '.join(PRESETS)}")
+        place = self.place or TRIAL_PLACE
+        goes = self.glm and goes_for(Area(lat=place.lat, lon=place.lon, radius=GLM_RADIUS))
+        if self.glm and not goes:
+            raise InputError(
+                "--glm: no GOES satellite sees this position well. They cover the Americas, where"
+                " longitudes are negative; docs/feeds.md has other strike feeds"
+            )
+        text = render(
+            "hub.toml",
+            site=self.name,
+            broker=broker,
+            zone=ZONE,
+            place=place,
+            preset=self.preset,
+            presets=PRESETS,
+            name=station,
+            mill=mill,
+            goes=goes,
+            glm_radius=GLM_RADIUS,
+        )
+        validate(HubConfig, tomllib.loads(text), "hub.toml")
+        return text
+
+
+def _refuse_existing(paths: list[Path]) -> None:
+    for path in paths:
+        if path.exists() or path.is_symlink():
+            raise InputError(f"{path}: is there already, so nothing was written")
+
+
+def _write_new(files: dict[Path, str]) -> None:
+    _refuse_existing(list(files))
+    for path, text in files.items():
+        write_private(path, text)

@@ -1,1 +1,0 @@
-"""What `fulmen check` tries. No check may disturb a hub or an agent that is running."""

@@ -1,0 +1,1 @@
+"""Sensors without hardware, for a live agent."""

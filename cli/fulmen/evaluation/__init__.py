@@ -1,0 +1,1 @@
+"""Replaying a site's records, and scoring and tuning on the result."""

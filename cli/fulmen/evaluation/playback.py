@@ -1,0 +1,120 @@
+"""Recordings as the messages that a hub would have had, moment by moment."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fulmen.evaluation.recording import FEED, Recording
+from fulmen_core.clock import Instant, to_datetime
+from fulmen_core.geometry import Floats, great_circle_km
+from fulmen_core.quality import Quality
+from fulmen_core.rules.mills import grace_s
+from fulmen_core.strikes import StrikeReport
+from fulmen_edge.agent import Agent, Sampled
+from fulmen_edge.contracts import MillSample
+from fulmen_edge.drivers.mill import MillSettings
+from fulmen_hub.messages.inputs import SiteInput
+from fulmen_hub.messages.strikes import CheckedReport
+from fulmen_models.readers.records import MillSeries, Strikes
+
+Tick = tuple[float, list[SiteInput]]
+
+STRIKES_PER_REPORT = 1000
+# Beyond every zone's watch radius by this much, a strike is of no concern.
+_MARGIN_KM = 30.0
+
+
+def samples_of(series: MillSeries, which: slice, shift_s: float = 0.0) -> list[MillSample]:
+    known_s = series.time_s[which] + series.delay_s + shift_s
+    columns = known_s.tolist(), series.field_v_per_m[which].tolist(), series.quality[which].tolist()
+    return [
+        MillSample(time_s, field, Quality(quality), series.cadence_s)
+        for time_s, field, quality in zip(*columns, strict=True)
+    ]
+
+
+def strike_reports(
+    feed: str, strikes: Strikes, covered: Sequence[tuple[float, float]]
+) -> list[SiteInput]:
+    """The strikes go first, so that no interval is vouched for ahead of its strikes."""
+    listed = strikes.listed()
+    reports = [
+        StrikeReport(strikes=listed[first : first + STRIKES_PER_REPORT])
+        for first in range(0, len(listed), STRIKES_PER_REPORT)
+    ]
+    reports += [
+        StrikeReport(strikes=[], complete_from=to_datetime(a), complete_through=to_datetime(b))
+        for a, b in covered
+    ]
+    return [CheckedReport(feed=feed, report=report) for report in reports]
+
+
+class _RecordedMill:
+    def __init__(self, series: MillSeries, recording: Recording, models: bool) -> None:
+        self._series, self._known_s = series, series.known_s
+        self._next = int(np.searchsorted(self._known_s, recording.start_s, "right"))
+        fair_weather = f"{recording.config.fair_weather_v_per_m} V/m"
+        settings = MillSettings.model_validate(
+            {"driver": "recording", "models": models, "fair_weather": fair_weather}
+        )
+        start = Instant(recording.start_s, recording.start_s)
+        self._agent = Agent(recording.config.site, series.station, [settings.build(None)], start)
+
+    def moments(self) -> Floats:
+        """Each second that ends a reading, and when a silence after one would be noticed."""
+        ends_s = np.unique(np.ceil(self._known_s))
+        overdue_s = ends_s + grace_s(max(1.0, self._series.cadence_s)) + 1
+        return np.concatenate([ends_s, overdue_s[:-1][overdue_s[:-1] < ends_s[1:]], overdue_s[-1:]])
+
+    def step(self, now_s: float) -> Sequence[SiteInput]:
+        first = self._next
+        if first == len(self._known_s) or self._known_s[first] > now_s:
+            return ()
+        self._next = int(np.searchsorted(self._known_s, now_s, "right"))
+        samples = samples_of(self._series, slice(first, self._next))
+        return self._agent.step([Sampled("mill", samples)], Instant(now_s, now_s))
+
+
+def playback(
+    recording: Recording, *, models: bool = True, also_s: ArrayLike = ()
+) -> Iterator[Tick]:
+    """There is a tick wherever a level could change, and at `also_s`. Idle time costs nothing."""
+    start_s, end_s, zones = recording.start_s, recording.end_s, recording.config.zones
+    mills = [_RecordedMill(series, recording, models) for series in recording.mills]
+    moments = [np.array([start_s, np.ceil(end_s)]), *(mill.moments() for mill in mills)]
+    strikes, covered = Strikes.merged([]), []
+    if recording.strikes is not None:
+        strikes, alarming = _nearby(recording, recording.strikes)
+        whole = [(start_s, float(np.ceil(end_s)))]
+        covered = whole if recording.coverage is None else list(recording.coverage)
+        begins_s, ends_s = np.reshape(covered, (-1, 2)).T
+        waits_from_s = np.concatenate([alarming, np.maximum(begins_s, start_s)])
+        lapses_s = np.ceil(ends_s + recording.config.strike_feeds[0].grace_s + 1)
+        moments += [alarming, ends_s, lapses_s]
+        moments += [np.ceil(waits_from_s + dwell_s) for dwell_s in {z.dwell_s for z in zones}]
+    times_s = np.unique(np.concatenate([*moments, np.asarray(also_s, float)]))
+    times_s = times_s[(times_s >= start_s) & (times_s <= np.ceil(end_s))]
+    told = int(np.searchsorted(strikes.time_s, start_s - max(zone.dwell_s for zone in zones)))
+    last_s = start_s
+    for now_s in times_s.tolist():
+        inputs = [message for mill in mills for message in mill.step(now_s)]
+        if recording.strikes is not None:
+            first, told = told, int(np.searchsorted(strikes.time_s, now_s, "right"))
+            spans = [
+                (max(a, last_s), min(b, now_s)) for a, b in covered if a <= now_s and b >= last_s
+            ]
+            inputs += strike_reports(FEED, strikes[first:told], spans)
+        last_s = now_s
+        yield now_s, inputs
+
+
+def _nearby(recording: Recording, strikes: Strikes) -> tuple[Strikes, Floats]:
+    """The strikes worth reporting, and the times of those that may raise a level."""
+    beyond_km = np.full(len(strikes), np.inf)
+    for zone in recording.config.zones:
+        away_km = strikes.nearest_km(partial(great_circle_km, zone.centre.lat, zone.centre.lon))
+        reach_km = zone.extent_km + zone.watch_radius_km + strikes.uncertainty_km
+        beyond_km = np.minimum(beyond_km, away_km - reach_km)
+    return strikes[beyond_km <= _MARGIN_KM], strikes.time_s[beyond_km <= 0]

@@ -1,0 +1,129 @@
+"""A site's recordings, and the hub configuration that goes with them."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from fulmen_core.errors import InputError
+from fulmen_core.geometry import Place
+from fulmen_core.rules.policy import Zone
+from fulmen_core.settings import check_unique, load, validate
+from fulmen_edge.drivers.mill import SLOWEST_S
+from fulmen_hub.settings.feeds import StrikeFeed
+from fulmen_hub.settings.hub import HubConfig, Station
+from fulmen_models.readers.kinds import expand
+from fulmen_models.readers.mills import read_all_mills
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.places import read_places
+from fulmen_models.readers.records import MillSeries, Strikes
+from fulmen_models.readers.strikes import read_all_strikes, read_coverage, refuse_swapped
+
+FEED = "strikes"
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Without `coverage` the strikes cover the whole period."""
+
+    config: HubConfig
+    mills: Sequence[MillSeries]
+    strikes: Strikes | None
+    coverage: Sequence[tuple[float, float]] | None
+    start_s: float
+    end_s: float
+
+
+def recording_of(
+    config: HubConfig,
+    mills: Sequence[MillSeries] = (),
+    strikes: Strikes | None = None,
+    coverage: Sequence[tuple[float, float]] | None = None,
+    start_s: float | None = None,
+    end_s: float | None = None,
+) -> Recording:
+    """The site has just the sources that were recorded. The period defaults to all the data."""
+    mills = [replace(mill, station=_plain(mill.station)) for mill in mills if len(mill.time_s)]
+    listed = {station.name: station for station in config.stations}
+    if unplaced := [mill.station for mill in mills if mill.station not in listed]:
+        raise InputError(
+            f"no position for mill {', '.join(unplaced[:5])}: list it in --stations or --config"
+        )
+    times = [mill.known_s[0] - min(mill.cadence_s, SLOWEST_S) for mill in mills]
+    times += [mill.known_s[-1] for mill in mills]
+    if strikes is not None:
+        refuse_swapped(strikes, [zone.centre for zone in config.zones])
+        times += [*strikes.time_s[:1], *strikes.time_s[-1:]]
+        times += [time for span in coverage or () for time in span] if not mills else []
+    start_s = float(min(times, default=math.inf)) if start_s is None else start_s
+    end_s = float(max(times, default=-math.inf)) if end_s is None else end_s
+    if start_s > end_s:
+        raise InputError("nothing to replay: the files hold no readings or strikes in the period")
+    sources = {
+        "stations": [listed[mill.station].model_copy(update={"mill": True}) for mill in mills],
+        "feeds": [] if strikes is None else [StrikeFeed(name=FEED, area=None)],
+    }
+    return Recording(config.model_copy(update=sources), mills, strikes, coverage, start_s, end_s)
+
+
+def site_config(
+    config: Path | None, stations: Path | None, zones: Sequence[str], options: ReadOptions
+) -> HubConfig:
+    """From a hub's config file, from flags, or from both: flags win."""
+    if not config and not zones:
+        raise InputError("give --zone NAME=LAT,LON or --config")
+    site = load(HubConfig, config) if config else None
+    if zones or site is None:
+        flagged = validate(HubConfig, {"site": "replay", "zone": list(map(_zone, zones))}, "--zone")
+        site = site.model_copy(update={"zones": flagged.zones}) if site else flagged
+    if stations:
+        site = site.model_copy(update={"stations": _stations(read_places(stations, options))})
+    return site
+
+
+def read_recording(
+    config: HubConfig,
+    mills: Sequence[Path],
+    strikes: Sequence[Path],
+    coverage: Path | None,
+    options: ReadOptions,
+    start_s: float | None = None,
+    end_s: float | None = None,
+) -> Recording:
+    if not mills and not strikes:
+        raise InputError("give --mills, --strikes or both")
+    if coverage and not strikes:
+        raise InputError("--coverage says when the strikes are complete, so it needs --strikes")
+    series = read_all_mills(expand(mills, "mills", options), options) if mills else []
+    if mills and not any(len(mill.time_s) for mill in series):
+        raise InputError(f"{mills[0]}: holds no mill readings")
+    return recording_of(
+        config,
+        series,
+        read_all_strikes(strikes, options) if strikes else None,
+        read_coverage(coverage, options) if coverage else None,
+        start_s,
+        end_s,
+    )
+
+
+def _zone(flag: str) -> Zone:
+    name, _, where = flag.partition("=")
+    parts = [part.strip() for part in where.split(",")]
+    if len(parts) not in (2, 3):
+        raise InputError(f"--zone {flag}: write NAME=LAT,LON or NAME=LAT,LON,RADIUS")
+    table = {"name": name, **dict(zip(("lat", "lon", "radius"), parts, strict=False))}
+    return validate(Zone, table, f"--zone {flag}")
+
+
+def _stations(places: Mapping[str, Place]) -> list[Station]:
+    stations = [Station(name=_plain(k), lat=at.lat, lon=at.lon) for k, at in places.items()]
+    check_unique("station", (station.name for station in stations))
+    return stations
+
+
+def _plain(name: str) -> str:
+    """A name from a file as a topic level: "North gate" becomes "North_gate"."""
+    plain = re.sub(r"[^A-Za-z0-9.-]", lambda c: "_" if c[0] in " _" else f"_{ord(c[0]):x}", name)
+    return (plain if plain[:1].isalnum() else f"m{plain}")[:64]

@@ -1,0 +1,111 @@
+"""Stepping a hub through ticks: directly, or as a whole hub behind a real broker."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Self
+
+from sqlalchemy import Connection
+
+from fulmen.evaluation.playback import Tick
+from fulmen_core import topics
+from fulmen_core.alerts import ZoneEvent
+from fulmen_core.clock import Instant, iso
+from fulmen_core.errors import InputError
+from fulmen_core.link import Link
+from fulmen_core.messages import Detection, Health, Readings
+from fulmen_hub.decide.site import Site
+from fulmen_hub.messages.inputs import SiteInput
+from fulmen_hub.messages.step import StepResult
+from fulmen_hub.runtime.hub import INBOX, Hub
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store import queries
+
+_LEAVES = {Readings: "readings", Detection: "detections", Health: "health"}
+_PATIENCE_S = 30.0
+_MOST_UNSTORED = 10_000
+_LONGEST_LAPSE_S = 1000
+
+
+def replay(config: HubConfig, ticks: Iterable[Tick]) -> Iterator[ZoneEvent]:
+    site = None
+    # True time stands still here, so no state is repeated.
+    real = Instant(0.0, 0.0)
+    for now_s, inputs in ticks:
+        now = Instant(now_s, now_s)
+        site = site or Site(config, now)
+        yield from site.step(inputs, now, real).events
+
+
+def describe(event: ZoneEvent) -> str:
+    return (
+        f"{iso(event.since.timestamp())}  {event.zone}  {event.level:<7}  {event.reasons[0].text}"
+    )
+
+
+def stored_ticks(connection: Connection, site: str, start_s: float, end_s: float) -> Iterator[Tick]:
+    """What a hub stored, as it knew it, with the idle seconds in which sources went stale."""
+    last_s = None
+    for known_s, group in groupby(queries.history(connection, site, start_s, end_s), itemgetter(0)):
+        if last_s is not None:
+            idle = range(math.floor(last_s) + 1, math.floor(known_s))
+            yield from ((float(second), []) for second in idle[:_LONGEST_LAPSE_S])
+        yield known_s, [item for _, item in group]
+        last_s = known_s
+
+
+class Lockstep:
+    """A whole hub whose clock moves only when all that was sent for a tick has arrived.
+
+    Recorded strikes go straight in: the checks on a live feed's timing do not suit them.
+    """
+
+    def __init__(self, config: HubConfig, start_s: float, services: Sequence[str] = ()) -> None:
+        self._now = Instant(start_s, start_s)
+        self._sent = 0
+        self._site = config.site
+        self._link = Link(config.broker)
+        self._exits = contextlib.ExitStack()
+        self.hub = Hub(config, lambda: self._now, services, live=False)
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as exits:
+            exits.enter_context(self._link)
+            exits.enter_context(self.hub)
+            self._wait(lambda: self._link.problem or self.hub.problem)
+            self._exits = exits.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Simulated levels must not stay on a broker as if they were true.
+        for zone in self.hub.config.zones:
+            self.hub.publish(topics.zone(self._site, zone.name, "state"), b"", retain=True)
+        self._exits.close()
+
+    def step(self, now_s: float, inputs: Iterable[SiteInput]) -> StepResult:
+        self._now = Instant(now_s, now_s)
+        for item in inputs:
+            if isinstance(item, Readings | Detection | Health):
+                topic = topics.station(self._site, item.station, _LEAVES[type(item)])
+                self._send(topic, item.model_dump_json())
+            else:
+                self.hub.submit(item)
+        self._wait(lambda: "the broker lost messages" if self.hub.received < self._sent else None)
+        self._wait(
+            lambda: "the database is too slow" if self.hub.unstored > _MOST_UNSTORED else None
+        )
+        return self.hub.step(wait_s=0, most=INBOX)
+
+    def _send(self, topic: str, payload: str) -> None:
+        self._link.publish(topic, payload)
+        self._sent += 1
+
+    def _wait(self, problem: Callable[[], str | None]) -> None:
+        deadline_s = time.monotonic() + _PATIENCE_S
+        while lasting := problem():
+            if time.monotonic() > deadline_s:
+                raise InputError(lasting)
+            time.sleep(0.001)

@@ -1,0 +1,69 @@
+"""The lightning that a site is scored against, and the days into which a score is cut."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import shapely
+
+from fulmen.evaluation.trace import Trace
+from fulmen_core.geometry import Floats, great_circle_km
+from fulmen_core.ranges import Span
+from fulmen_core.rules.policy import Zone
+from fulmen_models.readers.records import Strikes
+
+DAY_S = 86_400.0
+# Days change at six in the morning by the sun, when storms are fewest.
+DAWN_S = 6 * 3600.0
+
+
+@dataclass(frozen=True)
+class Day:
+    """The `part` of one day that lies in an unbroken span of truth and records."""
+
+    number: int
+    part: Span
+    covered: Span
+
+
+@dataclass(frozen=True)
+class Truth:
+    """A strike within `within_km` of a zone is what its people had to be sheltered from.
+
+    A flash is one strike, as near as the nearest point that it reached.
+    """
+
+    strikes: Strikes
+    coverage: Sequence[Span] | None
+    within_km: float
+
+    def days(self, trace: Trace, lon: float) -> Iterator[Day]:
+        shift_s = lon / 360 * DAY_S - DAWN_S
+        for span in [(-np.inf, np.inf)] if self.coverage is None else self.coverage:
+            start_s, end_s = max(span[0], trace.start_s), min(span[1], trace.end_s)
+            if start_s < end_s:
+                first, last = (int((time_s + shift_s) // DAY_S) for time_s in (start_s, end_s))
+                for number in range(first, last + 1):
+                    dawn_s = number * DAY_S - shift_s
+                    part = max(start_s, dawn_s), min(end_s, dawn_s + DAY_S)
+                    yield Day(number, part, (start_s, end_s))
+
+    def around(self, zone: Zone, trace: Trace) -> tuple[Floats, Floats]:
+        """Times and distances of the session's strikes of the kinds that the zone heeds."""
+        strikes = self.strikes.between(trace.start_s - DAY_S, trace.end_s + 1)
+        strikes = strikes if zone.in_cloud else strikes[~strikes.in_cloud]
+        return strikes.time_s, strikes.nearest_km(partial(_to_edge_km, zone))
+
+
+def _to_edge_km(zone: Zone, lat: Floats, lon: Floats) -> Floats:
+    if zone.polygon:
+        return np.asarray(shapely.distance(zone.shape, shapely.points(*zone.plane.to_km(lat, lon))))
+    away_km = great_circle_km(zone.centre.lat, zone.centre.lon, lat, lon)
+    return np.maximum(away_km - zone.radius_km, 0)
+
+
+def followed(strike_s: Floats, time_s: Floats, horizon_s: float) -> np.ndarray:
+    """Whether a strike falls after each time and within the horizon."""
+    before, by_then = np.searchsorted(strike_s, [time_s, time_s + horizon_s], "right")
+    return np.asarray(by_then > before)

@@ -1,0 +1,142 @@
+"""The settings that stop work least, chosen on earlier storms and checked on later ones."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from fulmen.evaluation.sessions import Session
+from fulmen.evaluation.summary import ENOUGH_STORMS
+from fulmen.evaluation.trace import trace_of
+from fulmen.evaluation.truth import Truth
+from fulmen_core.alerts import Level
+from fulmen_core.errors import InputError
+from fulmen_core.rules.policy import Zone
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_models.scoring.alarms import Alarms, score_alarms, total
+
+RADII_KM = (8, 10, 13, 16, 20, 25, 30)
+FIELDS_V_PER_M = ((500, 750), (750, 1000), (1000, 1000), (1000, 1500), (1500, 2000), (2000, 3000))
+DWELLS_MIN = (15, 20, 30, 45)
+USUAL_DWELL_MIN = 30
+LEAST_STORMS = 3
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What is None stays as each zone has it."""
+
+    radius_km: float | None = None
+    fields_v_per_m: tuple[float, float] | None = None
+    dwell_min: float | None = None
+
+    @property
+    def is_hasty(self) -> bool:
+        return self.dwell_min is not None and self.dwell_min < USUAL_DWELL_MIN
+
+    def lines(self, zone: Zone) -> dict[str, str]:
+        """Keys of the zone's table in the config."""
+        lines = {}
+        if self.radius_km:
+            lines["warning_radius"] = f"{self.radius_km:g} km"
+            if self.radius_km > zone.watch_radius_km:
+                lines["watch_radius"] = lines["warning_radius"]
+        if self.fields_v_per_m:
+            for key, value in zip(("watch", "warning"), self.fields_v_per_m, strict=True):
+                lines[f"{key}_field"] = f"{value / 1000:g} kV/m"
+        if self.dwell_min:
+            lines["dwell"] = f"{self.dwell_min:g} min"
+        return lines
+
+    def applied(self, zone: Zone, name: str) -> Zone:
+        table = zone.model_dump(by_alias=True, exclude_none=True)
+        return Zone.model_validate(table | self.lines(zone) | {"name": name})
+
+
+CURRENT = Setting()
+
+Daily = dict[int, Alarms]
+
+
+def candidates(config: HubConfig, within_km: float) -> list[Setting]:
+    """Only what the site's sensors can act on, and no radius inside the one to be protected."""
+    radii: list[float | None] = (
+        [km for km in RADII_KM if km >= within_km] if config.strike_feeds else []
+    )
+    fields = FIELDS_V_PER_M if config.mills else ()
+    grid = itertools.product(radii or [None], fields or [None], DWELLS_MIN)
+    return [CURRENT, *itertools.starmap(Setting, grid)]
+
+
+def try_settings(
+    sessions: Iterable[Session], truth: Truth, settings: Sequence[Setting]
+) -> dict[Setting, Daily]:
+    """Each setting is a copy of each zone in one hub, so the edge code runs once for them all.
+
+    The models, which raise only `watch`, and operators' holds on a named zone play no part.
+    """
+    tallies: dict[Setting, defaultdict[int, list[Alarms]]] = {
+        s: defaultdict(list) for s in settings
+    }
+    for session in sessions:
+        zones = session.config.zones
+        copies = {
+            (setting, zone.name): setting.applied(zone, f"trial-{number}")
+            for number, (setting, zone) in enumerate(itertools.product(settings, zones))
+        }
+        config = session.config.model_copy(update={"zones": list(copies.values())})
+        trace = trace_of(config, session.ticks(config, False))
+        days = list(truth.days(trace, zones[0].centre.lon))
+        for zone in zones:
+            time_s, away_km = truth.around(zone, trace)
+            strike_s = time_s[away_km <= truth.within_km]
+            for setting, day in itertools.product(settings, days):
+                periods = trace.periods(copies[setting, zone.name].name, [Level.WARNING])
+                alarms = score_alarms(periods, strike_s, covered=day.covered, part=day.part)
+                tallies[setting][day.number].append(alarms)
+    return {
+        setting: {number: total(parts) for number, parts in days.items()}
+        for setting, days in tallies.items()
+    }
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The last third of the stormy days, and all days since the first of those, are kept aside."""
+
+    tried: dict[Setting, Daily] = field(repr=False)
+    detection: float
+    lead_s: float
+
+    @property
+    def stormy(self) -> list[int]:
+        days = sorted(number for number, day in self.tried[CURRENT].items() if day.leads_s)
+        if len(days) < LEAST_STORMS:
+            raise InputError(
+                f"the records hold {len(days)} day(s) with a first strike; choosing on some"
+                f" and checking on others needs {LEAST_STORMS} at the very least"
+            )
+        return days
+
+    def days(self, setting: Setting, *, aside: bool) -> list[Alarms]:
+        first_aside = self.stormy[2 * len(self.stormy) // 3]
+        return [day for n, day in self.tried[setting].items() if (n >= first_aside) == aside]
+
+    def point(self, setting: Setting, *, aside: bool = False) -> tuple[float, float]:
+        """The share of time stopped, and the share warned in time."""
+        alarms = total(self.days(setting, aside=aside))
+        return alarms.alarm_share, alarms.safe_share(self.lead_s)
+
+    def choice(self) -> Setting:
+        """Of those that reach the target, the least stopped; or else the one that comes nearest."""
+
+        def rank(setting: Setting) -> tuple[float, float]:
+            stopped, warned = self.point(setting)
+            return max(0.0, self.detection - warned), stopped
+
+        # A few storms may have had no long lull by luck.
+        enough = len(self.stormy) >= ENOUGH_STORMS
+        return min((one for one in self.tried if enough or not one.is_hasty), key=rank)
+
+    def reaches(self, setting: Setting, *, aside: bool) -> bool:
+        return self.point(setting, aside=aside)[1] >= self.detection

@@ -1,1 +1,0 @@
-"""Scoring and tuning a whole site, by replaying its records beside the truth."""

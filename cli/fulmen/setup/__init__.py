@@ -1,1 +1,0 @@
-"""Writing a site's configuration, its broker's and its logins."""

@@ -1,0 +1,1 @@
+"""Small files that outlive a restart, written away from the loop that warns."""

@@ -1,0 +1,1 @@
+"""Telling a mill that has failed from one in calm weather."""

@@ -1,0 +1,1 @@
+"""A live agent: its loop, its threads and its relays."""

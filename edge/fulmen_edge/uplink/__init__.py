@@ -1,0 +1,1 @@
+"""Getting messages to the hub through any outage, and models from it."""

@@ -1,0 +1,236 @@
+"""The API's past: storms, the log, series for charts, and CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Response
+from fastapi.responses import FileResponse
+from pydantic import Field
+from sqlalchemy import Connection
+
+from fulmen_core.alerts import ZoneEvent
+from fulmen_core.clock import iso, parse_time, to_datetime
+from fulmen_core.csv_text import as_text
+from fulmen_core.errors import InputError
+from fulmen_core.geometry import Floats
+from fulmen_core.messages import Label, Payload
+from fulmen_hub.console.access import VIEWER, Here
+from fulmen_hub.console.journal import journal
+from fulmen_hub.console.map_history import Moment
+from fulmen_hub.console.report import step_for
+from fulmen_hub.console.strikes import StrikeRows, rows_from
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store import history
+from fulmen_hub.store.history import AlarmPeriod, Period
+from fulmen_hub.store.queries import END_OF_TIME_S
+
+router = APIRouter(prefix="/api/v1/history", dependencies=[VIEWER], tags=["history"])
+
+DAY_S = 86_400.0
+MOST_ROWS = 200_000
+MOST_STEPS = 5000
+MOST_DETECTIONS = 200
+_CLIP = r"^[A-Za-z0-9_.-]{1,220}\.ogg$"
+
+
+def _instant(text: str) -> float:
+    time_s = parse_time(text)
+    if not 0 <= time_s < END_OF_TIME_S:
+        raise InputError(f"{text!r} is not between 1970 and 3000")
+    return time_s
+
+
+def period_of(default_s: float, longest_days: int) -> Any:
+    """`from` and `to` in a query. The period never runs past the hub's present."""
+
+    async def period(
+        console: Here,
+        start: Annotated[str | None, Query(alias="from", max_length=40)] = None,
+        end: Annotated[str | None, Query(alias="to", max_length=40)] = None,
+    ) -> Period:
+        end_s = min(console.hub.view.now.wall_s + 0.001, _instant(end) if end else END_OF_TIME_S)
+        start_s = _instant(start) if start else max(0.0, end_s - default_s)
+        if start_s >= end_s:
+            raise InputError("the period must start before it ends, and before now")
+        if end_s - start_s > longest_days * DAY_S:
+            raise InputError(f"the period may be {longest_days} days at most")
+        return Period(start_s, end_s)
+
+    return Depends(period)
+
+
+Days = Annotated[Period, period_of(3600.0, 7)]
+Months = Annotated[Period, period_of(90 * DAY_S, 367)]
+
+
+class Logged(Payload):
+    time: datetime
+    kind: str = Field(description="`level`, `action` or `message`.")
+    zone: str = Field(description="Empty for the whole site.")
+    what: str
+    who: str = Field(description="A level's source, an action's operator, a message's recipient.")
+    detail: str
+    basis: str
+
+
+class FieldRange(Payload):
+    step_s: int
+    rows: list[tuple[int, float, float]] = Field(
+        description="POSIX seconds, and the lowest and highest V/m, of each step with readings."
+    )
+
+
+class Sign(Payload):
+    time: datetime
+    station: str
+    kind: str
+    value: float
+    range_km: float | None
+    clip: str | None = Field(description="The path of its sound, where the hub has it.")
+
+
+@router.get("/storms")
+async def storms(console: Here, period: Months) -> list[AlarmPeriod]:
+    """Each time in which some zone was in watch or warning, newest first."""
+    return await console.archive.read(lambda db: history.storms(db, console.config, period))
+
+
+@router.get("/levels")
+async def levels(console: Here, period: Months) -> list[ZoneEvent]:
+    """The level with which each zone began the period, then every change."""
+    return await console.archive.read(lambda db: history.levels(db, console.config, period))
+
+
+@router.get("/silences")
+async def silences(console: Here, period: Days) -> list[tuple[datetime, datetime]]:
+    """Each start and end between which no measurement is stored, so no clear can be believed."""
+    found = await console.archive.read(lambda db: history.silences(db, console.config, period))
+    return [(to_datetime(gap.start_s), to_datetime(gap.end_s)) for gap in found]
+
+
+@router.get("/log")
+async def log(console: Here, period: Months) -> list[Logged]:
+    """Changes of level, operators' actions and messages sent, oldest first."""
+    entries = await console.archive.read(lambda db: journal(db, console.config, period))
+    return [Logged(time=to_datetime(entry.time_s), **vars(entry)) for entry in entries]
+
+
+@router.get("/moment")
+async def moment(console: Here, at: Annotated[str, Query(max_length=40)]) -> Moment:
+    """The zones and the map as they were."""
+    time_s = min(_instant(at), console.hub.view.now.wall_s)
+    return await console.archive.read(lambda db: console.past.at(db, time_s))
+
+
+@router.get("/field")
+async def field(
+    console: Here,
+    period: Days,
+    station: Label | None = None,
+    step_s: Annotated[int | None, Query(ge=1, le=86_400)] = None,
+) -> FieldRange:
+    """The electric field at one mill, or over all of them."""
+    step, site = step_s or step_for(period), console.config.site
+    if (period.end_s - period.start_s) / step > MOST_STEPS:
+        raise InputError(f"step_s must give {MOST_STEPS:,} steps at most")
+    rows = await console.archive.read(
+        lambda db: history.field_range(db, site, period, step, station)
+    )
+    return FieldRange(step_s=step, rows=rows)
+
+
+@router.get("/detections")
+async def detections(console: Here, period: Days, station: Label | None = None) -> list[Sign]:
+    """The latest 200 field steps, peals of thunder, sferics and ranges."""
+    config = console.config
+    found = await console.archive.read(
+        lambda db: history.detections(db, config.site, period, station, MOST_DETECTIONS)
+    )
+    kept = {path.name for path in (config.state_dir / "clips").glob("*.ogg")}
+    signs = []
+    for time_s, one in found:
+        name = f"{one.station}-{one.clip}"
+        clip = f"{router.prefix}/clips/{name}" if name in kept else None
+        signs.append(Sign.model_validate(dict(one) | {"time": to_datetime(time_s), "clip": clip}))
+    return signs
+
+
+@router.get("/clips/{name}", response_class=FileResponse)
+async def clip(console: Here, name: Annotated[str, Path(pattern=_CLIP)]) -> Any:
+    """The sound that a station took for thunder."""
+    path = console.config.state_dir / "clips" / name
+    if not path.is_file():
+        raise HTTPException(404, "no such clip is kept")
+    return FileResponse(path, media_type="audio/ogg")
+
+
+@router.get("/strikes", response_model=StrikeRows)
+async def strikes(console: Here, period: Days) -> Response:
+    """In time order."""
+
+    def written(db: Connection) -> str:
+        rows = _strikes(db, console.config, period).tolist()
+        return StrikeRows.model_construct(strikes=rows).model_dump_json()
+
+    return Response(await console.archive.read(written), media_type="application/json")
+
+
+@router.get("/log.csv", response_class=Response)
+async def log_csv(console: Here, period: Months) -> Response:
+    """The log, for a spreadsheet."""
+
+    def rows(db: Connection) -> Iterator[Sequence[object]]:
+        yield "time", "kind", "zone", "what", "who", "detail", "basis"
+        for e in journal(db, console.config, period):
+            yield iso(e.time_s), e.kind, e.zone, e.what, e.who, e.detail, e.basis
+
+    return await console.archive.read(lambda db: _csv(console.config, "log", period, rows(db)))
+
+
+@router.get("/{measured}.csv", response_class=Response)
+async def measured_csv(console: Here, period: Days, measured: Literal["strikes", "field"]) -> Any:
+    """Every strike, or each mill's lowest and highest field by the minute."""
+    config = console.config
+    rows = _strike_rows if measured == "strikes" else _field_rows
+    return await console.archive.read(
+        lambda db: _csv(config, measured, period, rows(db, config, period))
+    )
+
+
+def _bounded(count: float, what: str) -> None:
+    if count > MOST_ROWS:
+        raise InputError(f"the period has over {MOST_ROWS:,} {what}: choose a shorter one")
+
+
+def _strikes(db: Connection, config: HubConfig, period: Period) -> Floats:
+    rows = rows_from(history.strikes(db, config, period), config.zones)
+    _bounded(len(rows), "strikes")
+    return rows
+
+
+def _strike_rows(db: Connection, config: HubConfig, period: Period) -> Iterator[Sequence[object]]:
+    yield "time", "lat", "lon", "in_cloud", "uncertainty_km", "nearest_zone_km"
+    for time_s, lat, lon, in_cloud, *distances_km in _strikes(db, config, period).tolist():
+        yield iso(time_s), lat, lon, int(in_cloud), *distances_km
+
+
+def _field_rows(db: Connection, config: HubConfig, period: Period) -> Iterator[Sequence[object]]:
+    _bounded(len(config.mills) * (period.end_s - period.start_s) / 60, "mill minutes")
+    yield "time", "station", "lowest_v_per_m", "highest_v_per_m"
+    for name in config.mills:
+        for start_s, low, high in history.field_range(db, config.site, period, 60, name):
+            yield iso(start_s), name, low, high
+
+
+def _csv(
+    config: HubConfig, what: str, period: Period, rows: Iterable[Sequence[object]]
+) -> Response:
+    text = io.StringIO()
+    safe = ([as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(text).writerows(safe)
+    name = f"{config.site}-{what}-{to_datetime(period.start_s):%Y%m%dT%H%MZ}.csv"
+    download = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(text.getvalue(), media_type="text/csv", headers=download)

@@ -1,0 +1,155 @@
+"""The API's present: the site, its levels, its map, and operators' actions."""
+
+from typing import Annotated, get_args
+
+from fastapi import APIRouter, HTTPException, Query, Response
+from pydantic import Field
+from shapely import get_coordinates
+
+from fulmen_core.messages import Label, Payload, Text
+from fulmen_core.rules.policy import Zone
+from fulmen_core.rules.sensed import SENSOR_OF
+from fulmen_core.settings import validate
+from fulmen_hub.console.access import OPERATOR, VIEWER, Body, Console, Here
+from fulmen_hub.console.accounts import Account
+from fulmen_hub.console.map_layers import MapLayers
+from fulmen_hub.console.shapes import Ring, ring
+from fulmen_hub.console.status import SiteStatus
+from fulmen_hub.console.strikes import StrikeRows
+from fulmen_hub.messages.actions import Action
+from fulmen_hub.settings.hub import HubConfig, Station
+
+router = APIRouter(prefix="/api/v1", dependencies=[VIEWER], tags=["now"])
+
+Cursor = Annotated[str, Query(max_length=40)]
+
+
+class ZonePlan(Payload):
+    name: str
+    title: str
+    dwell_s: float
+    warning_radius_km: float
+    watch_radius_km: float
+    watch_field_v_per_m: float
+    warning_field_v_per_m: float
+    outline: Ring
+    warning_ring: Ring
+    watch_ring: Ring
+
+
+class SitePlan(Payload):
+    name: str
+    title: str
+    time_zone: str
+    distance_unit: str
+    zones: list[ZonePlan]
+    stations: list[Station]
+    feeds: dict[str, str] = Field(description="The kind of each.")
+    tiles: str | None
+    tiles_credit: str
+
+
+class ActionRequest(Body):
+    """An action. Without `zone` it is for every zone."""
+
+    kind: Text = Field(examples=list(get_args(Action.model_fields["kind"].annotation)))
+    zone: Label | None = None
+    source: Text | None = Field(None, description="A station, `station/sensor` or a strike feed.")
+    duration_s: float | None = Field(None, description="Of a hold, a drill or time out of service.")
+    level: Text = Field("warning", description="Of a drill: `watch` or `warning`.")
+    note: Text = ""
+    hold: Label | None = Field(
+        None, description="The id of the hold to release. Without it, the caller's own are."
+    )
+
+
+def _json(text: str, headers: dict[str, str] | None = None) -> Response:
+    return Response(text, media_type="application/json", headers=headers)
+
+
+def believable(console: Console) -> None:
+    if problem := console.live.problem():
+        raise HTTPException(503, problem)
+
+
+def _zone_plan(zone: Zone) -> ZonePlan:
+    outline, warning, watch = (
+        ring(zone.plane, get_coordinates(zone.shape.buffer(km).simplify(0.002).exterior))
+        for km in (0, zone.warning_radius_km, zone.watch_radius_km)
+    )
+    rings = {"outline": outline, "warning_ring": warning, "watch_ring": watch}
+    return ZonePlan.model_validate(dict(zone) | rings | {"title": zone.title or zone.name})
+
+
+@router.get("/site")
+def site(console: Here) -> SitePlan:
+    """Zones with their rings, stations, feeds and units."""
+    config = console.config
+    return SitePlan(
+        name=config.site,
+        title=config.title or config.site,
+        time_zone=config.time_zone.key,
+        distance_unit=config.distance_unit,
+        zones=list(map(_zone_plan, config.zones)),
+        stations=config.stations,
+        feeds={feed.name: feed.kind for feed in config.feeds},
+        tiles=config.console.tiles,
+        tiles_credit=config.console.tiles_credit,
+    )
+
+
+@router.get("/status", response_model=SiteStatus)
+async def status(console: Here, after: Cursor = "") -> Response:
+    """Each zone's level. Believe it for `Fulmen-Valid-For` seconds from when you asked.
+
+    Any other answer than 200 means unsafe.
+    """
+    await console.live.wait_past(after)
+    believable(console)
+    valid_for = f"{console.live.valid_for_s():.2f}"
+    headers = {"Fulmen-Valid-For": valid_for, "Fulmen-Site": console.edition}
+    return _json(console.live.status(), headers)
+
+
+@router.get("/map", response_model=MapLayers)
+async def picture(console: Here) -> Response:
+    """Stations and feeds, the kriged field, threatened areas, radar, forecast and coverage."""
+    believable(console)
+    return _json(await console.live.picture())
+
+
+@router.get("/strikes", response_model=StrikeRows)
+async def strikes(console: Here, after: Cursor = "") -> Response:
+    """The last hour's."""
+    believable(console)
+    return _json(await console.live.strikes(after))
+
+
+@router.post("/actions")
+async def act(
+    console: Here, order: ActionRequest, operator: Annotated[Account, OPERATOR]
+) -> Action:
+    """Logged under the caller's name. The answer comes once the rules have taken it."""
+    action = validate(Action, order.model_dump() | {"by": operator.name}, "action")
+    zones = console.hub.view.zones
+    if action.zone and all(action.zone != zone.name for zone in console.config.zones):
+        raise HTTPException(422, f"there is no zone called {action.zone!r}")
+    if action.source and action.source not in _sources(console.config):
+        raise HTTPException(422, f"there is no station, sensor or feed called {action.source!r}")
+    alarmed = [k for k, zone in zones.items() if zone.level.is_alarm and action.zone in (None, k)]
+    if action.kind == "drill" and alarmed:
+        raise HTTPException(409, f"no drill while {alarmed[0]} is under a real watch or warning")
+    taken = await console.live.take(action)
+    if taken is None:
+        raise HTTPException(503, "the hub has not confirmed this action: do not rely on it")
+    if taken.kind == "release" and not taken.ended:
+        cause = "you have no hold there, and ending another's takes its id"
+        cause = "that hold is not running there" if taken.hold else cause
+        raise HTTPException(409, f"nothing was released: {cause}")
+    return taken
+
+
+def _sources(config: HubConfig) -> set[str]:
+    stations = {station.name for station in config.stations}
+    sensors = {f"{name}/{sensor}" for name in stations for sensor in SENSOR_OF.values()}
+    return stations | sensors | {feed.name for feed in config.strike_feeds}

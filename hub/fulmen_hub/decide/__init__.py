@@ -1,0 +1,1 @@
+"""A site's step: inputs in, levels out. Nothing here does input or output."""

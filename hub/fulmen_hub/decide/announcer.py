@@ -1,0 +1,83 @@
+"""When to say a zone's state, and numbering what is said."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fulmen_core.alerts import STATE_LIFETIME_S, STATE_REPEAT_S, Drill, Level, ZoneEvent, ZoneState
+from fulmen_core.clock import Instant, to_datetime
+from fulmen_core.rules.inputs import Covering
+from fulmen_core.rules.zone import ZoneRules
+
+# More than a hub publishes between two commits, so that a successor's numbers are higher.
+SEQ_LEAP = 1_000_000
+# Far enough below the 2^53 that a state can carry. A higher number is damage, and is not followed.
+HIGHEST_FOLLOWED = 3 * 2**51
+_RETRY_S = 0.25
+
+
+@dataclass(slots=True)
+class AnnouncedLevel:
+    level: Level | None = None
+    since_wall_s: float = 0.0
+    said_s: float = -math.inf
+
+
+class Announcer:
+    def __init__(self, site: str, zones: Mapping[str, ZoneRules], now: Instant) -> None:
+        self._site, self._zones = site, zones
+        # Microseconds outrun any hub's count, so the numbers rise even if all memory is lost.
+        self.seq = min(max(0, int(now.wall_s * 1e6)), HIGHEST_FOLLOWED)
+        self.announced = {name: AnnouncedLevel() for name in zones}
+        self.states: dict[str, ZoneState] = {}
+
+    def follow(self, seq: int, leap: int = SEQ_LEAP) -> None:
+        if seq <= HIGHEST_FOLLOWED:
+            self.seq = max(self.seq, seq + leap)
+
+    def repeat(self, name: str) -> None:
+        """Makes a state due now."""
+        self.announced[name].said_s = -math.inf
+
+    def retry(self, name: str) -> None:
+        """A state that could not be sent is not queued, but a new one is soon due."""
+        self.announced[name].said_s -= STATE_REPEAT_S - _RETRY_S
+
+    def announce(
+        self, name: str, drill: Drill | None, now: Instant, real: Instant
+    ) -> ZoneState | None:
+        """A ZoneEvent if the level has changed, else a state if one is due.
+
+        `real` is true time, which paces and dates states even when `now` is sped up.
+        """
+        rules, announced, last = self._zones[name], self.announced[name], self.states.get(name)
+        previous = announced.level
+        changed = rules.level is not previous
+        same = last is not None and (last.covered, last.drill) == (rules.covered, drill)
+        if same and not changed and real.mono_s - announced.said_s < STATE_REPEAT_S:
+            return None
+        if changed:
+            announced.level, announced.since_wall_s = rules.level, now.wall_s
+        announced.said_s = real.mono_s
+        self.seq += 1
+        self.states[name] = state = self.describe(name, drill, now, real)
+        return ZoneEvent(**dict(state), previous=previous) if changed else state
+
+    def describe(self, name: str, drill: Drill | None, now: Instant, real: Instant) -> ZoneState:
+        rules = self._zones[name]
+        decision = rules.decision(now)
+        earliest_s = decision.earliest_clear_s
+        return ZoneState(
+            site=self._site,
+            zone=name,
+            level=decision.level,
+            since=to_datetime(self.announced[name].since_wall_s),
+            issued_at=to_datetime(now.wall_s),
+            valid_until=to_datetime(real.wall_s + STATE_LIFETIME_S),
+            earliest_clear=None if earliest_s is None else to_datetime(now.wall_of(earliest_s)),
+            reasons=decision.reasons,
+            seq=self.seq,
+            covered=decision.covered,
+            mills_only=Covering.STRIKES not in rules.requires,
+            drill=drill,
+        )

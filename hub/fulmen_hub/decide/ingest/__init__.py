@@ -1,0 +1,1 @@
+"""From the messages of stations and feeds to evidence and coverage."""

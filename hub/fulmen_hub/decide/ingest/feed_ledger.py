@@ -1,0 +1,135 @@
+"""A strike feed's checked reports, placed on the hub's monotonic clock."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+
+from fulmen_core.clock import Instant
+from fulmen_core.geometry import Place
+from fulmen_core.messages import MAX_CLOCK_SKEW_S
+from fulmen_core.ranges import Span, join
+from fulmen_core.rules.coverage import JOIN_S
+from fulmen_core.rules.inputs import Coverage, Evidence, EvidenceKind, Input, Outage
+from fulmen_hub.messages.strikes import CheckedReport
+from fulmen_hub.settings.feeds import StrikeFeed
+
+_MOST_SPANS = 100
+_MOST_MENDABLE = 20
+_FOR_GOOD = ""
+
+
+class FeedLedger:
+    """Keeps coverage in the feed's own time, where no step of the hub's clock can close a gap.
+
+    Nothing covers from before a gap. `gaps` has each one's time and cause, by the name of the
+    answer that would mend it.
+    """
+
+    def __init__(self, feed: StrikeFeed) -> None:
+        self._name, self._grace_s = feed.name, feed.grace_s
+        self._claimed: list[Span] = []
+        self.gaps: dict[str, tuple[float, str]] = {}
+        self._through: Instant | None = None
+        self._agreed: Instant | None = None
+
+    @property
+    def covered(self) -> list[Span]:
+        lost_s = self._last_gap[0]
+        return [
+            (max(start_s, lost_s), end_s) for start_s, end_s in self._claimed if end_s >= lost_s
+        ]
+
+    def wall_s(self, now: Instant) -> float:
+        """By the hub's clock as it ran when the feed last agreed with it."""
+        return (self._agreed or now).wall_of(now.mono_s)
+
+    def hear(self, item: CheckedReport, now: Instant) -> Iterator[Input]:
+        report = item.report
+        for strike in report.strikes:
+            wall_s = strike.time.timestamp()
+            # If the hub's clock has jumped ahead, a new strike must not pass for an old one.
+            at_s = max(now.mono_of(wall_s), (self._agreed or now).mono_of(wall_s))
+            yield Evidence(
+                self._name,
+                EvidenceKind.STRIKE,
+                at_s,
+                place=Place(strike.lat, strike.lon),
+                uncertainty_km=strike.uncertainty_km,
+                sensor="strike feed",
+                in_cloud=strike.in_cloud,
+                extent=tuple(Place(*point) for point in strike.extent),
+                lag_s=self._grace_s,
+            )
+        if item.problem:
+            problem = f"cannot vouch for {item.problem}"
+            yield self.lose(problem, now, item.mendable_as, item.lost_s)
+        elif report.complete_from and report.complete_through:
+            if item.mendable_as:
+                self.gaps.pop(item.mendable_as, None)
+            yield self._cover(
+                report.complete_from.timestamp(), report.complete_through.timestamp(), now
+            )
+
+    def lose(
+        self,
+        problem: str,
+        now: Instant,
+        mendable_as: str | None = None,
+        lost_s: float | None = None,
+    ) -> Coverage | Outage:
+        """Strikes up to `lost_s`, or up to now, may be missing, whatever else vouches for them."""
+        self._add_gap(mendable_as or _FOR_GOOD, (lost_s or self.wall_s(now), problem))
+        return self._standing(now)
+
+    def restore(self, covered: Iterable[Span], gaps: Mapping[str, tuple[float, str]]) -> None:
+        for span in covered:
+            join(self._claimed, *span, JOIN_S)
+        for name, gap in gaps.items():
+            self._add_gap(name, gap)
+
+    @property
+    def _last_gap(self) -> tuple[float, str]:
+        return max(self.gaps.values(), default=(-math.inf, ""))
+
+    def _add_gap(self, name: str, gap: tuple[float, str]) -> None:
+        self.gaps[name] = max(gap, self.gaps.get(name, gap))
+        if len(self.gaps) > _MOST_MENDABLE:
+            oldest = min(self.gaps.keys() - {_FOR_GOOD}, key=self.gaps.__getitem__)
+            self._add_gap(_FOR_GOOD, self.gaps.pop(oldest))
+
+    def _stepped_together(self, now: Instant) -> bool:
+        """Whether a feed that agrees with the hub's clock also agreed with it before it jumped.
+
+        Its earlier intervals are then in another time, and its new ones may span the jump.
+        """
+        jump_s = now.wall_s - self.wall_s(now)
+        latest_s = max([self._last_gap[0], *(end_s for _, end_s in self._claimed[-1:])])
+        return max(abs(jump_s), latest_s - now.wall_s) > self._grace_s + MAX_CLOCK_SKEW_S
+
+    def _cover(self, start_wall_s: float, end_wall_s: float, now: Instant) -> Coverage | Outage:
+        ahead_s = end_wall_s - now.wall_s
+        if ahead_s > MAX_CLOCK_SKEW_S:
+            problem = f"is {ahead_s:.0f} s ahead of the hub's clock: set whichever is wrong"
+            return Outage(self._name, now.mono_s, problem)
+        if ahead_s >= -self._grace_s:
+            if self._stepped_together(now):
+                self._claimed, self._through = [], None
+                self.gaps = {_FOR_GOOD: (end_wall_s, "has not covered since the clock jumped")}
+            self._agreed = now
+        join(self._claimed, start_wall_s, end_wall_s, JOIN_S)
+        del self._claimed[:-_MOST_SPANS]
+        through_wall_s = self._claimed[-1][1]
+        # Placed once, so that a frozen feed's last word cannot become fresh again.
+        if self._through is None or through_wall_s > self._through.wall_s:
+            self._through = Instant(through_wall_s, min(now.mono_s, now.mono_of(through_wall_s)))
+        return self._standing(now)
+
+    def _standing(self, now: Instant) -> Coverage | Outage:
+        covered, through = self.covered, self._through
+        if not covered or through is None:
+            return Outage(self._name, now.mono_s, self._last_gap[1])
+        if (behind_s := now.mono_s - through.mono_s) > self._grace_s:
+            problem = f"has run {behind_s:.0f} s behind: check the clocks, or raise its delay"
+            return Outage(self._name, now.mono_s, problem)
+        start_s, (lost_s, cause) = through.mono_of(covered[-1][0]), self._last_gap
+        after = cause if covered[-1][0] == lost_s else None
+        return Coverage(self._name, start_s, through.mono_s, self._grace_s, whole=True, after=after)

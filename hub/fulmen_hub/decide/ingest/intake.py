@@ -1,0 +1,112 @@
+"""All of a site's stations and feeds: their messages in, evidence and coverage out."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from fulmen_core.clock import Instant
+from fulmen_core.messages import Detection, Readings
+from fulmen_core.ranges import Span
+from fulmen_core.rules.inputs import Coverage, Input, Outage, Unheard
+from fulmen_core.rules.mills import mill_evidence, mill_source
+from fulmen_core.rules.sensed import SENSOR_OF
+from fulmen_hub.decide.ingest.feed_ledger import FeedLedger
+from fulmen_hub.decide.ingest.gain import NetworkGain
+from fulmen_hub.decide.ingest.nearness import ZoneIndex
+from fulmen_hub.decide.ingest.stations import StationLedger
+from fulmen_hub.decide.ingest.strike_checks import StrikeChecks
+from fulmen_hub.decide.locate.flashes import Sighting
+from fulmen_hub.decide.overrides import OperatorOverrides
+from fulmen_hub.messages.checkpoint import SavedFeed
+from fulmen_hub.messages.inputs import BROKER, HUB, Interruption
+from fulmen_hub.messages.strikes import Answer, CheckedReport
+from fulmen_hub.settings.feeds import look_back_s
+from fulmen_hub.settings.hub import HubConfig
+
+# Older blocks are backlog: they say nothing of the field now.
+_CURRENT_S = 120.0
+_LINK_WAS_DOWN = "may have lost strikes while its link was down"
+
+
+class Intake:
+    def __init__(self, config: HubConfig, overrides: OperatorOverrides) -> None:
+        self._overrides = overrides
+        self._model_watch = config.field_model_watch
+        self._places = {station.name: station.place for station in config.stations}
+        self.stations = {name: StationLedger(name) for name in self._places}
+        self.feeds = {feed.name: FeedLedger(feed) for feed in config.strike_feeds}
+        zones = ZoneIndex(config.zones)
+        self.checks = {feed.name: StrikeChecks(feed, zones) for feed in config.strike_feeds}
+        self._look_back_s = look_back_s(config.zones)
+        self._on_own_topics = [feed.name for feed in config.strike_feeds if not feed.polled]
+        self._mills = list(map(mill_source, config.mills))
+        self._unproven: set[str] = set()
+        self.gain = NetworkGain(config.fair_weather_v_per_m)
+        self.latest: dict[str, tuple[float, Readings]] = {}
+        self.probabilities: dict[str, tuple[float, float]] = {}
+
+    def check(self, answer: Answer, now: Instant) -> CheckedReport | None:
+        """Returns the doubt about an answer, if any. Its strikes and coverage wait in `checks`."""
+        # If the hub's clock has jumped ahead, a new strike must not be dropped as an old one.
+        oldest_s = min(now.wall_s, self.feeds[answer.feed].wall_s(now)) - self._look_back_s
+        return self.checks[answer.feed].take(answer, now.wall_s, oldest_s)
+
+    def hear_feed(self, item: CheckedReport, now: Instant) -> Iterator[Input]:
+        ledger = self.feeds[item.feed]
+        if item.feed in self._unproven:
+            self._unproven.remove(item.feed)
+            yield ledger.lose(_LINK_WAS_DOWN, now)
+        yield from ledger.hear(item, now)
+
+    def interrupt(self, item: Interruption, now: Instant) -> Iterator[Input]:
+        """A mill loses nothing, as its station sends again what the hub has not acknowledged."""
+        feeds = {BROKER: self._on_own_topics, HUB: list(self.feeds)}.get(item.where, [item.where])
+        if item.lost:
+            yield from (self.feeds[k].lose(_LINK_WAS_DOWN, now) for k in feeds if k in self.feeds)
+            return
+        mills = self._mills if item.where in (BROKER, HUB) else []
+        yield from (Unheard(source, item.where, item.problem) for source in (*feeds, *mills))
+
+    def saved_feeds(self) -> dict[str, SavedFeed]:
+        return {
+            name: SavedFeed(
+                gaps=self.feeds[name].gaps,
+                newest_s=checks.newest_s if math.isfinite(checks.newest_s) else None,
+                lists_apart=checks.lists_apart,
+            )
+            for name, checks in self.checks.items()
+        }
+
+    def restore_feeds(
+        self, covered: Mapping[str, Sequence[Span]], saved: Mapping[str, SavedFeed]
+    ) -> None:
+        for name, checks in self.checks.items():
+            feed = saved.get(name, SavedFeed())
+            self.feeds[name].restore(covered.get(name, ()), feed.gaps)
+            checks.known_before_s = feed.newest_s or -math.inf
+            checks.newest_s = max(checks.newest_s, checks.known_before_s)
+            checks.lists_apart |= feed.lists_apart
+            if feed.lists_apart and name in self._on_own_topics:
+                # Its reports do not repeat a strike that came while the hub was away.
+                self._unproven.add(name)
+
+    def hear(self, message: Readings | Detection, now: Instant) -> Iterator[Input | Sighting]:
+        name = message.station
+        ledger, place, source = self.stations[name], self._places[name], mill_source(name)
+        if not ledger.admit(message, now):
+            return
+        at_s = now.mono_s - message.age_s
+        if message.kind != "field_watch" or self._model_watch:
+            yield from mill_evidence(message, place, at_s)
+        if isinstance(message, Detection):
+            sensor = SENSOR_OF.get(message.kind)
+            if sensor and self._overrides.in_service(f"{name}/{sensor}", now.mono_s):
+                yield Sighting(name, place, message, at_s)
+            if message.kind == "probability" and message.age_s < _CURRENT_S:
+                self.probabilities[name] = (at_s, message.value)
+        elif message.age_s < _CURRENT_S and at_s >= self.latest.get(name, (at_s,))[0]:
+            self.latest[name] = (at_s, message)
+            if self._overrides.in_service(source, now.mono_s):
+                self.gain.hear(message)
+        for report in ledger.coverage(message, now.mono_s):
+            doubted = self.gain.problem if isinstance(report, Coverage) else None
+            yield Outage(source, now.mono_s, doubted) if doubted else report

@@ -1,0 +1,157 @@
+"""One station's messages: repeats dropped, clocks reconciled, coverage only where none is missing.
+
+A station's wall clock is trusted for one thing: to show once in each boot that its messages are
+not delayed. After that its own monotonic time places them, so no clock step can move them.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from fulmen_core.clock import Instant
+from fulmen_core.messages import MAX_CLOCK_SKEW_S, Detection, Health, Readings
+from fulmen_core.ranges import Ranges
+from fulmen_core.rules.inputs import Coverage, Outage
+from fulmen_core.rules.mills import mill_coverage, mill_source
+from fulmen_hub.messages.checkpoint import SavedBoot
+
+# Two crystals may differ by this share.
+DRIFT = 1e-4
+CLONE_MEMORY_S = 60.0
+_BOOTS_KEPT = 4
+_MOST_HOLES = 200
+_MOST_WAITING = 4000
+_IN_STEP_S, _PAUSED_S = 2.0, 5.0
+CLONED = "shares its name with another running agent: enrol each under its own"
+
+
+@dataclass(slots=True)
+class _Boot:
+    received: Ranges = field(default_factory=Ranges)
+    # Hub time minus uptime, by the least delayed message; None until the clocks have agreed.
+    offset_s: float | None = None
+    measured_s: float = 0.0
+    # Coverage in uptime, by the sequence numbers that must all have arrived before it counts.
+    waiting: dict[tuple[int, int], Coverage] = field(default_factory=dict)
+    dormant: Sequence[tuple[float, float]] = ()
+    # No sequence up to this is remembered, so coverage that needs one would wait for ever.
+    forgotten: int = 0
+
+    def receive(self, sequence: int) -> None:
+        self.received.add(sequence)
+        if excess := self.received.spans[:-_MOST_HOLES]:
+            del self.received.spans[:-_MOST_HOLES]
+            self.forgotten = max(self.forgotten, excess[-1][1])
+
+    def synchronise(self, uptime_s: float, skew_s: float, now_s: float) -> None:
+        offset_s = now_s - uptime_s
+        if self.offset_s is None:
+            self.offset_s = offset_s if abs(skew_s) <= MAX_CLOCK_SKEW_S else None
+        elif abs(skew_s) <= _IN_STEP_S and offset_s > self.offset_s + _PAUSED_S:
+            # On time by the wall yet late by uptime: the station's machine was paused.
+            self.offset_s = offset_s
+        else:
+            self.offset_s = min(offset_s, self.offset_s + DRIFT * (now_s - self.measured_s))
+        self.measured_s = now_s
+
+
+class StationLedger:
+    def __init__(self, name: str) -> None:
+        self._source = mill_source(name)
+        self._boots: dict[str, _Boot] = {}
+        self._live: list[str] = []
+        self._cloned_s = -math.inf
+        self._skew_s = 0.0
+        self.heard_s = -math.inf
+        self.health: Health | None = None
+
+    def problems(self, now_s: float) -> dict[str, str]:
+        problems = {}
+        if now_s - self._cloned_s < CLONE_MEMORY_S:
+            problems["clone"] = CLONED
+        if abs(self._skew_s) > MAX_CLOCK_SKEW_S:
+            problems["clock"] = (
+                f"has a clock {self._skew_s:+.0f} s from the hub's: set whichever is wrong"
+            )
+        return problems
+
+    def report(self, health: Health, now: Instant) -> None:
+        self.health = health
+        self._alive(health.boot, health.observed_at.timestamp(), now)
+
+    def admit(self, message: Readings | Detection, now: Instant) -> bool:
+        """False for a repeat."""
+        boot = self._boot(message.boot)
+        if not message.earlier_boot:
+            sent_s = message.observed_at.timestamp() + message.age_s
+            self._alive(
+                message.boot, message.sent_at.timestamp() if message.sent_at else sent_s, now
+            )
+            boot.synchronise(message.uptime_s + message.age_s, self._skew_s, now.mono_s)
+        if boot.received.holds(message.sequence, message.sequence):
+            return False
+        boot.receive(message.sequence)
+        return True
+
+    def coverage(self, message: Readings | Detection, now_s: float) -> Iterator[Coverage | Outage]:
+        """What this message adds or releases. A restart leaves a gap, so old boots add nothing."""
+        if message.earlier_boot:
+            return
+        boot = self._boots[message.boot]
+        problems = self.problems(now_s)
+        if "clone" in problems:
+            yield Outage(self._source, now_s, CLONED)
+            return
+        if isinstance(message, Readings):
+            report = mill_coverage(message, message.uptime_s)
+            if isinstance(report, Outage):
+                yield replace(report, at_s=now_s - message.age_s)
+            else:
+                boot.waiting[min(message.follows + 1, message.sequence), message.sequence] = report
+                if len(boot.waiting) > _MOST_WAITING:
+                    del boot.waiting[min(boot.waiting)]
+        if (offset_s := boot.offset_s) is None:
+            yield Outage(self._source, now_s, problems["clock"])
+            return
+        for start_s, end_s in boot.dormant:
+            yield Coverage(self._source, start_s + offset_s, end_s + offset_s, 0.0)
+        boot.dormant = ()
+        for needed in list(boot.waiting):
+            if boot.received.holds(*needed):
+                span = boot.waiting.pop(needed)
+                yield Coverage(
+                    span.source, span.start_s + offset_s, span.end_s + offset_s, span.grace_s
+                )
+            elif needed[0] <= boot.forgotten:
+                del boot.waiting[needed]
+
+    def saved(self, covered: Sequence[tuple[float, float]]) -> SavedBoot | None:
+        name = self._live[-1] if self._live else next(iter(self._boots), None)
+        if name is None or (boot := self._boots.get(name)) is None:
+            return None
+        spans = list(boot.dormant)
+        if (offset_s := boot.offset_s) is not None:
+            spans += [(start_s - offset_s, end_s - offset_s) for start_s, end_s in covered]
+        return SavedBoot(boot=name, received=list(boot.received.spans), covered=spans)
+
+    def restore(self, saved: SavedBoot) -> None:
+        boot = self._boot(saved.boot)
+        boot.received.update(saved.received)
+        boot.dormant = saved.covered
+
+    def _boot(self, name: str) -> _Boot:
+        if name not in self._boots:
+            spare = [old for old in self._boots if old not in self._live[-1:]]
+            for old in spare[:-_BOOTS_KEPT]:
+                del self._boots[old]
+            self._boots[name] = _Boot()
+        return self._boots[name]
+
+    def _alive(self, boot: str, sent_wall_s: float, now: Instant) -> None:
+        self.heard_s, self._skew_s = now.mono_s, sent_wall_s - now.wall_s
+        # A boot that speaks again after a later one has spoken did not end: there are two.
+        if boot in self._live[:-1]:
+            self._cloned_s = now.mono_s
+            self._live.remove(boot)
+        if boot not in self._live:
+            self._live = [*self._live[-_BOOTS_KEPT:], boot]

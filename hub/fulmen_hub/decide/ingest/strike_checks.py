@@ -1,0 +1,218 @@
+"""The checks that every answer of every strike feed passes, whatever carried it.
+
+A strike always goes on. Whatever casts doubt on an answer stops only its coverage.
+"""
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fulmen_core.clock import iso, to_datetime
+from fulmen_core.geometry import Floats, great_circle_km
+from fulmen_core.messages import MAX_CLOCK_SKEW_S
+from fulmen_core.ranges import Span, join
+from fulmen_core.rules.coverage import JOIN_S
+from fulmen_core.strikes import StrikeReport
+from fulmen_hub.decide.ingest.nearness import ZoneIndex
+from fulmen_hub.messages.strikes import Answer, CheckedReport, printable
+from fulmen_hub.settings.feeds import StrikeFeed
+from fulmen_models.readers.records import Strikes
+
+# Beyond any zone's radii and the forecast's grid.
+NEAR_KM = 300.0
+# Networks do locate strikes a thousand km outside the area that they vouch for.
+ASTRAY_KM = 2000.0
+_MOST_REMEMBERED = 300_000
+_MOST_WAITING = 1_000_000
+_MOST_SPANS = 100
+_DAY_S = 86_400.0
+
+
+class _Memory:
+    """The strikes that a feed has given lately. One that is repeated is never forgotten."""
+
+    def __init__(self) -> None:
+        self._recent: set[int] = set()
+        self._older: set[int] = set()
+
+    def are_new(self, strikes: Strikes) -> NDArray[np.bool_]:
+        columns = (strikes.time_s, strikes.lat, strikes.lon, strikes.in_cloud)
+        keys = list(map(hash, zip(*(column.tolist() for column in columns), strict=True)))
+        new = [key not in self._recent and key not in self._older for key in keys]
+        if len(self._recent) > _MOST_REMEMBERED:
+            self._older, self._recent = self._recent, set()
+        self._recent.update(keys)
+        return np.array(new, bool)
+
+
+class StrikeChecks:
+    """Answers go into `take`. `release` gives out what passed, a bounded share at a time."""
+
+    def __init__(self, feed: StrikeFeed, zones: ZoneIndex) -> None:
+        self._feed, self._zones = feed, zones
+        self._memory = _Memory()
+        self._vouched: list[Span] = []
+        # Strikes that may raise a level, newest last; then the coverage that waits for them; then
+        # strikes for the map and the forecast.
+        self._urgent: list[Strikes] = []
+        self._claims: list[CheckedReport] = []
+        self._distant: deque[Strikes] = deque()
+        self._distant_count = 0
+        self.newest_s = -math.inf
+        self.known_before_s = -math.inf
+        """After a restart, strikes up to this time are no news until the feed has caught up."""
+        self.lists_apart = False
+        """It has sent strikes outside a report's interval, so no report need repeat them."""
+
+    @property
+    def unread(self) -> bool:
+        return bool(self._urgent)
+
+    @property
+    def waiting(self) -> bool:
+        return bool(self._urgent or self._distant)
+
+    def take(self, answer: Answer, now_s: float, oldest_s: float) -> CheckedReport | None:
+        """Returns the doubt, if there is one. Strikes from before `oldest_s` are of no use."""
+        away_km, nearest = self._zones.beyond_watch_km(answer.strikes)
+        near = np.flatnonzero(away_km <= NEAR_KM)
+        new = near[self._memory.are_new(answer.strikes[near])]
+        timely = new[answer.strikes.time_s[new] >= oldest_s]
+        fresh = answer.strikes[timely]
+        # One from the future counts from its arrival, and the year 9999 cannot be stored.
+        fresh = replace(fresh, time_s=np.minimum(fresh.time_s, now_s + _DAY_S))
+        self._queue(fresh, away_km[timely], nearest[timely])
+        new_s = answer.strikes.time_s[new]
+        problem = answer.problem
+        # A repeat of a misdated strike is no news and looks sound, so nothing mends that doubt.
+        misdated = self._misdated(answer, new_s[new_s > self.known_before_s], now_s)
+        if doubt := misdated or next(self._doubts(answer, now_s), None):
+            problem = f"{answer.name}: {doubt}"
+        self._note(answer, new_s, now_s)
+        mendable_as = answer.name if answer.mendable and not misdated else None
+        if problem:
+            self._claims = [claim for claim in self._claims if claim.mendable_as != answer.name]
+            return CheckedReport(
+                feed=answer.feed,
+                mendable_as=mendable_as,
+                problem=printable(problem),
+                lost_s=answer.made_s if mendable_as and (answer.made_s or 0) < now_s else None,
+            )
+        if answer.span and answer.span[0] <= answer.span[1]:
+            join(self._vouched, *answer.span, JOIN_S)
+            del self._vouched[:-_MOST_SPANS]
+            start, end = (to_datetime(max(0.0, time_s)) for time_s in answer.span)
+            report = StrikeReport(strikes=[], complete_from=start, complete_through=end)
+            self._claims.append(
+                CheckedReport(feed=answer.feed, report=report, mendable_as=mendable_as)
+            )
+        return None
+
+    def release(self, most: int) -> Iterator[CheckedReport]:
+        """Up to `most` strikes. No coverage goes out ahead of a strike that may raise a level."""
+        parts = []
+        while most and self.waiting:
+            urgent = bool(self._urgent)
+            strikes = self._urgent.pop() if urgent else self._distant.pop()
+            if len(strikes) > most:
+                (self._urgent if urgent else self._distant).append(strikes[most:])
+            parts.append(strikes[:most])
+            most -= len(parts[-1])
+            self._distant_count -= 0 if urgent else len(parts[-1])
+        if parts:
+            report = StrikeReport(strikes=Strikes.merged(parts).listed())
+            yield CheckedReport(feed=self._feed.name, report=report)
+        if not self._urgent:
+            claims, self._claims = self._claims, []
+            yield from claims
+
+    def _queue(self, strikes: Strikes, away_km: Floats, nearest: NDArray[np.intp]) -> None:
+        urgent = away_km <= 0
+        if urgent.any():
+            # Each zone's nearest strike leads, so that a storm over one zone delays no other.
+            order = np.argsort(away_km, kind="stable")[: urgent.sum()]
+            leads = np.zeros(len(order), bool)
+            leads[np.unique(nearest[order], return_index=True)[1]] = True
+            self._urgent.append(strikes[np.concatenate([order[leads], order[~leads]])])
+        if not urgent.all():
+            self._distant.append(strikes[~urgent])
+            self._distant_count += len(self._distant[-1])
+            while self._distant_count > _MOST_WAITING:
+                self._distant_count -= len(self._distant.popleft())
+
+    def _note(self, answer: Answer, new_s: Floats, now_s: float) -> None:
+        if len(new_s):
+            self.newest_s = max(self.newest_s, min(float(new_s[-1]), now_s))
+            start_s, end_s = answer.span or (math.inf, -math.inf)
+            self.lists_apart |= not start_s <= new_s[0] <= new_s[-1] <= end_s
+        if answer.span and answer.span[1] >= now_s - self._feed.grace_s:
+            self.known_before_s = -math.inf
+
+    def _doubts(self, answer: Answer, now_s: float) -> Iterator[str]:
+        yield from self._clocks(answer, now_s)
+        if len(answer.strikes) and not answer.whole_view:
+            yield from self._misplaced(answer.strikes)
+            newest_s = answer.strikes.time_s[-1]
+            if answer.span and answer.stamp_s is None and newest_s < answer.span[0]:
+                advice = "check read.time_zone, or set complete_through"
+                yield f"late: its newest strike is from {iso(newest_s)}: {advice}"
+
+    def _clocks(self, answer: Answer, now_s: float) -> Iterator[str]:
+        ahead_s = max(answer.clock_ahead_s, (answer.stamp_s or 0.0) - now_s)
+        if ahead_s > MAX_CLOCK_SKEW_S:
+            yield f"its clock is {ahead_s:.0f} s ahead of the hub's: set whichever is wrong"
+        if answer.clock_ahead_s < -self._feed.grace_s:
+            behind_s = -answer.clock_ahead_s
+            yield f"its clock is {behind_s:.0f} s behind the hub's: set whichever is wrong"
+        if len(answer.strikes) and answer.strikes.time_s[-1] > now_s + MAX_CLOCK_SKEW_S:
+            yield (
+                f"a strike is dated {iso(answer.strikes.time_s[-1])}, in the future:"
+                " check the clocks and read.time_zone"
+            )
+
+    def _misdated(self, answer: Answer, new_s: Floats, now_s: float) -> str | None:
+        """A strike that is news but looks old came late, or is stamped in the wrong time zone."""
+        if not len(new_s) or answer.whole_view:
+            return None
+        start_s, end_s = answer.span or (math.inf, -math.inf)
+        late = np.zeros(len(new_s), bool)
+        if self._vouched:
+            late = (new_s < self._vouched[-1][1] - MAX_CLOCK_SKEW_S) & (
+                (new_s < start_s) | (new_s > end_s) | _inside(self._vouched, new_s)
+            )
+        oldest_s = start_s if answer.span else now_s - self._zones.dwell_s - self._feed.grace_s
+        if late.any():
+            return (
+                f"a strike of {iso(new_s[late][-1])} came later than the feed's delay:"
+                " raise delay, or check read.time_zone"
+            )
+        if (answer.stamp_s or not answer.span) and new_s[-1] < oldest_s - MAX_CLOCK_SKEW_S:
+            return (
+                f"its newest strike is news, yet is dated {iso(new_s[-1])}:"
+                " check the clocks and read.time_zone"
+            )
+        return None
+
+    def _misplaced(self, strikes: Strikes) -> Iterator[str]:
+        if ((strikes.lat == 0) & (strikes.lon == 0)).any():
+            yield "a strike lies at 0, 0, which stands for no position"
+        if (area := self._feed.area) is None:
+            return
+        centre = area.centre
+        outside_km = great_circle_km(centre.lat, centre.lon, strikes.lat, strikes.lon)
+        outside_km -= area.extent_km
+        if outside_km.min() > ASTRAY_KM:
+            yield "its strikes are far outside the feed's area: are lat and lon swapped?"
+        far = strikes[(outside_km > NEAR_KM) & (np.abs(strikes.lon) <= 90)]
+        if len(far) and self._zones.points_beyond_km(far.lon, far.lat)[0].min() <= 0:
+            yield "a strike far outside the feed's area is near a zone with lat and lon swapped"
+
+
+def _inside(spans: Sequence[Span], times_s: Floats) -> NDArray[np.bool_]:
+    starts_s, ends_s = np.transpose(spans)
+    index = np.searchsorted(starts_s, times_s, "right") - 1
+    return np.asarray((index >= 0) & (times_s < ends_s[index] - MAX_CLOCK_SKEW_S))

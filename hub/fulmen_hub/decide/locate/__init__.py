@@ -1,0 +1,1 @@
+"""Where flashes and charged clouds are, from what the stations measure."""

@@ -1,0 +1,103 @@
+"""What an operator can do. Each action is a stored input of the site's step."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+from fulmen_core.alerts import Drill, Level
+from fulmen_core.clock import Instant, to_datetime
+from fulmen_core.rules.inputs import Evidence, EvidenceKind
+from fulmen_core.rules.zone import ZoneRules
+from fulmen_hub.messages.actions import Acknowledgement, Action
+from fulmen_hub.messages.checkpoint import SavedOverrides
+
+_OPERATOR = "operator "
+
+
+class OperatorOverrides:
+    """The actions that are still in force."""
+
+    def __init__(self, zones: Mapping[str, ZoneRules]) -> None:
+        self._zones = zones
+        self._drills: dict[str, tuple[float, Drill]] = {}
+        self.out_of_service_until_s: dict[str, float] = {}
+        self.acknowledged: dict[str, Acknowledgement] = {}
+
+    def resolved(self, action: Action) -> Action:
+        """A release with the holds that it ends."""
+        if action.kind != "release":
+            return action
+        ended = {
+            hold.hold: hold.source.removeprefix(_OPERATOR)
+            for name, rules in self._zones.items()
+            for hold in rules.holds.values()
+            if hold.hold
+            and action.zone in (None, name)
+            and (hold.hold == action.hold if action.hold else hold.source == _OPERATOR + action.by)
+        }
+        return action.model_copy(update={"ended": ended})
+
+    def take(self, action: Action, now: Instant) -> Iterator[Evidence]:
+        zones = [action.zone] if action.zone else list(self._zones)
+        duration_s = action.duration_s or 0.0
+        note = f": {action.note}" if action.note else ""
+
+        def evidence(kind: EvidenceKind, text: str, hold: str | None = None) -> Evidence:
+            source, zone = _OPERATOR + action.by, action.zone
+            return Evidence(source, kind, now.mono_s, duration_s, zone=zone, text=text, hold=hold)
+
+        match action.kind:
+            case "thunder_heard":
+                yield evidence(EvidenceKind.THUNDER_HEARD, f"{action.by} heard thunder{note}")
+            case "hold":
+                yield evidence(EvidenceKind.MANUAL_HOLD, f"Held by {action.by}{note}", action.id)
+            case "release":
+                yield from (evidence(EvidenceKind.RELEASE, "", hold) for hold in action.ended)
+            case "acknowledge":
+                seen = Acknowledgement(by=action.by, wall_s=now.wall_s)
+                self.acknowledged |= dict.fromkeys(zones, seen)
+            case "out_of_service":
+                self.out_of_service_until_s[action.source or ""] = now.mono_s + duration_s
+            case "in_service" if action.source in self.out_of_service_until_s:
+                until_s = self.out_of_service_until_s[action.source]
+                self.out_of_service_until_s[action.source] = min(until_s, now.mono_s)
+            case "drill":
+                until = to_datetime(now.wall_s + duration_s)
+                drill = Drill(level=Level(action.level), until=until, by=action.by)
+                self._drills |= dict.fromkeys(zones, (now.mono_s + duration_s, drill))
+            case "end_drill":
+                self._drills = {k: v for k, v in self._drills.items() if k not in zones}
+
+    def back_in_service_s(self, source: str) -> float:
+        out = self.out_of_service_until_s
+        if not out:
+            return -math.inf
+        return max(out.get(name, -math.inf) for name in (source, source.partition("/")[0]))
+
+    def in_service(self, source: str, now_s: float) -> bool:
+        return self.back_in_service_s(source) <= now_s
+
+    def drill(self, zone: str, level: Level, now_s: float) -> Drill | None:
+        """A drill gives way, for good, to a real watch or warning."""
+        if zone in self._drills and (self._drills[zone][0] <= now_s or level.is_alarm):
+            del self._drills[zone]
+        return self._drills[zone][1] if zone in self._drills else None
+
+    def saved(self, now_s: float) -> SavedOverrides:
+        left = {name: s - now_s for name, s in self.out_of_service_until_s.items()}
+        drills = {zone: (s - now_s, drill) for zone, (s, drill) in self._drills.items()}
+        return SavedOverrides(
+            out_of_service_for_s=left, acknowledged=self.acknowledged, drills=drills
+        )
+
+    def restore(
+        self, saved: SavedOverrides, now_s: float, down_s: float, heirs: Mapping[str, list[str]]
+    ) -> None:
+        """`heirs` has the zones that now stand for each saved one."""
+        for old, (left_s, drill) in saved.drills.items():
+            for zone in heirs.get(old, ()):
+                self._drills.setdefault(zone, (now_s + left_s - down_s, drill))
+        for name, left_s in saved.out_of_service_for_s.items():
+            self.out_of_service_until_s.setdefault(
+                name, now_s + max(min(left_s, 0.0), left_s - down_s)
+            )
+        self.acknowledged = saved.acknowledged | self.acknowledged

@@ -1,0 +1,227 @@
+"""A site's step: inputs in; states, events and rows to store out. It does no input or output."""
+
+import itertools
+import logging
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from fulmen_core.alerts import Level, ZoneEvent, ZoneState
+from fulmen_core.clock import Instant
+from fulmen_core.messages import Detection, Health, Readings
+from fulmen_core.rules.inputs import Coverage, Evidence, EvidenceKind, Input, Outage
+from fulmen_core.rules.site import Rules
+from fulmen_hub.decide import checkpoint
+from fulmen_hub.decide.announcer import Announcer
+from fulmen_hub.decide.faults import Faults
+from fulmen_hub.decide.ingest.intake import Intake
+from fulmen_hub.decide.locate.flashes import FlashLocator, Sighting
+from fulmen_hub.decide.overrides import OperatorOverrides
+from fulmen_hub.messages.actions import Action
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.inputs import (
+    STORE,
+    Fault,
+    Interruption,
+    Recorded,
+    RivalState,
+    SiteInput,
+    Unreadable,
+)
+from fulmen_hub.messages.step import StepResult
+from fulmen_hub.messages.strikes import Answer, CheckedReport, printable
+from fulmen_hub.settings.hub import HubConfig
+
+log = logging.getLogger(__name__)
+
+MOST_STRIKES_PER_STEP = 1000
+_RIVAL = "another hub is speaking for this site"
+
+
+class Site:
+    def __init__(self, config: HubConfig, now: Instant) -> None:
+        self.config = config
+        self.rules = Rules(config.zones, config.sources)
+        self.overrides = OperatorOverrides(self.rules.zones)
+        self.intake = Intake(config, self.overrides)
+        self.announcer = Announcer(config.site, self.rules.zones, now)
+        self.faults = Faults(config.site)
+        self.set_aside = 0
+        self.restored = False
+        self.memory = ""
+        # When the last hub last committed, and when the broker says that it last spoke.
+        self.stored_wall_s: float | None = None
+        self.said_wall_s = -math.inf
+        self._rival_s = -math.inf
+        self._doubts: dict[str, str] = {}
+        self._locator = FlashLocator()
+
+    @property
+    def busy(self) -> bool:
+        """Strikes are waiting for the next step."""
+        return any(checks.waiting for checks in self.intake.checks.values())
+
+    @property
+    def unread(self) -> bool:
+        """Some of those may raise a level."""
+        return any(checks.unread for checks in self.intake.checks.values())
+
+    def step(
+        self,
+        inputs: Iterable[SiteInput],
+        now: Instant,
+        real: Instant | None = None,
+        *,
+        unread: bool = False,
+    ) -> StepResult:
+        """`real` is true time where `now` is not, as in the demo. `unread` input stops any fall."""
+        outputs = StepResult(now)
+        found: list[Input | Sighting] = []
+        for item in itertools.chain(inputs, self._checked()):
+            try:
+                found += self._take(item, outputs)
+            except Exception as error:
+                log.exception("an input could not be used")
+                self.faults.passing("input", f"an input could not be used: {error}", now.mono_s)
+        facts = [fact for fact in found if not isinstance(fact, Sighting)]
+        facts += self._locate([fact for fact in found if isinstance(fact, Sighting)], outputs)
+        self.intake.gain.step(now.mono_s)
+        self.faults.set("mills", self.intake.gain.problem)
+        self.rules.step(
+            self._in_service(facts, now.mono_s),
+            now.mono_s,
+            may_fall=STORE not in self.faults,
+            unread=unread or self.unread,
+            urgent=self._rival_s == now.mono_s or any(map(_ends_coverage, outputs.recorded)),
+        )
+        for name, rules in self.rules.zones.items():
+            drill = self.overrides.drill(name, rules.level, now.mono_s)
+            if state := self.announcer.announce(name, drill, now, real or now):
+                outputs.states.append(state)
+                if isinstance(state, ZoneEvent):
+                    outputs.events.append(state)
+                    if state.level.rank > (state.previous or Level.CLEAR).rank:
+                        self.overrides.acknowledged.pop(name, None)
+        return outputs
+
+    def _take(self, item: SiteInput, outputs: StepResult) -> Iterable[Input | Sighting]:
+        now = outputs.now
+        if isinstance(item, Readings | Detection | Health):
+            if item.station not in self.intake.stations:
+                # Not acknowledged, so the station keeps its messages until it is listed.
+                problem = f"station {item.station} is not in the hub's config: add it"
+                self.faults.passing("unlisted", problem, now.mono_s)
+            elif isinstance(item, Health):
+                self.intake.stations[item.station].report(item, now)
+                outputs.greeted.append(item.station)
+            else:
+                outputs.measured.append(item)
+                return self.intake.hear(item, now)
+        elif isinstance(item, Answer | CheckedReport) and item.feed not in self.intake.feeds:
+            problem = f"feed {printable(item.feed[:64])} is not in the hub's config: add it"
+            self.faults.passing("unlisted", problem, now.mono_s)
+        elif isinstance(item, Answer):
+            return self._answered(item, outputs)
+        elif isinstance(item, Recorded):
+            item = self.overrides.resolved(item) if isinstance(item, Action) else item
+            outputs.recorded.append(item)
+            return self._recorded(item, now)
+        elif isinstance(item, Fault) and item.passing and item.problem:
+            self.faults.passing(item.name, item.problem, now.mono_s)
+        elif isinstance(item, Fault):
+            self.faults.set(item.name, item.problem)
+        elif isinstance(item, Unreadable):
+            self.set_aside += 1
+            outputs.unreadable.append(item)
+            problem = f"set aside a message on {item.topic}: {item.cause}"
+            self.faults.passing("unreadable", problem, now.mono_s)
+        elif isinstance(item, Checkpoint):
+            checkpoint.restore(self, item, now)
+            self.restored = True
+        elif isinstance(item, RivalState):
+            self._rival(item.state, now)
+        else:
+            checkpoint.inherit(self, item, now)
+        return ()
+
+    def _answered(self, answer: Answer, outputs: StepResult) -> Iterable[Input | Sighting]:
+        try:
+            doubt = self.intake.check(answer, outputs.now)
+        except Exception as error:
+            log.exception("an answer could not be checked")
+            doubt = CheckedReport(feed=answer.feed, problem=printable(f"{answer.name}: {error!r}"))
+        return self._take(doubt, outputs) if doubt else ()
+
+    def _checked(self) -> Iterator[CheckedReport]:
+        for checks in self.intake.checks.values():
+            yield from checks.release(MOST_STRIKES_PER_STEP)
+
+    def _rival(self, state: ZoneState, now: Instant) -> None:
+        """Its operators' reports do not all reach this hub, so nothing here can be clear."""
+        if self._rival_s != now.mono_s:
+            self._rival_s = now.mono_s
+            self.faults.passing("rival", f"{_RIVAL}: stop one of them", now.mono_s)
+            for rules in self.rules.zones.values():
+                rules.wait_a_dwell(now.mono_s, _RIVAL)
+        checkpoint.answer_rival(self, state, now)
+
+    def _note_doubt(self, item: CheckedReport, now_s: float) -> None:
+        """A doubt stays in view until the feed has covered again, and a little longer."""
+        name = f"feed {item.feed} input"
+        if item.problem:
+            if name in self.faults and self._doubts.get(name) != item.problem:
+                log.warning("%s %s: %s", self.config.site, name, item.problem)
+            self._doubts[name] = item.problem
+            self.faults.set(name, item.problem)
+        elif item.report.complete_through and name in self._doubts:
+            self.faults.passing(name, self._doubts.pop(name), now_s)
+
+    def _recorded(self, item: Recorded, now: Instant) -> Iterator[Input]:
+        if isinstance(item, Action):
+            yield from self.overrides.take(item, now)
+            for source in self.rules.log.histories if item.kind == "out_of_service" else ():
+                if not self.overrides.in_service(source, now.mono_s):
+                    yield Outage(source, now.mono_s, "is out of service")
+        elif isinstance(item, ZoneForecast):
+            if item.watch:
+                yield Evidence(
+                    item.source,
+                    EvidenceKind.FORECAST,
+                    now.mono_s,
+                    item.value,
+                    zone=item.zone,
+                    text=item.watch,
+                    unit="probability",
+                    model=item.model,
+                )
+        elif isinstance(item, Interruption):
+            yield from self.intake.interrupt(item, now)
+        else:
+            self._note_doubt(item, now.mono_s)
+            yield from self.intake.hear_feed(item, now)
+
+    def _locate(self, sightings: list[Sighting], outputs: StepResult) -> list[Evidence]:
+        try:
+            evidence, outputs.flashes = self._locator.step(sightings, outputs.now.mono_s)
+        except Exception as error:
+            log.exception("locating failed")
+            self.faults.passing("locating", f"locating failed: {error}", outputs.now.mono_s)
+            self._locator = FlashLocator()
+            return []
+        return evidence
+
+    def _in_service(self, facts: Iterable[Input], now_s: float) -> Iterator[Input]:
+        for fact in facts:
+            if isinstance(fact, Coverage):
+                # None of it may span a time when the source's triggers were ignored.
+                back_s = self.overrides.back_in_service_s(fact.source)
+                yield fact if back_s <= fact.start_s else replace(fact, start_s=back_s)
+            elif not isinstance(fact, Evidence) or self.overrides.in_service(fact.source, now_s):
+                yield fact
+
+
+def _ends_coverage(item: Recorded) -> bool:
+    return isinstance(item, Interruption) or (
+        isinstance(item, CheckedReport) and bool(item.problem)
+    )

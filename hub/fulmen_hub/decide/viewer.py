@@ -1,0 +1,128 @@
+"""A frozen picture of a site, which other threads read while the step moves on."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fulmen_core.clock import Instant
+from fulmen_core.messages import HEALTH_REPEAT_S
+from fulmen_core.rules.mills import mill_source
+from fulmen_core.strikes import Strike
+from fulmen_hub.decide.site import Site
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.inputs import Recorded
+from fulmen_hub.messages.located import FieldMap, Flash
+from fulmen_hub.messages.notice import Notice
+from fulmen_hub.messages.step import StepResult
+from fulmen_hub.messages.strikes import CheckedReport
+from fulmen_hub.messages.view import STRIKE_MEMORY_S, FeedView, Shown, StationView, View
+from fulmen_hub.settings.hub import Station
+
+MOST_STRIKES = 200_000
+_SILENT_S = 6 * HEALTH_REPEAT_S
+
+
+class Viewer:
+    """Keeps the recent past that a view shows. Only the step's thread calls it.
+
+    The store's thread leaves in `recalled` the strikes from before a restart.
+    """
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        # By time and position, since a feed may repeat itself.
+        self._strikes: dict[tuple[float, float, float], Strike] = {}
+        self._flashes: dict[float, Flash] = {}
+        self._forecasts: dict[tuple[str, str], ZoneForecast] = {}
+        self._field_map: FieldMap | None = None
+        self._cap_notices: Sequence[Notice] = ()
+        self._pruned_s = -math.inf
+        self.recalled: Sequence[Recorded] = ()
+
+    def note(self, outputs: StepResult) -> None:
+        for flash in outputs.flashes:
+            self._flashes[flash.at_s] = replace(flash, at_s=outputs.now.wall_of(flash.at_s))
+        recalled = self.recalled
+        if recalled:
+            self.recalled = ()
+        for item in (*recalled, *outputs.recorded):
+            if isinstance(item, CheckedReport):
+                self._strikes |= {
+                    (s.time.timestamp(), s.lat, s.lon): s for s in item.report.strikes
+                }
+            elif isinstance(item, ZoneForecast):
+                self._forecasts[item.zone, item.source] = item
+        if outputs.now.mono_s - self._pruned_s >= 60:
+            self._pruned_s, oldest_s = outputs.now.mono_s, outputs.now.wall_s - STRIKE_MEMORY_S
+            kept = [entry for entry in self._strikes.items() if entry[0][0] >= oldest_s]
+            self._strikes = dict(kept[-MOST_STRIKES:])
+            self._flashes = {k: v for k, v in self._flashes.items() if v.at_s >= oldest_s}
+
+    def show(self, shown: Shown) -> None:
+        self._field_map = shown.field_map or self._field_map
+        self._cap_notices = self._cap_notices if shown.cap_notices is None else shown.cap_notices
+
+    def view(self, now: Instant, real: Instant, received: int = 0, unstored: int = 0) -> View:
+        site = self._site
+        histories = site.rules.log.histories
+        return View(
+            now=now,
+            real=real,
+            zones={
+                name: site.announcer.describe(name, state.drill, now, real)
+                for name, state in site.announcer.states.items()
+            },
+            stations={
+                station.name: self._station(station, now) for station in site.config.stations
+            },
+            feeds={
+                name: FeedView(feed.covered, histories[name].problem(now.mono_s))
+                for name, feed in site.intake.feeds.items()
+            },
+            faults=site.faults.current(now.mono_s),
+            strikes=list(self._strikes.values()),
+            flashes=list(self._flashes.values()),
+            forecasts=dict(self._forecasts),
+            acknowledged=dict(site.overrides.acknowledged),
+            out_of_service_until_s={
+                name: now.wall_of(until_s)
+                for name, until_s in site.overrides.out_of_service_until_s.items()
+                if until_s > now.mono_s
+            },
+            set_aside=site.set_aside,
+            restored=site.restored,
+            memory=site.memory,
+            received=received,
+            unstored=unstored,
+            field_map=self._field_map,
+            cap_notices=self._cap_notices,
+        )
+
+    def _station(self, station: Station, now: Instant) -> StationView:
+        intake = self._site.intake
+        ledger = intake.stations[station.name]
+        health = ledger.health
+        problems = (health.faults if health else {}) | ledger.problems(now.mono_s)
+        if health and health.dropped:
+            problems["dropped"] = (
+                f"has lost {health.dropped:,} messages: its outbox overflowed or was damaged"
+            )
+        if station.mill:
+            history = self._site.rules.log.histories[mill_source(station.name)]
+            if problem := history.problem(now.mono_s):
+                problems["coverage"] = problem
+        elif now.mono_s - ledger.heard_s > _SILENT_S:
+            problems["silent"] = "is silent: check its power and link"
+        block_s, block = intake.latest.get(station.name, (None, None))
+        judged_s, probability = intake.probabilities.get(station.name, (-math.inf, None))
+        return StationView(
+            place=station.place,
+            mill=station.mill,
+            covering=station.mill and "coverage" not in problems,
+            heard_s=now.wall_of(ledger.heard_s) if math.isfinite(ledger.heard_s) else None,
+            block=block,
+            block_s=None if block_s is None else now.wall_of(block_s),
+            probability=probability if now.mono_s - judged_s < 180 else None,
+            health=health,
+            problems=problems,
+        )

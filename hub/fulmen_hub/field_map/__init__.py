@@ -1,0 +1,1 @@
+"""The service that keeps the kriged field map current."""

@@ -1,1 +1,0 @@
-"""From stations' and feeds' messages to evidence and coverage."""

@@ -1,1 +1,0 @@
-"""Where the threat is: kriged fields and located flashes."""

@@ -1,0 +1,66 @@
+"""A site's state as it is saved, so that another hub can carry on from it."""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from fulmen_core.alerts import Drill, Level
+from fulmen_core.geometry import Place
+from fulmen_core.rules.triggers import Trigger
+from fulmen_hub.messages.actions import Acknowledgement
+
+
+class SavedOverrides(BaseModel):
+    out_of_service_for_s: dict[str, float] = {}
+    acknowledged: dict[str, Acknowledgement] = {}
+    drills: dict[str, tuple[float, Drill]] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class SavedBoot:
+    """What a restarted hub needs to resume a boot. Times are the station's uptime."""
+
+    boot: str
+    received: list[tuple[int, int]]
+    covered: list[tuple[float, float]]
+
+
+class SavedFeed(BaseModel):
+    """`gaps` are as in the ledger. The other two are as in the feed's checks."""
+
+    gaps: dict[str, tuple[float, str]] = {}
+    newest_s: float | None = None
+    lists_apart: bool = False
+
+
+class SavedZone(BaseModel):
+    """`judged_for_s` is how long ago the zone last had to begin its wait again, if it ever has."""
+
+    level: Level
+    since_wall_s: float
+    holds: list[Trigger]
+    basis: str = ""
+    judged_for_s: float | None = None
+    waiting_because: str | None = None
+    centre: Place | None = None
+
+
+class Checkpoint(BaseModel):
+    """A site's state, committed with the messages that led to it and before they are acked.
+
+    `closed` marks the last one of an orderly stop. `forgotten` says why it may lack something, and
+    `memory` changes each time that the hub has forgotten.
+    """
+
+    wall_s: float = 0.0
+    seq: int = 0
+    zones: dict[str, SavedZone] = {}
+    stations: dict[str, SavedBoot] = {}
+    feeds_covered: dict[str, list[tuple[float, float]]] = {}
+    desk: SavedOverrides = SavedOverrides()
+    gain_peaks: dict[str, float] = {}
+    gain_problem: str | None = None
+    feeds: dict[str, SavedFeed] = {}
+    closed: bool = False
+    forgotten: str | None = None
+    memory: str = ""

@@ -1,0 +1,95 @@
+"""Everything that can go into a site's step."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from fulmen_core.alerts import ZoneState
+from fulmen_core.messages import Detection, Health, Payload, Readings
+from fulmen_hub.messages.actions import Action
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.strikes import Answer, CheckedReport
+
+# The fault that stops every level from falling.
+STORE = "store"
+# No feed can have these names.
+BROKER, HUB = "(broker)", "(hub)"
+
+
+class Interruption(Payload):
+    """Input is held up at `where`: the broker, the hub or a polled feed. No `problem` ends that.
+
+    With `lost` it says only that messages up to now may be missing.
+    """
+
+    where: str
+    problem: str | None = None
+    lost: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RivalState:
+    """What another running hub has just said."""
+
+    state: ZoneState
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """Raises the hub's fault called `name`, or ends it when `problem` is None.
+
+    A `passing` one is something that happened once, and shows for five minutes.
+    """
+
+    name: str
+    problem: str | None
+    passing: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Unreadable:
+    """`number` is its station, boot and sequence, where those at least could be read."""
+
+    topic: str
+    payload: bytes
+    cause: str
+    number: tuple[str, str, int] | None = None
+
+
+# These are kept in the `inputs` table. Readings and detections have tables of their own.
+Recorded = CheckedReport | Action | ZoneForecast | Interruption
+RECORDED: Mapping[str, type[Recorded]] = {
+    "strikes": CheckedReport,
+    "action": Action,
+    "forecast": ZoneForecast,
+    "interruption": Interruption,
+}
+# A ZoneState is what the broker retained from the hub that ran before this one.
+SiteInput = (
+    Readings
+    | Detection
+    | Health
+    | Answer
+    | Recorded
+    | Fault
+    | Unreadable
+    | Checkpoint
+    | ZoneState
+    | RivalState
+)
+
+
+# The longest that input may wait unread, or the loop stand still, while a zone stays clear.
+UNREAD_S = 5.0
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """Whatever `where` had by `through_s` is ahead of this in the hub's inbox.
+
+    `where` is the broker or a polled feed. Times here are the machine's true monotonic time.
+    """
+
+    where: str
+    through_s: float
+    problem: str | None = None

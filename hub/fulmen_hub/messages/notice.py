@@ -1,0 +1,57 @@
+"""What a recipient or a webhook is sent."""
+
+from enum import StrEnum
+
+from pydantic import AwareDatetime, Field
+
+from fulmen_core.alerts import ZoneState
+from fulmen_core.messages import Label, Message, Payload
+
+
+class NoticeKind(StrEnum):
+    """Most urgent first."""
+
+    WARNING = "warning"
+    WATCH = "watch"
+    UNKNOWN = "unknown"
+    CLEAR = "clear"
+    DRILL = "drill"
+    DRILL_OVER = "drill_over"
+    FAULTS = "faults"
+    MENDED = "mended"
+    SOUNDED = "sounded"
+
+    @property
+    def is_unsafe(self) -> bool:
+        return self in (NoticeKind.WARNING, NoticeKind.WATCH, NoticeKind.UNKNOWN)
+
+    @property
+    def is_ending(self) -> bool:
+        """Such news goes only to those who were told of what it ends."""
+        return self in (NoticeKind.CLEAR, NoticeKind.DRILL_OVER, NoticeKind.MENDED)
+
+
+class EarlierNotice(Payload):
+    id: str
+    time: AwareDatetime
+
+
+class Notice(Message):
+    """The body of a webhook."""
+
+    id: str = Field(description="The same in every attempt to deliver this notice.")
+    site: Label
+    zone: Label | None = Field(description="Null for faults.")
+    kind: NoticeKind
+    time: AwareDatetime = Field(description="When the notice was first queued.")
+    title: str
+    text: str
+    state: ZoneState | None = Field(default=None, description="The zone's real state.")
+    replaces: EarlierNotice | None = Field(
+        default=None, description="The notice that this follows up."
+    )
+
+
+def one_line(text: str) -> str:
+    """XML cannot carry control characters, and a line break would end a mail header."""
+    return "".join(char if char.isprintable() else " " for char in text)

@@ -1,0 +1,48 @@
+"""What any strike source hands to the hub, and what the hub keeps of it once it is checked."""
+
+from dataclasses import dataclass, field
+
+from pydantic import Field
+
+from fulmen_core.messages import Payload
+from fulmen_core.ranges import Span
+from fulmen_core.strikes import StrikeReport
+from fulmen_models.readers.records import Strikes
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A file, an HTTP answer or a message, as read. Nothing in it has been believed yet."""
+
+    feed: str
+    name: str
+    strikes: Strikes = field(default_factory=lambda: Strikes.merged([]))
+    span: Span | None = None
+    """The time for which it claims to hold every strike."""
+    stamp_s: float | None = None
+    """When the provider itself says that it is complete through, if it does."""
+    problem: str | None = None
+    """Why it may lack strikes, if the transport or the reader found a cause."""
+    made_s: float | None = None
+    """When the provider wrote it. It can lack no strike from after that."""
+    clock_ahead_s: float = 0.0
+    """How far the provider's clock was seen to be ahead of the hub's."""
+    mendable: bool = False
+    """A later, sound answer of the same name makes good whatever was wrong with this one."""
+    whole_view: bool = False
+    """A satellite's file: it has flashes from far away, and may come in any order."""
+
+
+class CheckedReport(Payload):
+    """Checked strikes, checked coverage, or a `problem` that leaves a gap until `lost_s`."""
+
+    feed: str
+    report: StrikeReport = Field(default_factory=lambda: StrikeReport(strikes=[]))
+    mendable_as: str | None = None
+    problem: str | None = None
+    lost_s: float | None = None
+
+
+def printable(text: str) -> str:
+    """Causes quote other people's files, and end up in logs, pages and the database."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text[:500])

@@ -1,0 +1,73 @@
+"""A frozen picture of a site, which other threads read while the step moves on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from fulmen_core.alerts import ZoneState
+from fulmen_core.clock import Instant
+from fulmen_core.geometry import Place
+from fulmen_core.messages import Health, Readings
+from fulmen_core.strikes import Strike
+from fulmen_hub.messages.actions import Acknowledgement
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.located import FieldMap, Flash
+from fulmen_hub.messages.notice import Notice
+
+STRIKE_MEMORY_S = 2 * 3600.0
+
+
+@dataclass(frozen=True, slots=True)
+class StationView:
+    """Times are the hub's wall time. `problems` is empty for a station that is well."""
+
+    place: Place
+    mill: bool
+    covering: bool
+    heard_s: float | None
+    block: Readings | None
+    block_s: float | None
+    probability: float | None
+    health: Health | None
+    problems: Mapping[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class FeedView:
+    covered: Sequence[tuple[float, float]]
+    problem: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """`real` is true time. A view that is more than a few seconds old means a stalled hub."""
+
+    now: Instant
+    real: Instant
+    zones: Mapping[str, ZoneState]
+    stations: Mapping[str, StationView]
+    feeds: Mapping[str, FeedView]
+    faults: Mapping[str, str]
+    strikes: Sequence[Strike]
+    flashes: Sequence[Flash]
+    """With `at_s` in wall time."""
+    forecasts: Mapping[tuple[str, str], ZoneForecast]
+    """By zone and forecaster."""
+    acknowledged: Mapping[str, Acknowledgement]
+    out_of_service_until_s: Mapping[str, float]
+    set_aside: int
+    restored: bool
+    """The saved state has been taken in."""
+    memory: str
+    """It changes when the hub has forgotten something, and so what people were last told."""
+    received: int
+    unstored: int
+    field_map: FieldMap | None
+    cap_notices: Sequence[Notice]
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """What one service makes for another to show. It decides nothing, and None changes nothing."""
+
+    field_map: FieldMap | None = None
+    cap_notices: Sequence[Notice] | None = None

@@ -1,0 +1,1 @@
+"""The hub's process: its loop, its link to the broker, and the services that it starts."""

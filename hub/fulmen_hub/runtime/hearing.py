@@ -1,0 +1,57 @@
+"""Whether the hub has heard all that its sources have said. Until it has, they do not cover."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from fulmen_hub.messages.inputs import BROKER, HUB, UNREAD_S, Heard, Interruption
+
+
+class Hearing:
+    def __init__(self, polled_feeds: Iterable[str]) -> None:
+        self._heard = {
+            name: Heard(name, -math.inf, "has not been read yet") for name in polled_feeds
+        }
+        self._broker_s = self._thawed_s = -math.inf
+        self._stepped_s = self._caught_up_s = math.inf
+        self._connections = 1
+        self._told: dict[str, str | None] = {}
+
+    def note(self, heard: Heard) -> None:
+        if heard.where == BROKER:
+            self._broker_s = heard.through_s
+        else:
+            self._heard[heard.where] = heard
+
+    def step(
+        self, now_s: float, link_problem: str | None, connections: int, unread: bool
+    ) -> Iterator[Interruption]:
+        """What has changed since the last step."""
+        if now_s - self._stepped_s > UNREAD_S:
+            self._thawed_s = now_s
+        self._stepped_s = now_s
+        self._caught_up_s = min(self._caught_up_s, now_s) if unread else now_s
+        if connections > self._connections and not link_problem:
+            self._connections = connections
+            yield Interruption(where=BROKER, lost=True)
+        for where, problem in self._problems(now_s, link_problem):
+            if where not in self._told or self._told[where] != problem:
+                self._told[where] = problem
+                yield Interruption(where=where, problem=problem)
+
+    def _problems(self, now_s: float, link_problem: str | None) -> Iterator[tuple[str, str | None]]:
+        problem = None
+        if now_s - self._caught_up_s > UNREAD_S:
+            problem = "is not being heard: the hub cannot keep up with its input"
+        elif self._broker_s == -math.inf and not link_problem:
+            # The broker may still have the last hub's warning.
+            problem = "is not being heard: the hub is starting"
+        yield HUB, problem
+        if not link_problem and now_s - self._broker_s > UNREAD_S:
+            link_problem = "the hub or its link to the broker has stalled"
+        yield BROKER, link_problem and f"is not being heard: {link_problem}"
+        for name, heard in self._heard.items():
+            stale = heard.through_s < self._thawed_s
+            yield (
+                name,
+                heard.problem or ("has not been read since the hub stalled" if stale else None),
+            )

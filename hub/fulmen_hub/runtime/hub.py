@@ -1,0 +1,321 @@
+"""A site being served: the link, the store and the services around `Site.step`."""
+
+import contextlib
+import logging
+import math
+import pkgutil
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from queue import Empty, Full, Queue
+from typing import Self
+
+from fulmen_core import topics
+from fulmen_core.alerts import Level, ZoneEvent
+from fulmen_core.clock import Clock, Instant, system_clock, to_datetime
+from fulmen_core.errors import InputError
+from fulmen_core.link import Received
+from fulmen_core.messages import Ack
+from fulmen_core.probed_link import ProbedLink
+from fulmen_core.supervisor import describe, supervised
+from fulmen_hub.decide import checkpoint
+from fulmen_hub.decide.site import Site
+from fulmen_hub.decide.viewer import Viewer
+from fulmen_hub.messages.actions import Action
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.inputs import BROKER, STORE, UNREAD_S, Fault, Heard, Recorded, SiteInput
+from fulmen_hub.messages.step import StepResult
+from fulmen_hub.messages.strikes import Answer
+from fulmen_hub.messages.view import Shown, View
+from fulmen_hub.runtime.gate import Gate
+from fulmen_hub.runtime.hearing import Hearing
+from fulmen_hub.runtime.leader_election import SoleLeader
+from fulmen_hub.runtime.parse import parse, subscriptions
+from fulmen_hub.runtime.rivals import Rivals
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store.batch import Batch
+from fulmen_hub.store.database import open_database
+from fulmen_hub.store.marker import SaveMarker
+from fulmen_hub.store.writer import StoreWriter
+
+log = logging.getLogger(__name__)
+
+# Each is `run(hub, stop)`, on a thread of its own for as long as this hub leads the site.
+SERVICES = {
+    "map": "fulmen_hub.field_map.service:run",
+    "retention": "fulmen_hub.upkeep.retention:run",
+    "clips": "fulmen_hub.upkeep.clips:run",
+    "models": "fulmen_hub.upkeep.station_models:run",
+    "feeds": "fulmen_hub.feeds.service:run",
+    "forecast": "fulmen_hub.forecast.service:run",
+    "methods": "fulmen_hub.forecast.methods:run",
+    "outputs": "fulmen_hub.outputs.service:run",
+    "console": "fulmen_hub.console.service:run",
+}
+IDLE_STEP_S = 0.1
+COMMIT_EVERY_S = 1.0
+VIEW_EVERY_S = 0.5
+OPENING_S = 3.0
+RIVAL_ANSWER_S = 0.5
+CLOSING_S = 10.0
+INBOX = 50_000
+MOST_PER_STEP = 1000
+# As much work as one message of the usual kind.
+BYTES_PER_MESSAGE, STRIKES_PER_MESSAGE = 1000, 100
+MOST_PER_COMMIT = 5000
+# The backlog that all the stations together may have on its way, so that live data gets through.
+BACKLOG_BUDGET = 3000
+
+_Waiting = SiteInput | Received | Heard | Shown
+
+
+class Hub:
+    """One thread calls `step`. Services see it as a `HubAccess`.
+
+    A hub that is not `live` is stepped at a replay's pace, where a pause is no stall.
+    """
+
+    def __init__(
+        self,
+        config: HubConfig,
+        clock: Clock = system_clock,
+        services: Sequence[str] = tuple(SERVICES),
+        leader: SoleLeader | None = None,
+        *,
+        live: bool = True,
+    ) -> None:
+        self.config, self.clock = config, clock
+        self.engine = open_database(config.database_url)
+        self.received = 0
+        self._leader = leader or SoleLeader()
+        self._site = Site(config, clock())
+        self._marker = SaveMarker(config)
+        self._site.announcer.follow(self._marker.seq)
+        self._viewer = Viewer(self._site)
+        self.view: View = self._viewer.view(clock(), system_clock())
+        self._inbox: Queue[_Waiting] = Queue(INBOX)
+        self._gate = Gate()
+        self._hearing = Hearing(f.name for f in config.strike_feeds if f.polled) if live else None
+        self._rivals = Rivals(config.site, len(config.zones), self.publish)
+        self._broker_answered = threading.Event()
+        self._listeners: tuple[Callable[[StepResult], None], ...] = ()
+        self._link = ProbedLink(
+            config.broker,
+            [*subscriptions(config.site), *self._rivals.subscriptions],
+            self._receive,
+            self._answered,
+        )
+        self._writer = StoreWriter(
+            self.engine, config, self._marker, self._restore, self._acknowledge
+        )
+        self.store_opened = self._writer.opened
+        self._batch, self._committed_s = Batch(), -math.inf
+        self._services = services
+        self._exits = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
+        with contextlib.ExitStack() as exits:
+            exits.callback(self.engine.dispose)
+            exits.enter_context(self._link)
+            deadline_s = time.monotonic() + OPENING_S
+            self._greet_broker(deadline_s)
+            self._exits = exits.pop_all()
+        write = partial(self._writer.run, may_write=self._leader.may_write)
+        self._exits.enter_context(supervised({"writer": write}, self._crashed, CLOSING_S))
+        # Give the last hub's word a moment to arrive from the store too.
+        deadline_s = max(deadline_s, time.monotonic() + 1)
+        while self._writer.problem and time.monotonic() < deadline_s:
+            time.sleep(0.01)
+        jobs = {name: partial(self._run_service, name) for name in self._services}
+        self._exits.enter_context(supervised(jobs, self._crashed, CLOSING_S))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._commit(self.clock(), system_clock(), closed=True)
+        self._exits.close()
+
+    def submit(self, item: SiteInput | Heard | Shown) -> None:
+        if not isinstance(item, Action):
+            self._inbox.put(item)
+            return
+        self._marker.expect_action()
+        self._inbox.put(item)
+        self._marker.mark_unsaved()
+
+    def listen(self, listener: Callable[[StepResult], None]) -> Callable[[], None]:
+        self._listeners += (listener,)
+
+        def forget() -> None:
+            self._listeners = tuple(other for other in self._listeners if other is not listener)
+
+        return forget
+
+    @property
+    def problem(self) -> str | None:
+        return self._link.problem or self._writer.problem
+
+    @property
+    def unstored(self) -> int:
+        return self._writer.waiting + len(self._batch.measured)
+
+    @property
+    def publishing(self) -> bool:
+        return self._leader.may_publish()
+
+    def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> bool:
+        return self.publishing and self._link.publish(topic, payload, retain=retain)
+
+    def step(self, wait_s: float = IDLE_STEP_S, most: int = MOST_PER_STEP) -> StepResult:
+        self._refuse_if_later()
+        items, unread = self._take(0.0 if self._site.busy else wait_s, most)
+        inputs: list[SiteInput] = []
+        for item in items:
+            if isinstance(item, Received):
+                self._gate.taken(item)
+                inputs += parse(item)
+            elif isinstance(item, Shown):
+                self._viewer.show(item)
+            elif not isinstance(item, Heard):
+                inputs.append(item)
+            elif self._hearing:
+                self._hearing.note(item)
+        now, real = self.clock(), system_clock()
+        restored = self._site.restored or any(isinstance(item, Checkpoint) for item in inputs)
+        inputs += self._housekeeping(restored, unread, real.mono_s)
+        outputs = self._site.step(inputs, now, real, unread=unread)
+        self._say(outputs, real.mono_s)
+        self._batch.add(outputs)
+        self._viewer.note(outputs)
+        urgent = outputs.events or any(isinstance(item, Action) for item in outputs.recorded)
+        due = real.mono_s - self._committed_s >= COMMIT_EVERY_S
+        if urgent or due or len(self._batch.measured) >= MOST_PER_COMMIT:
+            self._commit(now, real)
+        if urgent or real.mono_s - self.view.real.mono_s >= VIEW_EVERY_S:
+            self.view = self._viewer.view(now, real, self.received, self.unstored)
+        for listener in self._listeners:
+            try:
+                listener(outputs)
+            except Exception as error:
+                if "listener" not in self._site.faults:
+                    log.exception("an output failed")
+                self._site.faults.passing("listener", f"an output failed: {error}", now.mono_s)
+        self._leader.advanced()
+        return outputs
+
+    def _greet_broker(self, deadline_s: float) -> None:
+        """Waits for the states that it retained, and asks whether their hub is still running."""
+        while not self._broker_answered.wait(0.01) and time.monotonic() < deadline_s:
+            self._link.probe()
+        if self._rivals.found_retained and self._leader.alone:
+            self._rivals.ask()
+            time.sleep(RIVAL_ANSWER_S)
+        self._refuse_if_later()
+
+    def _refuse_if_later(self) -> None:
+        if self._rivals.came_later and self._leader.alone:
+            raise InputError(
+                f"another hub is serving {self.config.site} on this broker: stop it first."
+                " A standby needs PostgreSQL, shared by both"
+            )
+
+    def _take(self, wait_s: float, most: int) -> tuple[list[_Waiting], bool]:
+        """A bounded share of the inbox, and whether some of what was waiting is left."""
+        try:
+            items = [self._inbox.get(timeout=wait_s)]
+        except Empty:
+            return [], False
+        work, waiting = _work(items[0]), self._inbox.qsize()
+        while len(items) <= waiting and work < most:
+            items.append(self._inbox.get())
+            work += _work(items[-1])
+        return items, len(items) <= waiting
+
+    def _housekeeping(self, restored: bool, unread: bool, real_s: float) -> list[SiteInput]:
+        # The checkpoint, with its holds, may still be in the inbox when the writer is ready.
+        unopened = None if restored else "the database has not been read yet"
+        link_problem, connections = self._link.problem, self._link.connections
+        found: list[SiteInput] = [
+            Fault(STORE, self._writer.problem or unopened),
+            Fault("broker", link_problem),
+            *self._gate.refusals(),
+            *self._rivals.heard(),
+        ]
+        if self._hearing:
+            self._link.probe()
+            behind = unread or self._site.unread
+            found += self._hearing.step(real_s, link_problem, connections, behind)
+        return found
+
+    def _say(self, outputs: StepResult, decided_s: float) -> None:
+        site = self.config.site
+        for state in outputs.states:
+            # The process may have been frozen since it decided.
+            stale = self._hearing and system_clock().mono_s - decided_s > UNREAD_S
+            if stale and state.covered and state.level is not Level.WARNING:
+                self._site.announcer.retry(state.zone)
+                continue
+            payload = state.model_dump_json(exclude={"previous"}).encode()
+            went_out = self._rivals.say(topics.zone(site, state.zone, "state"), payload)
+            if not went_out:
+                self._site.announcer.retry(state.zone)
+            if isinstance(state, ZoneEvent):
+                self.publish(topics.zone(site, state.zone, "event"), state.model_dump_json())
+        for item in outputs.recorded:
+            if isinstance(item, ZoneForecast):
+                self.publish(topics.zone(site, item.zone, "forecast"), item.model_dump_json())
+        # A station with nothing to acknowledge still learns the hub's time.
+        for station in outputs.greeted:
+            self._send_ack(station, {})
+
+    def _commit(self, now: Instant, real: Instant, *, closed: bool = False) -> None:
+        # Until the last checkpoint has been taken in, a new one would overwrite its holds.
+        if self._site.restored:
+            self._batch.checkpoint = checkpoint.checkpoint_of(self._site, now)
+            self._batch.checkpoint.closed = closed
+        self._writer.write(self._batch)
+        self._batch, self._committed_s = Batch(), real.mono_s
+
+    def _restore(self, saved: Checkpoint | None, strikes: Sequence[Recorded]) -> None:
+        self._viewer.recalled = strikes
+        forgotten = self._marker.why_forgotten(saved, self.clock().wall_s)
+        self.submit((saved or Checkpoint()).model_copy(update={"forgotten": forgotten}))
+
+    def _acknowledge(self, batch: Batch) -> None:
+        for station, ranges in batch.acks().items():
+            self._send_ack(station, ranges)
+
+    def _send_ack(self, station: str, ranges: dict[str, list[tuple[int, int]]]) -> None:
+        ack = Ack(
+            site=self.config.site,
+            station=station,
+            ranges=ranges,
+            hub_time=to_datetime(self.clock().wall_s),
+            window=min(500, max(3, BACKLOG_BUDGET // (len(self.config.stations) or 1))),
+        )
+        self._link.publish(topics.station(self.config.site, station, "ack"), ack.model_dump_json())
+
+    def _receive(self, received: Received) -> None:
+        if not self._rivals.hear(received):
+            self._gate.admit(received, self.clock().mono_s, self._inbox.put_nowait)
+            self.received += 1
+
+    def _answered(self, through_s: float) -> None:
+        with contextlib.suppress(Full):
+            self._inbox.put_nowait(Heard(BROKER, through_s))
+        self._broker_answered.set()
+
+    def _run_service(self, name: str, stop: threading.Event) -> None:
+        """A service returns at once if the site has no use for it."""
+        pkgutil.resolve_name(SERVICES[name])(self, stop)
+        stop.wait()
+
+    def _crashed(self, name: str, error: BaseException) -> None:
+        self.submit(Fault(name, f"stopped and was started again: {describe(error)}", passing=True))
+
+
+def _work(item: _Waiting) -> int:
+    if isinstance(item, Received):
+        return 1 + len(item.payload) // BYTES_PER_MESSAGE
+    return 1 + len(item.strikes) // STRIKES_PER_MESSAGE if isinstance(item, Answer) else 1

@@ -1,0 +1,74 @@
+"""Noticing that another hub speaks for the site on the same broker."""
+
+import contextlib
+import secrets
+from collections import OrderedDict, deque
+from collections.abc import Callable, Iterator
+
+from pydantic import ValidationError
+
+from fulmen_core import topics
+from fulmen_core.alerts import ZoneState
+from fulmen_core.link import Received
+from fulmen_hub.messages.inputs import RivalState
+
+# A stalled link returns the hub's own states late. This is hours of them.
+_REMEMBERED_PER_ZONE = 3000
+_MOST_WAITING = 2000
+
+
+class Rivals:
+    """Of two hubs, the later is the one that hears the other before it hears itself.
+
+    `hear` runs on the network thread, and the rest on the step's.
+    """
+
+    def __init__(self, site: str, zones: int, publish: Callable[..., bool]) -> None:
+        self._hello, self._here = (topics.site(site, f"hub/{leaf}") for leaf in ("hello", "here"))
+        self.subscriptions = [topics.zone(site, "+", "state"), self._hello, self._here]
+        self._publish = publish
+        self._name = secrets.token_hex(8).encode()
+        self._own: OrderedDict[int, None] = OrderedDict()
+        self._most_own = min(_REMEMBERED_PER_ZONE * zones, 200_000)
+        self._others: deque[ZoneState | RivalState] = deque(maxlen=_MOST_WAITING)
+        self._heard_self = False
+        self.came_later = self.found_retained = False
+
+    def ask(self) -> None:
+        """A running hub answers at once, so a new one can stop before it has said anything."""
+        self._publish(self._hello, self._name)
+
+    def say(self, topic: str, state: bytes) -> bool:
+        """Publishes a state, so as to know it when it comes back. False if it could not be sent."""
+        self._own[hash(state)] = None
+        went_out = self._publish(topic, state, retain=True)
+        if not went_out:
+            del self._own[hash(state)]
+        elif len(self._own) > self._most_own:
+            self._own.popitem(last=False)
+        return went_out
+
+    def hear(self, received: Received) -> bool:
+        """False for a message that is none of its business."""
+        topic, payload, retained = received
+        if topic == self._hello:
+            if self._heard_self and not retained:
+                self._publish(self._here, payload[: len(self._name)])
+        elif topic == self._here:
+            self.came_later |= payload == self._name and not self._heard_self
+        elif not topic.endswith("/state"):
+            return False
+        elif hash(payload) in self._own:
+            self._heard_self = True
+        else:
+            with contextlib.suppress(ValidationError):
+                state = ZoneState.model_validate_json(payload)
+                self._others.append(state if retained else RivalState(state))
+                self.found_retained |= retained
+                self.came_later |= not (retained or self._heard_self)
+        return True
+
+    def heard(self) -> Iterator[ZoneState | RivalState]:
+        """Other hubs' states: those that the broker retained, and those said just now."""
+        while self._others:
+            yield self._others.popleft()

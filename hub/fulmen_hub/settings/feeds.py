@@ -1,0 +1,169 @@
+"""The `[[feed]]` tables."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+import numpy as np
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from fulmen_core.area import Area
+from fulmen_core.geometry import EARTH_RADIUS_KM, Place, great_circle_km
+from fulmen_core.link import Broker, is_loopback
+from fulmen_core.rules.policy import Zone
+from fulmen_core.settings import ConfigPath, Name, Settings
+from fulmen_core.units import Km, Seconds
+from fulmen_models.readers.frames import FrameKind
+from fulmen_models.readers.options import DEFAULTS, ReadOptions
+
+# On top of a feed's declared delay, before it is late.
+SLACK_S = 60.0
+
+
+class StrikeFeed(Settings):
+    """`area` is what it sees, or None for everywhere. `delay` is how far it usually lags."""
+
+    name: Name
+    area: Area | None
+    delay_s: Seconds = Field(default=60.0, alias="delay", le=900)
+
+    @property
+    def grace_s(self) -> float:
+        return self.delay_s + SLACK_S
+
+    @property
+    def polled(self) -> bool:
+        """Whether a process of the hub's fetches it. If not, it reports on its own topic."""
+        return False
+
+
+def look_back_s(zones: Iterable[Zone]) -> float:
+    """Older strikes matter to no rule, forecast or map."""
+    return max(7200.0, *(zone.dwell_s + 1800 for zone in zones))
+
+
+Satellite = Literal["east", "west"]
+
+GOES_NADIR: dict[Satellite, Place] = {"east": Place(0, -75.2), "west": Place(0, -137.0)}
+GOES_BUCKET: dict[Satellite, str] = {
+    "east": "https://noaa-goes19.s3.amazonaws.com",
+    "west": "https://noaa-goes18.s3.amazonaws.com",
+}
+# Well inside the 57.6 degrees that GLM's files give as their view, where it misses many flashes.
+GLM_VIEW_DEG = 54.0
+_STALE_S = {"radar": 1200.0, "satellite": 2700.0, "weather": 7200.0, "wrf": 86_400.0}
+
+
+def glm_sees(nadir: Place, area: Area) -> bool:
+    arc = great_circle_km(nadir.lat, nadir.lon, *area.outline()) / EARTH_RADIUS_KM
+    return bool(np.degrees(arc).max() <= GLM_VIEW_DEG)
+
+
+def goes_for(area: Area) -> Satellite | None:
+    """The nearer satellite, if it sees all of the area."""
+    nearer = min(GOES_NADIR, key=lambda name: area.centre_distance_km(GOES_NADIR[name]))
+    return nearer if glm_sees(GOES_NADIR[nearer], area) else None
+
+
+class Origin(Settings):
+    """Where a feed's files or answers come from. `every` is how often new ones appear."""
+
+    folder: ConfigPath | None = None
+    pattern: str = "*"
+    url: str | None = Field(default=None, pattern=r"^https?://")
+    username: str | None = None
+    secret_file: ConfigPath | None = None
+    secret_header: str | None = Field(default=None, pattern=r"^[\w-]+$")
+    every_s: Seconds = Field(default=60.0, alias="every", ge=1, le=86_400)
+    read: ReadOptions = DEFAULTS
+
+    @model_validator(mode="after")
+    def _secrets_stay_secret(self) -> Self:
+        if self.folder and self.url:
+            raise ValueError("give folder or url, not both")
+        address = urlsplit(self.url or "")
+        if address.username:
+            raise ValueError("give username and secret_file, and no login in the url")
+        wants_secret = self.username or self.secret_header or "{secret}" in (self.url or "")
+        if wants_secret and not self.secret_file:
+            raise ValueError("give secret_file")
+        if (
+            self.secret_file
+            and address.scheme != "https"
+            and not is_loopback(address.hostname or "")
+        ):
+            raise ValueError("secret_file needs a url that starts with https://")
+        return self
+
+
+class StrikeSource(StrikeFeed, Origin):
+    """With no folder, url, goes or topic, someone publishes reports on the feed's own topic."""
+
+    kind: Literal["strikes"] = "strikes"
+    area: Area
+    every_s: Seconds = Field(default=30.0, alias="every", ge=1, le=600)
+    goes: Satellite | None = None
+    broker: Broker | None = None
+    topic: str | None = Field(default=None, min_length=1)
+    records: str = ""
+    complete_through: str | None = None
+    stated_window_s: Seconds | None = Field(default=None, alias="window")
+    uncertainty_km: Km = Field(default=0.0, alias="uncertainty", le=100)
+
+    @model_validator(mode="after")
+    def _can_cover(self) -> Self:
+        if sum(map(bool, (self.folder, self.url or self.goes, self.topic))) > 1:
+            raise ValueError("give one of folder, url, goes and topic")
+        if self.broker and not self.topic:
+            raise ValueError("broker needs a topic")
+        if self.goes and not glm_sees(GOES_NADIR[self.goes], self.area):
+            raise ValueError(f"GOES {self.goes} does not see all of the area")
+        if self.window_s <= self.delay_s + self.every_s:
+            raise ValueError("window must be longer than delay and every together")
+        return self
+
+    @property
+    def polled(self) -> bool:
+        return bool(self.folder or self.url or self.goes or self.topic)
+
+    @property
+    def window_s(self) -> float:
+        """How far back a file or answer reaches. By default, one that is lost leaves a gap."""
+        return self.stated_window_s or self.delay_s + 1.5 * self.every_s
+
+    @property
+    def grace_s(self) -> float:
+        return self.delay_s + SLACK_S + self.polled * 1.5 * self.every_s
+
+
+class FrameSource(Origin):
+    """Data whose newest frame, or model run, is older than `delay` is stale."""
+
+    name: Name
+    kind: FrameKind
+    stated_delay_s: Seconds | None = Field(default=None, alias="delay", gt=0)
+
+    @model_validator(mode="after")
+    def _has_an_origin(self) -> Self:
+        if not (self.folder or self.url):
+            raise ValueError("give folder or url")
+        return self
+
+    @property
+    def delay_s(self) -> float:
+        return self.stated_delay_s or _STALE_S[self.kind]
+
+
+def _family(table: Any) -> str | None:
+    kind = table.get("kind", "strikes") if isinstance(table, dict) else getattr(table, "kind", "")
+    return "strikes" if kind == "strikes" else "frames" if kind in tuple(_STALE_S) else None
+
+
+Feed = Annotated[
+    Annotated[StrikeSource, Tag("strikes")] | Annotated[FrameSource, Tag("frames")],
+    Discriminator(
+        _family,
+        custom_error_type="kind",
+        custom_error_message=f"kind must be one of strikes, {', '.join(_STALE_S)}",
+    ),
+]

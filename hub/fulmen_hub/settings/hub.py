@@ -1,0 +1,104 @@
+"""A hub's configuration for one site."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, SecretStr, model_validator
+
+from fulmen_core.geometry import Place
+from fulmen_core.link import Broker, is_loopback
+from fulmen_core.quality import FAIR_WEATHER_V_PER_M
+from fulmen_core.rules.inputs import Covering, Source
+from fulmen_core.rules.mills import mill_source
+from fulmen_core.rules.policy import Zone
+from fulmen_core.settings import ConfigPath, Latitude, Longitude, Name, Settings, check_unique
+from fulmen_core.units import Seconds, VPerM
+from fulmen_hub.settings.console import ConsoleSettings
+from fulmen_hub.settings.feeds import Feed, StrikeFeed
+from fulmen_hub.settings.forecast import ForecastSettings
+from fulmen_hub.settings.outputs import OutputSettings
+
+
+class HubBroker(Broker):
+    """With `embedded` the hub runs the broker itself."""
+
+    embedded: bool = False
+
+    @model_validator(mode="after")
+    def _loopback_only(self) -> Self:
+        if self.embedded and not is_loopback(self.host):
+            raise ValueError(
+                "the embedded broker has no logins for stations, so it stays on 127.0.0.1"
+            )
+        return self
+
+
+class Station(Settings):
+    name: Name
+    lat: Latitude
+    lon: Longitude
+    mill: bool = True
+
+    @cached_property
+    def place(self) -> Place:
+        return Place(self.lat, self.lon)
+
+
+class Retention(Settings):
+    """Times that the hub has run. Alerts, and the data around them, are kept whatever these say."""
+
+    full_rate_s: Seconds = Field(default=7 * 86_400.0, alias="full_rate", ge=86_400)
+    summaries_s: Seconds = Field(default=3650 * 86_400.0, alias="summaries", ge=86_400)
+
+
+class HubConfig(Settings):
+    site: Name
+    title: str | None = Field(default=None, max_length=100)
+    time_zone: ZoneInfo = ZoneInfo("UTC")
+    distance_unit: Literal["km", "mi", "nmi"] = "km"
+    data_dir: ConfigPath = Field(default=Path("data"), validate_default=True)
+    database: SecretStr | None = None
+    fair_weather_v_per_m: VPerM = Field(FAIR_WEATHER_V_PER_M, alias="fair_weather", ge=10, le=1000)
+    field_model_watch: bool = False
+    broker: HubBroker = HubBroker(embedded=True)
+    zones: list[Zone] = Field(alias="zone", min_length=1, max_length=500)
+    stations: list[Station] = Field(default=[], alias="station", max_length=5000)
+    feeds: list[Feed] = Field(default=[], alias="feed", max_length=50)
+    retention: Retention = Retention()
+    forecast: ForecastSettings = ForecastSettings()
+    console: ConsoleSettings = ConsoleSettings()
+    outputs: OutputSettings = OutputSettings()
+
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        check_unique("zone", (zone.name for zone in self.zones))
+        names = [station.name for station in self.stations] + [feed.name for feed in self.feeds]
+        check_unique("station or feed", names)
+        self.outputs.check_zones([zone.name for zone in self.zones])
+        return self
+
+    @property
+    def state_dir(self) -> Path:
+        """The site's files: grids, clips and installed models."""
+        return self.data_dir / "sites" / self.site
+
+    @property
+    def database_url(self) -> str:
+        if self.database:
+            return self.database.get_secret_value()
+        return f"sqlite:///{self.data_dir / 'fulmen.db'}"
+
+    @property
+    def strike_feeds(self) -> list[StrikeFeed]:
+        return [feed for feed in self.feeds if isinstance(feed, StrikeFeed)]
+
+    @property
+    def mills(self) -> dict[str, Place]:
+        return {station.name: station.place for station in self.stations if station.mill}
+
+    @property
+    def sources(self) -> list[Source]:
+        mills = [Source(mill_source(k), Covering.MILLS, at) for k, at in self.mills.items()]
+        return mills + [Source(f.name, Covering.STRIKES, f.area) for f in self.strike_feeds]

@@ -1,0 +1,1 @@
+"""What several services read from the hub's view: zones, faults and the age of inputs."""

@@ -1,0 +1,65 @@
+"""What an output may believe about each zone, whether or not the rules are still running."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from fulmen_core.alerts import Level, Reason, ZoneState
+from fulmen_core.clock import system_clock
+from fulmen_hub.messages.view import View
+from fulmen_hub.service import HubAccess
+
+LOOK_EVERY_S = 0.5
+_STALLED = Reason(rule="stalled", text="The hub has stopped deciding", source="hub", config="")
+
+
+@dataclass(frozen=True, slots=True)
+class SiteLevels:
+    """Unless `live`, no zone is clear or covered. A zone with no level yet is left out."""
+
+    view: View
+    zones: Mapping[str, ZoneState]
+    live: bool
+
+
+def levels_of(hub: HubAccess) -> SiteLevels:
+    view = hub.view
+    if hub.publishing and system_clock().mono_s - view.real.mono_s < STALLED_S:
+        return SiteLevels(view, view.zones, live=True)
+    return stalled(view)
+
+
+def stalled(view: View) -> SiteLevels:
+    zones = {}
+    for name, state in view.zones.items():
+        alarm = state.level.is_alarm
+        zones[name] = state.model_copy(
+            update={
+                "level": state.level if alarm else Level.UNKNOWN,
+                "since": state.issued_at if state.level is Level.CLEAR else state.since,
+                "reasons": [_STALLED, *state.reasons] if alarm else [_STALLED],
+                "covered": False,
+                "earliest_clear": None,
+                "drill": None,
+            }
+        )
+    return SiteLevels(view, zones, live=False)
+
+
+def follow_levels(
+    hub: HubAccess, stop: threading.Event, wake: threading.Event
+) -> Iterator[SiteLevels]:
+    """At each change of level, when woken and twice a second, while this hub may speak."""
+    forget = hub.listen(lambda outputs: wake.set() if outputs.events else None)
+    try:
+        while not stop.is_set():
+            wake.clear()
+            if hub.publishing:
+                yield levels_of(hub)
+            wake.wait(LOOK_EVERY_S)
+    finally:
+        forget()
+
+
+# A leader whose rules have not advanced, or that has no broker, for this long lets another try.
+STALLED_S = 5.0

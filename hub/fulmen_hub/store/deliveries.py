@@ -1,0 +1,139 @@
+"""Who was told what, and when: the outbox as it is stored."""
+
+import threading
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    func,
+    select,
+)
+
+from fulmen_hub.messages.notice import Notice
+from fulmen_hub.store.database import insert
+from fulmen_hub.store.queries import END_OF_TIME_S
+from fulmen_hub.store.schema import deliveries as table
+
+MOST_UNSTORED = 50_000
+
+
+class DeliveryStatus(StrEnum):
+    PENDING = "pending"
+    DELIVERED = "delivered"
+    SUPERSEDED = "superseded"
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """`target` is a name, never an address. `problem` is why the last attempt failed."""
+
+    target: str
+    subject: str
+    channel: str
+    key: str
+    notice: Notice
+    status: DeliveryStatus = DeliveryStatus.PENDING
+    attempts: int = 0
+    finished_s: float | None = None
+    problem: str | None = None
+
+
+def deliveries(
+    connection: Connection,
+    site: str,
+    start_s: float = 0.0,
+    end_s: float = END_OF_TIME_S,
+    zone: str | None = None,
+) -> list[Delivery]:
+    """In the order in which they were queued. Faults concern every zone."""
+    where = [table.c.queued_at >= start_s, table.c.queued_at < end_s]
+    if zone:
+        where.append((table.c.zone == zone) | table.c.zone.is_(None))
+    return _read(connection, site, *where)
+
+
+def latest(connection: Connection, site: str) -> list[Delivery]:
+    """The newest for each target and subject."""
+    newest = select(func.max(table.c.id)).where(table.c.site == site)
+    return _read(connection, site, table.c.id.in_(newest.group_by("target", "subject")))
+
+
+def find(connection: Connection, site: str, notice_id: str) -> Delivery | None:
+    return next(iter(_read(connection, site, table.c.notice == notice_id)), None)
+
+
+def _read(connection: Connection, site: str, *where: ColumnElement[bool]) -> list[Delivery]:
+    query = select(table).where(table.c.site == site, *where).order_by(table.c.id)
+    return [
+        Delivery(
+            row.target,
+            row.subject,
+            row.channel,
+            row.key,
+            Notice.model_validate_json(row.payload),
+            DeliveryStatus(row.status),
+            row.attempts,
+            row.finished_at,
+            row.problem,
+        )
+        for row in connection.execute(query)
+    ]
+
+
+class DeliveryLog:
+    """Holds changes until the database takes them, so that no notice ever waits for it."""
+
+    def __init__(self, engine: Engine, site: str) -> None:
+        self._engine, self._site = engine, site
+        self._lock = threading.Lock()
+        self._unstored: dict[str, Delivery] = {}
+
+    def keep(self, delivery: Delivery) -> None:
+        with self._lock:
+            self._unstored[delivery.notice.id] = delivery
+            if len(self._unstored) > MOST_UNSTORED:
+                del self._unstored[next(iter(self._unstored))]
+
+    def store(self) -> None:
+        with self._lock:
+            batch = list(self._unstored.values())
+        if not batch:
+            return
+        with self._engine.begin() as connection:
+            statement = insert(connection, table)
+            changing = ("status", "attempts", "finished_at", "problem", "payload")
+            connection.execute(
+                statement.on_conflict_do_update(
+                    index_elements=["site", "notice"],
+                    set_={name: statement.excluded[name] for name in changing},
+                    # The first delivery is the one to prove, whoever repeats it later.
+                    where=table.c.status != DeliveryStatus.DELIVERED.value,
+                ),
+                [self._row(delivery) for delivery in batch],
+            )
+        with self._lock:
+            for delivery in batch:
+                if self._unstored.get(delivery.notice.id) is delivery:
+                    del self._unstored[delivery.notice.id]
+
+    def _row(self, delivery: Delivery) -> dict[str, Any]:
+        notice = delivery.notice
+        return {
+            "site": self._site,
+            "notice": notice.id,
+            "zone": notice.zone,
+            "queued_at": notice.time.timestamp(),
+            "target": delivery.target,
+            "subject": delivery.subject,
+            "channel": delivery.channel,
+            "key": delivery.key,
+            "status": delivery.status.value,
+            "attempts": delivery.attempts,
+            "finished_at": delivery.finished_s,
+            "problem": delivery.problem,
+            "payload": notice.model_dump_json(),
+        }

@@ -1,0 +1,1 @@
+"""Small services: thinning old data, keeping sound clips, and sending stations their model."""

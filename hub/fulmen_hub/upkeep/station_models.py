@@ -1,0 +1,28 @@
+"""Keeping the stations on the field model that is installed at the hub."""
+
+import math
+import threading
+import time
+
+from fulmen_core import topics
+from fulmen_hub.service import HubAccess
+from fulmen_models.field.features import TASK
+from fulmen_models.store import ModelStore
+
+LOOK_EVERY_S = 2.0
+# The broker hands the retained copy to each station that connects. This is for one that lost it.
+REPEAT_S = 3600.0
+
+
+def run(hub: HubAccess, stop: threading.Event) -> None:
+    store, topic = (
+        ModelStore(hub.config.state_dir / "models"),
+        topics.site(hub.config.site, f"model/{TASK}"),
+    )
+    sent, sent_s = b"", -math.inf
+    while hub.config.mills and not stop.is_set():
+        bundle = store.pack(TASK)
+        due = bundle != sent or time.monotonic() - sent_s >= REPEAT_S
+        if due and hub.publish(topic, bundle, retain=True):
+            sent, sent_s = bundle, time.monotonic()
+        stop.wait(LOOK_EVERY_S)

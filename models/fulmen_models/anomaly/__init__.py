@@ -1,0 +1,1 @@
+"""The LSTM that notices a field which is unlike fair weather."""

@@ -1,0 +1,1 @@
+"""The ConvLSTM that forecasts radar echo, for the nowcast."""

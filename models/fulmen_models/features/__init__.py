@@ -1,1 +1,0 @@
-"""Feature functions shared by training and inference, in NumPy alone."""

@@ -1,1 +1,0 @@
-"""Inputs of the survey's smaller methods. Each function turns `Records` into `Samples`."""

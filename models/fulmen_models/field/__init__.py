@@ -1,0 +1,1 @@
+"""The LSTM that gives the chance of a stroke from one mill's recent field."""

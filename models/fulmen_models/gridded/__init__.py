@@ -1,0 +1,1 @@
+"""What the models that forecast on a grid share."""

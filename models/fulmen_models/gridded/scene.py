@@ -1,0 +1,82 @@
+"""What is known at one moment on one grid: the input of every gridded forecast."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fulmen_core.errors import InputError
+from fulmen_core.geometry import Floats, Place, Plane
+from fulmen_models.gridded.motion import Maps
+from fulmen_models.nowcast.features import CELL_KM, Dots
+from fulmen_models.readers.frames import SiteFrame
+from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.records import Strikes
+
+# An hour's travel for a fast storm.
+MARGIN_KM = 112.0
+MAX_SPAN_KM = 2000.0
+# How far a frame may be from the time that it stands for.
+TOLERANCE_S = {"radar": 300.0, "satellite": 450.0, "weather": 1800.0, "wrf": 2100.0}
+STALE_S = {"radar": 1200.0, "satellite": 1800.0, "weather": 5400.0}
+
+
+def grid_around(places: Sequence[Place], margin_km: float = MARGIN_KM) -> Grid:
+    """Holds every storm that can reach the places within the hour. Its sides are even."""
+    plane = Plane(places[0])
+    km = np.array(plane.to_km([place.lat for place in places], [place.lon for place in places]))
+    low, high = km.min(axis=1), km.max(axis=1)
+    if (high - low).max() > MAX_SPAN_KM:
+        raise InputError(f"one forecast grid can span {MAX_SPAN_KM:.0f} km at most")
+    columns, rows = (2 * math.ceil((half + margin_km) / CELL_KM) for half in (high - low) / 2)
+    east_km, north_km = (low + high) / 2
+    return Grid(plane, CELL_KM, (rows, columns), (float(east_km), float(north_km)))
+
+
+def position(grid: Grid, lat: ArrayLike, lon: ArrayLike) -> tuple[Floats, Floats]:
+    """Row and column, which are whole numbers at the centres of cells."""
+    east_km, north_km = grid.plane.to_km(lat, lon)
+    return (north_km - grid.north_km[0]) / grid.cell_km, (east_km - grid.east_km[0]) / grid.cell_km
+
+
+@dataclass(frozen=True)
+class Scene:
+    """`strikes` is None when no feed reports, and `watched` marks the cells that its feeds span.
+
+    `frames` are by kind, and on `grid`.
+    """
+
+    grid: Grid
+    now_s: float
+    strikes: Strikes | None = None
+    frames: Mapping[str, Sequence[SiteFrame]] = field(default_factory=dict)
+    watched: NDArray[np.bool_] | bool = True
+
+    def dots(self, from_age_s: float, to_age_s: float) -> Dots:
+        if self.strikes is None:
+            return Dots(*np.empty((3, 0)))
+        strikes = self.strikes.between(self.now_s - to_age_s, self.now_s - from_age_s)
+        return Dots(self.now_s - strikes.time_s, *position(self.grid, strikes.lat, strikes.lon))
+
+    def maps(self, kind: str, name: str, times_s: Floats) -> Maps:
+        """For each time, each cell from the nearest frame that has it, or else NaN."""
+        maps = np.full((len(times_s), *self.grid.shape), np.nan, np.float32)
+        frames = self._known(kind, name)
+        apart_s = np.abs(np.subtract.outer(times_s, [frame.time_s for frame in frames]))
+        for values, gaps_s in zip(maps, apart_s, strict=True):
+            near = np.flatnonzero(gaps_s <= TOLERANCE_S[kind])
+            for *_, index in sorted((gaps_s[i], -frames[i].known_s, i) for i in near):
+                np.copyto(values, frames[index].fields[name], where=np.isnan(values))
+        return maps
+
+    def past(self, kind: str, name: str, count: int, step_s: float) -> Maps:
+        """Evenly spaced maps that end with the newest frame; all NaN if that is stale."""
+        newest_s = max((frame.time_s for frame in self._known(kind, name)), default=-math.inf)
+        end_s = newest_s if self.now_s - newest_s <= STALE_S[kind] else math.inf
+        return self.maps(kind, name, end_s - step_s * np.arange(count)[::-1])
+
+    def _known(self, kind: str, name: str) -> list[SiteFrame]:
+        frames = self.frames.get(kind, ())
+        return [frame for frame in frames if frame.known_s <= self.now_s and name in frame.fields]

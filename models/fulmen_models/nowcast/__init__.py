@@ -1,0 +1,1 @@
+"""The ConvLSTM that gives the chance of lightning in the next hour."""

@@ -1,0 +1,160 @@
+"""One region's past lightning, and the training examples that are cut from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from fulmen_core.errors import InputError
+from fulmen_core.geometry import Floats, Place
+from fulmen_models.gridded.motion import Maps
+from fulmen_models.gridded.scene import Scene, grid_around
+from fulmen_models.nowcast.features import (
+    CELL_KM,
+    FRAME_S,
+    FRAMES,
+    HISTORY_S,
+    HORIZONS_S,
+    RADIUS_KM,
+    Dots,
+    nowcast_features,
+)
+from fulmen_models.readers.frames import SiteFrame
+from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.records import Strikes
+
+# Features are made on a window, so that storms can blow in, and kept for its middle.
+WINDOW, MARGIN = 56, 12
+QUIET_SHARE, DRIFTED_SHARE, THINNED_SHARE = 0.05, 0.35, 0.2
+MAX_DRIFT_KM_PER_H = 80.0
+INFRARED_DROPPED, STRIKES_DROPPED = 0.4, 0.15
+
+
+@dataclass(frozen=True)
+class Example:
+    """`struck` has a map for each horizon: 1, 0, or NaN where nobody was looking."""
+
+    time_s: float
+    frames: NDArray[np.float16]
+    context: NDArray[np.float16]
+    struck: NDArray[np.float16]
+
+    @property
+    def inputs(self) -> dict[str, NDArray[np.float16]]:
+        return {"frames": self.frames, "context": self.context}
+
+
+def issue_times(
+    covered: Sequence[tuple[float, float]], every_s: float, before_s: float, after_s: float
+) -> Floats:
+    """The round times that have that much unbroken coverage before and after them."""
+    steps = [
+        np.arange(np.ceil((start_s + before_s) / every_s), (end_s - after_s) // every_s + 1)
+        for start_s, end_s in covered
+    ]
+    return every_s * np.concatenate([np.empty(0), *steps])
+
+
+def grid_over(strikes: Strikes) -> Grid:
+    ends = [
+        int(pick(axis)) for axis in (strikes.lat, strikes.lon) for pick in (np.argmin, np.argmax)
+    ]
+    places = [Place(strikes.lat[i], strikes.lon[i]) for i in [len(strikes) // 2, *ends]]
+    return grid_around(places, 2 * RADIUS_KM)
+
+
+def struck(dots: Dots, shape: tuple[int, int], horizon_s: float) -> NDArray[np.bool_]:
+    """The event that the nowcaster predicts."""
+    return np.isfinite(dots.aged(-horizon_s, 0).distance_km(shape, RADIUS_KM))
+
+
+@dataclass(frozen=True)
+class StrikeArchive:
+    """Forecasts can be made and checked at `issue_s`. The `satellite` frames are on `grid`."""
+
+    name: str
+    grid: Grid
+    strikes: Strikes
+    issue_s: Floats
+    satellite: Sequence[SiteFrame] = ()
+
+    def scene(self, now_s: float) -> Scene:
+        return Scene(self.grid, now_s, self.strikes, {"satellite": self.satellite})
+
+    @cached_property
+    def _km(self) -> Floats:
+        return np.array(self.grid.plane.to_km(self.strikes.lat, self.strikes.lon))
+
+    @cached_property
+    def _watched(self) -> shapely.Geometry:
+        """Where a strike within the radius would have been seen, going by where any ever was."""
+        cells = shapely.multipoints(np.unique(np.rint(self._km.T / 2), axis=0) * 2)
+        return shapely.concave_hull(cells, ratio=0.3).buffer(-RADIUS_KM)
+
+    @cached_property
+    def _anchors(self) -> NDArray[np.intp]:
+        """A strike for each 30 km and 10 minutes with any, so that no one storm dominates."""
+        _, first = np.unique(
+            np.c_[self._km.T // 30, self.strikes.time_s // 600], axis=0, return_index=True
+        )
+        time_s = self.strikes.time_s[first]
+        before, after = np.searchsorted(self.issue_s, [time_s, time_s + FRAMES * FRAME_S])
+        if not (after > before).any() or self._watched.is_empty:
+            raise InputError(
+                f"{self.name}: needs storms over more than {2 * RADIUS_KM:.0f} km,"
+                " with an hour of coverage before and after them"
+            )
+        return np.asarray(first[after > before])
+
+    def _sampled(self, values: Maps, place_km: tuple[Floats, Floats]) -> Maps:
+        from_corner_km = [place_km[1] - self.grid.north_km[0], place_km[0] - self.grid.east_km[0]]
+        cells = np.divide(from_corner_km, CELL_KM)
+        return np.asarray(ndimage.map_coordinates(values, cells, order=1, cval=np.nan))
+
+    def example(self, rng: np.random.Generator) -> Example:
+        """A random view of a recent storm: turned, perhaps set adrift, thinned or without an input.
+
+        The choice depends on past lightning only, so it does not bias the probabilities.
+        """
+        anchor = rng.choice(self._anchors)
+        after_s = self.issue_s - self.strikes.time_s[anchor]
+        recent = (after_s >= 0) & (after_s < FRAMES * FRAME_S)
+        now_s = rng.choice(self.issue_s if rng.random() < QUIET_SHARE else self.issue_s[recent])
+        centre = complex(*self._km[:, anchor] + rng.normal(0, 15, 2))
+        turn, heading = np.exp(2j * np.pi * rng.random(2))
+        drift = heading * rng.uniform(0, MAX_DRIFT_KM_PER_H / 3600) * (rng.random() < DRIFTED_SHARE)
+
+        span = slice(*np.searchsorted(self.strikes.time_s, now_s + np.r_[-HISTORY_S, 3600]))
+        age_s, (east, north) = now_s - self.strikes.time_s[span], self._km[:, span]
+        seen = ((east + 1j * north - centre) * turn - drift * age_s) / CELL_KM
+        detected = rng.uniform(0.1, 1) if rng.random() < THINNED_SHARE else 1
+        kept = (rng.random(len(seen)) < detected) & (abs(seen) < WINDOW)
+        dots = Dots(age_s[kept], seen.imag[kept] + WINDOW // 2, seen.real[kept] + WINDOW // 2)
+
+        row, column = np.indices((WINDOW, WINDOW)) - WINDOW // 2
+
+        def ground_km(age_s: float) -> tuple[Floats, Floats]:
+            place = ((column + 1j * row) * CELL_KM + drift * age_s) / turn + centre
+            return place.real, place.imag
+
+        infrared_k = None
+        if self.satellite and rng.random() > INFRARED_DROPPED:
+            past = self.scene(now_s).past("satellite", "ir_k", FRAMES, FRAME_S)
+            ages_s = np.arange(FRAMES)[::-1] * FRAME_S
+            infrared_k = np.stack(list(map(self._sampled, past, map(ground_km, ages_s))))
+        blind = infrared_k is not None and rng.random() < STRIKES_DROPPED
+        frames, context = nowcast_features(None if blind else dots, infrared_k, row.shape)
+        middle = np.s_[..., MARGIN:-MARGIN, MARGIN:-MARGIN]
+        places = np.array([ground_km(-ahead_s) for ahead_s in (0, *HORIZONS_S)])[middle]
+        watched = shapely.contains_xy(self._watched, places[:, 0], places[:, 1])
+        dots = Dots(dots.age_s, dots.row - MARGIN, dots.column - MARGIN)
+        labels = np.where(
+            np.logical_and.accumulate(watched)[1:],
+            [struck(dots, watched.shape[1:], horizon_s) for horizon_s in HORIZONS_S],
+            np.nan,
+        )
+        return Example(now_s, *(x.astype("f2") for x in (frames[middle], context[middle], labels)))

@@ -1,0 +1,1 @@
+"""The networks for hours 1 to 6: LightNet, HSTN and LightNet+."""

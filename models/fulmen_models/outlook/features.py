@@ -1,0 +1,83 @@
+"""The inputs of the networks for hours 1 to 6."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fulmen_models.gridded.motion import Maps
+from fulmen_models.gridded.scene import Scene
+from fulmen_models.nowcast.features import RADIUS_KM
+
+FEATURE_VERSION = 1
+HOUR_S = 3600.0
+HOURS, PAST_HOURS = 6, 3
+HORIZONS_S = tuple(HOUR_S * hour for hour in range(1, HOURS + 1))
+MID_HOURS_S = tuple(end_s - HOUR_S / 2 for end_s in HORIZONS_S)
+
+# Each field enters as log(1 + value / scale), since a storm's values span decades.
+WRF_SCALES = {
+    "lpi": 5.0,
+    "graupel_kg_m2": 1.0,
+    "w_max_m_s": 3.0,
+    "ice_kg_m2": 0.1,
+    "snow_kg_m2": 1.0,
+    "dbz": 10.0,
+}
+INPUTS = {
+    "lightnet": ("wrf", "lightning"),
+    "hstn": ("wrf", "lightning", "stations"),
+    "lightnet-plus": ("wrf", "lightning"),
+}
+STATION_SCALES = {"temperature_c": 2.0, "humidity_pct": 10.0, "pressure_hpa": 1.0}
+WRF_CHANNELS = ("wrf_present", *WRF_SCALES)
+LIGHTNING_CHANNELS = ("strikes_present", "struck")
+STATION_CHANNELS = ("station_present", *STATION_SCALES)
+
+
+def wrf_frames(scene: Scene, ahead_s: Sequence[float]) -> Maps:
+    """(time, channel, row, column). A run counts as present where it has the ice for an LPI."""
+    times_s = scene.now_s + np.asarray(ahead_s)
+    fields = np.stack([scene.maps("wrf", name, times_s) for name in WRF_SCALES], axis=1)
+    scales = np.reshape(list(WRF_SCALES.values()), (-1, 1, 1))
+    present = np.isfinite(fields[:, :1])
+    scaled = np.log1p(np.nan_to_num(fields).clip(0) / scales) / 2
+    return np.concatenate([present, present * scaled], axis=1, dtype=np.float32)
+
+
+def has_run(scene: Scene) -> bool:
+    """Whether WRF reaches each of the hours ahead."""
+    lpi = scene.maps("wrf", "lpi", scene.now_s + np.array(MID_HOURS_S))
+    return bool(np.isfinite(lpi).any(axis=(1, 2)).all())
+
+
+def struck_by_hour(scene: Scene, hours: range) -> Maps:
+    """1 within the radius of a strike in each hour. Hour 0 starts now."""
+    dots, shape = scene.dots(-hours.stop * HOUR_S, -hours.start * HOUR_S), scene.grid.shape
+    near_km = [
+        dots.aged(-(h + 1) * HOUR_S, -h * HOUR_S).distance_km(shape, RADIUS_KM) for h in hours
+    ]
+    return np.isfinite(near_km).astype(np.float32)
+
+
+def station_frames(scene: Scene) -> Maps:
+    """Each station's change over each past hour, which its height and siting do not affect."""
+    changes = np.stack(
+        [
+            np.diff(scene.past("weather", name, PAST_HOURS + 1, HOUR_S), axis=0) / scale
+            for name, scale in STATION_SCALES.items()
+        ],
+        axis=1,
+    )
+    present = np.isfinite(changes).any(axis=1, keepdims=True)
+    return np.concatenate([present, np.nan_to_num(changes).clip(-5, 5)], axis=1, dtype=np.float32)
+
+
+def outlook_features(scene: Scene, task: str) -> dict[str, Maps]:
+    """An absent input is all zeros."""
+    struck = struck_by_hour(scene, range(-PAST_HOURS, 0))
+    features = {
+        "wrf": wrf_frames(scene, MID_HOURS_S),
+        "lightning": np.stack([np.full_like(struck, scene.strikes is not None), struck], axis=1),
+        "stations": station_frames(scene),
+    }
+    return {name: features[name] for name in INPUTS[task]}

@@ -1,0 +1,98 @@
+"""Training LightNet, HSTN and LightNet+."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+from torch import Tensor, nn
+from torch.nn import functional
+
+from fulmen_models.gridded.scene import Scene
+from fulmen_models.gridded.training import Arrays, save_model, turned_batch
+from fulmen_models.gridded.weights import BY_WIDTH
+from fulmen_models.model import Manifest
+from fulmen_models.outlook import features as outlook
+from fulmen_models.outlook.network import Outlook
+from fulmen_models.trainer.loop import Schedule, train
+
+BATCH, CROP = 4, 64
+STRUCK_WEIGHT = 3.0
+POOLS = (1, 2, 4)
+DROPPED_SHARE = 0.1
+CALIBRATION_BATCHES = 30
+
+
+def outlook_example(scene: Scene, task: str) -> Arrays:
+    """The inputs, then what came. `scene` must hold the strikes of the hours ahead too."""
+    struck = outlook.struck_by_hour(scene, range(outlook.HOURS))
+    return [x.astype(np.float16) for x in (*outlook.outlook_features(scene, task).values(), struck)]
+
+
+def pooling_loss(logits: Tensor, struck: Tensor, pools: Sequence[int]) -> Tensor:
+    """Weighted cross-entropy after max-pooling both sides, which forgives a near miss."""
+    losses = [
+        functional.binary_cross_entropy_with_logits(
+            functional.max_pool2d(logits, size),
+            functional.max_pool2d(struck, size),
+            pos_weight=logits.new_tensor(STRUCK_WEIGHT),
+        )
+        / size
+        for size in pools
+    ]
+    return torch.stack(losses).sum()
+
+
+def train_outlook(
+    task: str,
+    examples: Sequence[Arrays],
+    width: int,
+    schedule: Schedule,
+    folder: Path,
+    trained_until_s: float | None = None,
+) -> None:
+    def draw(rng: np.random.Generator) -> Arrays:
+        batch = []
+        for index in rng.integers(len(examples), size=BATCH):
+            spare = np.subtract(examples[index][0].shape[-2:], CROP).clip(0)
+            row, column = rng.integers(spare + 1)
+            *inputs, struck = (
+                x[..., row : row + CROP, column : column + CROP] for x in examples[index]
+            )
+            # An absent input is all zeros, so the network learns to go on when a feed fails.
+            batch.append([*(x * (rng.random() > DROPPED_SHARE) for x in inputs), struck])
+        return turned_batch(batch, rng)
+
+    def loss(network: nn.Module, *batch: Tensor) -> Tensor:
+        return pooling_loss(network(*batch[:-1]), batch[-1], POOLS if task == "hstn" else [1])
+
+    network = cast(Outlook, train(lambda: BY_WIDTH[task](width), draw, loss, schedule))
+    rng = np.random.default_rng(schedule.seed)
+    _calibrate(network, [draw(rng) for _ in range(CALIBRATION_BATCHES)])
+    channels = [*outlook.WRF_CHANNELS, *outlook.LIGHTNING_CHANNELS]
+    channels += outlook.STATION_CHANNELS if task == "hstn" else ()
+    manifest = Manifest(
+        task=task,
+        feature_version=outlook.FEATURE_VERSION,
+        channels=channels,
+        units=["1"] * len(channels),
+        cadence_s=outlook.HOUR_S,
+        horizons_s=list(outlook.HORIZONS_S),
+        trained_until_s=trained_until_s,
+        calibration=dict(zip(("scale", "shift"), network.calibration.tolist(), strict=True)),
+    )
+    save_model(
+        network, width, dict(zip(outlook.INPUTS[task], examples[0], strict=False)), manifest, folder
+    )
+
+
+def _calibrate(network: Outlook, batches: Sequence[Arrays]) -> None:
+    """Platt scaling."""
+    with torch.no_grad():
+        chance = torch.cat([network(*map(torch.as_tensor, one[:-1])).ravel() for one in batches])
+    struck = np.concatenate([one[-1].ravel() for one in batches])
+    if struck.any():
+        fit = LogisticRegression().fit(chance.logit(1e-6)[:, None], struck)
+        network.calibration = torch.tensor([fit.coef_.item(), fit.intercept_.item()])

@@ -1,0 +1,1 @@
+"""Formulas for charged clouds and for lightning indices. Nothing here is trained."""

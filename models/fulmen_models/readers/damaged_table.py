@@ -1,0 +1,111 @@
+"""Noticing damage in a table of strikes, and reading it so that damage ends with its line."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import replace
+
+import pandas as pd
+
+from fulmen_core.errors import InputError
+from fulmen_models.readers import columns
+from fulmen_models.readers.document import Document
+from fulmen_models.readers.layout import MAX_TITLE_ROWS, Layout, find_layout, split, ualf_layout
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.table import Table, check_cells, half_written, table_of
+
+_LINE_END = re.compile(r"\r\n|\r|\n")
+# Stands for the rest of a cell that was cut, so that what is left never reads as a value:
+# -8 may have been -80.5, and C, which is in-cloud, may have been CG.
+CUT = "~cut"
+_NO_VALUE = re.compile("nan|n/a|null|none|unknown|error", re.IGNORECASE)
+_UNIT = re.compile("|utc|gmt|z|local.*|iso.*|.*yy.*|k?m|ka|m?s")
+
+
+def _lines(document: Document) -> list[str]:
+    return _LINE_END.split(document.data.decode("utf-8-sig", "replace"))
+
+
+def unnoticed_damage(table: Table) -> InputError | None:
+    """What the strict reader lets by with a note at most, though it may have cost a strike."""
+    document, layout = table.document, table.layout
+    if cut := [note for note in document.notes if "half-written" in note]:
+        return document.error(cut[0])
+    if b"\0" in document.data:
+        return document.error("holds zero bytes, as a write that failed leaves them")
+    for number, line in enumerate(_LINE_END.split(document.head)[: layout.skip], 1):
+        cells = _cells(line, layout)
+        figures = sum(bool(re.match(r"[+-]?\d", cell)) for cell in cells)
+        if figures > len(cells) / 2 and (figures >= 3 or not layout.has_header):
+            return document.error("a row stands above the start of the table", f"line {number}")
+    if layout.format != "toa5" and not all(_holds_units(table, row) for row in table.subheads):
+        return document.error("a row under the header holds neither units nor a strike")
+    if number := _first_cut_line(table):
+        return document.error("has fewer cells than the others, and may be cut", f"line {number}")
+    return None
+
+
+def _holds_units(table: Table, row: list[str]) -> bool:
+    position = row[table.need(columns.LAT)], row[table.need(columns.LON)]
+    if all(position):
+        return not any(map(_NO_VALUE.match, position))
+    return all(_UNIT.fullmatch(columns.key(cell) or cell) or cell in "°-" for cell in row)
+
+
+def _first_cut_line(table: Table) -> int:
+    """A line that ends in its time or position, where others go on: -8 may have been -80.5."""
+    needed = (table.find(column) or 0 for column in (columns.TIME, columns.LAT, columns.LON))
+    width = max(needed) + 1
+    empty = table.rows[width].to_numpy() == ""
+    if empty.all() or not empty.any():
+        return 0
+    lines, separator = _lines(table.document), table.layout.separator
+    for number in table.rows.index[empty].tolist():
+        line = lines[number - 1]
+        if len(line.split(None if separator == " " else separator)) == width:
+            return int(number)
+    return 0
+
+
+def first_joined_line(table: Table) -> int | None:
+    """The first line that leaves a quotation mark open, if any row spans several lines."""
+    data = table.document.data
+    if b'"' not in data:
+        return None
+    body = data.rstrip()
+    lines = 1 + body.count(b"\n") + body.count(b"\r") - body.count(b"\r\n")
+    if len(table) and table.rows.index[-1] == lines:
+        return None
+    skip = table.layout.skip
+    numbered = enumerate(_lines(table.document)[skip:], skip + 1)
+    return next((number for number, line in numbered if line.count('"') % 2), None)
+
+
+def table_by_line(document: Document, options: ReadOptions) -> Table:
+    """Without the lines that have too many cells, as nothing tells which cell is which."""
+    document = replace(document, data=document.data.replace(b"\0", b"?"))
+    layout, lines = find_layout(document, options), _lines(document)
+    if layout.format == "ualf":
+        counts = Counter(len(line.split()) for line in lines[layout.skip :][:MAX_TITLE_ROWS])
+        usual = max((n for n in counts if n >= 10), key=lambda n: (counts[n], n == 25, n))
+        layout = ualf_layout(usual, layout.skip)
+    check_cells(document, layout)
+    if half_written(document, layout):
+        lines[-1] += CUT
+    width = len(layout.names)
+    rows = {}
+    for number, line in enumerate(lines[layout.skip :], layout.skip + 1):
+        cells = _cells(line, layout)
+        if not any(cells[width:]):
+            rows[number] = cells[:width] + [""] * (1 + max(0, width - len(cells)))
+    frame = pd.DataFrame(list(rows.values()), list(rows), range(width + 1), dtype=object)
+    return table_of(document, options, layout, frame)
+
+
+def _cells(line: str, layout: Layout) -> list[str]:
+    if layout.separator == " ":
+        line = line.replace("\t", " ")
+    try:
+        return split(line + CUT if line.count('"') % 2 else line, layout.separator)
+    except csv.Error:
+        return []

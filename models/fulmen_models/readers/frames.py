@@ -1,0 +1,98 @@
+"""One moment of radar, satellite, model or station data, and how it goes on the site's grid."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fulmen_core.errors import InputError
+from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.meshes import Mesh, Pixels, Stations
+
+FrameKind = Literal["radar", "satellite", "wrf", "weather"]
+Image = NDArray[np.float32]
+
+NO_ECHO_DBZ = 0.0
+_MOST_SAMPLES_ACROSS = 8
+_PEAKS = ("lpi", "w_max_m_s")
+
+
+@dataclass(frozen=True)
+class Frame:
+    """NaN is missing, and never means calm. `mesh` is None where a file gives no position.
+
+    Fields by kind. radar: dbz, and dbz_1 to dbz_9 from a stack of nine heights. satellite: ir_k.
+    wrf: lpi, dbz, w_max_m_s, ice_kg_m2, snow_kg_m2, graupel_kg_m2. weather: temperature_c,
+    humidity_pct, pressure_hpa.
+
+    A model's frame is valid at `time_s` and comes from the run that began at `issued_s`.
+    """
+
+    kind: FrameKind
+    format: str
+    source: str
+    time_s: float
+    fields: Mapping[str, Image]
+    mesh: Mesh | Stations | None
+    issued_s: float | None = None
+
+    def on(self, grid: Grid) -> dict[str, Image]:
+        """A cell is missing unless at least half of it has data, or a station lies in it."""
+        if self.mesh is None:
+            raise InputError(f"{self.source}: the file gives no position on the Earth")
+        if isinstance(self.mesh, Stations):
+            return {name: _scatter(self.mesh, values, grid) for name, values in self.fields.items()}
+        pixels = _samples(self.mesh, grid)
+        return {
+            name: _reduce(name, np.where(pixels < 0, np.nan, values.ravel()[pixels]))
+            for name, values in self.fields.items()
+        }
+
+
+@dataclass(frozen=True)
+class SiteFrame:
+    """A frame on the site's grid, and when it became known."""
+
+    time_s: float
+    known_s: float
+    fields: Mapping[str, Image]
+
+
+def dbz_of_rain(rate_mm_per_h: Image) -> Image:
+    """Marshall and Palmer's Z = 200 R^1.6."""
+    return np.asarray(10 * np.log10(np.maximum(200 * np.maximum(rate_mm_per_h, 0) ** 1.6, 1)))
+
+
+@functools.lru_cache(maxsize=2)
+def _samples(mesh: Mesh, grid: Grid) -> Pixels:
+    """The pixels under evenly spread points of each cell, as (row, column, point)."""
+    across = min(math.ceil(grid.cell_km / mesh.spacing_km - 0.01), _MOST_SAMPLES_ACROSS) or 1
+    rows, columns = grid.shape
+    pixels = mesh.pixel_at(*grid.finer(across).lat_lon).reshape(rows, across, columns, across)
+    return pixels.swapaxes(1, 2).reshape(rows, columns, -1)
+
+
+def _reduce(name: str, samples: Image) -> Image:
+    count = np.isfinite(samples).sum(axis=-1)
+    if name in _PEAKS:
+        value = np.fmax.reduce(samples, axis=-1)
+    elif name.startswith("dbz"):
+        # Echo power adds; decibels do not.
+        power = np.nansum(10 ** (samples / 10), axis=-1) / np.maximum(count, 1)
+        value = 10 * np.log10(np.maximum(power, 1))
+    else:
+        value = np.nansum(samples, axis=-1) / np.maximum(count, 1)
+    return np.where(2 * count >= samples.shape[-1], value, np.nan).astype(np.float32)
+
+
+def _scatter(stations: Stations, values: Image, grid: Grid) -> Image:
+    row, column, inside = grid.cell_of(stations.lat, stations.lon)
+    known = inside & np.isfinite(values)
+    total, count = np.zeros((2, *grid.shape))
+    np.add.at(total, (row[known], column[known]), values[known])
+    np.add.at(count, (row[known], column[known]), 1)
+    return np.asarray(total / np.where(count, count, np.nan), dtype=np.float32)

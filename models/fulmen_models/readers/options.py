@@ -1,0 +1,44 @@
+"""What a user says about a file that the file does not say itself."""
+
+import datetime
+import re
+from typing import Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, field_validator
+
+from fulmen_core.settings import Settings
+
+ColumnRole = Literal["time", "date", "station", "field", "lat", "lon", "type", "uncertainty"]
+
+
+def zone_named(name: str) -> datetime.tzinfo:
+    if offset := re.fullmatch(r"(?:UTC)?([+-])([01]?\d)(?::?([0-5]\d))?", name, re.IGNORECASE):
+        ahead = datetime.timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return datetime.timezone(ahead if offset[1] == "+" else -ahead)
+    try:
+        return datetime.UTC if name.upper() == "UTC" else ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise ValueError("give a zone such as America/New_York, UTC or -06:00") from error
+
+
+class ReadOptions(Settings):
+    """Each applies only where the file is silent: a stated offset or unit always wins."""
+
+    time_zone: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    date: datetime.date | None = None
+    decimal: Literal["point", "comma"] | None = None
+    field_unit: Literal["V/m", "kV/m"] | None = None
+    fair_weather: Literal["positive", "negative"] | None = None
+    columns: dict[ColumnRole, str] = Field(default_factory=dict)
+
+    @field_validator("time_zone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        if name is not None:
+            zone_named(name)
+        return name
+
+
+DEFAULTS = ReadOptions()

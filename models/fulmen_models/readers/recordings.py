@@ -1,0 +1,42 @@
+"""Folders of weather files, read onto one grid."""
+
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from fulmen_core.errors import InputError
+from fulmen_models.readers.document import Document
+from fulmen_models.readers.frames import Frame, FrameKind, SiteFrame
+from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.kinds import expand
+from fulmen_models.readers.options import DEFAULTS, ReadOptions
+from fulmen_models.readers.weather import parse_frames
+
+
+def frames_of(
+    kind: FrameKind, paths: Iterable[Path], options: ReadOptions = DEFAULTS
+) -> Iterator[Frame]:
+    for path in expand(paths):
+        document = Document.open(path)
+        if kind != "weather" and not document.holds_arrays:
+            raise document.error(f"not {kind} data in netCDF, HDF5, GRIB2 or NEXRAD form")
+        for frame in parse_frames(document, options):
+            if frame.kind != kind:
+                raise InputError(f"{path}: holds {frame.kind} data, not {kind} data")
+            yield frame
+
+
+def on_grid(frames: Iterable[Frame], grid: Grid) -> list[SiteFrame]:
+    """Those with anything on the grid, in time order.
+
+    An observation is known just after its time, and a model's frame once its run has begun.
+    """
+    placed = []
+    for frame in frames:
+        fields = frame.on(grid)
+        if any(np.isfinite(values).any() for values in fields.values()):
+            known_s = math.nextafter(frame.issued_s or frame.time_s, math.inf)
+            placed.append(SiteFrame(frame.time_s, known_s, fields))
+    return sorted(placed, key=lambda frame: frame.time_s)

@@ -1,0 +1,250 @@
+"""The one reader of users' tables: cells as text, found by name, with their line numbers."""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from fulmen_core.errors import InputError
+from fulmen_models.readers.columns import DATE, STATION, TIME, Column, key
+from fulmen_models.readers.document import HEAD_BYTES, Document
+from fulmen_models.readers.layout import Layout, find_layout, split
+from fulmen_models.readers.options import DEFAULTS, ReadOptions
+
+MAX_CELLS = 60_000_000
+_STARTS_A_NUMBER = re.compile(r"\W*[NSEW]?\s*\d")
+
+
+class RowsError(InputError):
+    """Names the first row that cannot be read. `bad` marks every row with the same fault."""
+
+    bad: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One column. Logs repeat themselves, so each distinct text is kept and parsed once."""
+
+    distinct: list[str]
+    codes: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, texts: "pd.Series[str] | NDArray[np.object_]") -> "Cells":
+        codes, distinct = pd.factorize(texts)
+        return cls([text.strip() for text in distinct.tolist()], codes)
+
+    def spread(self, per_distinct: ArrayLike, dtype: type = float) -> np.ndarray:
+        return np.asarray(per_distinct, dtype=dtype)[self.codes]
+
+    @property
+    def texts(self) -> NDArray[np.object_]:
+        return self.spread(self.distinct, object)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`rows` has columns numbered like `names`, and is indexed by line (or record) number.
+
+    `subheads` are the rows of units and the like that stand between the header and the data.
+    """
+
+    document: Document
+    options: ReadOptions
+    layout: Layout
+    subheads: list[list[str]]
+    rows: pd.DataFrame
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: NDArray[np.bool_] | NDArray[np.intp]) -> "Table":
+        return replace(self, rows=self.rows.iloc[which])
+
+    @property
+    def names(self) -> list[str]:
+        return self.layout.names
+
+    def find(self, column: Column) -> int | None:
+        chosen = {str(role): name for role, name in self.options.columns.items()}.get(column.role)
+        # One set of options serves all of a command's files, so a name may be absent here.
+        found = Column(column.role, (key(chosen),)).matches(self.names) if chosen else []
+        if not found and (found := column.matches(self.names)) and chosen:
+            self.document.note(f"has no column {chosen!r}; {self.names[found[0]]!r} is used")
+        if len(found) > 1:
+            rivals = " and ".join(repr(self.names[index]) for index in found)
+            raise self.document.error(
+                f"{rivals} could each be the {column.role}; choose with --column {column.role}=NAME"
+            )
+        return found[0] if found else None
+
+    def need(self, column: Column) -> int:
+        index = self.find(column)
+        if index is None:
+            raise self.document.error(
+                f"no {column.role} column among {', '.join(self.names)[:300]};"
+                f" rename it, or give --column {column.role}=NAME"
+            )
+        return index
+
+    def cells(self, index: int) -> Cells:
+        return Cells.of(self.rows[index])
+
+    def label(self, index: int) -> str:
+        """The column's name and what the rows under it add, as a `key`."""
+        return key(self.names[index] + "".join(row[index] for row in self.subheads[:1]))
+
+    def error(self, row: int, index: int, cause: str) -> InputError:
+        unit = "record" if self.layout.format == "json" else "line"
+        text = self.rows[index].iloc[row].strip()[:60]
+        place = f"{unit} {self.rows.index[row]}, column {self.names[index]!r}"
+        return self.document.error(f"{text!r} {cause}", place)
+
+    def refuse(self, bad: ArrayLike, index: int, cause: str) -> None:
+        """Stops at the first row where `bad` holds."""
+        if np.any(bad):
+            error = RowsError(*self.error(int(np.argmax(bad)), index, cause).args)
+            error.bad = np.broadcast_to(np.asarray(bad, dtype=bool), len(self))
+            raise error
+
+
+def read_table(path: Path, options: ReadOptions = DEFAULTS, known: Sequence[Column] = ()) -> Table:
+    """`known` adds names by which to tell the header from title rows."""
+    return parse_table(Document.open(path), options, known)
+
+
+def parse_table(
+    document: Document, options: ReadOptions = DEFAULTS, known: Sequence[Column] = ()
+) -> Table:
+    layout = find_layout(document, options, known)
+    check_cells(document, layout)
+    data = document.data
+    if layout.skip and layout.format != "toa5":
+        document.note(f"the table starts at line {layout.skip + 1}; what is above is left out")
+    is_log = "time" in options.columns or TIME.matches(layout.names) or DATE.matches(layout.names)
+    unfinished = half_written(document, layout) if is_log else 0
+    rows = _read_rows(document, layout, data[: len(data) - unfinished])
+    return table_of(document, options, layout, rows)
+
+
+def check_cells(document: Document, layout: Layout) -> None:
+    data = document.data
+    lines = max(data.count(b"\n"), data.count(b"\r"))
+    if max(lines * max(len(layout.names), 3), data.count(layout.separator.encode())) > MAX_CELLS:
+        raise document.error(f"more than the limit of {MAX_CELLS:,} cells; split it")
+
+
+def table_of(document: Document, options: ReadOptions, layout: Layout, rows: pd.DataFrame) -> Table:
+    """From the rows of cells, the header's included, each with one spare cell at its end."""
+    width = len(layout.names)
+    if layout.has_header:
+        rows = rows.iloc[1:]
+    rows = _without_filler(rows, layout)
+    if (overflow := Cells.of(rows[width])).distinct not in ([], [""]):
+        line = rows.index[np.argmax(overflow.texts != "")]
+        raise _ragged(document, str(line), width)
+    subheads = _subheads(document, layout, rows) if layout.has_header else []
+    return Table(document, options, layout, subheads, rows.iloc[len(subheads) :])
+
+
+def _subheads(document: Document, layout: Layout, rows: pd.DataFrame) -> list[list[str]]:
+    first = [[cell.strip() for cell in row[:-1]] for row in rows.iloc[:2].to_numpy().tolist()]
+    wordy = list(takewhile(lambda row: not any(map(_STARTS_A_NUMBER.match, row)), first))
+    if layout.format == "toa5":
+        return wordy
+    # Words with no data under them are an error message, and must not read as an empty table.
+    if len(wordy) == len(rows):
+        return []
+    for line in rows.index[: len(wordy)]:
+        document.note(f"line {line} holds no number and is taken for part of the header")
+    return wordy
+
+
+def _read_rows(document: Document, layout: Layout, data: bytes) -> pd.DataFrame:
+    """With one spare column, which takes a separator at the end of a row."""
+    width = len(layout.names)
+    stream = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace")
+    for _ in range(layout.skip):
+        stream.readline()
+    try:
+        rows = pd.read_csv(
+            stream,
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            names=range(width + 1),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except pd.errors.ParserError as error:
+        if ragged := re.search(r"fields in line (\d+)", str(error)):
+            raise _ragged(document, str(int(ragged[1]) + layout.skip), width) from error
+        opened = re.search(r"string starting at row (\d+)", str(error))
+        if not opened:
+            raise document.error(str(error).strip()) from error
+        place = f"line {int(opened[1]) + layout.skip + 1}"
+        raise document.error("a quotation mark is never closed", place) from error
+    rows.index += layout.skip + 1
+    return rows
+
+
+def _ragged(document: Document, line: str, width: int) -> InputError:
+    return document.error(
+        f"more than {width} cells; put quotes around a cell that holds the separator",
+        f"line {line}",
+    )
+
+
+def _without_filler(rows: pd.DataFrame, layout: Layout) -> pd.DataFrame:
+    """Drops empty rows, and the header where joining files has repeated it."""
+    first = Cells.of(rows[0])
+    suspect = first.spread([text in ("", layout.names[0]) for text in first.distinct], bool)
+    blank, header = suspect.copy(), suspect.copy()
+    for index, name in enumerate([*layout.names, ""]):
+        texts = Cells.of(rows[index][suspect]).texts
+        blank[suspect] &= texts == ""
+        header[suspect] &= texts == name
+    return rows[~(blank | header)] if suspect.any() else rows
+
+
+def half_written(document: Document, layout: Layout) -> int:
+    """The length of a last line that lacks its line end and is visibly cut short, else 0."""
+    *earlier, last = re.split(rb"\r\n|\r|\n", document.data[-HEAD_BYTES:])
+    whole = len(document.data) <= HEAD_BYTES
+    earlier = earlier[layout.skip if whole else 1 :]
+    before = [
+        split(line.decode(errors="replace"), layout.separator)
+        for line in earlier[-50:]
+        if line.strip()
+    ]
+    text = last.decode(errors="replace")
+    if not text.strip() or not before:
+        return 0
+    cells = split(text, layout.separator)
+    ending = _shape(cells[-1])
+    endings = {_shape(row[-1]) for row in before[layout.has_header :]}
+    # A number cut in its decimals shows only where a long run of rows all have more of them.
+    shorter = all(other != ending and other.startswith(ending) for other in endings)
+    # Mill 2 may be what is left of mill 20.
+    other_mill = STATION.matches(layout.names) == [len(cells) - 1] and any(
+        row[-1] != cells[-1] and row[-1].startswith(cells[-1]) for row in before
+    )
+    if (
+        other_mill
+        or text.count('"') % 2
+        or len(cells) < min(map(len, before))
+        or (shorter and len(before) > (10 if "0" in ending else 1))
+    ):
+        document.note(f"left out the half-written last line {text[:80]!r}")
+        return len(last)
+    return 0
+
+
+def _shape(cell: str) -> str:
+    """The form of a cell: "-12.50" and "3.25" both give "0.00", and a lone sign gives ""."""
+    return re.sub(r"\d", "0", re.sub(r"^\d+", "0", cell.lstrip("+-")))

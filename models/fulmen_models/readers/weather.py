@@ -1,0 +1,55 @@
+"""Any file of radar, satellite, model or station data, told by its content."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from fulmen_models.readers.document import GRIB, NEXRAD, Document
+from fulmen_models.readers.frames import Frame
+from fulmen_models.readers.json_table import is_json, json_table, load_json
+from fulmen_models.readers.options import DEFAULTS, ReadOptions
+from fulmen_models.readers.station_weather import station_frames
+from fulmen_models.readers.table import parse_table
+
+
+def read_frames(path: Path, options: ReadOptions = DEFAULTS) -> Iterator[Frame]:
+    return parse_frames(Document.open(path), options)
+
+
+def parse_frames(document: Document, options: ReadOptions = DEFAULTS) -> Iterator[Frame]:
+    if document.holds_arrays:
+        return _array_frames(document)
+    if is_json(document):
+        return station_frames(json_table(document, load_json(document), options))
+    return station_frames(parse_table(document, options))
+
+
+def _array_frames(document: Document) -> Iterator[Frame]:
+    # These need the weather extra, and each library takes a while to load.
+    from fulmen_models.readers import cf, odim, wrf
+    from fulmen_models.readers.netcdf import naming_damage, open_netcdf
+
+    with naming_damage(document.name):
+        if document.data.startswith(GRIB):
+            from fulmen_models.readers.mrms import mrms_frame
+
+            yield mrms_frame(document)
+        elif document.data.startswith(NEXRAD):
+            yield _volume(document, "NEXRAD Level II")
+        elif (kind := odim.odim_object(document)) in ("PVOL", "SCAN"):
+            yield _volume(document, "ODIM volume")
+        elif kind:
+            yield odim.composite_frame(document)
+        else:
+            with open_netcdf(document) as dataset:
+                if wrf.is_wrfout(dataset):
+                    yield from wrf.WrfRun(document, dataset).frames()
+                elif "sweep_start_ray_index" in dataset.variables:
+                    yield _volume(document, "CfRadial")
+                else:
+                    yield from cf.cf_frames(document, dataset)
+
+
+def _volume(document: Document, format: str) -> Frame:
+    from fulmen_models.readers.volumes import volume_frame
+
+    return volume_frame(document, format)

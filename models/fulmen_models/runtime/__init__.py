@@ -1,1 +1,0 @@
-"""Running trained models in ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""The CNN that tells a flash's radio pulse from noise."""

@@ -1,0 +1,1 @@
+"""The smaller published methods, which a site can train for itself."""

@@ -1,0 +1,1 @@
+"""How each of the smaller methods is fitted."""

@@ -1,0 +1,1 @@
+"""The CNN that hears thunder."""

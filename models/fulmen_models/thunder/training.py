@@ -1,0 +1,83 @@
+"""Fitting the thunder CNN."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+
+from fulmen_models.model import Manifest
+from fulmen_models.readers.clips import Clip
+from fulmen_models.signals.network import SpectrogramCNN
+from fulmen_models.signals.spectra import CLASSES, Signal32
+from fulmen_models.signals.training import export_classifier
+from fulmen_models.thunder import features
+from fulmen_models.thunder.scenes import Scenes, SoundSource
+from fulmen_models.trainer.loop import Schedule, train
+
+STEPS = 1500
+THRESHOLD = 0.8
+_BATCH = 48
+_EMBEDDING = 64
+
+
+class _Pupil(nn.Module):
+    """Thunder clips are few. Naming every other sound too teaches features that carry over."""
+
+    def __init__(self, categories: int) -> None:
+        super().__init__()
+        self.network = SpectrogramCNN(2, features.BANDS, (16, 32, 48), _EMBEDDING)
+        self.namer = nn.Linear(2 * _EMBEDDING, categories)
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        embedding = self.network.embed(inputs.contiguous(memory_format=torch.channels_last))
+        return self.network.classify(embedding), self.namer(embedding)
+
+
+def folds_by_author(clips: Sequence[Clip], count: int) -> list[int]:
+    """Each clip's fold. Authors are dealt out so that thunder, then rain, is spread evenly."""
+    fold_of: dict[str, int] = {}
+    for made in (
+        Counter(clip.author for clip in clips if clip.is_thunder),
+        Counter(clip.author for clip in clips if clip.is_rain),
+        Counter(clip.author for clip in clips if not (clip.is_thunder or clip.is_rain)),
+    ):
+        sizes = [sum(n for a, n in made.items() if fold_of.get(a) == fold) for fold in range(count)]
+        for author, clips_made in made.most_common():
+            if author not in fold_of:
+                fold_of[author] = sizes.index(min(sizes))
+                sizes[fold_of[author]] += clips_made
+    return [fold_of[clip.author] for clip in clips]
+
+
+def fit(sources: Sequence[SoundSource], steps: int, folder: Path) -> Manifest:
+    scenes = Scenes(sources, np.random.default_rng(0))
+    labels = torch.tensor([CLASSES.index(source.clip.label) for source in sources])
+    names, numbers = np.unique([source.clip.category for source in sources], return_inverse=True)
+    categories = torch.from_numpy(numbers)
+
+    def draw(_: object = None) -> tuple[Signal32, NDArray[np.intp]]:
+        power, chosen = scenes.draw(_BATCH)
+        return features.network_input(power), chosen
+
+    def loss(pupil: _Pupil, inputs: Tensor, chosen: Tensor) -> Tensor:
+        classes, named = pupil(inputs)
+        scenes.learn(chosen.numpy(), classes.detach().softmax(dim=1)[:, -1].numpy())
+        naming = cross_entropy(named, categories[chosen])
+        return cross_entropy(classes, labels[chosen], label_smoothing=0.02) + naming / 2
+
+    schedule = Schedule(steps=steps, learning_rate=5e-3, weight_decay=0.05, device="cpu")
+    pupil = train(lambda: _Pupil(len(names)), draw, loss, schedule)
+    manifest = Manifest(
+        task="thunder",
+        feature_version=features.FEATURE_VERSION,
+        channels=["level", "rise"],
+        units=["scaled dB", "scaled dB"],
+        cadence_s=1,
+        calibration={"threshold": THRESHOLD},
+    )
+    return export_classifier(pupil.network, draw()[0], manifest, folder)

@@ -1,0 +1,1 @@
+"""The training loop, and from a trained network to an installed model."""

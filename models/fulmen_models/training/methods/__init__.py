@@ -1,1 +1,0 @@
-"""Fitting the survey's smaller methods. Each fit turns `Examples` into an ONNX graph."""

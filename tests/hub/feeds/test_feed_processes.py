@@ -1,0 +1,41 @@
+"""A running hub with a feed in its own process."""
+
+import multiprocessing
+import os
+import signal
+import time
+
+from fulmen_hub.feeds import service as part
+from fulmen_hub.runtime.hub import Hub
+from fulmen_hub.status.inputs import inputs_of
+from support.feeds import LAT, LON, Provider, site_with
+from support.servers import wait_for
+
+
+def test_a_site_with_no_sensors_clears_from_goes_and_outlives_a_hung_feed(
+    tmp_path, mosquitto, monkeypatch
+):
+    now_s = time.time() // 20 * 20
+    others = set(multiprocessing.active_children())
+    with Provider() as bucket:
+        for start_s in range(-200, -20, 20):
+            bucket.add_glm(tmp_path, now_s + start_s, [(1, -10, -60)])
+        zone = [{"name": "pad", "lat": LAT, "lon": LON, "dwell": "2 min"}]
+        feed = {"goes": "east", "url": bucket.url, "delay": "15 min", "window": "1 h"}
+        config = site_with(tmp_path, feed, zone=zone, broker={"port": mosquitto.port})
+        with Hub(config, services=["feeds"]) as hub:
+
+            def reaches(level):
+                wait_for(lambda: hub.step() and hub.view.zones["pad"].level == level, 120)
+
+            reaches("clear")
+            [age] = inputs_of(hub.config, hub.view).inputs
+            assert age.problem is None and age.age_s >= 20
+            [child] = set(multiprocessing.active_children()) - others
+            os.kill(child.pid, signal.SIGSTOP)
+            with monkeypatch.context() as impatient:
+                impatient.setattr(part, "PATIENCE_S", 0.0)
+                wait_for(lambda: hub.step() and "hung" in hub.view.faults.get("feed net", ""))
+            bucket.add_glm(tmp_path, time.time() - 20, [(19, LAT, LON)])
+            reaches("warning")
+    assert set(multiprocessing.active_children()) <= others
