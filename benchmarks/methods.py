@@ -17,6 +17,7 @@ from reference_weather import DATA, regions
 from fulmen_core.geometry import Place
 from fulmen_models.readers.grid import Grid
 from fulmen_models.readers.records import Strikes
+from fulmen_models.registry import methods
 from fulmen_models.scoring.alarms import spans
 from fulmen_models.scoring.comparison import Trial
 from fulmen_models.scoring.results import Result, write_results
@@ -26,7 +27,6 @@ from fulmen_models.survey.features.flashes import near_s
 from fulmen_models.survey.features.gathering import stacked
 from fulmen_models.survey.features.samples import DAY_S, HOUR_S, MapSeries, Records
 from fulmen_models.survey.files import MethodFiles, read_records
-from fulmen_models.survey.methods import METHODS
 from fulmen_models.survey.training.study import BLOCKS, Study, blocks, examples_of, storms
 
 RESULTS = Path(__file__).parent / "results"
@@ -137,7 +137,7 @@ def ring_rule(method, records, examples):
 
 
 def measure(name):
-    method = METHODS[name]
+    method = methods()[name]
     for data, records in DATA_SETS[method.source]():
         study = Study(name, examples_of(method, records), {})
         with TemporaryDirectory() as folder:
@@ -166,5 +166,5 @@ def measure(name):
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    for name in sys.argv[1:] or METHODS:
+    for name in sys.argv[1:] or methods():
         write_results(RESULTS / f"{name}.json", list(measure(name)))

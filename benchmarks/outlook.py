@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from fulmen_models.model import Model
-from fulmen_models.outlook.features import FEATURE_VERSION, INPUTS
+from fulmen_models.outlook.features import FEATURE_VERSION
 from fulmen_models.outlook.training import outlook_example, train_outlook
+from fulmen_models.registry import outlook_networks
 from fulmen_models.scoring.intervals import average_precision_interval
 from fulmen_models.scoring.results import Result, write_results
 from fulmen_models.simulator.scenes import outlook_scene
@@ -22,15 +23,17 @@ def chances(task, kept, training, scored):
     """The same network and schedule, with every input but those `kept` absent throughout."""
 
     def masked(example):
-        named = dict(zip(INPUTS["hstn"], example[:-1], strict=True))
-        return [named[name] * (name in kept) for name in INPUTS[task]]
+        named = dict(zip(outlook_networks()["hstn"].inputs, example[:-1], strict=True))
+        return [named[name] * (name in kept) for name in outlook_networks()[task].inputs]
 
     with tempfile.TemporaryDirectory() as folder:
         examples = [[*masked(example), example[-1]] for example in training]
         train_outlook(task, examples, WIDTH, SCHEDULE, Path(folder))
         model = Model(task, FEATURE_VERSION, Path(folder))
     inputs = map(np.stack, zip(*map(masked, scored), strict=True))
-    return model.run(**dict(zip(INPUTS[task], inputs, strict=True)))[0][..., ::3, ::3]
+    return model.run(**dict(zip(outlook_networks()[task].inputs, inputs, strict=True)))[0][
+        ..., ::3, ::3
+    ]
 
 
 def main():
@@ -44,7 +47,8 @@ def main():
     lpi = np.stack([example[0][:, 1] for example in scored])[..., ::3, ::3]
     print(f"Simulated. Average precision, where chance is {struck.mean(dtype=float):.3f}")
     print(f"LPI itself: {average_precision_interval(lpi, struck, day):.3f}")
-    for task, names in INPUTS.items():
+    for task, entry in outlook_networks().items():
+        names = entry.inputs
         began_s = time.process_time()
         whole = chances(task, names, training, scored)
         score = average_precision_interval(whole, struck, day)

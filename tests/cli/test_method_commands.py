@@ -4,7 +4,7 @@ import io
 import pytest
 
 from fulmen_core.errors import InputError
-from fulmen_models.survey.methods import METHODS
+from fulmen_models.registry import methods
 from support.command import run
 from support.in_process import fulmen
 from support.planted import files
@@ -25,10 +25,10 @@ pytestmark = pytest.mark.methods
     ],
 )
 def test_train_then_predict(name, header, tmp_path):
-    inputs, truth = files(METHODS[name].source, tmp_path)
-    steps = ["--steps", 5] * bool(METHODS[name].steps)
+    inputs, truth = files(methods()[name].source, tmp_path)
+    steps = ["--steps", 5] * bool(methods()[name].steps)
     report = fulmen("train", name, *inputs, *truth, *steps, "--out", tmp_path / "model")
-    assert METHODS[name].plain_rule in report
+    assert methods()[name].plain_rule in report
     assert {path.name for path in (tmp_path / "model").iterdir()} == {"manifest.json", "model.onnx"}
     text = fulmen("predict", name, *inputs, "--model", tmp_path / "model")
     rows = list(csv.DictReader(io.StringIO(text)))
@@ -66,6 +66,6 @@ def test_a_model_is_not_run_as_another_method(tmp_path):
 
 def test_help_lists_every_method():
     assert all(
-        name in fulmen(group, "--help") for name in METHODS for group in ("train", "predict")
+        name in fulmen(group, "--help") for name in methods() for group in ("train", "predict")
     )
     assert "4 to 6 h ahead" in " ".join(fulmen("predict", "johari", "--help").split())

@@ -18,9 +18,9 @@ from fulmen_hub.store.expiry import expired_through_s
 from fulmen_models.gridded.forecast import Forecast, write_forecasts
 from fulmen_models.gridded.scene import Scene
 from fulmen_models.nowcast.features import CELL_KM, RADIUS_KM
-from fulmen_models.nowcast.prediction import TASKS, Nowcaster
-from fulmen_models.outlook.features import INPUTS
+from fulmen_models.nowcast.prediction import Nowcaster
 from fulmen_models.outlook.prediction import outlook
+from fulmen_models.registry import nowcast_networks, outlook_networks
 from fulmen_models.store import ModelStore
 
 WATCH_MINUTES = 30
@@ -36,7 +36,9 @@ def forecast(sites: Sequence[tuple[HubConfig, Scene]]) -> list[list[Forecast]]:
     for index, (config, scene) in enumerate(sites):
         store = ModelStore(config.state_dir / "models")
         installed = tuple(
-            (task, path) for task in (*TASKS, *INPUTS) if (path := store.current(task))
+            (task, path)
+            for task in (*nowcast_networks(), *outlook_networks())
+            if (path := store.current(task))
         )
         batches[installed, config.forecast.device, scene.grid.shape].append(index)
     for (installed, device, _), batch in batches.items():

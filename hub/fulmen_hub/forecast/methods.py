@@ -21,14 +21,15 @@ from fulmen_hub.service import HubAccess
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.frames import FrameFolder
+from fulmen_models.entries import InputKind
 from fulmen_models.readers.metar import read_metars
 from fulmen_models.readers.records import Strikes
+from fulmen_models.registry import methods
 from fulmen_models.signals.means import Means
 from fulmen_models.store import ModelStore
 from fulmen_models.survey.features.gathering import LAYERS, minute_table, stacked
 from fulmen_models.survey.features.mills import MINUTES
 from fulmen_models.survey.features.samples import Records
-from fulmen_models.survey.methods import METHODS, InputKind
 from fulmen_models.survey.prediction import MethodModel, samples_of
 
 # An input may be this much older than its cadence explains.
@@ -94,7 +95,7 @@ class MethodJob:
         config, folder = self.config, ModelStore(self.config.state_dir / "models").current(name)
         if folder is None:
             return
-        model, method = MethodModel(name, folder), METHODS[name]
+        model, method = MethodModel(name, folder), methods()[name]
         samples = samples_of(method, self.records(method.source))
         fresh = samples[abs(self.now_s - samples.time_s) <= method.cadence_s + LATE_S]
         if not len(fresh):
@@ -149,9 +150,9 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
         with _WORKER:
             while not stop.wait(config.forecast.every_s):
                 names = [
-                    name for name, one in METHODS.items() if one.is_live and store.current(name)
+                    name for name, one in methods().items() if one.is_live and store.current(name)
                 ]
-                if forget is None and any(METHODS[name].source == "mills" for name in names):
+                if forget is None and any(methods()[name].source == "mills" for name in names):
                     forget = hub.listen(mills.hear)
                 outcome = (
                     _WORKER.run(MethodJob.of(config, hub.view, names, mills))

@@ -1,31 +1,23 @@
 """The gridded networks by task, and their weights on disk."""
 
-from collections.abc import Callable, Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import nn
 
 from fulmen_core.errors import InputError
-from fulmen_models.echo.network import EchoNetwork
+from fulmen_models.entries import GriddedEntry
 from fulmen_models.model import Manifest
-from fulmen_models.nowcast.network import HazardNetwork, NowcastNetwork
-from fulmen_models.onset import features as onset
-from fulmen_models.outlook.hstn import Hstn
-from fulmen_models.outlook.lightnet import LightNet
-from fulmen_models.outlook.lightnet_plus import LightNetPlus
+from fulmen_models.registry import of_kind
 
 WEIGHTS_FILE = "weights.safetensors"
 
-BY_WIDTH: Mapping[str, Callable[[int], nn.Module]] = {
-    "nowcast": NowcastNetwork,
-    "onset": lambda w: HazardNetwork(len(onset.FRAME_CHANNELS), len(onset.CONTEXT_CHANNELS), w),
-    "echo": EchoNetwork,
-    "lightnet": LightNet,
-    "hstn": Hstn,
-    "lightnet-plus": LightNetPlus,
-}
+
+def new_network(task: str, width: int) -> nn.Module:
+    network: nn.Module = resolve_name(of_kind(GriddedEntry)[task].network)(width)
+    return network
 
 
 def save_network(network: nn.Module, width: int, manifest: Manifest, folder: Path) -> None:
@@ -44,6 +36,6 @@ def load_network(manifest: Manifest, folder: Path) -> nn.Module:
         raise InputError(f"{path}: {error}") from error
     if notes.get("model") != manifest.version:
         raise InputError(f"{path}: not the weights of {manifest.version}")
-    network = BY_WIDTH[manifest.task](int(notes["width"]))
+    network = new_network(manifest.task, int(notes["width"]))
     network.load_state_dict(load_file(path))
     return network.eval()

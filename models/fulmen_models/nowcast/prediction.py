@@ -15,8 +15,6 @@ from fulmen_models.model import Manifest, Model
 from fulmen_models.nowcast import features as nowcast
 from fulmen_models.onset import features as onset
 
-TASKS = ("nowcast", "echo", "onset")
-
 
 class Runner(Protocol):
     manifest: Manifest

@@ -7,6 +7,7 @@ import numpy as np
 from fulmen_models.gridded.motion import Maps
 from fulmen_models.gridded.scene import Scene
 from fulmen_models.nowcast.features import RADIUS_KM
+from fulmen_models.registry import outlook_networks
 
 FEATURE_VERSION = 1
 HOUR_S = 3600.0
@@ -22,11 +23,6 @@ WRF_SCALES = {
     "ice_kg_m2": 0.1,
     "snow_kg_m2": 1.0,
     "dbz": 10.0,
-}
-INPUTS = {
-    "lightnet": ("wrf", "lightning"),
-    "hstn": ("wrf", "lightning", "stations"),
-    "lightnet-plus": ("wrf", "lightning"),
 }
 STATION_SCALES = {"temperature_c": 2.0, "humidity_pct": 10.0, "pressure_hpa": 1.0}
 WRF_CHANNELS = ("wrf_present", *WRF_SCALES)
@@ -80,4 +76,4 @@ def outlook_features(scene: Scene, task: str) -> dict[str, Maps]:
         "lightning": np.stack([np.full_like(struck, scene.strikes is not None), struck], axis=1),
         "stations": station_frames(scene),
     }
-    return {name: features[name] for name in INPUTS[task]}
+    return {name: features[name] for name in outlook_networks()[task].inputs}

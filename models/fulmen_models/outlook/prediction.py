@@ -14,10 +14,10 @@ from fulmen_models.nowcast.prediction import Loader, run_batch
 from fulmen_models.outlook.features import (
     FEATURE_VERSION,
     HORIZONS_S,
-    INPUTS,
     MID_HOURS_S,
     outlook_features,
 )
+from fulmen_models.registry import outlook_networks
 
 # Samples of each hour, for runs that write more often than hourly.
 _WITHIN_HOUR_S = np.arange(-1500.0, 1800.0, 600.0)
@@ -31,7 +31,7 @@ def outlook(scene: Scene, own: Mapping[str, Path] = {}, load: Loader = Model) ->
     times_s = scene.now_s + np.add.outer(MID_HOURS_S, _WITHIN_HOUR_S)
     lpi = scene.maps("wrf", "lpi", times_s.ravel()).reshape(*times_s.shape, *scene.grid.shape)
     reached = np.isfinite(scene.maps("wrf", "lpi", scene.now_s + np.array(MID_HOURS_S)))
-    trained = [task for task in INPUTS if task in own]
+    trained = [task for task in outlook_networks() if task in own]
     if not (trained and reached.any()):
         reach = round(RADIUS_KM / CELL_KM)
         disc = np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1]) <= reach

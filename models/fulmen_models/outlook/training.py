@@ -12,10 +12,11 @@ from torch.nn import functional
 
 from fulmen_models.gridded.scene import Scene
 from fulmen_models.gridded.training import Arrays, save_model, turned_batch
-from fulmen_models.gridded.weights import BY_WIDTH
+from fulmen_models.gridded.weights import new_network
 from fulmen_models.model import Manifest
 from fulmen_models.outlook import features as outlook
 from fulmen_models.outlook.network import Outlook
+from fulmen_models.registry import outlook_networks
 from fulmen_models.trainer.loop import Schedule, train
 
 BATCH, CROP = 4, 64
@@ -68,7 +69,7 @@ def train_outlook(
     def loss(network: nn.Module, *batch: Tensor) -> Tensor:
         return pooling_loss(network(*batch[:-1]), batch[-1], POOLS if task == "hstn" else [1])
 
-    network = cast(Outlook, train(lambda: BY_WIDTH[task](width), draw, loss, schedule))
+    network = cast(Outlook, train(lambda: new_network(task, width), draw, loss, schedule))
     rng = np.random.default_rng(schedule.seed)
     _calibrate(network, [draw(rng) for _ in range(CALIBRATION_BATCHES)])
     channels = [*outlook.WRF_CHANNELS, *outlook.LIGHTNING_CHANNELS]
@@ -84,7 +85,11 @@ def train_outlook(
         calibration=dict(zip(("scale", "shift"), network.calibration.tolist(), strict=True)),
     )
     save_model(
-        network, width, dict(zip(outlook.INPUTS[task], examples[0], strict=False)), manifest, folder
+        network,
+        width,
+        dict(zip(outlook_networks()[task].inputs, examples[0], strict=False)),
+        manifest,
+        folder,
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
+from fulmen_models.entries import InputKind
 from fulmen_models.field.cases import period_means
 from fulmen_models.gridded.scene import grid_around
 from fulmen_models.readers.kinds import expand
@@ -20,7 +21,6 @@ from fulmen_models.readers.series import read_series
 from fulmen_models.readers.strikes import read_all_strikes, read_coverage, refuse_swapped
 from fulmen_models.survey.features.gathering import LAYERS, minute_table, stacked
 from fulmen_models.survey.features.samples import HOUR_S, Records, month_number
-from fulmen_models.survey.methods import InputKind
 
 COUNTED = ("indices", "months")
 TABLES = ("reports", *COUNTED)

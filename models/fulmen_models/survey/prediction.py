@@ -9,15 +9,16 @@ from scipy.special import expit
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
+from fulmen_models.entries import Method
 from fulmen_models.model import Model
+from fulmen_models.registry import methods
 from fulmen_models.survey.features.samples import VERSION, Records, Samples
-from fulmen_models.survey.methods import METHODS, Method
 
 _BATCH = 512
 
 
 def samples_of(method: Method, records: Records) -> Samples:
-    samples: Samples = resolve_name(f"fulmen_models.survey.features.{method.features}")(records)
+    samples: Samples = resolve_name(method.features)(records)
     return samples
 
 
@@ -35,7 +36,7 @@ class PlattScaling:
 
 class MethodModel:
     def __init__(self, name: str, folder: Path) -> None:
-        self.method = METHODS[name]
+        self.method = methods()[name]
         self._folder = folder
         self._model = Model(name, VERSION, folder)
         self.manifest = self._model.manifest

@@ -17,7 +17,6 @@ from fulmen_models.model import read_model
 from fulmen_models.nowcast.features import RADIUS_KM
 from fulmen_models.nowcast.prediction import Nowcaster
 from fulmen_models.nowcast.strike_archive import issue_times
-from fulmen_models.outlook.features import INPUTS as OUTLOOKS
 from fulmen_models.outlook.prediction import outlook
 from fulmen_models.readers.frames import Frame
 from fulmen_models.readers.kinds import expand
@@ -26,17 +25,16 @@ from fulmen_models.readers.places import read_places
 from fulmen_models.readers.recordings import on_grid
 from fulmen_models.readers.strikes import read_all_strikes, read_coverage
 from fulmen_models.readers.weather import read_frames
+from fulmen_models.registry import methods, nowcast_networks, outlook_networks
 from fulmen_models.scoring.comparison import Comparison, Trial
 from fulmen_models.store import ModelStore
 from fulmen_models.survey.features.flashes import near_s
 from fulmen_models.survey.features.samples import DAY_S, HOUR_S
 from fulmen_models.survey.files import MethodFiles, read_labelled, read_records
-from fulmen_models.survey.methods import METHODS
 from fulmen_models.survey.prediction import MethodModel
 from fulmen_models.survey.training.study import examples_of, plain_rule, storms
 
 LEAST_STORMS = 3
-NOWCASTS = ("nowcast", "echo", "onset")
 NOWCAST_S = 1800.0
 
 
@@ -44,7 +42,7 @@ def challenge(folder: Path, store: ModelStore, files: MethodFiles) -> tuple[str,
     """The rival's name and the result. A method's first rival is its plain rule."""
     manifest, _ = read_model(folder)
     task = manifest.task
-    if task not in (field.TASK, *NOWCASTS, *OUTLOOKS, *METHODS):
+    if task not in (field.TASK, *nowcast_networks(), *outlook_networks(), *methods()):
         raise InputError(
             f"{folder}: a {task} model is named in its station's config, not installed"
         )
@@ -53,8 +51,8 @@ def challenge(folder: Path, store: ModelStore, files: MethodFiles) -> tuple[str,
     current = store.current(task)
     in_use = read_model(current)[0] if current else None
     since_s = max(manifest.trained_until_s, (in_use and in_use.trained_until_s) or -math.inf)
-    if task in METHODS:
-        trial, rival = _method(task, folder, current, files, since_s), METHODS[task].plain_rule
+    if task in methods():
+        trial, rival = _method(task, folder, current, files, since_s), methods()[task].plain_rule
     elif task == field.TASK:
         trial, rival = _field(folder, current, files, since_s), "the shipped model"
     else:
@@ -64,14 +62,14 @@ def challenge(folder: Path, store: ModelStore, files: MethodFiles) -> tuple[str,
             f"{folder}: not installed: the records hold {stormy} storm(s) after {iso(since_s)},"
             f" when training ended, and a comparison needs {LEAST_STORMS}"
         )
-    counts = task in METHODS and METHODS[task].is_count
+    counts = task in methods() and methods()[task].is_count
     return in_use.version if in_use else rival, trial.compared(counts=counts)
 
 
 def _method(
     task: str, folder: Path, current: Path | None, files: MethodFiles, since_s: float
 ) -> Trial:
-    method = METHODS[task]
+    method = methods()[task]
 
     def forecast(model_folder: Path) -> tuple[Trial, np.ndarray]:
         model = MethodModel(task, model_folder)
@@ -121,9 +119,13 @@ def _gridded(
         for frame in read_frames(path, files.options):
             by_kind[frame.kind].append(frame)
     frames = {kind: on_grid(found, grid) for kind, found in by_kind.items()}
-    in_use = {name: at for name in (*NOWCASTS, *OUTLOOKS) if (at := store.current(name))}
+    in_use = {
+        name: at
+        for name in (*nowcast_networks(), *outlook_networks())
+        if (at := store.current(name))
+    }
     sides = [in_use | {task: folder}, in_use]
-    nowcasters = [Nowcaster(own) for own in sides] if task in NOWCASTS else []
+    nowcasters = [Nowcaster(own) for own in sides] if task in nowcast_networks() else []
     edges_s = np.array([0, NOWCAST_S]) if nowcasters else HOUR_S * np.arange(7)
     lat, lon = np.transpose([(at.lat, at.lon) for at in places])
     strike_s = [near_s(records.strikes, at, RADIUS_KM) for at in places]

@@ -11,9 +11,9 @@ from fulmen_hub.forecast.devices import load_model
 from fulmen_hub.forecast.gpu import TorchModel
 from fulmen_models.model import shipped
 from fulmen_models.nowcast.prediction import Nowcaster
-from fulmen_models.outlook.features import INPUTS
 from fulmen_models.outlook.prediction import outlook
 from fulmen_models.outlook.training import outlook_example, train_outlook
+from fulmen_models.registry import outlook_networks
 from fulmen_models.simulator.scenes import nowcast_scene, outlook_scene
 from fulmen_models.trainer.loop import Schedule
 
@@ -29,13 +29,13 @@ def test_nowcasts_agree_for_a_batch_and_again_for_the_next():
         np.testing.assert_allclose(found, expected, atol=TOLERANCE)
 
 
-@pytest.mark.parametrize("task", INPUTS)
+@pytest.mark.parametrize("task", outlook_networks())
 def test_outlooks_agree_on_a_grid_of_another_size_than_they_were_trained_on(task, tmp_path):
     scene = outlook_scene(np.random.default_rng(0))
     smaller = [maps[..., 4:28, 8:28] for maps in outlook_example(scene, task)]
     train_outlook(task, [smaller], 4, Schedule(steps=3), tmp_path)
     expected, found = outlook(scene, {task: tmp_path}), outlook(scene, {task: tmp_path}, TorchModel)
-    assert (found.kind, found.inputs) == ("outlook", INPUTS[task])
+    assert (found.kind, found.inputs) == ("outlook", outlook_networks()[task].inputs)
     np.testing.assert_allclose(found.values, expected.values, atol=TOLERANCE)
 
 

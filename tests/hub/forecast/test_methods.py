@@ -13,8 +13,8 @@ from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.store.frames import FrameFolder
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.records import Strikes
+from fulmen_models.registry import methods
 from fulmen_models.store import ModelStore
-from fulmen_models.survey.methods import METHODS
 from fulmen_models.survey.prediction import samples_of
 from fulmen_models.survey.training.study import Study, examples_of
 from support.planted import START_S, metars, planted, table
@@ -25,7 +25,7 @@ pytestmark = pytest.mark.methods
 
 
 def install(name, config, folder, steps=0):
-    method = replace(METHODS[name], steps=steps)
+    method = replace(methods()[name], steps=steps)
     Study(name, examples_of(method, planted(method.source)), {}).run(folder / name)
     ModelStore(config.state_dir / "models").install(folder / name)
 
@@ -71,8 +71,8 @@ def test_an_echo_raises_a_watch_and_a_starved_method_stops_no_other(
 
 @pytest.mark.parametrize("name", ["schoen", "brodehl", "bao", "essa", "lu", "guastavino"])
 def test_a_hub_that_has_heard_nothing_has_no_samples(name, tmp_path):
-    records = job(hub_config(tmp_path), START_S).records(METHODS[name].source)
-    assert len(samples_of(METHODS[name], records)) == 0
+    records = job(hub_config(tmp_path), START_S).records(methods()[name].source)
+    assert len(samples_of(methods()[name], records)) == 0
 
 
 def test_mill_blocks_become_minute_means(tmp_path):

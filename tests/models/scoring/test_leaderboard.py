@@ -1,7 +1,7 @@
 import runpy
 
+from fulmen_models.registry import methods
 from fulmen_models.scoring.intervals import Estimate
-from fulmen_models.survey.methods import METHODS
 from support.needs import ROOT
 
 LEADERBOARD = runpy.run_path(ROOT / "benchmarks" / "leaderboard.py")
@@ -9,7 +9,7 @@ LEADERBOARD = runpy.run_path(ROOT / "benchmarks" / "leaderboard.py")
 
 def test_every_method_in_the_catalogue_has_a_score():
     page = LEADERBOARD["page"](LEADERBOARD["read_results"]())
-    assert [name for name in METHODS if f", `{name}` |" not in page] == []
+    assert [name for name in methods() if f", `{name}` |" not in page] == []
 
 
 def test_a_method_that_loses_says_so():

@@ -8,9 +8,9 @@ from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.svm import SVC, SVR
 
 from fulmen_core.errors import InputError
+from fulmen_models.registry import methods
 from fulmen_models.scoring.probability import average_precision, brier
 from fulmen_models.survey.features.monthly import eemd
-from fulmen_models.survey.methods import METHODS
 from fulmen_models.survey.prediction import MethodModel, samples_of
 from fulmen_models.survey.training.estimators import fitted, mean_graph
 from fulmen_models.survey.training.study import Study, examples_of
@@ -23,27 +23,27 @@ STEPS = {"johari": 150, "brodehl": 30, "bao": 80, "essa": 150, "lu": 40, "guasta
 
 @functools.cache
 def examples(name):
-    method = replace(METHODS[name], steps=STEPS.get(name, 0))
+    method = replace(methods()[name], steps=STEPS.get(name, 0))
     return examples_of(method, planted(method.source))
 
 
 def skill(name, trial):
     """0 for guessing and 1 for a perfect forecast."""
-    if METHODS[name].is_count:
+    if methods()[name].is_count:
         return 1 - np.mean((trial.values - trial.truth) ** 2) / trial.truth.var()
     chance = trial.truth.mean()
     return (average_precision(trial.values, trial.truth) - chance) / (1 - chance)
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", methods())
 def test_it_learns_a_planted_signal(name, tmp_path):
     trial = Study(name, examples(name), {}).run(tmp_path)
     assert skill(name, trial) > 0.6
-    if not METHODS[name].is_count:
+    if not methods()[name].is_count:
         assert brier(trial.values, trial.truth) < trial.truth.var()
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", methods())
 def test_it_fails_on_shuffled_labels(name, tmp_path):
     shuffled = np.random.default_rng(0).permutation(examples(name).truth)
     trial = Study(name, replace(examples(name), truth=shuffled), {}).run(tmp_path)
@@ -65,7 +65,7 @@ def with_another_future(records, now_s):
 
 
 @pytest.mark.parametrize(
-    "method", {m.features: m for m in METHODS.values()}.values(), ids=lambda m: m.features
+    "method", {m.features: m for m in methods().values()}.values(), ids=lambda m: m.features
 )
 def test_no_predictor_sees_the_future(method):
     records = planted(method.source)

@@ -7,8 +7,8 @@ from fulmen_core.errors import InputError
 from fulmen_models.readers.metar import parse_metar, read_metars
 from fulmen_models.readers.options import DEFAULTS
 from fulmen_models.readers.series import read_series
+from fulmen_models.registry import methods
 from fulmen_models.survey.features.samples import Records
-from fulmen_models.survey.methods import METHODS
 from fulmen_models.survey.training.study import examples_of
 
 FAIR = "KXYZ 010053Z 27010KT 10SM CLR 20/M02 A3000"
@@ -39,7 +39,7 @@ def reports(tmp_path, rows):
 def test_a_special_report_is_truth_and_never_input_and_a_gap_is_unknown(tmp_path):
     hourly = [(f"{hour:02}:53", FAIR) for hour in range(12) if hour != 10]
     examples = examples_of(
-        METHODS["pakdaman"], Records(reports(tmp_path, [*hourly, ("07:10", STORM)]))
+        methods()["pakdaman"], Records(reports(tmp_path, [*hourly, ("07:10", STORM)]))
     )
     assert (examples.samples.time_s // 60 % 1440).tolist() == [60 * h + 53 for h in (3, 4, 5, 6)]
     assert examples.events.tolist() == [False, True, True, True]

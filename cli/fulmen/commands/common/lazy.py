@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from fulmen_models.survey.methods import Method
+from fulmen_models.entries import Method
 
 
 def command_app(**options: Any) -> typer.Typer:

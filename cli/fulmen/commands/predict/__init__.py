@@ -1,7 +1,7 @@
 """`fulmen predict`."""
 
 from fulmen.commands.common.lazy import lazy_group
-from fulmen_models.survey.methods import METHODS
+from fulmen_models.registry import methods
 
 app = lazy_group(
     __name__,
@@ -12,5 +12,5 @@ app = lazy_group(
         "thunder": "Chance of thunder in each window of sound files.",
         "lightning": "Chance of lightning near points in the next 30 and 60 minutes.",
     },
-    METHODS,
+    methods(),
 )

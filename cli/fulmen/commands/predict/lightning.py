@@ -24,7 +24,7 @@ from fulmen_models.gridded.forecast import Forecast, write_forecasts
 from fulmen_models.gridded.scene import Scene, grid_around
 from fulmen_models.model import read_model
 from fulmen_models.nowcast.features import FRAME_S, HISTORY_S, HORIZONS_S
-from fulmen_models.nowcast.prediction import TASKS, Nowcaster
+from fulmen_models.nowcast.prediction import Nowcaster
 from fulmen_models.readers.frames import FrameKind, SiteFrame
 from fulmen_models.readers.grid import Grid
 from fulmen_models.readers.options import ReadOptions
@@ -32,6 +32,7 @@ from fulmen_models.readers.places import read_places
 from fulmen_models.readers.recordings import frames_of, on_grid
 from fulmen_models.readers.records import Strikes
 from fulmen_models.readers.strikes import read_all_strikes, read_coverage, refuse_swapped
+from fulmen_models.registry import nowcast_networks
 
 MAX_TIMES, MAX_ROWS, MAX_GRID_CELLS = 200_000, 20_000_000, 50_000_000
 # Points this near to the first of them share a grid.
@@ -134,7 +135,7 @@ def _quick_when_calm(nowcaster: Nowcaster) -> Callable[[Scene], Forecast]:
 
 def _own_model(folder: Path) -> tuple[str, Path]:
     task = read_model(folder)[0].task
-    if task not in TASKS:
+    if task not in nowcast_networks():
         raise InputError(f"{folder}: holds a {task} model, which has no part in a nowcast")
     return task, folder
 

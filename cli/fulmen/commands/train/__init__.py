@@ -1,7 +1,7 @@
 """`fulmen train`."""
 
 from fulmen.commands.common.lazy import lazy_group
-from fulmen_models.survey.methods import METHODS
+from fulmen_models.registry import methods
 
 app = lazy_group(
     __name__,
@@ -17,5 +17,5 @@ app = lazy_group(
         "hstn": "HSTN, for hours 1 to 6, with station weather.",
         "lightnet-plus": "LightNet+, for hours 1 to 6.",
     },
-    METHODS,
+    methods(),
 )

@@ -14,8 +14,8 @@ from fulmen.commands.common.options import with_read_options
 from fulmen_core.errors import InputError
 from fulmen_models.model import read_model, write_model
 from fulmen_models.readers.options import ReadOptions
+from fulmen_models.registry import methods
 from fulmen_models.survey.files import MethodFiles, read_labelled
-from fulmen_models.survey.methods import METHODS
 from fulmen_models.survey.training.study import Study, examples_of
 
 app = command_app()
@@ -44,8 +44,8 @@ def method(
     """Fits on the earlier storms, and prints the score on the last fifth beside a plain rule's."""
     logging.basicConfig(format="%(message)s")
     name = str(context.info_name)
-    chosen = replace(METHODS[name], steps=steps) if steps else METHODS[name]
-    if steps and not METHODS[name].steps:
+    chosen = replace(methods()[name], steps=steps) if steps else methods()[name]
+    if steps and not methods()[name].steps:
         raise InputError(f"{name} is not fitted in steps; leave out --steps")
     files = MethodFiles(paths, points, strikes or [], coverage, count, inputs or [], options)
     records = read_labelled(chosen.source, files)

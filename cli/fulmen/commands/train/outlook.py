@@ -11,11 +11,12 @@ from fulmen.commands.train import gridded
 from fulmen_core.errors import InputError
 from fulmen_models.gridded.scene import Scene, grid_around
 from fulmen_models.nowcast.strike_archive import issue_times
-from fulmen_models.outlook.features import HORIZONS_S, HOUR_S, INPUTS, PAST_HOURS, has_run
+from fulmen_models.outlook.features import HORIZONS_S, HOUR_S, PAST_HOURS, has_run
 from fulmen_models.outlook.training import outlook_example, train_outlook
 from fulmen_models.readers.options import ReadOptions
 from fulmen_models.readers.places import read_places
 from fulmen_models.readers.recordings import frames_of, on_grid
+from fulmen_models.registry import outlook_networks
 
 
 def outlook_app(task: str, summary: str) -> typer.Typer:
@@ -38,7 +39,7 @@ def outlook_app(task: str, summary: str) -> typer.Typer:
         device: gridded.Device = "auto",
         options: ReadOptions,
     ) -> None:
-        if bool(weather) != ("stations" in INPUTS[task]):
+        if bool(weather) != ("stations" in outlook_networks()[task].inputs):
             raise InputError("--weather is needed by hstn, and read by no other network")
         grid = grid_around(list(read_places(points, options).values()))
         record, covered = gridded.strike_record(strikes, coverage, options)

@@ -13,12 +13,13 @@ from scipy.stats import rankdata
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
+from fulmen_models.entries import Method
 from fulmen_models.model import Manifest, read_model, write_model
+from fulmen_models.registry import methods
 from fulmen_models.scoring.comparison import Trial
 from fulmen_models.scoring.contingency import best_threshold
 from fulmen_models.scoring.probability import average_precision
 from fulmen_models.survey.features.samples import DAY_S, VERSION, Records
-from fulmen_models.survey.methods import METHODS, Method
 from fulmen_models.survey.prediction import MethodModel, PlattScaling, samples_of
 from fulmen_models.survey.training.examples import Examples
 
@@ -31,7 +32,7 @@ Rows = NDArray[np.bool_]
 def examples_of(method: Method, records: Records) -> Examples:
     """The samples whose outcome is on record."""
     samples = samples_of(method, records)
-    truth = resolve_name(f"{__package__}.{method.truth}")(method, records, samples)
+    truth = resolve_name(method.truth)(method, records, samples)
     return Examples(samples, truth, method.steps)[np.isfinite(truth[:, 0])]
 
 
@@ -70,7 +71,7 @@ class Study:
 
     def run(self, folder: Path, scored_block: int = BLOCKS - 1) -> Trial:
         """Write the model, and return its and the plain rule's values for the scored block."""
-        method, examples = METHODS[self.name], self.examples
+        method, examples = methods()[self.name], self.examples
         storm = storms(method, examples)
         block = (blocks(storm, examples.events) - scored_block) % BLOCKS
         scored = block == 0
@@ -82,7 +83,7 @@ class Study:
                 f"fitting needs {LEAST_CASES} cases with lightning and {LEAST_CASES} without;"
                 " give longer records or more points"
             )
-        graph = resolve_name(f"{__package__}.{method.fit}")(fitting)
+        graph = resolve_name(method.fit)(fitting)
         manifest = Manifest(
             task=self.name,
             feature_version=VERSION,

@@ -3,10 +3,10 @@
 import numpy as np
 
 from fulmen_core.geometry import Floats, Place, Plane, great_circle_km
+from fulmen_models.entries import Method
 from fulmen_models.survey.features.flashes import near_s
 from fulmen_models.survey.features.patches import CENTRE, SIDE
 from fulmen_models.survey.features.samples import HOUR_S, Records, Samples, month_number, rows_at
-from fulmen_models.survey.methods import Method
 
 
 def _between(event_s: Floats, time_s: Floats, window_s: tuple[float, float]) -> Floats:
