@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from reference_weather import radar_runs
 
-from fulmen_models.echo import features as echo
+from fulmen_models.echo.features import AHEAD, FEATURE_VERSION, FLOOR_DBZ, SPAN_DBZ, to_dbz, to_echo
+from fulmen_models.echo.prediction import echo_ahead
 from fulmen_models.echo.training import train_echo
 from fulmen_models.model import Model, shipped
-from fulmen_models.nowcast.prediction import echo_ahead
 from fulmen_models.scoring.contingency import contingency, pooled
 from fulmen_models.scoring.intervals import bootstrap, score_interval
 from fulmen_models.scoring.results import Result, write_results
@@ -28,16 +28,16 @@ def extrapolation(past_dbz):
     """pysteps' Lucas-Kanade motion and semi-Lagrangian advection."""
     from pysteps import motion, nowcasts
 
-    dbz = np.nan_to_num(past_dbz).clip(echo.FLOOR_DBZ).astype(float)
-    ahead = nowcasts.get_method("extrapolation")(dbz[-1], motion.get_method("LK")(dbz), echo.AHEAD)
+    dbz = np.nan_to_num(past_dbz).clip(FLOOR_DBZ).astype(float)
+    ahead = nowcasts.get_method("extrapolation")(dbz[-1], motion.get_method("LK")(dbz), AHEAD)
     return np.nan_to_num(ahead)
 
 
 def score(name, runs, model):
     forecasts = {
-        "persistence": [[past[-1]] * echo.AHEAD for past, _ in runs],
+        "persistence": [[past[-1]] * AHEAD for past, _ in runs],
         "pysteps extrapolation": [extrapolation(past) for past, _ in runs],
-        "ConvLSTM": [echo.to_dbz(echo_ahead(model, {0: past})[0]) for past, _ in runs],
+        "ConvLSTM": [to_dbz(echo_ahead(model, {0: past})[0]) for past, _ in runs],
     }
     truth = np.array([ahead for _, ahead in runs])
     blocks = np.array_split(np.arange(len(runs)), len(runs) // RUNS_A_BLOCK)
@@ -52,8 +52,8 @@ def score(name, runs, model):
                     for b in blocks
                 ]
                 row += f" {score_interval(tables[method, dbz]):.2f} |"
-            error = (echo.to_echo(np.nan_to_num(said)) - echo.to_echo(truth[:, step]))[seen]
-            print(row, f"{echo.SPAN_DBZ * np.sqrt(np.mean(error**2)):.2f} |", flush=True)
+            error = (to_echo(np.nan_to_num(said)) - to_echo(truth[:, step]))[seen]
+            print(row, f"{SPAN_DBZ * np.sqrt(np.mean(error**2)):.2f} |", flush=True)
         ours, plain = tables["ConvLSTM", 20], tables["persistence", 20]
         yield Result(
             method="convlstm",
@@ -85,7 +85,7 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             others = [runs for name, runs in sequences.items() if name != unseen]
             train_echo(others, WIDTH, SCHEDULE, Path(folder))
-            model = Model("echo", echo.FEATURE_VERSION, Path(folder))
+            model = Model("echo", FEATURE_VERSION, Path(folder))
         results += score(unseen, sequences[unseen], model)
     write_results(Path(__file__).parent / "results" / "echo.json", results)
 

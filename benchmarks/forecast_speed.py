@@ -11,9 +11,10 @@ import numpy as np
 import torch
 
 from fulmen_hub.forecast.gpu import TorchModel
+from fulmen_models.gridded.dots import CELL_KM
 from fulmen_models.gridded.scene import Scene
 from fulmen_models.model import Model
-from fulmen_models.nowcast.features import CELL_KM, FEATURE_VERSION, HISTORY_S, nowcast_features
+from fulmen_models.nowcast.features import FEATURE_VERSION, HISTORY_S, nowcast_features
 from fulmen_models.nowcast.prediction import Nowcaster
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.grid import Grid

@@ -21,13 +21,14 @@ from fulmen_models.registry import methods
 from fulmen_models.scoring.alarms import spans
 from fulmen_models.scoring.comparison import Trial
 from fulmen_models.scoring.results import Result, write_results
+from fulmen_models.signals.strike_times import near_s
 from fulmen_models.simulator.radar import reflectivity_dbz
 from fulmen_models.simulator.scenarios import random_weather
-from fulmen_models.survey.features.flashes import near_s
 from fulmen_models.survey.features.gathering import stacked
 from fulmen_models.survey.features.samples import DAY_S, HOUR_S, MapSeries, Records
-from fulmen_models.survey.files import MethodFiles, read_records
+from fulmen_models.survey.files import read_records
 from fulmen_models.survey.training.study import BLOCKS, Study, blocks, examples_of, storms
+from fulmen_models.trainer.files import ModelFiles
 
 RESULTS = Path(__file__).parent / "results"
 STATIONS = DATA / "stations"
@@ -39,18 +40,18 @@ ROTATED = ("reports", "indices", "mills")
 
 def reports():
     for name, file in (("Madison", "madison_hourly"), ("São Paulo", "sao_paulo_hourly")):
-        yield f"{name} METARs", read_records("reports", MethodFiles([STATIONS / f"{file}.csv.gz"]))
+        yield f"{name} METARs", read_records("reports", ModelFiles([STATIONS / f"{file}.csv.gz"]))
 
 
 def indices():
-    files = MethodFiles([STATIONS / "sao_paulo_daily_soundings.csv.gz"], count="contagem_raios")
+    files = ModelFiles([STATIONS / "sao_paulo_daily_soundings.csv.gz"], count="contagem_raios")
     yield "São Paulo soundings", read_records("indices", files)
 
 
 def months():
     """Thunder days were not kept before 1948, hardly in 2013-14, and the last month is partial."""
     records = read_records(
-        "months", MethodFiles([STATIONS / "madison_monthly.csv.gz"], count="DYTS")
+        "months", ModelFiles([STATIONS / "madison_monthly.csv.gz"], count="DYTS")
     )
     year = records.series.time_s.astype("datetime64[s]").astype("datetime64[Y]").astype(int) + 1970
     records.series.counts[(year < 1948) | np.isin(year, [2013, 2014])] = np.nan
@@ -60,7 +61,7 @@ def months():
 
 def mills():
     windows = labelled_windows()
-    yield "Kennedy", read_records("mills", MethodFiles(windows, KENNEDY / "stations.csv", windows))
+    yield "Kennedy", read_records("mills", ModelFiles(windows, KENNEDY / "stations.csv", windows))
 
 
 def lattice(grid, scored, every):

@@ -11,11 +11,11 @@ from fulmen_edge.contracts import MillSample
 from fulmen_edge.detectors.steps import StepDetector
 from fulmen_models.anomaly.features import HISTORY
 from fulmen_models.anomaly.prediction import AnomalyScorer
-from fulmen_models.field.cases import mill_histories
 from fulmen_models.readers.mills import read_mills
 from fulmen_models.scoring.intervals import Estimate
 from fulmen_models.scoring.probability import average_precision
 from fulmen_models.scoring.results import Result, write_results
+from fulmen_models.signals.mill_logs import mill_histories
 
 LOGS = {"storm": "10042016", "fair, unseen": "01102019", "fair, trained on": "03182019"}
 

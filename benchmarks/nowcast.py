@@ -14,10 +14,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from reference_weather import regions
 
+from fulmen_models.gridded.dots import RADIUS_KM
+from fulmen_models.gridded.next_hour import HORIZONS_S, struck
 from fulmen_models.model import shipped
-from fulmen_models.nowcast.features import HISTORY_S, HORIZONS_S, LIKELY, RADIUS_KM
+from fulmen_models.nowcast.features import HISTORY_S, LIKELY
 from fulmen_models.nowcast.prediction import Nowcaster
-from fulmen_models.nowcast.strike_archive import struck
 from fulmen_models.nowcast.training import train_nowcast
 from fulmen_models.scoring.contingency import contingency, pooled
 from fulmen_models.scoring.intervals import bootstrap, score_interval, tables_by_group

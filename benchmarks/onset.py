@@ -8,15 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fulmen_models.echo import features as echo
+from fulmen_models.echo.features import FEATURE_VERSION
+from fulmen_models.gridded.next_hour import HORIZONS_S, struck
 from fulmen_models.model import Model, shipped
-from fulmen_models.nowcast.features import HISTORY_S, HORIZONS_S, LIKELY
+from fulmen_models.nowcast.features import HISTORY_S, LIKELY
 from fulmen_models.nowcast.prediction import Nowcaster
-from fulmen_models.nowcast.strike_archive import struck
+from fulmen_models.onset.simulation import nowcast_scene
 from fulmen_models.onset.training import real_example, simulated_example, train_onset
 from fulmen_models.scoring.contingency import contingency, pooled
 from fulmen_models.scoring.intervals import score_interval
-from fulmen_models.simulator.scenes import nowcast_scene
 from fulmen_models.trainer.loop import Schedule
 
 SIMULATED, REAL_A_RADAR, SCORED = 2400, 250, 200
@@ -27,7 +27,7 @@ INPUTS = ((), ("wrf",), ("radar",), ("radar", "wrf"))
 def ship():
     from reference_weather import radar_runs
 
-    model, rng = Model("echo", echo.FEATURE_VERSION), np.random.default_rng(0)
+    model, rng = Model("echo", FEATURE_VERSION), np.random.default_rng(0)
     examples = [simulated_example(model, rng) for _ in range(SIMULATED)]
     for runs in radar_runs().values():
         examples += [real_example(model, runs, rng) for _ in range(REAL_A_RADAR)]

@@ -8,11 +8,11 @@ import numpy as np
 
 from fulmen_models.model import Model
 from fulmen_models.outlook.features import FEATURE_VERSION
+from fulmen_models.outlook.simulation import outlook_scene
 from fulmen_models.outlook.training import outlook_example, train_outlook
 from fulmen_models.registry import outlook_networks
 from fulmen_models.scoring.intervals import average_precision_interval
 from fulmen_models.scoring.results import Result, write_results
-from fulmen_models.simulator.scenes import outlook_scene
 from fulmen_models.trainer.loop import Schedule
 
 TRAINED_ON, SCORED_ON, WIDTH = 800, 150, 8

@@ -11,8 +11,10 @@ from scipy import ndimage
 
 from fulmen_models.echo.features import STEP_S
 from fulmen_models.echo.training import runs
-from fulmen_models.nowcast.features import CELL_KM, FRAME_S, FRAMES
-from fulmen_models.nowcast.strike_archive import StrikeArchive, grid_over, issue_times
+from fulmen_models.gridded.dots import CELL_KM
+from fulmen_models.gridded.schedule import issue_times
+from fulmen_models.nowcast.features import FRAME_S, FRAMES
+from fulmen_models.nowcast.strike_archive import StrikeArchive, grid_over
 from fulmen_models.readers import meshes
 from fulmen_models.readers.frames import Frame, SiteFrame
 from fulmen_models.readers.grid import Grid

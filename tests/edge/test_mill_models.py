@@ -9,7 +9,7 @@ from fulmen_core.quality import Quality
 from fulmen_edge.contracts import MillSample
 from fulmen_edge.detectors.anomaly import AnomalyModel
 from fulmen_edge.detectors.field_model import FieldModel
-from fulmen_models.field.cases import mill_histories
+from fulmen_models.field.cases import minute_histories
 from fulmen_models.field.prediction import FieldForecaster
 from fulmen_models.readers.records import MillSeries
 from fulmen_models.simulator.mills import SimulatedMill
@@ -39,7 +39,7 @@ def run(stage, wall_s=WALL_S, field=FIELD, span_s=0.25, quality=Quality.GOOD):
 
 def test_the_live_model_gives_what_a_file_of_the_same_readings_gives():
     series = MillSeries("a", WALL_S, FIELD, np.full(len(FIELD), "good"), 0.25)
-    time_s, rows = mill_histories(series)
+    time_s, rows = minute_histories(series)
     expected = np.column_stack([time_s / 60, FieldForecaster().probability(rows)])
     np.testing.assert_allclose(run(FieldModel())["probability"], expected, atol=1e-4)
 

@@ -17,10 +17,10 @@ from fulmen_core.quality import FAIR_WEATHER_V_PER_M
 from fulmen_core.settings import validate
 from fulmen_edge.disk.mill_history import read_history
 from fulmen_edge.drivers.mill import MillSettings
-from fulmen_models.field.cases import period_means
 from fulmen_models.readers.kinds import expand
 from fulmen_models.readers.mills import read_all_mills
 from fulmen_models.readers.options import ReadOptions
+from fulmen_models.signals.mill_logs import period_means
 
 log = logging.getLogger(__name__)
 app = command_app()

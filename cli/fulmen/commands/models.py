@@ -15,8 +15,8 @@ from fulmen_hub.settings.hub import HubConfig
 from fulmen_models.model import read_model
 from fulmen_models.readers.options import ReadOptions
 from fulmen_models.store import ModelStore
-from fulmen_models.survey.files import MethodFiles
 from fulmen_models.trainer.challenge import challenge
+from fulmen_models.trainer.files import ModelFiles
 
 Config = Annotated[Path, typer.Option(help="The hub's config.")]
 
@@ -46,7 +46,7 @@ def install(
     A running hub starts to use it, and sends a field model on to the stations.
     """
     store = _store(config)
-    files = MethodFiles(paths, points, strikes or [], coverage, options=options)
+    files = ModelFiles(paths, points, strikes or [], coverage, options=options)
     rival, compared = challenge(model, store, files)
     version = read_model(model)[0].version
     typer.echo(compared.table(version, rival))

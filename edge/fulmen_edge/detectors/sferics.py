@@ -10,9 +10,9 @@ import numpy as np
 from fulmen_core.clock import Instant
 from fulmen_edge.contracts import Condition, Detected, Finding
 from fulmen_edge.detectors.sound import SoundBlock
+from fulmen_models.audio import Signal32
 from fulmen_models.sferic.features import WINDOW_S
 from fulmen_models.sferic.prediction import SfericModel
-from fulmen_models.signals.spectra import Signal32
 
 # A flash within 20 km is some hundred times nearer than the storms of the background.
 NEAR_RATIO = 25.0

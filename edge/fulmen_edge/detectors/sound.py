@@ -7,7 +7,7 @@ import numpy as np
 
 from fulmen_core.clock import Instant
 from fulmen_edge.contracts import Condition
-from fulmen_models.signals.spectra import Signal32
+from fulmen_models.audio import Signal32
 
 DEAD_AFTER_S = 10.0
 # Thunder overhead clips for some seconds, and that is no fault.

@@ -16,7 +16,7 @@ from fulmen_core.clock import Instant, to_datetime
 from fulmen_edge.contracts import Condition, Detected, Finding, Upload
 from fulmen_edge.detectors.sound import SoundBlock
 from fulmen_edge.disk.writer import DiskWriter
-from fulmen_models.signals.spectra import Signal32
+from fulmen_models.audio import Signal32
 from fulmen_models.thunder.features import (
     BANDS,
     FRAMES_PER_S,

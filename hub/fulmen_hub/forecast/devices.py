@@ -5,8 +5,8 @@ import functools
 import importlib.util
 from pathlib import Path
 
+from fulmen_models.gridded.runner import Runner
 from fulmen_models.model import MANIFEST_FILE, Model, shipped
-from fulmen_models.nowcast.prediction import Runner
 
 
 def load_model(task: str, feature_version: int, folder: Path | None, *, device: str) -> Runner:

@@ -15,9 +15,9 @@ from fulmen_hub.forecast.devices import load_model
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.expiry import expired_through_s
+from fulmen_models.gridded.dots import CELL_KM, RADIUS_KM
 from fulmen_models.gridded.forecast import Forecast, write_forecasts
 from fulmen_models.gridded.scene import Scene
-from fulmen_models.nowcast.features import CELL_KM, RADIUS_KM
 from fulmen_models.nowcast.prediction import Nowcaster
 from fulmen_models.outlook.prediction import outlook
 from fulmen_models.registry import nowcast_networks, outlook_networks

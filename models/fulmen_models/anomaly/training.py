@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from fulmen_core.errors import InputError
-from fulmen_models.anomaly import features as anomaly
+from fulmen_models.anomaly.features import HISTORY, TASK, VERSION, WINDOW_S, log_sum
 from fulmen_models.anomaly.network import FairWeatherLstm
-from fulmen_models.field.cases import mill_histories
 from fulmen_models.model import Manifest
 from fulmen_models.readers.records import MillSeries
 from fulmen_models.signals.means import too_slow
+from fulmen_models.signals.mill_logs import mill_histories
 from fulmen_models.trainer.export import export
 from fulmen_models.trainer.loop import Schedule, train
 
@@ -30,7 +30,7 @@ _ALPHA_MARGIN = 2.0
 
 def fair_rows(mill: MillSeries, period_s: float) -> NDArray[np.float32]:
     """Unbroken histories, each with its next mean, half an hour clear of any raised field."""
-    end_s, rows = mill_histories(mill, period_s, anomaly.HISTORY + 1)
+    end_s, rows = mill_histories(mill, period_s, HISTORY + 1)
     raised_s = end_s[np.abs(rows[:, -1]) > _FAIR_V_PER_M]
     since, until = np.searchsorted(raised_s, [end_s - _STORM_MARGIN_S, end_s + _STORM_MARGIN_S])
     rows = rows[(since == until) & np.isfinite(rows).all(axis=1)]
@@ -61,13 +61,13 @@ def train_anomaly(mill: MillSeries, schedule: Schedule, folder: Path) -> Manifes
     )
     with torch.no_grad():
         errors = np.abs(network(torch.from_numpy(held[:, :-1])).numpy() - held[:, -1])
-    windows = np.array_split(errors, int(len(errors) * period_s / anomaly.WINDOW_S))
-    worst_alpha = max(anomaly.log_sum(window.tolist(), period_s) for window in windows)
+    windows = np.array_split(errors, int(len(errors) * period_s / WINDOW_S))
+    worst_alpha = max(log_sum(window.tolist(), period_s) for window in windows)
     # The floor, one count of an EFM-100, keeps a reading of zero from making the error infinite.
     relative = errors / np.maximum(np.abs(held[:, -1]), 10.0)
     manifest = Manifest(
-        task=anomaly.TASK,
-        feature_version=anomaly.VERSION,
+        task=TASK,
+        feature_version=VERSION,
         channels=["field"],
         units=["V/m"],
         cadence_s=period_s,
@@ -80,7 +80,7 @@ def train_anomaly(mill: MillSeries, schedule: Schedule, folder: Path) -> Manifes
     )
     return export(
         network,
-        {"field_v_per_m": torch.zeros(1, anomaly.HISTORY)},
+        {"field_v_per_m": torch.zeros(1, HISTORY)},
         ["next_v_per_m"],
         free_axes={"field_v_per_m": {0: "batch"}},
         manifest=manifest,

@@ -7,7 +7,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fulmen_models.echo import features as echo
+from fulmen_models.echo.features import (
+    AHEAD,
+    CHANNELS,
+    FEATURE_VERSION,
+    FLOOR_DBZ,
+    PAST,
+    SPAN_DBZ,
+    STEP_S,
+    echo_features,
+    moved,
+    to_echo,
+    with_presence,
+)
 from fulmen_models.echo.network import EchoNetwork
 from fulmen_models.gridded.motion import Maps
 from fulmen_models.gridded.scene import Scene
@@ -26,10 +38,10 @@ EchoSequence = tuple[Maps, Maps]
 def runs(grid: Grid, frames: Sequence[SiteFrame]) -> Iterator[EchoSequence]:
     """The dBZ before and after each frame that has rain and unbroken frames around it."""
     for frame in frames:
-        times_s = frame.time_s + echo.STEP_S * np.arange(1 - echo.PAST, echo.AHEAD + 1)
+        times_s = frame.time_s + STEP_S * np.arange(1 - PAST, AHEAD + 1)
         dbz = Scene(grid, np.inf, frames={"radar": frames}).maps("radar", "dbz", times_s)
-        if np.isfinite(dbz).any(axis=(1, 2)).all() and (dbz[echo.PAST - 1] > RAIN_DBZ).any():
-            yield dbz[: echo.PAST], dbz[echo.PAST :]
+        if np.isfinite(dbz).any(axis=(1, 2)).all() and (dbz[PAST - 1] > RAIN_DBZ).any():
+            yield dbz[:PAST], dbz[PAST:]
 
 
 def crop_near_rain(dbz: Maps, rng: np.random.Generator) -> tuple[slice, slice]:
@@ -69,11 +81,11 @@ def train_echo(
 
     manifest = Manifest(
         task="echo",
-        feature_version=echo.FEATURE_VERSION,
-        channels=list(echo.CHANNELS),
-        units=["1", f"(dBZ - {echo.FLOOR_DBZ:g}) / {echo.SPAN_DBZ:g}"],
-        cadence_s=echo.STEP_S,
-        horizons_s=[echo.STEP_S * step for step in range(1, echo.AHEAD + 1)],
+        feature_version=FEATURE_VERSION,
+        channels=list(CHANNELS),
+        units=["1", f"(dBZ - {FLOOR_DBZ:g}) / {SPAN_DBZ:g}"],
+        cadence_s=STEP_S,
+        horizons_s=[STEP_S * step for step in range(1, AHEAD + 1)],
         trained_until_s=trained_until_s,
     )
     network = train(lambda: EchoNetwork(width), draw, balanced_error, schedule)
@@ -81,6 +93,6 @@ def train_echo(
 
 
 def _example(past_dbz: Maps, ahead_dbz: Maps) -> tuple[Maps, Maps, Maps]:
-    frames, per_step = echo.echo_features(past_dbz)
-    ahead = echo.with_presence(echo.to_echo(ahead_dbz))
-    return past_dbz[-1], frames, echo.moved(ahead, per_step, range(1, echo.AHEAD + 1))
+    frames, per_step = echo_features(past_dbz)
+    ahead = with_presence(to_echo(ahead_dbz))
+    return past_dbz[-1], frames, moved(ahead, per_step, range(1, AHEAD + 1))

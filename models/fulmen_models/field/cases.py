@@ -2,42 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats, Place, great_circle_km
-from fulmen_core.quality import Quality
 from fulmen_core.units import MILL_REACH_KM
 from fulmen_models.field.features import HISTORY_MINUTES, LEAD_S, MINUTE_S
 from fulmen_models.readers.records import MillSeries, Strikes
-from fulmen_models.signals.means import Means, histories, too_slow
+from fulmen_models.signals.mill_logs import mill_histories
 
 # A silence this long ends a recording, and with it what is known of the strikes.
 BREAK_S = 3 * 3600.0
 
 
-def period_means(mill: MillSeries, period_s: float) -> tuple[Floats, Floats]:
-    """When each period's mean is known, and the mean. Stuck and faulty readings are left out."""
-    if too_slow(mill.cadence_s, period_s):
-        raise InputError(
-            f"mill {mill.station}: has a reading every {mill.cadence_s:g} s, and the model needs"
-            f" one every {period_s:g} s"
-        )
-    field = np.where(mill.quality == Quality.STUCK, np.nan, mill.field_v_per_m)
-    readings = zip(mill.known_s.tolist(), repeat(mill.cadence_s), field.tolist())
-    end_s, means = np.reshape(Means(period_s).add(readings), (-1, 2)).T
-    return end_s, means
-
-
-def mill_histories(
-    mill: MillSeries, period_s: float = MINUTE_S, length: int = HISTORY_MINUTES
-) -> tuple[Floats, NDArray[np.float32]]:
-    """When each mean is known, and the row of means that ends with it."""
-    end_s, means = period_means(mill, period_s)
-    return end_s, histories(end_s, means, period_s, length)
+def minute_histories(mill: MillSeries) -> tuple[Floats, NDArray[np.float32]]:
+    """When each minute's mean is known, and the row that the field model reads then."""
+    return mill_histories(mill, MINUTE_S, HISTORY_MINUTES)
 
 
 @dataclass(frozen=True)
@@ -92,7 +74,7 @@ def labelled_cases(
     """The minutes within `coverage`: the intervals, in order, for which `strikes` is complete."""
     if unplaced := [mill.station for mill in mills if mill.station not in places]:
         raise InputError(f"mill {unplaced[0]}: is not in the list of stations")
-    minutes = [mill_histories(mill) for mill in mills]
+    minutes = [minute_histories(mill) for mill in mills]
     if not any(len(time_s) for time_s, _ in minutes):
         raise InputError("the mill logs hold no whole minute of readings")
     ends_s = _last_stamps_s(np.concatenate([time_s for time_s, _ in minutes]))

@@ -11,8 +11,17 @@ from torch import Tensor, nn
 
 from fulmen_core.geometry import Floats, Place
 from fulmen_core.quality import Quality
-from fulmen_models.field import features as field
 from fulmen_models.field.cases import Cases, labelled_cases
+from fulmen_models.field.features import (
+    CHANNELS,
+    HISTORY_MINUTES,
+    HORIZONS_S,
+    LEAD_CLASSES,
+    MINUTE_S,
+    TASK,
+    VERSION,
+    field_features,
+)
 from fulmen_models.field.network import FieldLstm
 from fulmen_models.field.prediction import within_lead
 from fulmen_models.model import Manifest
@@ -35,7 +44,7 @@ _CALM_WEIGHT = 20.0
 def simulated_cases(days: int) -> Cases:
     """Four scattered mills through each day, from lone showers to crowded storms."""
     rng = np.random.default_rng(0)
-    start_s = np.arange(0, _DAY_MINUTES * field.MINUTE_S, field.MINUTE_S, dtype=np.float64)
+    start_s = np.arange(0, _DAY_MINUTES * MINUTE_S, MINUTE_S, dtype=np.float64)
     good = np.full(_DAY_MINUTES, Quality.GOOD.value)
     parts = []
     for _ in range(days):
@@ -59,9 +68,9 @@ def simulated_cases(days: int) -> Cases:
 
 def possible_classes(cases: Cases) -> NDArray[np.bool_]:
     """One class where a stroke came; where the record ended first, every class still open."""
-    classes = np.arange(len(field.HORIZONS_S) + 1)
-    exact = classes == np.searchsorted(field.HORIZONS_S, cases.wait_s)[:, None]
-    still_open = classes >= np.searchsorted(field.HORIZONS_S, cases.watched_s, "right")[:, None]
+    classes = np.arange(len(HORIZONS_S) + 1)
+    exact = classes == np.searchsorted(HORIZONS_S, cases.wait_s)[:, None]
+    still_open = classes >= np.searchsorted(HORIZONS_S, cases.watched_s, "right")[:, None]
     return np.where(np.isfinite(cases.wait_s)[:, None], exact, still_open)
 
 
@@ -78,7 +87,7 @@ def _fit(real: Cases, simulated: Cases, schedule: Schedule) -> tuple[FieldLstm, 
 
     def draw(rng: np.random.Generator) -> tuple[NDArray[np.generic], ...]:
         rows = np.searchsorted(cumulative, rng.random(_BATCH))
-        minutes = field.field_features(_roughened(cases.histories[rows], rng))
+        minutes = field_features(_roughened(cases.histories[rows], rng))
         return minutes, possible[rows], weight[rows]
 
     network = train(FieldLstm, draw, _loss, schedule)
@@ -94,7 +103,7 @@ def _recalibrate(network: FieldLstm, probability: Floats, rate: float) -> Floats
     """
     odds = logit(probability)
     shift = minimize_scalar(lambda by: abs(expit(odds + by).mean() - rate), bounds=(-3, 0)).x
-    network.classes.bias.data[: field.LEAD_CLASSES] += shift
+    network.classes.bias.data[:LEAD_CLASSES] += shift
     return np.asarray(expit(odds + shift))
 
 
@@ -117,25 +126,25 @@ def _loss(network: nn.Module, minutes: Tensor, possible: Tensor, weight: Tensor)
 @torch.no_grad()
 def _probability(network: FieldLstm, cases: Cases) -> Floats:
     batches = np.array_split(cases.histories, len(cases) // 2048 + 1)
-    classes = [network(torch.from_numpy(field.field_features(rows))) for rows in batches]
+    classes = [network(torch.from_numpy(field_features(rows))) for rows in batches]
     return within_lead(torch.cat(classes).numpy())
 
 
 def train_field(real: Cases, simulated: Cases, schedule: Schedule, folder: Path) -> Manifest:
     network, watch_probability = _fit(real, simulated, schedule)
     manifest = Manifest(
-        task=field.TASK,
-        feature_version=field.VERSION,
-        channels=list(field.CHANNELS),
-        units=["1"] * len(field.CHANNELS),
-        cadence_s=field.MINUTE_S,
-        horizons_s=list(field.HORIZONS_S),
+        task=TASK,
+        feature_version=VERSION,
+        channels=list(CHANNELS),
+        units=["1"] * len(CHANNELS),
+        cadence_s=MINUTE_S,
+        horizons_s=list(HORIZONS_S),
         calibration={"watch_probability": watch_probability},
         trained_until_s=float(real.time_s.max()),
     )
     return export(
         network,
-        {"minutes": torch.zeros(1, field.HISTORY_MINUTES, len(field.CHANNELS))},
+        {"minutes": torch.zeros(1, HISTORY_MINUTES, len(CHANNELS))},
         ["classes"],
         free_axes={"minutes": {0: "batch"}},
         manifest=manifest,

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats, Place, Plane
+from fulmen_models.gridded.dots import CELL_KM, Dots
 from fulmen_models.gridded.motion import Maps
-from fulmen_models.nowcast.features import CELL_KM, Dots
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.grid import Grid
 from fulmen_models.readers.records import Strikes

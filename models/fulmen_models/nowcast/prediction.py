@@ -1,56 +1,20 @@
 """The chance of lightning within 8 km in the next hour, from whichever inputs a scene has."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from fulmen_models.echo import features as echo
 from fulmen_models.gridded.forecast import Forecast
 from fulmen_models.gridded.motion import Maps
+from fulmen_models.gridded.next_hour import HORIZONS_S
+from fulmen_models.gridded.runner import Loader, run_batch
 from fulmen_models.gridded.scene import Scene
-from fulmen_models.model import Manifest, Model
+from fulmen_models.model import Model
 from fulmen_models.nowcast import features as nowcast
 from fulmen_models.onset import features as onset
-
-
-class Runner(Protocol):
-    manifest: Manifest
-
-    def run(self, **inputs: ArrayLike) -> list[Maps]: ...
-
-
-Loader = Callable[[str, int, Path | None], Runner]
-
-
-def run_batch(model: Runner, inputs: Mapping[int, Mapping[str, Maps]]) -> dict[int, Maps]:
-    if not inputs:
-        return {}
-    names = next(iter(inputs.values()))
-    stacked = {name: np.stack([one[name] for one in inputs.values()]) for name in names}
-    return dict(zip(inputs, model.run(**stacked)[0], strict=True))
-
-
-def echo_ahead(model: Runner, dbz: Mapping[int, Maps]) -> dict[int, Maps]:
-    """For each run of past frames, the echo (0 to 1) at each step ahead."""
-    features = {key: echo.echo_features(past) for key, past in dbz.items()}
-    ahead = run_batch(model, {key: {"frames": frames} for key, (frames, _) in features.items()})
-    return {key: echo.on_the_ground(ahead[key].clip(0, 1), features[key][1]) for key in dbz}
-
-
-def onset_inputs(echo_model: Runner, scenes: Sequence[Scene]) -> dict[int, dict[str, Maps]]:
-    """By scene. A scene with neither radar nor WRF is left out."""
-    dbz = [scene.past("radar", "dbz", echo.PAST, echo.STEP_S) for scene in scenes]
-    seen = {index: past for index, past in enumerate(dbz) if np.isfinite(past[-1]).any()}
-    ahead = echo_ahead(echo_model, seen)
-    inputs = {}
-    for index, scene in enumerate(scenes):
-        features = onset.onset_features(scene, dbz[index], ahead.get(index))
-        if index in seen or features["context"].any():
-            inputs[index] = features
-    return inputs
+from fulmen_models.onset.prediction import onset_inputs
 
 
 class Nowcaster:
@@ -72,7 +36,7 @@ class Nowcaster:
         learnt, raised = run_batch(self._nowcast, observed), run_batch(self._onset, modelled)
         nowcasts = []
         for index, scene in enumerate(scenes):
-            chance = np.full((len(nowcast.HORIZONS_S), *scene.grid.shape), np.nan, np.float32)
+            chance = np.full((len(HORIZONS_S), *scene.grid.shape), np.nan, np.float32)
             inputs, models = [], []
             for given, chances, presence, runners in (
                 (observed, learnt, nowcast.presence, [self._nowcast]),
@@ -88,7 +52,7 @@ class Nowcaster:
                     models += [runner.manifest.version for runner in runners]
             made_of = tuple(inputs), tuple(models)
             nowcasts.append(
-                Forecast("nowcast", scene.grid, scene.now_s, nowcast.HORIZONS_S, chance, *made_of)
+                Forecast("nowcast", scene.grid, scene.now_s, HORIZONS_S, chance, *made_of)
             )
         return nowcasts
 

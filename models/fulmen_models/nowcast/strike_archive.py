@@ -11,18 +11,11 @@ from scipy import ndimage
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats, Place
+from fulmen_models.gridded.dots import CELL_KM, RADIUS_KM, Dots
 from fulmen_models.gridded.motion import Maps
+from fulmen_models.gridded.next_hour import HORIZONS_S, Example, struck
 from fulmen_models.gridded.scene import Scene, grid_around
-from fulmen_models.nowcast.features import (
-    CELL_KM,
-    FRAME_S,
-    FRAMES,
-    HISTORY_S,
-    HORIZONS_S,
-    RADIUS_KM,
-    Dots,
-    nowcast_features,
-)
+from fulmen_models.nowcast.features import FRAME_S, FRAMES, HISTORY_S, nowcast_features
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.grid import Grid
 from fulmen_models.readers.records import Strikes
@@ -34,42 +27,12 @@ MAX_DRIFT_KM_PER_H = 80.0
 INFRARED_DROPPED, STRIKES_DROPPED = 0.4, 0.15
 
 
-@dataclass(frozen=True)
-class Example:
-    """`struck` has a map for each horizon: 1, 0, or NaN where nobody was looking."""
-
-    time_s: float
-    frames: NDArray[np.float16]
-    context: NDArray[np.float16]
-    struck: NDArray[np.float16]
-
-    @property
-    def inputs(self) -> dict[str, NDArray[np.float16]]:
-        return {"frames": self.frames, "context": self.context}
-
-
-def issue_times(
-    covered: Sequence[tuple[float, float]], every_s: float, before_s: float, after_s: float
-) -> Floats:
-    """The round times that have that much unbroken coverage before and after them."""
-    steps = [
-        np.arange(np.ceil((start_s + before_s) / every_s), (end_s - after_s) // every_s + 1)
-        for start_s, end_s in covered
-    ]
-    return every_s * np.concatenate([np.empty(0), *steps])
-
-
 def grid_over(strikes: Strikes) -> Grid:
     ends = [
         int(pick(axis)) for axis in (strikes.lat, strikes.lon) for pick in (np.argmin, np.argmax)
     ]
     places = [Place(strikes.lat[i], strikes.lon[i]) for i in [len(strikes) // 2, *ends]]
     return grid_around(places, 2 * RADIUS_KM)
-
-
-def struck(dots: Dots, shape: tuple[int, int], horizon_s: float) -> NDArray[np.bool_]:
-    """The event that the nowcaster predicts."""
-    return np.isfinite(dots.aged(-horizon_s, 0).distance_km(shape, RADIUS_KM))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Training the nowcaster, and the onset network that shares its shape."""
+"""Training the nowcast network."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,32 +6,18 @@ from pathlib import Path
 import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
-from torch import Tensor, nn
 
-from fulmen_models.gridded.training import Arrays, save_model, turned_batch
-from fulmen_models.model import Manifest
-from fulmen_models.nowcast import features as nowcast
-from fulmen_models.nowcast.network import RING_NEARNESS, HazardNetwork, NowcastNetwork
-from fulmen_models.nowcast.strike_archive import Example
-from fulmen_models.trainer.loop import Schedule, train
-
-BATCH = 16
-
-
-def log_loss(network: nn.Module, frames: Tensor, context: Tensor, struck: Tensor) -> Tensor:
-    """Unweighted, so that its minimum is a calibrated probability."""
-    chance = network(frames, context)
-    each = -torch.log(torch.where(struck > 0, chance, 1 - chance) + 1e-6)
-    return (each * struck.isfinite()).mean()
-
-
-def fit_hazard(examples: Sequence[Example], width: int, schedule: Schedule) -> HazardNetwork:
-    def draw(rng: np.random.Generator) -> Arrays:
-        chosen = [examples[index] for index in rng.integers(len(examples), size=BATCH)]
-        return turned_batch([(one.frames, one.context, one.struck) for one in chosen], rng)
-
-    channels = examples[0].frames.shape[1], len(examples[0].context)
-    return train(lambda: HazardNetwork(*channels, width), draw, log_loss, schedule)
+from fulmen_models.gridded.hazard_training import fit_hazard, hazard_manifest
+from fulmen_models.gridded.next_hour import HORIZONS_S, Example
+from fulmen_models.gridded.training import save_model
+from fulmen_models.nowcast.features import (
+    CONTEXT_CHANNELS,
+    FEATURE_VERSION,
+    FRAME_CHANNELS,
+    FRAME_S,
+)
+from fulmen_models.nowcast.network import RING_NEARNESS, NowcastNetwork
+from fulmen_models.trainer.loop import Schedule
 
 
 def fit_ring(network: NowcastNetwork, examples: Sequence[Example]) -> None:
@@ -54,28 +40,12 @@ def fit_ring(network: NowcastNetwork, examples: Sequence[Example]) -> None:
     network.ring.load_state_dict(fitted)
 
 
-def hazard_manifest(
-    task: str, version: int, channels: list[str], cadence_s: float, until_s: float | None = None
-) -> Manifest:
-    return Manifest(
-        task=task,
-        feature_version=version,
-        channels=channels,
-        units=["1"] * len(channels),
-        cadence_s=cadence_s,
-        horizons_s=list(nowcast.HORIZONS_S),
-        trained_until_s=until_s,
-    )
-
-
 def train_nowcast(
     examples: Sequence[Example], width: int, schedule: Schedule, folder: Path
 ) -> None:
-    channels = [*nowcast.FRAME_CHANNELS, *nowcast.CONTEXT_CHANNELS]
-    until_s = max(one.time_s for one in examples) + nowcast.HORIZONS_S[-1]
-    manifest = hazard_manifest(
-        "nowcast", nowcast.FEATURE_VERSION, channels, nowcast.FRAME_S, until_s
-    )
+    channels = [*FRAME_CHANNELS, *CONTEXT_CHANNELS]
+    until_s = max(one.time_s for one in examples) + HORIZONS_S[-1]
+    manifest = hazard_manifest("nowcast", FEATURE_VERSION, channels, FRAME_S, until_s)
     network = NowcastNetwork(width)
     network.learnt = fit_hazard(examples, width, schedule)
     fit_ring(network, examples)

@@ -1,6 +1,6 @@
 """The onset network."""
 
-from fulmen_models.nowcast.network import HazardNetwork
+from fulmen_models.gridded.hazard import HazardNetwork
 from fulmen_models.onset.features import CONTEXT_CHANNELS, FRAME_CHANNELS
 
 

@@ -1,43 +1,22 @@
 """The inputs of the networks for hours 1 to 6."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from fulmen_models.gridded.dots import RADIUS_KM
 from fulmen_models.gridded.motion import Maps
 from fulmen_models.gridded.scene import Scene
-from fulmen_models.nowcast.features import RADIUS_KM
+from fulmen_models.gridded.schedule import HOUR_S
+from fulmen_models.gridded.wrf import wrf_frames
 from fulmen_models.registry import outlook_networks
 
 FEATURE_VERSION = 1
-HOUR_S = 3600.0
 HOURS, PAST_HOURS = 6, 3
 HORIZONS_S = tuple(HOUR_S * hour for hour in range(1, HOURS + 1))
 MID_HOURS_S = tuple(end_s - HOUR_S / 2 for end_s in HORIZONS_S)
 
-# Each field enters as log(1 + value / scale), since a storm's values span decades.
-WRF_SCALES = {
-    "lpi": 5.0,
-    "graupel_kg_m2": 1.0,
-    "w_max_m_s": 3.0,
-    "ice_kg_m2": 0.1,
-    "snow_kg_m2": 1.0,
-    "dbz": 10.0,
-}
 STATION_SCALES = {"temperature_c": 2.0, "humidity_pct": 10.0, "pressure_hpa": 1.0}
-WRF_CHANNELS = ("wrf_present", *WRF_SCALES)
 LIGHTNING_CHANNELS = ("strikes_present", "struck")
 STATION_CHANNELS = ("station_present", *STATION_SCALES)
-
-
-def wrf_frames(scene: Scene, ahead_s: Sequence[float]) -> Maps:
-    """(time, channel, row, column). A run counts as present where it has the ice for an LPI."""
-    times_s = scene.now_s + np.asarray(ahead_s)
-    fields = np.stack([scene.maps("wrf", name, times_s) for name in WRF_SCALES], axis=1)
-    scales = np.reshape(list(WRF_SCALES.values()), (-1, 1, 1))
-    present = np.isfinite(fields[:, :1])
-    scaled = np.log1p(np.nan_to_num(fields).clip(0) / scales) / 2
-    return np.concatenate([present, present * scaled], axis=1, dtype=np.float32)
 
 
 def has_run(scene: Scene) -> bool:

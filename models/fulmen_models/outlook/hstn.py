@@ -7,7 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fulmen_models.gridded.convlstm import Encoder
-from fulmen_models.outlook.features import LIGHTNING_CHANNELS, STATION_CHANNELS, WRF_CHANNELS
+from fulmen_models.gridded.wrf import WRF_CHANNELS
+from fulmen_models.outlook.features import LIGHTNING_CHANNELS, STATION_CHANNELS
 from fulmen_models.outlook.lightnet import KERNELS, OBSERVED_FEATURES, OBSERVED_HIDDEN, Decoder
 from fulmen_models.outlook.network import Outlook, initialise
 

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from fulmen_models.gridded.convlstm import ConvLSTM, Encoder, State
-from fulmen_models.outlook.features import HOURS, LIGHTNING_CHANNELS, WRF_CHANNELS
+from fulmen_models.gridded.wrf import WRF_CHANNELS
+from fulmen_models.outlook.features import HOURS, LIGHTNING_CHANNELS
 from fulmen_models.outlook.network import QUIET_LOGIT, Outlook, initialise, upsampler
 
 KERNELS = (7, 5)

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fulmen_models.gridded.convlstm import ConvLSTM, Encoder
-from fulmen_models.outlook.features import LIGHTNING_CHANNELS, WRF_CHANNELS
+from fulmen_models.gridded.wrf import WRF_CHANNELS
+from fulmen_models.outlook.features import LIGHTNING_CHANNELS
 from fulmen_models.outlook.network import Outlook, initialise, upsampler
 
 

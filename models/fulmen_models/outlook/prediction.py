@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
+from fulmen_models.gridded.dots import CELL_KM, RADIUS_KM
 from fulmen_models.gridded.forecast import Forecast
+from fulmen_models.gridded.runner import Loader, run_batch
 from fulmen_models.gridded.scene import Scene
 from fulmen_models.model import Model
-from fulmen_models.nowcast.features import CELL_KM, RADIUS_KM
-from fulmen_models.nowcast.prediction import Loader, run_batch
 from fulmen_models.outlook.features import (
     FEATURE_VERSION,
     HORIZONS_S,

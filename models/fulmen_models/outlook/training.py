@@ -11,10 +11,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fulmen_models.gridded.scene import Scene
+from fulmen_models.gridded.schedule import HOUR_S
 from fulmen_models.gridded.training import Arrays, save_model, turned_batch
 from fulmen_models.gridded.weights import new_network
+from fulmen_models.gridded.wrf import WRF_CHANNELS
 from fulmen_models.model import Manifest
-from fulmen_models.outlook import features as outlook
+from fulmen_models.outlook.features import (
+    FEATURE_VERSION,
+    HORIZONS_S,
+    HOURS,
+    LIGHTNING_CHANNELS,
+    STATION_CHANNELS,
+    outlook_features,
+    struck_by_hour,
+)
 from fulmen_models.outlook.network import Outlook
 from fulmen_models.registry import outlook_networks
 from fulmen_models.trainer.loop import Schedule, train
@@ -28,8 +38,8 @@ CALIBRATION_BATCHES = 30
 
 def outlook_example(scene: Scene, task: str) -> Arrays:
     """The inputs, then what came. `scene` must hold the strikes of the hours ahead too."""
-    struck = outlook.struck_by_hour(scene, range(outlook.HOURS))
-    return [x.astype(np.float16) for x in (*outlook.outlook_features(scene, task).values(), struck)]
+    struck = struck_by_hour(scene, range(HOURS))
+    return [x.astype(np.float16) for x in (*outlook_features(scene, task).values(), struck)]
 
 
 def pooling_loss(logits: Tensor, struck: Tensor, pools: Sequence[int]) -> Tensor:
@@ -72,15 +82,15 @@ def train_outlook(
     network = cast(Outlook, train(lambda: new_network(task, width), draw, loss, schedule))
     rng = np.random.default_rng(schedule.seed)
     _calibrate(network, [draw(rng) for _ in range(CALIBRATION_BATCHES)])
-    channels = [*outlook.WRF_CHANNELS, *outlook.LIGHTNING_CHANNELS]
-    channels += outlook.STATION_CHANNELS if task == "hstn" else ()
+    channels = [*WRF_CHANNELS, *LIGHTNING_CHANNELS]
+    channels += STATION_CHANNELS if task == "hstn" else ()
     manifest = Manifest(
         task=task,
-        feature_version=outlook.FEATURE_VERSION,
+        feature_version=FEATURE_VERSION,
         channels=channels,
         units=["1"] * len(channels),
-        cadence_s=outlook.HOUR_S,
-        horizons_s=list(outlook.HORIZONS_S),
+        cadence_s=HOUR_S,
+        horizons_s=list(HORIZONS_S),
         trained_until_s=trained_until_s,
         calibration=dict(zip(("scale", "shift"), network.calibration.tolist(), strict=True)),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fulmen_core.errors import InputError
-from fulmen_models.signals.spectra import CLASSES
+from fulmen_models.audio import CLASSES
 
 _COLUMNS = ("file", "label", "category", "author")
 

@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 
 from fulmen_core.errors import InputError
-from fulmen_models.signals.spectra import Signal32
+from fulmen_models.audio import Signal32
 
 MIN_RATE_HZ = 1000
 MAX_RATE_HZ = 1_000_000

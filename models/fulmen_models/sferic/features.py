@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fulmen_models.signals.spectra import Signal32, SpectrumStream
+from fulmen_models.audio import Signal32
+from fulmen_models.signals.spectra import SpectrumStream
 
 FEATURE_VERSION = 1
 WINDOW_S = 0.5

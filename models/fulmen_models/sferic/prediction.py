@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from fulmen_models.audio import Signal32
 from fulmen_models.model import Model
 from fulmen_models.sferic.features import FEATURE_VERSION, network_input
-from fulmen_models.signals.spectra import Signal32
 
 
 class SfericModel(Model):

@@ -16,11 +16,11 @@ from torch import Tensor
 from torch.nn.functional import nll_loss
 
 from fulmen_core.errors import InputError
+from fulmen_models.audio import CLASSES, Signal32
 from fulmen_models.model import Manifest
 from fulmen_models.readers.waveforms import read_waveforms
 from fulmen_models.sferic import features
-from fulmen_models.signals.network import SpectrogramCNN
-from fulmen_models.signals.spectra import CLASSES, Signal32
+from fulmen_models.sferic.network import SfericNetwork
 from fulmen_models.signals.training import export_classifier
 from fulmen_models.simulator import sferics
 from fulmen_models.simulator.tracks import Wave, band, filtered
@@ -89,11 +89,11 @@ def fit(material: Material, steps: int, folder: Path) -> Manifest:
         inputs = [features.network_input(material.scene(kind, rng), RATE_HZ) for kind in kinds]
         return np.stack(inputs), np.array([CLASSES.index(_LABELS.get(k, "unknown")) for k in kinds])
 
-    def loss(network: SpectrogramCNN, inputs: Tensor, labels: Tensor) -> Tensor:
+    def loss(network: SfericNetwork, inputs: Tensor, labels: Tensor) -> Tensor:
         return nll_loss(network(inputs).clamp_min(1e-9).log(), labels)
 
     network = train(
-        lambda: SpectrogramCNN(1, features.BANDS, (12, 24), 32),
+        SfericNetwork,
         draw,
         loss,
         Schedule(steps=steps, learning_rate=6e-3, device="cpu"),

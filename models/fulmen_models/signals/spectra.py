@@ -5,11 +5,8 @@ nothing is ever resampled.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-CLASSES = ("quiet", "unknown", "lightning")
-
-Signal32 = NDArray[np.float32]
+from fulmen_models.audio import Signal32
 
 
 class SpectrumStream:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import torch
 
+from fulmen_models.audio import Signal32
 from fulmen_models.model import Manifest
 from fulmen_models.signals.network import SpectrogramCNN
-from fulmen_models.signals.spectra import Signal32
 from fulmen_models.trainer.export import export
 
 

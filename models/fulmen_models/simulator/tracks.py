@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fulmen_models.signals.spectra import Signal32
+from fulmen_models.audio import Signal32
 
 Wave = NDArray[np.float64]
 

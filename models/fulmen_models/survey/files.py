@@ -1,45 +1,30 @@
 """The files that a survey method is trained, judged or run on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
 from fulmen_models.entries import InputKind
-from fulmen_models.field.cases import period_means
 from fulmen_models.gridded.scene import grid_around
 from fulmen_models.readers.kinds import expand
 from fulmen_models.readers.metar import read_metars
 from fulmen_models.readers.mills import read_all_mills
-from fulmen_models.readers.options import DEFAULTS, ReadOptions
 from fulmen_models.readers.places import read_places
 from fulmen_models.readers.recordings import frames_of, on_grid
 from fulmen_models.readers.series import read_series
 from fulmen_models.readers.strikes import read_all_strikes, read_coverage, refuse_swapped
+from fulmen_models.signals.mill_logs import period_means
 from fulmen_models.survey.features.gathering import LAYERS, minute_table, stacked
 from fulmen_models.survey.features.samples import HOUR_S, Records, month_number
+from fulmen_models.trainer.files import ModelFiles
 
 COUNTED = ("indices", "months")
 TABLES = ("reports", *COUNTED)
 
 
-@dataclass(frozen=True)
-class MethodFiles:
-    """`paths` hold the method's own input. `count` and `inputs` name columns of a table."""
-
-    paths: Sequence[Path]
-    points: Path | None = None
-    strikes: Sequence[Path] = ()
-    coverage: Path | None = None
-    count: str | None = None
-    inputs: Sequence[str] = ()
-    options: ReadOptions = DEFAULTS
-
-
-def read_labelled(source: InputKind, files: MethodFiles) -> Records:
+def read_labelled(source: InputKind, files: ModelFiles) -> Records:
     """Records that also say what happened."""
     if source in COUNTED and not files.count:
         raise InputError("give --count, the table's column of lightning")
@@ -52,7 +37,7 @@ def read_labelled(source: InputKind, files: MethodFiles) -> Records:
     return read_records(source, files)
 
 
-def read_records(source: InputKind, files: MethodFiles) -> Records:
+def read_records(source: InputKind, files: ModelFiles) -> Records:
     """Without a coverage file, strikes are taken to be complete while the method's input runs."""
     if source in TABLES:
         return _table(source, files)
@@ -87,7 +72,7 @@ def read_records(source: InputKind, files: MethodFiles) -> Records:
     return replace(records, covered=covered)
 
 
-def _table(source: InputKind, files: MethodFiles) -> Records:
+def _table(source: InputKind, files: ModelFiles) -> Records:
     if len(files.paths) != 1 or files.points or files.strikes or files.coverage:
         raise InputError("this method reads one table, which also holds its lightning")
     path = files.paths[0]

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fulmen_models.signals.spectra import Signal32, SpectrumStream
+from fulmen_models.audio import Signal32
+from fulmen_models.signals.spectra import SpectrumStream
 
 FEATURE_VERSION = 1
 FRAMES_PER_S = 32

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from fulmen_models.audio import Signal32
 from fulmen_models.model import Model
 from fulmen_models.readers.sound import read_blocks
-from fulmen_models.signals.spectra import Signal32
 from fulmen_models.thunder.features import (
     BANDS,
     FEATURE_VERSION,

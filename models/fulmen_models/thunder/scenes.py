@@ -13,9 +13,9 @@ import librosa
 import numpy as np
 from numpy.typing import NDArray
 
+from fulmen_models.audio import Signal32
 from fulmen_models.readers.clips import Clip
 from fulmen_models.readers.sound import read_first_channel
-from fulmen_models.signals.spectra import Signal32
 from fulmen_models.thunder.features import (
     BANDS,
     FRAMES_PER_S,

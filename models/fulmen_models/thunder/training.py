@@ -10,28 +10,27 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from fulmen_models.audio import CLASSES, Signal32
 from fulmen_models.model import Manifest
 from fulmen_models.readers.clips import Clip
-from fulmen_models.signals.network import SpectrogramCNN
-from fulmen_models.signals.spectra import CLASSES, Signal32
 from fulmen_models.signals.training import export_classifier
 from fulmen_models.thunder import features
+from fulmen_models.thunder.network import EMBEDDING, ThunderNetwork
 from fulmen_models.thunder.scenes import Scenes, SoundSource
 from fulmen_models.trainer.loop import Schedule, train
 
 STEPS = 1500
 THRESHOLD = 0.8
 _BATCH = 48
-_EMBEDDING = 64
 
 
-class _Pupil(nn.Module):
-    """Thunder clips are few. Naming every other sound too teaches features that carry over."""
+class _WithCategories(nn.Module):
+    """Thunder clips are few, so the network also learns to name the other sounds in training."""
 
     def __init__(self, categories: int) -> None:
         super().__init__()
-        self.network = SpectrogramCNN(2, features.BANDS, (16, 32, 48), _EMBEDDING)
-        self.namer = nn.Linear(2 * _EMBEDDING, categories)
+        self.network = ThunderNetwork()
+        self.namer = nn.Linear(2 * EMBEDDING, categories)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         embedding = self.network.embed(inputs.contiguous(memory_format=torch.channels_last))
@@ -64,14 +63,14 @@ def fit(sources: Sequence[SoundSource], steps: int, folder: Path) -> Manifest:
         power, chosen = scenes.draw(_BATCH)
         return features.network_input(power), chosen
 
-    def loss(pupil: _Pupil, inputs: Tensor, chosen: Tensor) -> Tensor:
-        classes, named = pupil(inputs)
+    def loss(learner: _WithCategories, inputs: Tensor, chosen: Tensor) -> Tensor:
+        classes, named = learner(inputs)
         scenes.learn(chosen.numpy(), classes.detach().softmax(dim=1)[:, -1].numpy())
         naming = cross_entropy(named, categories[chosen])
         return cross_entropy(classes, labels[chosen], label_smoothing=0.02) + naming / 2
 
     schedule = Schedule(steps=steps, learning_rate=5e-3, weight_decay=0.05, device="cpu")
-    pupil = train(lambda: _Pupil(len(names)), draw, loss, schedule)
+    learner = train(lambda: _WithCategories(len(names)), draw, loss, schedule)
     manifest = Manifest(
         task="thunder",
         feature_version=features.FEATURE_VERSION,
@@ -80,4 +79,4 @@ def fit(sources: Sequence[SoundSource], steps: int, folder: Path) -> Manifest:
         cadence_s=1,
         calibration={"threshold": THRESHOLD},
     )
-    return export_classifier(pupil.network, draw()[0], manifest, folder)
+    return export_classifier(learner.network, draw()[0], manifest, folder)

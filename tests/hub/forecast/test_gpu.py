@@ -11,10 +11,11 @@ from fulmen_hub.forecast.devices import load_model
 from fulmen_hub.forecast.gpu import TorchModel
 from fulmen_models.model import shipped
 from fulmen_models.nowcast.prediction import Nowcaster
+from fulmen_models.onset.simulation import nowcast_scene
 from fulmen_models.outlook.prediction import outlook
+from fulmen_models.outlook.simulation import outlook_scene
 from fulmen_models.outlook.training import outlook_example, train_outlook
 from fulmen_models.registry import outlook_networks
-from fulmen_models.simulator.scenes import nowcast_scene, outlook_scene
 from fulmen_models.trainer.loop import Schedule
 
 TOLERANCE = 0.02 if torch.cuda.is_available() else 1e-4

@@ -4,7 +4,7 @@ import torch
 from torch.nn import functional
 
 from fulmen_models.gridded.convlstm import ConvLSTM
-from fulmen_models.outlook.features import WRF_CHANNELS
+from fulmen_models.gridded.wrf import WRF_CHANNELS
 from fulmen_models.outlook.hstn import GaussianDiffusion
 from fulmen_models.outlook.lightnet import LightNet
 from fulmen_models.outlook.lightnet_plus import DeformableConv, LightNetPlus, NonLocalFusion

@@ -3,18 +3,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from fulmen_models.echo import features as echo
+from fulmen_models.echo.features import FEATURE_VERSION
+from fulmen_models.echo.prediction import echo_ahead
+from fulmen_models.gridded.next_hour import struck
 from fulmen_models.gridded.scene import Scene, grid_around
 from fulmen_models.model import Model
 from fulmen_models.nowcast.features import LIKELY
-from fulmen_models.nowcast.prediction import Nowcaster, echo_ahead
-from fulmen_models.nowcast.strike_archive import grid_over, struck
+from fulmen_models.nowcast.prediction import Nowcaster
+from fulmen_models.nowcast.strike_archive import grid_over
+from fulmen_models.onset.simulation import nowcast_scene
 from fulmen_models.outlook.prediction import outlook
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.records import Strikes
 from fulmen_models.readers.strikes import read_strikes
 from fulmen_models.scoring.contingency import contingency
-from fulmen_models.simulator.scenes import nowcast_scene
 from support.storms import HERE, NOW_S, east_of_here, travelling_storm
 
 GRID = grid_around([HERE])
@@ -106,7 +108,7 @@ def test_infrared_alone_finds_a_cooling_cloud_top(nowcaster):
 
 def test_the_echo_network_moves_a_cell_on():
     past = np.array([50 * core(east_km) for east_km in (-24, -16, -8, 0)], "f4")
-    ahead = echo_ahead(Model("echo", echo.FEATURE_VERSION), {0: past})[0]
+    ahead = echo_ahead(Model("echo", FEATURE_VERSION), {0: past})[0]
     assert GRID.east_km[ahead[2].max(axis=0).argmax()] == pytest.approx(24, abs=6)
 
 

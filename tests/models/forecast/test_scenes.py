@@ -5,16 +5,17 @@ import pytest
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
-from fulmen_models.echo import features as echo
+from fulmen_models.echo.features import AHEAD, echo_features, on_the_ground
 from fulmen_models.gridded.motion import carried, motion
 from fulmen_models.gridded.scene import Scene, grid_around, position
-from fulmen_models.nowcast.strike_archive import StrikeArchive, grid_over, issue_times
+from fulmen_models.gridded.schedule import issue_times
+from fulmen_models.nowcast.strike_archive import StrikeArchive, grid_over
 from fulmen_models.outlook.features import outlook_features
+from fulmen_models.outlook.simulation import outlook_scene
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.grid import Grid
 from fulmen_models.readers.recordings import frames_of, on_grid
 from fulmen_models.simulator.scenarios import demo_storm
-from fulmen_models.simulator.scenes import outlook_scene
 from fulmen_models.simulator.weather_files import write_wrfout
 from fulmen_models.simulator.wrf import atmosphere, wrf_fields
 from support.storms import HERE, NOW_S, east_of_here, travelling_storm
@@ -44,9 +45,9 @@ def test_carrying_moves_a_map_along_the_flow():
 
 
 def test_echo_stands_still_in_its_own_frame_and_moves_on_the_ground():
-    frames, per_step = echo.echo_features(np.array([60 * blob(20, 20 + 2 * k) for k in range(4)]))
+    frames, per_step = echo_features(np.array([60 * blob(20, 20 + 2 * k) for k in range(4)]))
     assert {frame[1].argmax() for frame in frames} == {blob(20, 26).argmax()}
-    ahead = echo.on_the_ground(np.array([frames[-1, 1]] * echo.AHEAD), per_step)
+    ahead = on_the_ground(np.array([frames[-1, 1]] * AHEAD), per_step)
     assert ahead[2].argmax() == blob(20, 32).argmax()
 
 

@@ -11,8 +11,8 @@ from fulmen.commands.common.options import with_read_options
 from fulmen.commands.common.progress import counted
 from fulmen_models.anomaly.features import HISTORY
 from fulmen_models.anomaly.prediction import AnomalyScorer
-from fulmen_models.field.cases import mill_histories
 from fulmen_models.readers.options import ReadOptions
+from fulmen_models.signals.mill_logs import mill_histories
 
 app = command_app()
 

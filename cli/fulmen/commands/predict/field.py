@@ -9,7 +9,7 @@ from fulmen.commands.common.lazy import command_app
 from fulmen.commands.common.mill_scores import MillFiles, print_by_time, read_logs
 from fulmen.commands.common.options import with_read_options
 from fulmen.commands.common.progress import counted
-from fulmen_models.field.cases import mill_histories
+from fulmen_models.field.cases import minute_histories
 from fulmen_models.field.prediction import FieldForecaster
 from fulmen_models.readers.options import ReadOptions
 
@@ -30,7 +30,7 @@ def field(
     forecaster = FieldForecaster(model)
     rows = []
     for mill in counted(read_logs(files, options), "Mill"):
-        time_s, histories = mill_histories(mill)
+        time_s, histories = minute_histories(mill)
         chances = forecaster.probability(histories)
         rows += [(at_s, mill.station, [p]) for at_s, p in zip(time_s, chances, strict=True)]
     print_by_time(["probability"], rows)

@@ -21,9 +21,10 @@ from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place, great_circle_km
 from fulmen_core.units import duration_s
 from fulmen_models.gridded.forecast import Forecast, write_forecasts
+from fulmen_models.gridded.next_hour import HORIZONS_S
 from fulmen_models.gridded.scene import Scene, grid_around
 from fulmen_models.model import read_model
-from fulmen_models.nowcast.features import FRAME_S, HISTORY_S, HORIZONS_S
+from fulmen_models.nowcast.features import FRAME_S, HISTORY_S
 from fulmen_models.nowcast.prediction import Nowcaster
 from fulmen_models.readers.frames import FrameKind, SiteFrame
 from fulmen_models.readers.grid import Grid

@@ -14,8 +14,9 @@ from fulmen_core.clock import iso
 from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
 from fulmen_models.readers.options import ReadOptions
-from fulmen_models.survey.files import MethodFiles, read_records
+from fulmen_models.survey.files import read_records
 from fulmen_models.survey.prediction import MethodModel, samples_of
+from fulmen_models.trainer.files import ModelFiles
 
 app = command_app()
 
@@ -37,7 +38,7 @@ def method(
     trained = MethodModel(str(context.info_name), model)
     chosen, notes = trained.method, trained.manifest.calibration
     count = notes["count"] if chosen.is_count else None
-    files = MethodFiles(paths, points, [], coverage, count, notes.get("inputs", []), options)
+    files = ModelFiles(paths, points, [], coverage, count, notes.get("inputs", []), options)
     records = read_records(chosen.source, files)
     samples = samples_of(chosen, records)
     if not len(samples):

@@ -15,8 +15,9 @@ from fulmen_core.errors import InputError
 from fulmen_models.model import read_model, write_model
 from fulmen_models.readers.options import ReadOptions
 from fulmen_models.registry import methods
-from fulmen_models.survey.files import MethodFiles, read_labelled
+from fulmen_models.survey.files import read_labelled
 from fulmen_models.survey.training.study import Study, examples_of
+from fulmen_models.trainer.files import ModelFiles
 
 app = command_app()
 
@@ -47,7 +48,7 @@ def method(
     chosen = replace(methods()[name], steps=steps) if steps else methods()[name]
     if steps and not methods()[name].steps:
         raise InputError(f"{name} is not fitted in steps; leave out --steps")
-    files = MethodFiles(paths, points, strikes or [], coverage, count, inputs or [], options)
+    files = ModelFiles(paths, points, strikes or [], coverage, count, inputs or [], options)
     records = read_labelled(chosen.source, files)
     notes = {"count": count, "inputs": list(records.series.columns)} if count else {}
     if count:

@@ -9,9 +9,10 @@ import typer
 from fulmen.commands.common.lazy import command_app
 from fulmen.commands.common.options import with_read_options
 from fulmen.commands.train import gridded
-from fulmen_models.nowcast.strike_archive import StrikeArchive, grid_over, issue_times
-from fulmen_models.nowcast.training import BATCH, train_nowcast
-from fulmen_models.outlook.features import HOUR_S
+from fulmen_models.gridded.hazard_training import BATCH
+from fulmen_models.gridded.schedule import HOUR_S, issue_times
+from fulmen_models.nowcast.strike_archive import StrikeArchive, grid_over
+from fulmen_models.nowcast.training import train_nowcast
 from fulmen_models.readers.options import ReadOptions
 from fulmen_models.readers.recordings import frames_of, on_grid
 

@@ -10,8 +10,8 @@ from fulmen.commands.common.options import with_read_options
 from fulmen.commands.train import gridded
 from fulmen_core.errors import InputError
 from fulmen_models.gridded.scene import Scene, grid_around
-from fulmen_models.nowcast.strike_archive import issue_times
-from fulmen_models.outlook.features import HORIZONS_S, HOUR_S, PAST_HOURS, has_run
+from fulmen_models.gridded.schedule import HOUR_S, issue_times
+from fulmen_models.outlook.features import HORIZONS_S, PAST_HOURS, has_run
 from fulmen_models.outlook.training import outlook_example, train_outlook
 from fulmen_models.readers.options import ReadOptions
 from fulmen_models.readers.places import read_places

@@ -2,18 +2,11 @@
 
 import numpy as np
 
-from fulmen_core.geometry import Floats, Place, great_circle_km
-from fulmen_models.readers.records import Strikes
+from fulmen_models.signals.strike_times import near_s
 from fulmen_models.survey.features.samples import Records, Samples
 
 STEP_S, STEPS = 600.0, 9
 RINGS_KM = (8, 16, 32)
-
-
-def near_s(strikes: Strikes, place: Place, radius_km: float) -> Floats:
-    return strikes.time_s[
-        great_circle_km(place.lat, place.lon, strikes.lat, strikes.lon) <= radius_km
-    ]
 
 
 def history(records: Records) -> Samples:

@@ -4,7 +4,7 @@ import numpy as np
 
 from fulmen_core.geometry import Floats, Place, Plane, great_circle_km
 from fulmen_models.entries import Method
-from fulmen_models.survey.features.flashes import near_s
+from fulmen_models.signals.strike_times import near_s
 from fulmen_models.survey.features.patches import CENTRE, SIDE
 from fulmen_models.survey.features.samples import HOUR_S, Records, Samples, month_number, rows_at
 

@@ -1,0 +1,45 @@
+"""Training a hazard network, as the nowcast and onset models both do."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fulmen_models.gridded.hazard import HazardNetwork
+from fulmen_models.gridded.next_hour import HORIZONS_S, Example
+from fulmen_models.gridded.training import Arrays, turned_batch
+from fulmen_models.model import Manifest
+from fulmen_models.trainer.loop import Schedule, train
+
+BATCH = 16
+
+
+def log_loss(network: nn.Module, frames: Tensor, context: Tensor, struck: Tensor) -> Tensor:
+    """Unweighted, so that its minimum is a calibrated probability."""
+    chance = network(frames, context)
+    each = -torch.log(torch.where(struck > 0, chance, 1 - chance) + 1e-6)
+    return (each * struck.isfinite()).mean()
+
+
+def fit_hazard(examples: Sequence[Example], width: int, schedule: Schedule) -> HazardNetwork:
+    def draw(rng: np.random.Generator) -> Arrays:
+        chosen = [examples[index] for index in rng.integers(len(examples), size=BATCH)]
+        return turned_batch([(one.frames, one.context, one.struck) for one in chosen], rng)
+
+    channels = examples[0].frames.shape[1], len(examples[0].context)
+    return train(lambda: HazardNetwork(*channels, width), draw, log_loss, schedule)
+
+
+def hazard_manifest(
+    task: str, version: int, channels: list[str], cadence_s: float, until_s: float | None = None
+) -> Manifest:
+    return Manifest(
+        task=task,
+        feature_version=version,
+        channels=channels,
+        units=["1"] * len(channels),
+        cadence_s=cadence_s,
+        horizons_s=list(HORIZONS_S),
+        trained_until_s=until_s,
+    )

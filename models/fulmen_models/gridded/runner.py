@@ -1,0 +1,28 @@
+"""Running a gridded network on a batch, in ONNX Runtime or in torch."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fulmen_models.gridded.motion import Maps
+from fulmen_models.model import Manifest
+
+
+class Runner(Protocol):
+    manifest: Manifest
+
+    def run(self, **inputs: ArrayLike) -> list[Maps]: ...
+
+
+Loader = Callable[[str, int, Path | None], Runner]
+
+
+def run_batch(model: Runner, inputs: Mapping[int, Mapping[str, Maps]]) -> dict[int, Maps]:
+    if not inputs:
+        return {}
+    names = next(iter(inputs.values()))
+    stacked = {name: np.stack([one[name] for one in inputs.values()]) for name in names}
+    return dict(zip(inputs, model.run(**stacked)[0], strict=True))
