@@ -26,7 +26,7 @@ def test_a_replay_reports_the_flash_with_its_extent_when_it_happens(tmp_path):
     recording = read_recording(config, [], files, None, DEFAULTS, NOW_S - 60, NOW_S + 60)
     told = [
         (now_s, len(strike.extent))
-        for now_s, inputs in playback(recording)
+        for now_s, inputs in playback(recording, models=False)
         for one in inputs
         for strike in one.report.strikes
     ]

@@ -6,6 +6,7 @@ import socket
 import tempfile
 import time
 import webbrowser
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,8 @@ import typer
 from fulmen.commands.common.lazy import command_app
 from fulmen.demo.site import SITE, demo_config
 from fulmen.demo.storm import TICK_S, storms
-from fulmen.evaluation.replay import Lockstep, describe
+from fulmen.evaluation.playback import Tick
+from fulmen.evaluation.replay import Lockstep, describe, replay
 from fulmen_core.alerts import Level
 from fulmen_core.errors import InputError
 from fulmen_core.process import stop_on_signals
@@ -46,18 +48,22 @@ def demo(
         typer.echo(f"Simulated storms. MQTT: 127.0.0.1:{broker.port}, fulmen/v1/{SITE}/#", err=True)
         link = None if once else _invite(config)
         services = () if once else ("map", "outputs", "console")
-        rig = exits.enter_context(Lockstep(config, start_s, services))
+        hub = exits.enter_context(Lockstep(config, start_s, services))
         paced = False
-        for tick in storms(config, start_s, 1 if once else None):
-            began_s = time.monotonic()
-            for event in rig.step(*tick).events:
-                typer.echo(describe(event))
-                if link and not paced and event.level is not Level.UNKNOWN:
-                    paced = True
-                    if browser:
-                        webbrowser.open(link)
-            if stop.wait(paced * (TICK_S / SPEED - (time.monotonic() - began_s))):
-                return
+
+        def ticks() -> Iterator[Tick]:
+            for tick in storms(config, start_s, 1 if once else None):
+                began_s = time.monotonic()
+                yield tick
+                if stop.wait(paced * (TICK_S / SPEED - (time.monotonic() - began_s))):
+                    return
+
+        for event in replay(config, ticks(), hub):
+            typer.echo(describe(event))
+            if link and not paced and event.level is not Level.UNKNOWN:
+                paced = True
+                if browser:
+                    webbrowser.open(link)
 
 
 def _invite(config: HubConfig) -> str:

@@ -9,8 +9,10 @@ import numpy as np
 
 from fulmen_hub.feeds.transport import Arrival
 from fulmen_hub.feeds.weather import FrameReader
-from fulmen_hub.forecast.job import ForecastJob, run_jobs
-from fulmen_hub.messages.inputs import Fault, SiteInput
+from fulmen_hub.forecast.files import forecast_with_files
+from fulmen_hub.forecast.pipeline import Outcome, faults_of, forecasters
+from fulmen_hub.forecast.situation import Situation, StrikeCoverage
+from fulmen_hub.messages.inputs import SiteInput
 from fulmen_hub.settings.feeds import FrameSource
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.settings.hub import HubConfig
@@ -30,7 +32,7 @@ RUN_OUTPUT_S = np.arange(0, 4 * 3600.0, 1800.0)
 class StormForecasts:
     """One storm's WRF run arrives at its start, and a radar scan every five minutes.
 
-    A plain install cannot read netCDF, so there the same maps skip the files.
+    A plain install cannot read netCDF, so there the maps go straight into the frame store.
     """
 
     def __init__(
@@ -41,7 +43,8 @@ class StormForecasts:
         inputs: Collection[FrameKind] = ("radar", "wrf"),
     ) -> None:
         self._config, self._weather, self._inputs = config, weather, inputs
-        self._due_s, self._rng = start_s, np.random.default_rng(weather.seed)
+        self._start_s = self._due_s = start_s
+        self._rng = np.random.default_rng(weather.seed)
         self._files = all(map(importlib.util.find_spec, ("netCDF4", "h5py")))
         self._site_grid = grid = site_grid(config.zones)
         self._frames = FrameFolder(config.state_dir / "frames", grid)
@@ -57,7 +60,7 @@ class StormForecasts:
             self._deliver("wrf", path, frame)
 
     def step(self, now_s: float) -> list[SiteInput]:
-        """What the forecast process would hand to the site, when a scan is due."""
+        """When a scan is due, returns what the forecast service would submit."""
         if now_s < self._due_s:
             return []
         self._due_s = now_s + SCAN_S
@@ -66,8 +69,10 @@ class StormForecasts:
             path, layer = self._config.state_dir / "radar.nc", Layer([dbz], "dBZ", "reflectivity")
             write_maps(path, self._grid, [now_s], {"dbz": layer}, "simulated by Fulmen")
             self._deliver("radar", path, SiteFrame(now_s, now_s, {"dbz": dbz}))
-        [outcome] = run_jobs([ForecastJob(self._config, now_s, self._weather.strikes, [None])])
-        return [*outcome.forecasts, Fault("forecast", outcome.problem)]
+        config, strikes = self._config, self._weather.strikes.between(self._start_s, now_s)
+        known = [Situation(config, now_s, strikes, [StrikeCoverage(self._start_s, now_s)])]
+        made = Outcome.joined(forecast_with_files(name, known)[0] for name in forecasters(config))
+        return [*made.forecasts, *faults_of(config, made)]
 
     def _deliver(self, kind: FrameKind, path: Path, frame: SiteFrame) -> None:
         feed = FrameSource(name=kind, kind=kind, folder=path.parent)

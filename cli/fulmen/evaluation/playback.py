@@ -1,11 +1,11 @@
-"""Recordings as the messages that a hub would have had, moment by moment."""
+"""Turning recordings into the messages that a hub would have received, moment by moment."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from fulmen.evaluation.forecasts import RecordedForecasts
 from fulmen.evaluation.recording import FEED, Recording
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.geometry import Floats, great_circle_km
@@ -22,7 +22,7 @@ from fulmen_models.readers.records import MillSeries, Strikes
 Tick = tuple[float, list[SiteInput]]
 
 STRIKES_PER_REPORT = 1000
-# Beyond every zone's watch radius by this much, a strike is of no concern.
+# A strike this far outside every zone's watch radius is not reported.
 _MARGIN_KM = 30.0
 
 
@@ -38,7 +38,7 @@ def samples_of(series: MillSeries, which: slice, shift_s: float = 0.0) -> list[M
 def strike_reports(
     feed: str, strikes: Strikes, covered: Sequence[tuple[float, float]]
 ) -> list[SiteInput]:
-    """The strikes go first, so that no interval is vouched for ahead of its strikes."""
+    """The strikes come first, so that no span counts as covered before its strikes arrive."""
     listed = strikes.listed()
     reports = [
         StrikeReport(strikes=listed[first : first + STRIKES_PER_REPORT])
@@ -63,7 +63,7 @@ class _RecordedMill:
         self._agent = Agent(recording.config.site, series.station, [settings.build(None)], start)
 
     def moments(self) -> Floats:
-        """Each second that ends a reading, and when a silence after one would be noticed."""
+        """The second in which each reading ends, and when the hub would notice each silence."""
         ends_s = np.unique(np.ceil(self._known_s))
         overdue_s = ends_s + grace_s(max(1.0, self._series.cadence_s)) + 1
         return np.concatenate([ends_s, overdue_s[:-1][overdue_s[:-1] < ends_s[1:]], overdue_s[-1:]])
@@ -77,10 +77,11 @@ class _RecordedMill:
         return self._agent.step([Sampled("mill", samples)], Instant(now_s, now_s))
 
 
-def playback(
-    recording: Recording, *, models: bool = True, also_s: ArrayLike = ()
-) -> Iterator[Tick]:
-    """There is a tick wherever a level could change, and at `also_s`. Idle time costs nothing."""
+def playback(recording: Recording, *, models: bool = True) -> Iterator[Tick]:
+    """Yields a tick wherever a level could change, so idle time costs nothing.
+
+    With `models`, the mills run theirs and the hub's forecasts are among the messages.
+    """
     start_s, end_s, zones = recording.start_s, recording.end_s, recording.config.zones
     mills = [_RecordedMill(series, recording, models) for series in recording.mills]
     moments = [np.array([start_s, np.ceil(end_s)]), *(mill.moments() for mill in mills)]
@@ -94,7 +95,9 @@ def playback(
         lapses_s = np.ceil(ends_s + recording.config.strike_feeds[0].grace_s + 1)
         moments += [alarming, ends_s, lapses_s]
         moments += [np.ceil(waits_from_s + dwell_s) for dwell_s in {z.dwell_s for z in zones}]
-    times_s = np.unique(np.concatenate([*moments, np.asarray(also_s, float)]))
+    forecasts = RecordedForecasts(recording) if models else None
+    moments += [forecasts.moments()] if forecasts else []
+    times_s = np.unique(np.concatenate(moments))
     times_s = times_s[(times_s >= start_s) & (times_s <= np.ceil(end_s))]
     told = int(np.searchsorted(strikes.time_s, start_s - max(zone.dwell_s for zone in zones)))
     last_s = start_s
@@ -106,6 +109,7 @@ def playback(
                 (max(a, last_s), min(b, now_s)) for a, b in covered if a <= now_s and b >= last_s
             ]
             inputs += strike_reports(FEED, strikes[first:told], spans)
+        inputs += forecasts.step(now_s, inputs) if forecasts else []
         last_s = now_s
         yield now_s, inputs
 

@@ -1,13 +1,18 @@
-"""Stepping a hub through ticks: directly, or as a whole hub behind a real broker."""
+"""The one replay: stepping a site through ticks, directly or as a whole hub behind a broker."""
 
 import contextlib
+import logging
 import math
+import secrets
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 from typing import Self
 
+from pydantic import SecretStr
 from sqlalchemy import Connection
 
 from fulmen.evaluation.playback import Tick
@@ -17,12 +22,16 @@ from fulmen_core.clock import Instant, iso
 from fulmen_core.errors import InputError
 from fulmen_core.link import Link
 from fulmen_core.messages import Detection, Health, Readings
+from fulmen_core.settings import validate
 from fulmen_hub.decide.site import Site
+from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.inputs import SiteInput
 from fulmen_hub.messages.step import StepResult
 from fulmen_hub.runtime.hub import INBOX, Hub
-from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.settings.hub import HubBroker, HubConfig
 from fulmen_hub.store import queries
+
+log = logging.getLogger(__name__)
 
 _LEAVES = {Readings: "readings", Detection: "detections", Health: "health"}
 _PATIENCE_S = 30.0
@@ -30,14 +39,52 @@ _MOST_UNSTORED = 10_000
 _LONGEST_LAPSE_S = 1000
 
 
-def replay(config: HubConfig, ticks: Iterable[Tick]) -> Iterator[ZoneEvent]:
+def replay(
+    config: HubConfig, ticks: Iterable[Tick], hub: "Lockstep | None" = None
+) -> Iterator[ZoneEvent]:
+    """Yields each change of level. `playback` and `stored_ticks` make the ticks.
+
+    With a `hub` the ticks go through its broker and its database, and give the same levels.
+    """
+    if hub:
+        for tick in ticks:
+            yield from hub.step(*tick).events
+        return
     site = None
-    # True time stands still here, so no state is repeated.
+    # A site repeats its states as true time passes, so true time is held still.
     real = Instant(0.0, 0.0)
     for now_s, inputs in ticks:
         now = Instant(now_s, now_s)
         site = site or Site(config, now)
         yield from site.step(inputs, now, real).events
+
+
+@contextlib.contextmanager
+def temporary_hub(
+    config: HubConfig, start_s: float, broker: str = "embedded", database: Path | None = None
+) -> Iterator["Lockstep"]:
+    """A whole hub for `replay`. `broker` is HOST:PORT, and `database` a SQLite file to keep.
+
+    Its site gets a new name, so that nobody who follows the real site hears it.
+    """
+    with contextlib.ExitStack() as exits:
+        folder = Path(exits.enter_context(tempfile.TemporaryDirectory()))
+        site, embedded = f"replay-{secrets.token_hex(3)}", None
+        if broker == "embedded":
+            from fulmen_hub.runtime.embedded_broker import embedded_broker
+
+            embedded = exits.enter_context(embedded_broker("127.0.0.1", 0, [site]))
+            broker = f"127.0.0.1:{embedded.port}"
+        host, _, port = broker.partition(":")
+        own = {
+            "site": site,
+            "broker": validate(HubBroker, {"host": host, "port": port or 1883}, "--broker"),
+            "database": SecretStr(f"sqlite:///{database}") if database else None,
+            "data_dir": folder / "data",
+        }
+        config = config.model_copy(update=own)
+        log.info("Replaying as site %s through %s", site, broker)
+        yield exits.enter_context(Lockstep(embedded.admit(config) if embedded else config, start_s))
 
 
 def describe(event: ZoneEvent) -> str:
@@ -47,7 +94,7 @@ def describe(event: ZoneEvent) -> str:
 
 
 def stored_ticks(connection: Connection, site: str, start_s: float, end_s: float) -> Iterator[Tick]:
-    """What a hub stored, as it knew it, with the idle seconds in which sources went stale."""
+    """A hub's stored inputs, at the times it learnt them. Empty ticks let sources go stale."""
     last_s = None
     for known_s, group in groupby(queries.history(connection, site, start_s, end_s), itemgetter(0)):
         if last_s is not None:
@@ -60,7 +107,7 @@ def stored_ticks(connection: Connection, site: str, start_s: float, end_s: float
 class Lockstep:
     """A whole hub whose clock moves only when all that was sent for a tick has arrived.
 
-    Recorded strikes go straight in: the checks on a live feed's timing do not suit them.
+    Recorded strikes skip the broker, since they would fail the checks on a live feed's timing.
     """
 
     def __init__(self, config: HubConfig, start_s: float, services: Sequence[str] = ()) -> None:
@@ -88,6 +135,8 @@ class Lockstep:
     def step(self, now_s: float, inputs: Iterable[SiteInput]) -> StepResult:
         self._now = Instant(now_s, now_s)
         for item in inputs:
+            if isinstance(item, Readings | Detection | Health | ZoneForecast):
+                item = item.model_copy(update={"site": self._site})
             if isinstance(item, Readings | Detection | Health):
                 topic = topics.station(self._site, item.station, _LEAVES[type(item)])
                 self._send(topic, item.model_dump_json())

@@ -1,4 +1,4 @@
-"""A site's records as unbroken sessions, each of which can be replayed under any zones."""
+"""Cutting a site's records into unbroken sessions, which can be replayed for any zones."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,25 +9,18 @@ from fulmen.evaluation.playback import Tick, playback
 from fulmen.evaluation.recording import Recording
 from fulmen.evaluation.replay import stored_ticks
 from fulmen_core.geometry import Floats
-from fulmen_hub.forecast.forecaster import forecast, zone_forecasts
 from fulmen_hub.messages.strikes import CheckedReport
-from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import queries
 from fulmen_hub.store.database import opened
 from fulmen_models.field.cases import BREAK_S
-from fulmen_models.gridded.scene import Scene
-from fulmen_models.readers.records import MillSeries, Strikes
-from fulmen_models.scoring.alarms import inside, spans
-
-# The hub's slowest setting. Each forecast takes as long as a thousand steps.
-NOWCAST_EVERY_S = 300.0
-_NOWCAST_MEMORY_S = 3600.0
+from fulmen_models.readers.records import MillSeries
+from fulmen_models.scoring.alarms import spans
 
 
 @dataclass(frozen=True)
 class Session:
-    """`ticks(config, models)` runs the edge code, and the models if asked, for those zones."""
+    """`ticks(config, models)` plays the session for that config, with or without models."""
 
     config: HubConfig
     ticks: Callable[[HubConfig, bool], Iterable[Tick]]
@@ -49,7 +42,7 @@ def stored_strike_times(config: HubConfig, start_s: float, end_s: float) -> Floa
 
 
 def recorded_sessions(recording: Recording) -> list[Session]:
-    """Each starts afresh: a warning must not be carried across the months between two files."""
+    """Each session starts afresh, so that no warning lasts through the months between files."""
     return [
         _session(replace(recording, mills=_cut(recording.mills, a, b), start_s=a, end_s=b))
         for a, b in _periods(recording).clip(recording.start_s, recording.end_s).tolist()
@@ -79,26 +72,6 @@ def _cut(mills: Sequence[MillSeries], start_s: float, end_s: float) -> list[Mill
 
 def _session(recording: Recording) -> Session:
     def ticks(config: HubConfig, models: bool) -> Iterable[Tick]:
-        own = replace(recording, config=config)
-        if models and own.strikes is not None and config.forecast.enabled:
-            return _with_nowcasts(own, own.strikes)
-        return playback(own, models=models)
+        return playback(replace(recording, config=config), models=models)
 
     return Session(recording.config, ticks)
-
-
-def _with_nowcasts(recording: Recording, strikes: Strikes) -> Iterator[Tick]:
-    """The hub's own forecast, for an hour after any strike on its grid."""
-    config, grid = recording.config, site_grid(recording.config.zones)
-    strikes = strikes[grid.cell_of(strikes.lat, strikes.lon)[2]]
-    first, last = recording.start_s // NOWCAST_EVERY_S, recording.end_s // NOWCAST_EVERY_S
-    beats_s = np.arange(first + 1, last + 1) * NOWCAST_EVERY_S
-    due = inside(spans(strikes.time_s, strikes.time_s + _NOWCAST_MEMORY_S), beats_s)
-    if recording.coverage is not None:
-        due &= inside(np.reshape(recording.coverage, (-1, 2)), beats_s)
-    due_s = set(beats_s[due].tolist())
-    for now_s, inputs in playback(recording, also_s=beats_s):
-        if now_s in due_s:
-            [made] = forecast([(config, Scene(grid, now_s, strikes))])
-            inputs += (one for nowcast in made for one in zone_forecasts(config, nowcast))
-        yield now_s, inputs

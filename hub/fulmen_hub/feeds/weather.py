@@ -1,23 +1,24 @@
-"""From an arrival of radar, satellite, model or station data to frames on the site's grid."""
+"""Turning a file of radar, satellite, model or station data into frames on the site's grid."""
 
 import numpy as np
 
 from fulmen_core.clock import iso
 from fulmen_hub.feeds.transport import Arrival
 from fulmen_hub.settings.feeds import FrameSource
-from fulmen_hub.store.frames import USEFUL_S, FrameFolder
+from fulmen_hub.store.frames import FrameFolder
+from fulmen_models.gridded.input_ages import INPUT_AGES
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.grid import Grid
 from fulmen_models.readers.weather import parse_frames
 
-# Some products are stamped with the end of their period, and are out before it.
+# Some products are stamped with the end of their period, and are published before that time.
 _EARLY_S = 600.0
 
 
 class FrameReader:
     def __init__(self, feed: FrameSource, grid: Grid, folder: FrameFolder) -> None:
         self._feed, self._grid, self._folder = feed, grid, folder
-        self.look_back_s = max(feed.delay_s, -USEFUL_S[feed.kind][0])
+        self.look_back_s = max(feed.delay_s, INPUT_AGES[feed.kind].back_s)
 
     def take(self, arrival: Arrival, now_s: float) -> None:
         """A file is read to its end before any of it is kept."""
@@ -29,7 +30,7 @@ class FrameReader:
             issued_s, last_s = frame.issued_s or frame.time_s, frame.time_s
             if issued_s > now_s + _EARLY_S:
                 raise document.error(f"dated {iso(issued_s)}, in the future: check the clocks")
-            if frame.time_s >= now_s + USEFUL_S[feed.kind][0]:
+            if frame.time_s >= now_s - INPUT_AGES[feed.kind].back_s:
                 timely.append((SiteFrame(frame.time_s, now_s, frame.on(self._grid)), issued_s))
         if not timely:
             raise document.error(f"late: it ends at {iso(last_s)}" if last_s else "has no rows")

@@ -50,7 +50,6 @@ SERVICES = {
     "models": "fulmen_hub.upkeep.station_models:run",
     "feeds": "fulmen_hub.feeds.service:run",
     "forecast": "fulmen_hub.forecast.service:run",
-    "methods": "fulmen_hub.forecast.methods:run",
     "outputs": "fulmen_hub.outputs.service:run",
     "console": "fulmen_hub.console.service:run",
 }

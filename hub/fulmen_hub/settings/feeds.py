@@ -13,10 +13,11 @@ from fulmen_core.link import Broker, is_loopback
 from fulmen_core.rules.policy import Zone
 from fulmen_core.settings import ConfigPath, Name, Settings
 from fulmen_core.units import Km, Seconds
+from fulmen_models.gridded.input_ages import INPUT_AGES
 from fulmen_models.readers.frames import FrameKind
 from fulmen_models.readers.options import DEFAULTS, ReadOptions
 
-# On top of a feed's declared delay, before it is late.
+# A feed counts as late once it lags this much more than its `delay`.
 SLACK_S = 60.0
 
 
@@ -33,12 +34,12 @@ class StrikeFeed(Settings):
 
     @property
     def polled(self) -> bool:
-        """Whether a process of the hub's fetches it. If not, it reports on its own topic."""
+        """True if the hub fetches it, and False if someone publishes it on the feed's topic."""
         return False
 
 
 def look_back_s(zones: Iterable[Zone]) -> float:
-    """Older strikes matter to no rule, forecast or map."""
+    """How far back a feed must read. No rule, forecast or map uses older strikes."""
     return max(7200.0, *(zone.dwell_s + 1800 for zone in zones))
 
 
@@ -49,9 +50,8 @@ GOES_BUCKET: dict[Satellite, str] = {
     "east": "https://noaa-goes19.s3.amazonaws.com",
     "west": "https://noaa-goes18.s3.amazonaws.com",
 }
-# Well inside the 57.6 degrees that GLM's files give as their view, where it misses many flashes.
+# GLM's files claim a view of 57.6 degrees, but it misses many flashes near that edge.
 GLM_VIEW_DEG = 54.0
-_STALE_S = {"radar": 1200.0, "satellite": 2700.0, "weather": 7200.0, "wrf": 86_400.0}
 
 
 def glm_sees(nadir: Place, area: Area) -> bool:
@@ -128,7 +128,7 @@ class StrikeSource(StrikeFeed, Origin):
 
     @property
     def window_s(self) -> float:
-        """How far back a file or answer reaches. By default, one that is lost leaves a gap."""
+        """Seconds of strikes in each file or answer. By default, losing one leaves a gap."""
         return self.stated_window_s or self.delay_s + 1.5 * self.every_s
 
     @property
@@ -137,7 +137,7 @@ class StrikeSource(StrikeFeed, Origin):
 
 
 class FrameSource(Origin):
-    """Data whose newest frame, or model run, is older than `delay` is stale."""
+    """The forecast leaves it out while its newest frame or model run is older than `delay`."""
 
     name: Name
     kind: FrameKind
@@ -151,12 +151,12 @@ class FrameSource(Origin):
 
     @property
     def delay_s(self) -> float:
-        return self.stated_delay_s or _STALE_S[self.kind]
+        return self.stated_delay_s or INPUT_AGES[self.kind].stale_s
 
 
 def _family(table: Any) -> str | None:
     kind = table.get("kind", "strikes") if isinstance(table, dict) else getattr(table, "kind", "")
-    return "strikes" if kind == "strikes" else "frames" if kind in tuple(_STALE_S) else None
+    return "strikes" if kind == "strikes" else "frames" if kind in tuple(INPUT_AGES) else None
 
 
 Feed = Annotated[
@@ -164,6 +164,6 @@ Feed = Annotated[
     Discriminator(
         _family,
         custom_error_type="kind",
-        custom_error_message=f"kind must be one of strikes, {', '.join(_STALE_S)}",
+        custom_error_message=f"kind must be one of strikes, {', '.join(INPUT_AGES)}",
     ),
 ]

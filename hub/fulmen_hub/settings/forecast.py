@@ -3,29 +3,54 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from fulmen_core.area import Area
+from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
 from fulmen_core.settings import ConfigPath, Settings
 from fulmen_core.units import Seconds
-from fulmen_models.gridded.scene import grid_around
+from fulmen_models.entries import FORECAST_OFF
+from fulmen_models.gridded.scene import MAX_SPAN_KM, grid_around
 from fulmen_models.nowcast.features import LIKELY
 from fulmen_models.readers.grid import Grid
+from fulmen_models.registry import check_off
 
 
 class ForecastSettings(Settings):
-    """A 30-minute chance of `watch_probability` raises a watch. Grids stay on disk for `keep`."""
+    """A 30-minute chance of `watch_probability` raises a watch. Grids stay on disk for `keep`.
+
+    The models that `off` names are neither loaded nor run.
+    """
 
     enabled: bool = True
+    off: tuple[str, ...] = ()
     every_s: Seconds = Field(default=120.0, alias="every", ge=1, le=300)
     watch_probability: float = Field(default=LIKELY, gt=0, le=1)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     keep_s: Seconds = Field(default=2 * 86_400.0, alias="keep", ge=3600)
     metar: ConfigPath | None = None
 
+    @field_validator("off")
+    @classmethod
+    def _names_known_models(cls, off: tuple[str, ...]) -> tuple[str, ...]:
+        check_off(FORECAST_OFF, off)
+        return off
+
 
 def site_grid(zones: Sequence[Area]) -> Grid:
-    """Where the site's feeds and forecasts lie."""
+    """The grid of the site's frames and forecasts."""
     edges = [Place(*corner) for zone in zones for corner in zip(*zone.outline(), strict=True)]
     return grid_around([zones[0].centre, *edges])
+
+
+def grid_problem(zones: Sequence[Area]) -> str | None:
+    """Says why the zones have no grid, if they have none."""
+    try:
+        site_grid(zones)
+    except InputError:
+        return (
+            f"the zones span over {MAX_SPAN_KM:,.0f} km, too far for one forecast grid: put them"
+            " in separate sites, or set enabled = false under [forecast]"
+        )
+    return None

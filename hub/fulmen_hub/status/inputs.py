@@ -10,6 +10,7 @@ from fulmen_hub.settings.feeds import FrameSource
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.frames import FrameFolder
+from fulmen_models.gridded.input_ages import INPUT_AGES
 
 
 class InputAge(Payload):
@@ -53,6 +54,6 @@ def _frames_age(
     age_s = folder.age_s(feed.kind, now_s)
     if age_s is None:
         return None, f"has given no {feed.kind} data for the site's area"
-    if age_s > feed.delay_s:
+    if age_s > INPUT_AGES[feed.kind].usable_s(feed.delay_s):
         return age_s, f"is {age_s / 60:.0f} min old, and is left out of the forecast"
     return age_s, None

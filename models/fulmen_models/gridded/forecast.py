@@ -35,7 +35,7 @@ class Forecast:
     models: tuple[str, ...]
 
     def at(self, lat: ArrayLike, lon: ArrayLike) -> Maps:
-        """(horizon, place)."""
+        """The values at these places, as (horizon, place)."""
         places = position(self.grid, np.atleast_1d(lat), np.atleast_1d(lon))
         return np.array(
             [ndimage.map_coordinates(one, places, order=1, cval=np.nan) for one in self.values]
@@ -43,7 +43,7 @@ class Forecast:
 
 
 def write_forecasts(path: Path, forecasts: Sequence[Forecast]) -> None:
-    """As CF netCDF. They are of one kind and on one grid."""
+    """Writes CF netCDF. The forecasts must be of one kind and on one grid."""
     first = forecasts[0]
     prefix, units, long_name = _LAYERS[first.kind]
     layers = {

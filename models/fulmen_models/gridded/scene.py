@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats, Place, Plane
 from fulmen_models.gridded.dots import CELL_KM, Dots
+from fulmen_models.gridded.input_ages import INPUT_AGES
 from fulmen_models.gridded.motion import Maps
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.grid import Grid
@@ -18,13 +19,10 @@ from fulmen_models.readers.records import Strikes
 # An hour's travel for a fast storm.
 MARGIN_KM = 112.0
 MAX_SPAN_KM = 2000.0
-# How far a frame may be from the time that it stands for.
-TOLERANCE_S = {"radar": 300.0, "satellite": 450.0, "weather": 1800.0, "wrf": 2100.0}
-STALE_S = {"radar": 1200.0, "satellite": 1800.0, "weather": 5400.0}
 
 
 def grid_around(places: Sequence[Place], margin_km: float = MARGIN_KM) -> Grid:
-    """Holds every storm that can reach the places within the hour. Its sides are even."""
+    """A grid that holds every storm within an hour of the places. Its sides are even."""
     plane = Plane(places[0])
     km = np.array(plane.to_km([place.lat for place in places], [place.lon for place in places]))
     low, high = km.min(axis=1), km.max(axis=1)
@@ -61,12 +59,12 @@ class Scene:
         return Dots(self.now_s - strikes.time_s, *position(self.grid, strikes.lat, strikes.lon))
 
     def maps(self, kind: str, name: str, times_s: Floats) -> Maps:
-        """For each time, each cell from the nearest frame that has it, or else NaN."""
+        """A map for each time. Each cell comes from the nearest frame that has it, or is NaN."""
         maps = np.full((len(times_s), *self.grid.shape), np.nan, np.float32)
         frames = self._known(kind, name)
         apart_s = np.abs(np.subtract.outer(times_s, [frame.time_s for frame in frames]))
         for values, gaps_s in zip(maps, apart_s, strict=True):
-            near = np.flatnonzero(gaps_s <= TOLERANCE_S[kind])
+            near = np.flatnonzero(gaps_s <= INPUT_AGES[kind].tolerance_s)
             for *_, index in sorted((gaps_s[i], -frames[i].known_s, i) for i in near):
                 np.copyto(values, frames[index].fields[name], where=np.isnan(values))
         return maps
@@ -74,7 +72,7 @@ class Scene:
     def past(self, kind: str, name: str, count: int, step_s: float) -> Maps:
         """Evenly spaced maps that end with the newest frame; all NaN if that is stale."""
         newest_s = max((frame.time_s for frame in self._known(kind, name)), default=-math.inf)
-        end_s = newest_s if self.now_s - newest_s <= STALE_S[kind] else math.inf
+        end_s = newest_s if self.now_s - newest_s <= INPUT_AGES[kind].stale_s else math.inf
         return self.maps(kind, name, end_s - step_s * np.arange(count)[::-1])
 
     def _known(self, kind: str, name: str) -> list[SiteFrame]:

@@ -15,7 +15,7 @@ from fulmen_core.messages import Detection
 from fulmen_core.strikes import Strike
 from fulmen_hub.console.map_layers import MapBuilder
 from fulmen_hub.console.strikes import StrikeLog
-from fulmen_hub.forecast.forecaster import save_grid
+from fulmen_hub.forecast.files import save_grid
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.store.frames import FrameFolder

@@ -11,7 +11,7 @@ from sqlalchemy import select
 
 from fulmen_core.clips import ClipFolder
 from fulmen_core.clock import Instant, system_clock
-from fulmen_hub.forecast.forecaster import save_grid
+from fulmen_hub.forecast.files import save_grid
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.runtime.hub import Hub
 from fulmen_hub.settings.forecast import site_grid

@@ -1,0 +1,91 @@
+"""The forecasts that a live hub would have made from a recording."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fulmen.evaluation.recording import Recording
+from fulmen_core.geometry import Floats
+from fulmen_hub.forecast.pipeline import NOWCAST, forecast, forecasters
+from fulmen_hub.forecast.situation import MillMinutes, Situation, StrikeCoverage
+from fulmen_hub.messages.inputs import Fault, SiteInput
+from fulmen_hub.messages.view import STRIKE_MEMORY_S
+from fulmen_hub.settings.forecast import grid_problem, site_grid
+from fulmen_models.readers.metar import read_metars
+from fulmen_models.readers.records import Strikes
+from fulmen_models.readers.series import Series
+from fulmen_models.registry import methods
+from fulmen_models.scoring.alarms import inside, spans
+
+# The longest `every` that a hub accepts. One nowcast takes as long as a thousand steps.
+FORECAST_EVERY_S = 300.0
+# To keep calm time quick, the nowcast runs only for this long after a strike on its grid.
+_STORMY_S = 3600.0
+_METAR_MEMORY_S = 86_400.0
+
+
+class RecordedForecasts:
+    """Runs each of the site's forecasters whose input the recording has. It has no frames."""
+
+    def __init__(self, recording: Recording) -> None:
+        config = recording.config
+        self._config, self._mills = config, MillMinutes()
+        self._strikes = Strikes.merged([]) if recording.strikes is None else recording.strikes
+        whole = [(recording.start_s, recording.end_s)]
+        covered = whole if recording.coverage is None else recording.coverage
+        self._covered = np.reshape(() if recording.strikes is None else covered, (-1, 2))
+        names = forecasters(config)
+        inputs = {"strikes": config.feeds, "mills": config.mills, "reports": config.forecast.metar}
+        sources = {name: one.source for name, one in methods().items() if name in names}
+        self._methods = [name for name, source in sources.items() if inputs.get(source)]
+        self._hears_mills = "mills" in sources.values()
+        metar = config.forecast.metar if "reports" in sources.values() else None
+        self._metars = read_metars(metar) if metar else None
+        first, last = recording.start_s // FORECAST_EVERY_S, recording.end_s // FORECAST_EVERY_S
+        beats_s = np.arange(first + 1, last + 1) * FORECAST_EVERY_S
+        nowcasts = NOWCAST in names and recording.strikes is not None
+        self._nowcast_s = set(self._stormy(beats_s).tolist() if nowcasts else ())
+        self._due_s = set(beats_s.tolist()) if self._methods else self._nowcast_s
+
+    def moments(self) -> Floats:
+        """When each forecast is made, and when a watch that it raised would end."""
+        waits_s = [0.0, *{zone.dwell_s for zone in self._config.zones}]
+        return np.asarray(np.ceil(np.add.outer(list(self._due_s), waits_s)).ravel())
+
+    def step(self, now_s: float, messages: Sequence[SiteInput]) -> list[SiteInput]:
+        """Hears the stations' `messages`, and returns what the forecast service would submit."""
+        if self._hears_mills:
+            self._mills.add(messages, now_s)
+        if now_s not in self._due_s:
+            return []
+        names = [NOWCAST, *self._methods] if now_s in self._nowcast_s else self._methods
+        situation = Situation(
+            self._config,
+            now_s,
+            self._strikes.between(now_s - STRIKE_MEMORY_S, now_s),
+            [StrikeCoverage(a, now_s) for a, b in self._covered.tolist() if a < now_s <= b],
+            mill_minutes=self._mills.recent,
+            metars=self._metars and _reported_by(self._metars, now_s),
+        )
+        outcome = forecast(situation, names)
+        # The site logs each fault once, and a replay has no other place to show one.
+        return [*outcome.forecasts, *itertools.starmap(Fault, outcome.problems.items())]
+
+    def _stormy(self, beats_s: Floats) -> Floats:
+        """The beats that need a nowcast. It also drops the strikes that lie off the grid."""
+        if grid_problem(self._config.zones):
+            # One try is enough to raise the fault.
+            return beats_s[:1]
+        on_grid = site_grid(self._config.zones).cell_of(self._strikes.lat, self._strikes.lon)[2]
+        self._strikes = self._strikes[on_grid]
+        time_s = self._strikes.time_s
+        due = inside(spans(time_s, time_s + _STORMY_S), beats_s) & inside(self._covered, beats_s)
+        return beats_s[due]
+
+
+def _reported_by(metars: Series, now_s: float) -> Series:
+    rows = slice(*np.searchsorted(metars.time_s, [now_s - _METAR_MEMORY_S, now_s], "right"))
+    columns = {name: values[rows] for name, values in metars.columns.items()}
+    return replace(metars, time_s=metars.time_s[rows], columns=columns, counts=metars.counts[rows])
