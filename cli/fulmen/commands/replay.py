@@ -2,26 +2,20 @@
 
 import contextlib
 import json
-import secrets
-import tempfile
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import SecretStr
 
 from fulmen.commands.common.lazy import command_app
 from fulmen.commands.common.options import period_s, with_read_options
 from fulmen.commands.common.progress import announced
 from fulmen.evaluation.playback import Tick, playback
-from fulmen.evaluation.recording import Recording, read_recording, site_config
-from fulmen.evaluation.replay import Lockstep, describe, replay, stored_ticks
+from fulmen.evaluation.recording import read_recording, site_config
+from fulmen.evaluation.replay import describe, replay, stored_ticks, temporary_hub
 from fulmen_core.alerts import ZoneEvent
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
-from fulmen_core.settings import validate
-from fulmen_hub.settings.hub import HubBroker, HubConfig
 from fulmen_hub.store.database import opened
 from fulmen_hub.store.queries import END_OF_TIME_S
 from fulmen_models.readers.options import ReadOptions
@@ -74,21 +68,19 @@ def replay_command(
         from fulmen.evaluation.timeline import check_picture, draw_timeline
 
         check_picture(picture)
-    if broker or database:
-        # Under a name of its own, so that nobody who follows the real site can hear it.
-        site = site.model_copy(update={"site": f"replay-{secrets.token_hex(3)}"})
     recording = read_recording(site, mills or (), strikes or (), coverage, options, start_s, end_s)
     ticks = announced(
         playback(recording), lambda at: f"{_replaying(at)}, until {iso(recording.end_s)}"
     )
     events = []
-    for event in (
-        _through_broker(recording, ticks, broker or "embedded", database)
+    with (
+        temporary_hub(recording.config, recording.start_s, broker or "embedded", database)
         if broker or database
-        else replay(recording.config, ticks)
-    ):
-        _show(event, as_json)
-        events.append(event)
+        else contextlib.nullcontext()
+    ) as hub:
+        for event in replay(recording.config, ticks, hub):
+            _show(event, as_json)
+            events.append(event)
     typer.echo(f"Replayed {iso(recording.start_s)} to {iso(recording.end_s)}", err=True)
     if picture:
         draw_timeline(recording, events, picture)
@@ -96,31 +88,6 @@ def replay_command(
 
 def _replaying(tick: Tick) -> str:
     return f"Replaying {iso(tick[0])}"
-
-
-def _through_broker(
-    recording: Recording, ticks: Iterable[Tick], where: str, database: Path | None
-) -> Iterator[ZoneEvent]:
-    with contextlib.ExitStack() as exits:
-        folder = Path(exits.enter_context(tempfile.TemporaryDirectory()))
-        config: HubConfig = recording.config
-        embedded = None
-        if where == "embedded":
-            from fulmen_hub.runtime.embedded_broker import embedded_broker
-
-            embedded = exits.enter_context(embedded_broker("127.0.0.1", 0, [config.site]))
-            where = f"127.0.0.1:{embedded.port}"
-        host, _, port = where.partition(":")
-        broker = validate(HubBroker, {"host": host, "port": port or 1883}, "--broker")
-        url = SecretStr(f"sqlite:///{database}") if database else None
-        own = {"broker": broker, "database": url, "data_dir": folder / "data"}
-        config = config.model_copy(update=own)
-        if embedded:
-            config = embedded.admit(config)
-        typer.echo(f"Replaying as site {config.site} through {where}", err=True)
-        rig = exits.enter_context(Lockstep(config, recording.start_s))
-        for tick in ticks:
-            yield from rig.step(*tick).events
 
 
 def _show(event: ZoneEvent, as_json: bool) -> None:

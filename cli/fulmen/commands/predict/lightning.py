@@ -4,8 +4,7 @@ import csv
 import itertools
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -20,14 +19,13 @@ from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place, great_circle_km
 from fulmen_core.units import duration_s
+from fulmen_hub.forecast.grids import GridModels
 from fulmen_models.gridded.forecast import Forecast, write_forecasts
 from fulmen_models.gridded.next_hour import HORIZONS_S
 from fulmen_models.gridded.scene import Scene, grid_around
 from fulmen_models.model import read_model
-from fulmen_models.nowcast.features import FRAME_S, HISTORY_S
-from fulmen_models.nowcast.prediction import Nowcaster
+from fulmen_models.nowcast.features import FRAME_S
 from fulmen_models.readers.frames import FrameKind, SiteFrame
-from fulmen_models.readers.grid import Grid
 from fulmen_models.readers.options import ReadOptions
 from fulmen_models.readers.places import read_places
 from fulmen_models.readers.recordings import frames_of, on_grid
@@ -106,32 +104,18 @@ def lightning(
         if paths and not any(placed[kind] for placed in frames):
             raise InputError(f"{paths[0]}: the {kind} data lies nowhere near the points")
 
-    nowcast_of, kept = _quick_when_calm(Nowcaster(dict(map(_own_model, model or [])))), []
+    models, kept = GridModels(tuple(map(_own_model, model or []))), []
     rows = csv.writer(sys.stdout, lineterminator="\n")
     rows.writerow(["time", "point", "p30", "p60"])
     for now_s in counted(times_s, "Forecast"):
         chances: dict[str, list[str]] = {}
         for names, grid, placed in zip(groups, grids, frames, strict=True):
-            nowcast = nowcast_of(Scene(grid, now_s, strikes_at(now_s), placed))
+            [nowcast] = models.nowcasts([Scene(grid, now_s, strikes_at(now_s), placed)])
             chances |= dict(zip(names, _at(nowcast, [places[n] for n in names]), strict=True))
             kept += [nowcast] if out else []
         rows.writerows([iso(now_s), as_text(name), *chances[name]] for name in places)
     if out:
         write_forecasts(out, kept)
-
-
-def _quick_when_calm(nowcaster: Nowcaster) -> Callable[[Scene], Forecast]:
-    """Most of a long record is calm, and every calm scene on a grid has the same forecast."""
-    calm: dict[Grid, Forecast] = {}
-
-    def nowcast_of(scene: Scene) -> Forecast:
-        if scene.frames or scene.strikes is None or len(scene.dots(0, HISTORY_S).age_s):
-            return nowcaster([scene])[0]
-        if scene.grid not in calm:
-            [calm[scene.grid]] = nowcaster([scene])
-        return replace(calm[scene.grid], time_s=scene.now_s)
-
-    return nowcast_of
 
 
 def _own_model(folder: Path) -> tuple[str, Path]:
