@@ -25,6 +25,7 @@ from fulmen.evaluation.truth import Truth
 from fulmen.evaluation.tuning import CURRENT, Setting, try_settings
 from fulmen_core.units import MILL_REACH_KM
 from fulmen_hub.messages.strikes import CheckedReport
+from fulmen_hub.settings.forecast import ForecastSettings
 from fulmen_models.readers.options import DEFAULTS
 from fulmen_models.readers.places import read_places
 from fulmen_models.readers.strikes import read_all_strikes
@@ -82,6 +83,8 @@ def kennedy():
     stations, windows = KENNEDY / "stations.csv", labelled_windows()
     zones = [f"{name}={at.lat},{at.lon}" for name, at in read_places(stations).items()]
     site = site_config(None, stations, zones, DEFAULTS)
+    # The variants share their ticks, and a nowcast would carry the strikes into all of them.
+    site = site.model_copy(update={"forecast": ForecastSettings(enabled=False)})
     truth = Truth(read_all_strikes(windows, DEFAULTS), None, MILL_REACH_KM)
     variants = {
         "kennedy-mills": {"feeds": []},

@@ -1,4 +1,5 @@
 import json
+import shutil
 import sqlite3
 from dataclasses import replace
 
@@ -8,10 +9,18 @@ import pytest
 from fulmen.evaluation.playback import playback
 from fulmen.evaluation.recording import read_recording, recording_of, site_config
 from fulmen.evaluation.replay import replay
+from fulmen.evaluation.sessions import recorded_sessions
+from fulmen.evaluation.trace import trace_of
 from fulmen_core.clock import iso, parse_time
+from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_models.model import read_model, shipped, write_model
 from fulmen_models.readers.options import DEFAULTS
+from fulmen_models.store import ModelStore
 from support.command import run
+from support.in_process import fulmen
 from support.servers import wait_for
+from support.storms import HERE, NOW_S, east_of_here, travelling_storm, write_strikes
 
 PAD = "pad=28.54948392,-80.62038989"
 
@@ -124,8 +133,77 @@ def test_strikes_alone_will_do(strikes):
         ("12:30:00", "clear"),
         ("13:00:00.250", "watch"),
         ("13:05:00", "warning"),
-        ("13:35:00", "clear"),
+        ("13:35:00", "watch"),
+        ("13:40:00", "clear"),
     ]
+
+
+APPROACHING = travelling_storm(east_km=-60, from_s=-1800, to_s=3000)
+
+
+def storm_recording(folder, hours=2, zone=(), **more):
+    zones = [{"name": "pitch", "lat": HERE.lat, "lon": HERE.lon, **dict(zone)}]
+    config = HubConfig.model_validate({"site": "s", "data_dir": folder, "zone": zones} | more)
+    return recording_of(config, [], APPROACHING, None, NOW_S - 3600, NOW_S + 3600 * hours)
+
+
+def events_of(recording):
+    return list(replay(recording.config, playback(recording)))
+
+
+def test_replay_gives_the_levels_that_score_counts_forecast_included(tmp_path):
+    recording = storm_recording(tmp_path)
+    [session] = recorded_sessions(recording)
+    counted = trace_of(session.config, session.ticks(session.config, True)).changes["pitch"]
+    events = events_of(recording)
+    assert [(event.since.timestamp(), event.level) for event in events] == counted
+    watch = next(event for event in events if event.level == "watch")
+    plain = events_of(storm_recording(tmp_path, forecast={"enabled": False}))
+    assert watch.reasons[0].rule == "forecast"
+    assert watch.since < next(event.since for event in plain if event.level == "watch")
+
+
+def test_a_broker_changes_no_level_and_the_sites_own_model_still_runs(tmp_path):
+    own = shutil.copytree(shipped("nowcast"), tmp_path / "own")
+    manifest, graph = read_model(own)
+    # An ONNX file ignores an empty doc string at its end, which changes only the checksum.
+    version = write_model(own, manifest, graph + b"\x32\x00").version
+    ModelStore(tmp_path / "data/sites/s/models").install(own)
+    (tmp_path / "hub.toml").write_text(
+        f'site = "s"\n[[zone]]\nname = "pitch"\nlat = {HERE.lat}\nlon = {HERE.lon}\n'
+    )
+    flags = ["replay", "--json", "--config", tmp_path / "hub.toml"]
+    flags += ["--strikes", write_strikes(tmp_path / "strikes.csv", APPROACHING)]
+    direct = fulmen(*flags)
+    assert version in direct and version != manifest.version
+    assert run(*flags, "--broker", "embedded").stdout == direct
+
+
+def test_a_watch_from_a_forecast_ends_one_dwell_after_it(tmp_path):
+    recording = storm_recording(tmp_path, zone={"dwell": "17 min"})
+    recording = replace(recording, strikes=APPROACHING.between(0, NOW_S + 2100))
+    raised_s = [
+        now_s
+        for now_s, inputs in playback(recording)
+        if any(isinstance(item, ZoneForecast) and item.watch for item in inputs)
+    ]
+    last = events_of(recording)[-1]
+    assert (last.level, last.since.timestamp()) == ("clear", raised_s[-1] + 17 * 60)
+
+
+def test_calm_time_adds_no_ticks(tmp_path):
+    brief, year = (list(playback(storm_recording(tmp_path, hours))) for hours in (4, 8760))
+    assert [now_s for now_s, _ in brief[:-1]] == [now_s for now_s, _ in year[: len(brief) - 1]]
+    assert len(year) <= len(brief) + 1
+
+
+@pytest.mark.parametrize("command", ["replay", "score"])
+def test_zones_too_far_apart_for_a_forecast_are_replayed_without_one(tmp_path, command):
+    far = east_of_here(2500)
+    flags = ["--zone", f"pitch={HERE.lat},{HERE.lon}", "--zone", f"far={far.lat},{far.lon}"]
+    done = run(command, *flags, "--strikes", write_strikes(tmp_path / "strikes.csv", APPROACHING))
+    assert done.stderr.count("too far for one forecast grid") == 1
+    assert "pitch" in done.stdout and "chance" not in done.stdout
 
 
 def test_a_hole_in_the_coverage_puts_off_the_all_clear(strikes, tmp_path):

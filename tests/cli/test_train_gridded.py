@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 from fulmen.main import app
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
-from fulmen_hub.forecast.job import ForecastJob, run_jobs
-from fulmen_hub.settings.forecast import site_grid
+from fulmen_hub.forecast.situation import Situation, StrikeCoverage
+from fulmen_hub.settings.forecast import ForecastSettings, site_grid
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.frames import FrameFolder
 from fulmen_models.model import read_model
@@ -20,6 +20,7 @@ from fulmen_models.simulator.scenarios import random_weather
 from fulmen_models.simulator.weather_files import write_wrfout
 from fulmen_models.simulator.wrf import atmosphere
 from fulmen_models.store import ModelStore
+from support.jobs import as_the_hub_does
 from support.storms import HERE, NOW_S, write_points, write_strikes
 
 START_S = NOW_S // 3600 * 3600
@@ -84,17 +85,20 @@ def test_a_trained_outlook_replaces_lpi_in_the_hub(task, archive, tmp_path):
     for kind, path in (("wrf", "wrf"), ("weather", "weather.csv")):
         for frame in on_grid(frames_of(kind, [archive / path]), grid):
             FrameFolder(config.state_dir / "frames", grid).add(kind, frame, frame.known_s, 86_400)
-    job = ForecastJob(config, now_s, WEATHER.strikes, [None])
-    [_, before] = run_jobs([job])[0].forecasts
+    strikes = WEATHER.strikes.between(START_S, now_s)
+    known = Situation(config, now_s, strikes, [StrikeCoverage(START_S, now_s)])
+    [_, before] = as_the_hub_does(known).forecasts
     ModelStore(config.state_dir / "models").install(tmp_path / task)
-    [_, after] = run_jobs([job])[0].forecasts
+    [_, after] = as_the_hub_does(known).forecasts
     hours = [60, 120, 180, 240, 300, 360]
     assert (list(before.lpi_j_per_kg), before.probability) == (hours, {})
     assert (list(after.probability), after.lpi_j_per_kg, after.watch) == (hours, {}, None)
     assert after.model.startswith(f"{task}@")
     assert ("stations" in after.inputs) == bool(stations)
-    [_, blind] = run_jobs([replace(job, strikes=None, watching=())])[0].forecasts
+    [_, blind] = as_the_hub_does(replace(known, coverage=())).forecasts
     assert "lightning" not in blind.inputs
+    off = config.model_copy(update={"forecast": ForecastSettings(off=[task])})
+    assert as_the_hub_does(replace(known, config=off)).forecasts[1] == before
 
 
 def test_an_archive_too_short_to_learn_from_is_refused(archive, tmp_path):

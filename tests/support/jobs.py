@@ -4,11 +4,12 @@ import os
 import time
 from pathlib import Path
 
-from fulmen_hub.forecast.job import Outcome
+from fulmen_hub.forecast.files import forecast_with_files
+from fulmen_hub.forecast.pipeline import Outcome, forecasters
 
 
-def obey(jobs):
-    """Each answer names its job, its batch's size and the process."""
+def obey(name, jobs):
+    """Each answer names its job, its batch's size and the process. A path hangs while it exists."""
     for job in jobs:
         if job == "die":
             os._exit(1)
@@ -16,4 +17,16 @@ def obey(jobs):
             job.touch()
             while job.exists():
                 time.sleep(0.01)
-    return [Outcome(problem=f"{job} of {len(jobs)} in {os.getpid()}") for job in jobs]
+    return [Outcome(problems={name: f"{job} of {len(jobs)} in {os.getpid()}"}) for job in jobs]
+
+
+def die_on_essa(name, situations):
+    if name == "essa":
+        os._exit(1)
+    return forecast_with_files(name, situations)
+
+
+def as_the_hub_does(situation):
+    """Every forecaster of one site, with its files, in this process."""
+    names = forecasters(situation.config)
+    return Outcome.joined(forecast_with_files(name, [situation])[0] for name in names)

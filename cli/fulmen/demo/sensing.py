@@ -36,7 +36,7 @@ class SimulatedSoundCard:
         self.sensor = replace(settings.build(data_dir), silent_after_s=None)
 
     def samples(self, start_s: float, end_s: float) -> list[SoundBlock]:
-        """Nothing while there is only background, which saves most of the work."""
+        """Returns no blocks while there is only background noise, which saves most of the work."""
         if not any(track.busy(start_s - MEMORY_S, end_s + MEMORY_S) for track in self._tracks):
             return []
         count = round((end_s - start_s) * self._rate_hz)

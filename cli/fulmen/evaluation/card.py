@@ -1,4 +1,4 @@
-"""Every tally of a site's score: by rule, day and zone."""
+"""A site's score card: what each rule got right and wrong, by day and zone."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -35,7 +35,7 @@ NOWCAST_KM = 8.0
 
 @dataclass(frozen=True)
 class Tally:
-    """One rule in one zone through one day."""
+    """How one rule did in one zone on one day."""
 
     zone: str
     day: Day

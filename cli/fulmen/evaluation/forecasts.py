@@ -1,23 +1,28 @@
 """The forecasts that a live hub would have made from a recording."""
 
 import itertools
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fulmen.evaluation.recording import Recording
+from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
 from fulmen_hub.forecast.pipeline import NOWCAST, forecast, forecasters
 from fulmen_hub.forecast.situation import MillMinutes, Situation, StrikeCoverage
 from fulmen_hub.messages.inputs import Fault, SiteInput
 from fulmen_hub.messages.view import STRIKE_MEMORY_S
 from fulmen_hub.settings.forecast import grid_problem, site_grid
+from fulmen_hub.settings.hub import HubConfig
 from fulmen_models.readers.metar import read_metars
 from fulmen_models.readers.records import Strikes
 from fulmen_models.readers.series import Series
 from fulmen_models.registry import methods
 from fulmen_models.scoring.alarms import inside, spans
+
+log = logging.getLogger(__name__)
 
 # The longest `every` that a hub accepts. One nowcast takes as long as a thousand steps.
 FORECAST_EVERY_S = 300.0
@@ -27,7 +32,7 @@ _METAR_MEMORY_S = 86_400.0
 
 
 class RecordedForecasts:
-    """Runs each of the site's forecasters whose input the recording has. It has no frames."""
+    """Runs the site's forecasters, apart from those that need radar, satellite or WRF frames."""
 
     def __init__(self, recording: Recording) -> None:
         config = recording.config
@@ -37,12 +42,11 @@ class RecordedForecasts:
         covered = whole if recording.coverage is None else recording.coverage
         self._covered = np.reshape(() if recording.strikes is None else covered, (-1, 2))
         names = forecasters(config)
-        inputs = {"strikes": config.feeds, "mills": config.mills, "reports": config.forecast.metar}
         sources = {name: one.source for name, one in methods().items() if name in names}
-        self._methods = [name for name, source in sources.items() if inputs.get(source)]
         self._hears_mills = "mills" in sources.values()
-        metar = config.forecast.metar if "reports" in sources.values() else None
-        self._metars = read_metars(metar) if metar else None
+        self._metars = _metars(config) if "reports" in sources.values() else None
+        inputs = {"strikes": config.feeds, "mills": config.mills, "reports": self._metars}
+        self._methods = [name for name, source in sources.items() if inputs.get(source)]
         first, last = recording.start_s // FORECAST_EVERY_S, recording.end_s // FORECAST_EVERY_S
         beats_s = np.arange(first + 1, last + 1) * FORECAST_EVERY_S
         nowcasts = NOWCAST in names and recording.strikes is not None
@@ -83,6 +87,15 @@ class RecordedForecasts:
         time_s = self._strikes.time_s
         due = inside(spans(time_s, time_s + _STORMY_S), beats_s) & inside(self._covered, beats_s)
         return beats_s[due]
+
+
+def _metars(config: HubConfig) -> Series | None:
+    """As in a live hub, a table that cannot be read stops only the methods that need it."""
+    try:
+        return read_metars(config.forecast.metar) if config.forecast.metar else None
+    except (InputError, OSError) as error:
+        log.warning("The METAR methods give no forecast: %s", error)
+        return None
 
 
 def _reported_by(metars: Series, now_s: float) -> Series:

@@ -43,7 +43,7 @@ def recording_of(
     start_s: float | None = None,
     end_s: float | None = None,
 ) -> Recording:
-    """The site has just the sources that were recorded. The period defaults to all the data."""
+    """Only the recorded sources stay in the config. The period defaults to all the data."""
     mills = [replace(mill, station=_plain(mill.station)) for mill in mills if len(mill.time_s)]
     listed = {station.name: station for station in config.stations}
     if unplaced := [mill.station for mill in mills if mill.station not in listed]:
@@ -70,7 +70,7 @@ def recording_of(
 def site_config(
     config: Path | None, stations: Path | None, zones: Sequence[str], options: ReadOptions
 ) -> HubConfig:
-    """From a hub's config file, from flags, or from both: flags win."""
+    """Builds the config from a hub's file, from flags or from both. Flags override the file."""
     if not config and not zones:
         raise InputError("give --zone NAME=LAT,LON or --config")
     site = load(HubConfig, config) if config else None
@@ -124,6 +124,6 @@ def _stations(places: Mapping[str, Place]) -> list[Station]:
 
 
 def _plain(name: str) -> str:
-    """A name from a file as a topic level: "North gate" becomes "North_gate"."""
+    """Makes a name safe for an MQTT topic: "North gate" becomes "North_gate"."""
     plain = re.sub(r"[^A-Za-z0-9.-]", lambda c: "_" if c[0] in " _" else f"_{ord(c[0]):x}", name)
     return (plain if plain[:1].isalnum() else f"m{plain}")[:64]

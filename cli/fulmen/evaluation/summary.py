@@ -129,7 +129,7 @@ def _per_alarm(days: Sequence[Sequence[Tally]]) -> dict[str, ScoreCell]:
 
 
 def _median_lead_min(alarms: Alarms) -> float:
-    """Of the first strikes that were warned."""
+    """The median notice of the first strikes that were warned."""
     leads_s = [lead_s for lead_s in alarms.leads_s if lead_s]
     return float(np.median(leads_s)) / 60 if leads_s else np.nan
 

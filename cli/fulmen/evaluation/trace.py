@@ -1,4 +1,4 @@
-"""What a site said, and what it had to go by, through one replayed session."""
+"""The levels, strong fields and probabilities of one replayed session."""
 
 import math
 from collections import defaultdict

@@ -29,9 +29,9 @@ class Day:
 
 @dataclass(frozen=True)
 class Truth:
-    """A strike within `within_km` of a zone is what its people had to be sheltered from.
+    """Any strike within `within_km` of a zone should have found its people in shelter.
 
-    A flash is one strike, as near as the nearest point that it reached.
+    A flash counts as one strike, at the distance of the nearest point that it reached.
     """
 
     strikes: Strikes
@@ -50,7 +50,7 @@ class Truth:
                     yield Day(number, part, (start_s, end_s))
 
     def around(self, zone: Zone, trace: Trace) -> tuple[Floats, Floats]:
-        """Times and distances of the session's strikes of the kinds that the zone heeds."""
+        """Times and distances of the strikes, in-cloud ones only if the zone counts them."""
         strikes = self.strikes.between(trace.start_s - DAY_S, trace.end_s + 1)
         strikes = strikes if zone.in_cloud else strikes[~strikes.in_cloud]
         return strikes.time_s, strikes.nearest_km(partial(_to_edge_km, zone))

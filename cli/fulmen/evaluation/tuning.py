@@ -24,7 +24,7 @@ LEAST_STORMS = 3
 
 @dataclass(frozen=True)
 class Setting:
-    """What is None stays as each zone has it."""
+    """A field that is None keeps each zone's own value."""
 
     radius_km: float | None = None
     fields_v_per_m: tuple[float, float] | None = None
@@ -59,7 +59,7 @@ Daily = dict[int, Alarms]
 
 
 def candidates(config: HubConfig, within_km: float) -> list[Setting]:
-    """Only what the site's sensors can act on, and no radius inside the one to be protected."""
+    """The settings to try: those that the site's sensors use, with no radius under `within_km`."""
     radii: list[float | None] = (
         [km for km in RADII_KM if km >= within_km] if config.strike_feeds else []
     )
@@ -71,9 +71,9 @@ def candidates(config: HubConfig, within_km: float) -> list[Setting]:
 def try_settings(
     sessions: Iterable[Session], truth: Truth, settings: Sequence[Setting]
 ) -> dict[Setting, Daily]:
-    """Each setting is a copy of each zone in one hub, so the edge code runs once for them all.
+    """One site holds a copy of each zone for each setting, so the edge code runs only once.
 
-    The models, which raise only `watch`, and operators' holds on a named zone play no part.
+    Models are left out, since they raise only `watch`. So are operators' holds on a named zone.
     """
     tallies: dict[Setting, defaultdict[int, list[Alarms]]] = {
         s: defaultdict(list) for s in settings
@@ -128,13 +128,13 @@ class Tuning:
         return alarms.alarm_share, alarms.safe_share(self.lead_s)
 
     def choice(self) -> Setting:
-        """Of those that reach the target, the least stopped; or else the one that comes nearest."""
+        """The setting that reaches the target and stops work least, or else the nearest to it."""
 
         def rank(setting: Setting) -> tuple[float, float]:
             stopped, warned = self.point(setting)
             return max(0.0, self.detection - warned), stopped
 
-        # A few storms may have had no long lull by luck.
+        # A short dwell needs many storms to prove it, since a few may happen to have no long lull.
         enough = len(self.stormy) >= ENOUGH_STORMS
         return min((one for one in self.tried if enough or not one.is_hasty), key=rank)
 

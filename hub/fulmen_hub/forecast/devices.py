@@ -10,7 +10,7 @@ from fulmen_models.model import MANIFEST_FILE, Model, shipped
 
 
 def load_model(task: str, feature_version: int, folder: Path | None, *, device: str) -> Runner:
-    """Loaded once, and again whenever the folder's model is replaced."""
+    """Loads the model once, and again whenever the one in the folder is replaced."""
     manifest = ((folder or shipped(task)) / MANIFEST_FILE).read_bytes()
     return _load(task, feature_version, folder, device, manifest)
 

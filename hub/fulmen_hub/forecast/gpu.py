@@ -1,4 +1,4 @@
-"""Running the gridded networks in torch, which is how they reach a GPU."""
+"""Running the gridded networks in torch, so that they can use a GPU."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ MOST_GRAPHS = 8
 
 
 class TorchModel:
-    """Takes the place of `Model`: in half precision on CUDA, where it replays CUDA graphs.
+    """Works like `Model`. On CUDA it runs in half precision and replays CUDA graphs.
 
     A ConvLSTM is hundreds of small kernels, so launching them costs more than running them.
     """

@@ -43,7 +43,7 @@ class GridModels:
 
     def nowcasts(self, scenes: Sequence[Scene]) -> list[Forecast]:
         """The scenes run as one batch, so their grids must have one shape."""
-        if len(scenes) > 1 or not _is_calm(scene := scenes[0]):
+        if len(scenes) != 1 or not _is_calm(scene := scenes[0]):
             return self._nowcaster(scenes)
         # Most of a long record is calm, and all calm scenes on a grid have the same forecast.
         if scene.grid not in self._calm:

@@ -16,6 +16,7 @@ from fulmen_models.registry import methods
 
 RETRY_S = 10.0
 REST_S = 600.0
+_RESTS = f"twice in a row, so it rests for {REST_S / 60:g} min"
 
 _WORKER = ForecastWorker(forecast_with_files)
 
@@ -27,18 +28,17 @@ class ForecastRounds:
     does so twice in a row, it is left out for `REST_S`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, monotonic: Callable[[], float] = time.monotonic) -> None:
         self.latest: dict[str, Outcome] = {}
         self.cut_short = False
+        self._monotonic = monotonic
         # When each forecaster whose last run lost the process may run again.
         self._retry_s: dict[str, float] = {}
 
-    def run(
-        self, names: Sequence[str], ask: Callable[..., Outcome], now_s: float
-    ) -> Iterator[Outcome]:
-        """`ask(name, alone=...)` runs one forecaster. `now_s` is monotonic."""
+    def run(self, names: Sequence[str], ask: Callable[..., Outcome]) -> Iterator[Outcome]:
+        """`ask(name, alone=...)` runs one forecaster."""
         self.latest = {name: self.latest[name] for name in names if name in self.latest}
-        self.cut_short = False
+        self.cut_short, now_s = False, self._monotonic()
         suspects = [name for name, at_s in self._retry_s.items() if name in names and at_s <= now_s]
         for name in [*(name for name in names if name not in self._retry_s), *suspects]:
             failed_before = self._retry_s.pop(name, None) is not None
@@ -46,28 +46,28 @@ class ForecastRounds:
                 # A batch may have failed on another site's input, so the second try runs alone.
                 self.latest[name] = ask(name, alone=failed_before)
             except JobEnded as error:
-                self._retry_s[name] = now_s + (REST_S if failed_before else 0.0)
-                self.latest[name] = Outcome.failed(name, f"{error}, and is being replaced")
-                self.cut_short = True
+                self._retry_s[name] = self._monotonic() + (REST_S if failed_before else 0.0)
+                sequel = _RESTS if failed_before else "and is being replaced"
+                self.latest[name], self.cut_short = Outcome.failed(name, f"{error}, {sequel}"), True
                 return
             yield self.latest[name]
 
 
-def run(hub: HubAccess, stop: threading.Event, worker: ForecastWorker = _WORKER) -> None:
+def run(hub: HubAccess, stop: threading.Event) -> None:
     config, mills, rounds = hub.config, MillMinutes(), ForecastRounds()
     if not config.forecast.enabled:
         return
     every_s = config.forecast.every_s
     pause_s, hears_mills = min(every_s, RETRY_S), False
-    with worker, contextlib.ExitStack() as exits:
+    with _WORKER, contextlib.ExitStack() as exits:
         while not stop.wait(pause_s):
             names = [name for name in forecasters(config) if config.feeds or name not in GRIDDED]
             if not hears_mills and any(_reads_mills(name) for name in names):
                 hears_mills = True
                 exits.callback(hub.listen(lambda step: mills.add(step.measured, step.now.wall_s)))
             situation = situation_of(config, hub.view, mills)
-            ask = functools.partial(worker.run, situation=situation, stop=stop)
-            for outcome in rounds.run(names, ask, time.monotonic()):
+            ask = functools.partial(_WORKER.run, situation=situation, stop=stop)
+            for outcome in rounds.run(names, ask):
                 if stop.is_set():
                     return
                 for forecast in outcome.forecasts:

@@ -24,7 +24,7 @@ _WITHIN_HOUR_S = np.arange(-1500.0, 1800.0, 600.0)
 
 
 def outlook(scene: Scene, own: Mapping[str, Path] = {}, load: Loader = Model) -> Forecast:
-    """From the latest design among a site's `own` models, or else from LPI.
+    """Runs the latest design among a site's `own` models. With none, it gives WRF's own LPI.
 
     It is NaN for the cells and hours that no run reaches.
     """

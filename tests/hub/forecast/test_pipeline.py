@@ -1,0 +1,227 @@
+import json
+import logging
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import xarray
+from pydantic import ValidationError
+
+from fulmen.evaluation.playback import strike_reports
+from fulmen.evaluation.replay import Lockstep
+from fulmen_core.alerts import Level
+from fulmen_core.clock import Instant, to_datetime
+from fulmen_core.link import Link
+from fulmen_hub.decide.site import Site
+from fulmen_hub.decide.viewer import Viewer
+from fulmen_hub.forecast import service
+from fulmen_hub.forecast.files import forecast_with_files
+from fulmen_hub.forecast.pipeline import faults_of, forecast, forecast_batch
+from fulmen_hub.forecast.situation import MillMinutes, situation_of
+from fulmen_hub.forecast.worker import ForecastWorker
+from fulmen_hub.settings.forecast import site_grid
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store.queries import recorded
+from fulmen_models.model import Model
+from fulmen_models.readers.frames import SiteFrame
+from support.jobs import as_the_hub_does, die_on_essa
+from support.servers import wait_for
+from support.storms import HERE, NOW_S, east_of_here, travelling_storm
+
+STORM = travelling_storm(east_km=-25)
+
+
+def circle(place, radius="0 km"):
+    return {"lat": place.lat, "lon": place.lon, "radius": radius}
+
+
+def site(tmp_path, name="farm", **more):
+    table = {
+        "site": name,
+        "data_dir": tmp_path,
+        "zone": [
+            {"name": "ahead", **circle(HERE)},
+            {"name": "aside", **circle(east_of_here(0, 60))},
+        ],
+        "feed": [{"name": "network", "area": circle(HERE, "200 km"), "delay": "10 min"}],
+    }
+    return HubConfig.model_validate(table | more)
+
+
+def known_at(config, now_s):
+    """The feed reports through NOW_S, and then no more."""
+    then, now = Instant(NOW_S, NOW_S), Instant(now_s, now_s)
+    hub = Site(config, then)
+    viewer = Viewer(hub)
+    viewer.note(hub.step(strike_reports("network", STORM, [(NOW_S - 3600, NOW_S)]), then))
+    hub.step([], now)
+    return situation_of(config, viewer.view(now, now), MillMinutes())
+
+
+def by_zone(outcome):
+    return {one.zone: one for one in outcome.forecasts}
+
+
+def faults(config, outcome):
+    return {fault.name: fault.problem for fault in faults_of(config, outcome) if fault.problem}
+
+
+def with_frames(situation):
+    """Adds a radar echo and a WRF run, so that every shipped model has an input."""
+    flat = np.ones(site_grid(situation.config.zones).shape, np.float32)
+    radar = [SiteFrame(NOW_S - s, NOW_S - s, {"dbz": 45 * flat}) for s in (1800, 1200, 600, 0)]
+    wrf = [SiteFrame(NOW_S + s, NOW_S, {"lpi": flat}) for s in (0, 1800, 3600)]
+    return replace(situation, frames={"radar": radar, "wrf": wrf})
+
+
+def made_from(outcome):
+    """The inputs and the models of the nowcast."""
+    first = outcome.forecasts[0]
+    return first.inputs, [version.partition("@")[0] for version in first.model.split()]
+
+
+def test_only_the_zone_in_the_storms_path_gets_a_watch(tmp_path):
+    outcome = as_the_hub_does(known_at(site(tmp_path), NOW_S))
+    ahead, aside = by_zone(outcome).values()
+    assert ahead.watch.endswith("chance of lightning within 8 km in 30 min, going by strikes")
+    assert list(ahead.probability) == [10, 20, 30, 40, 50, 60]
+    assert (aside.watch, outcome.problems) == (None, {})
+    [path] = tmp_path.glob("sites/farm/forecasts/*-nowcast.nc")
+    with xarray.open_dataset(path) as grid:
+        assert grid.time.item() == NOW_S * 1e9
+        assert grid.p30.interp(x=0, y=0).item() == pytest.approx(ahead.value, abs=1e-3)
+
+
+def test_a_wide_zone_takes_the_worst_of_its_ground(tmp_path):
+    config = site(tmp_path, zone=[{"name": "wide", **circle(east_of_here(0, 50), "90 km")}])
+    assert by_zone(forecast(known_at(config, NOW_S)))["wide"].value > 0.9
+
+
+def test_a_lagging_feed_does_not_end_the_storm_and_a_stale_one_is_left_out(tmp_path):
+    config = site(tmp_path)
+    prompt, lagging, stale = forecast_batch(
+        "nowcast", [known_at(config, NOW_S + late_s) for late_s in (0, 540, 900)]
+    )
+    assert by_zone(lagging)["ahead"].value == pytest.approx(
+        by_zone(prompt)["ahead"].value, abs=0.01
+    )
+    assert not stale.forecasts
+    assert "no feed has fresh data" in faults(config, stale)["forecast"]
+
+
+def test_a_zone_outside_the_feeds_area_gets_no_forecast(tmp_path):
+    config = site(tmp_path, feed=[{"name": "network", "area": circle(HERE, "40 km")}])
+    assert list(by_zone(forecast(known_at(config, NOW_S)))) == ["ahead"]
+
+
+def test_a_broken_model_or_disk_stops_only_itself(tmp_path):
+    jobs = [known_at(site(tmp_path, name), NOW_S) for name in ("model", "disk", "well")]
+    (tmp_path / "sites/model/models/nowcast/000001").mkdir(parents=True)
+    (tmp_path / "sites/disk").mkdir()
+    (tmp_path / "sites/disk/forecasts").touch()
+    model, disk, well = forecast_with_files("nowcast", jobs)
+    assert (model.forecasts, well.problems) == ((), {})
+    assert "manifest.json" in model.problems["nowcast"]
+    assert "could not be saved" in disk.problems["nowcast"]
+    assert by_zone(disk)["ahead"].watch == by_zone(well)["ahead"].watch is not None
+
+
+WITHOUT = [
+    ("echo", ["strikes", "wrf"], ["nowcast", "onset"]),
+    ("onset", ["strikes"], ["nowcast"]),
+    ("nowcast", ["radar", "wrf"], ["echo", "onset"]),
+]
+
+
+@pytest.mark.parametrize(("name", "inputs", "models"), WITHOUT)
+def test_a_model_that_is_off_is_not_even_loaded(tmp_path, name, inputs, models):
+    config = site(tmp_path, forecast={"off": [name]})
+    (config.state_dir / "models" / name / "000001").mkdir(parents=True)
+    outcome = forecast(with_frames(known_at(config, NOW_S)))
+    assert (made_from(outcome), faults(config, outcome)) == ((inputs, models), {})
+
+
+@pytest.mark.parametrize(("name", "inputs", "models"), WITHOUT)
+def test_a_broken_network_leaves_the_rest_of_the_nowcast(tmp_path, name, inputs, models):
+    config = site(tmp_path)
+    (config.state_dir / "models" / name / "000001").mkdir(parents=True)
+    outcome = forecast(with_frames(known_at(config, NOW_S)))
+    assert made_from(outcome) == (inputs, models)
+    assert outcome.forecasts[-1].source == "outlook"
+    assert f"leaves out the {name} model" in faults(config, outcome)["forecast"]
+
+
+def test_switching_off_the_only_model_for_the_feeds_is_no_fault(tmp_path):
+    config = site(tmp_path, forecast={"off": ["nowcast"]})
+    outcome = forecast(known_at(config, NOW_S))
+    assert (outcome.forecasts, faults(config, outcome)) == ([], {})
+
+
+@pytest.mark.parametrize("name", ["onsett", "thunder", "azad"])
+def test_off_takes_only_the_models_that_a_hub_runs(tmp_path, name):
+    with pytest.raises(ValidationError, match=f"{name} is not one of.* onset, lightnet"):
+        site(tmp_path, forecast={"off": ["hstn", "essa", name]})
+
+
+def test_a_bug_in_a_model_logs_its_traceback_once(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(Model, "run", lambda *_, **__: 1 / 0)
+    config = site(tmp_path, "buggy", forecast={"device": "cpu"})
+    for _ in range(2):
+        assert "ZeroDivisionError" in faults(config, forecast(known_at(config, NOW_S)))["forecast"]
+    [record] = [record for record in caplog.records if record.levelno == logging.ERROR]
+    assert (record.message, record.exc_info[0]) == ("buggy: nowcast failed", ZeroDivisionError)
+
+
+def test_zones_too_far_apart_get_one_fault_that_says_what_to_do(tmp_path):
+    zones = [{"name": "here", **circle(HERE)}, {"name": "far", **circle(east_of_here(2500))}]
+    config = site(tmp_path, zone=zones)
+    (config.state_dir / "models" / "lu" / "000001").mkdir(parents=True)
+    assert faults(config, as_the_hub_does(known_at(config, NOW_S))) == {
+        "forecast": "the zones span over 2,000 km, too far for one forecast grid: put them in"
+        " separate sites, or set enabled = false under [forecast]"
+    }
+
+
+def test_grids_are_kept_for_as_long_as_the_config_says(tmp_path):
+    job = known_at(site(tmp_path, forecast={"keep": "1 h"}), NOW_S)
+    (folder := tmp_path / "sites/farm/forecasts").mkdir(parents=True)
+    for ago_s in range(100, 7200, 100):
+        (folder / f"{to_datetime(NOW_S - ago_s):%Y%m%dT%H%M%SZ}-nowcast.nc").touch()
+    as_the_hub_does(job)
+    assert len(list(folder.iterdir())) == 37
+
+
+def test_a_method_that_kills_the_process_does_not_silence_the_nowcast(
+    tmp_path, mosquitto, monkeypatch
+):
+    monkeypatch.setattr(service, "_WORKER", ForecastWorker(die_on_essa))
+    config = site(tmp_path, broker={"port": mosquitto.port}, forecast={"every": "1 s"})
+    (config.state_dir / "models" / "essa" / "000001").mkdir(parents=True)
+    with Lockstep(config, NOW_S, ["forecast"]) as rig:
+        rig.step(NOW_S, strike_reports("network", STORM, [(NOW_S - 3600, NOW_S)]))
+        wait_for(lambda: rig.step(NOW_S, []) and "rests" in rig.hub.view.faults.get("methods", ""))
+        made = wait_for(lambda: rig.step(NOW_S, []).recorded)
+        assert made[0].source == "nowcast"
+        assert list(rig.hub.view.faults) == ["methods"]
+
+
+def test_a_running_hub_stores_publishes_and_heeds_its_forecast_process(tmp_path, mosquitto):
+    config = site(tmp_path, broker={"port": mosquitto.port}, forecast={"every": "1 s"})
+    heard = []
+    with (
+        Link(config.broker, ["fulmen/v1/farm/zone/ahead/forecast"], heard.append),
+        Lockstep(config, NOW_S, ["forecast"]) as rig,
+    ):
+        far = travelling_storm(east_km=-28)
+        rig.step(NOW_S, strike_reports("network", far, [(NOW_S - 3600, NOW_S)]))
+
+        def stored():
+            rig.step(NOW_S, [])
+            with rig.hub.engine.connect() as connection:
+                return heard and list(recorded(connection, "farm", kinds=["forecast"]))
+
+        (_, first), *_ = wait_for(stored)
+        state = rig.hub.view.zones["ahead"]
+    assert json.loads(heard[0].payload)["watch"] == first.watch
+    assert state.level is Level.WATCH
+    assert (state.reasons[0].rule, state.reasons[0].model) == ("forecast", first.model)
