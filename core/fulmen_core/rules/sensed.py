@@ -23,7 +23,7 @@ def source_of(station: str, detection: Detection) -> str:
 
 
 def evidence_of(station: str, place: Place, detection: Detection, at_s: float) -> Evidence | None:
-    """A range is a strike, since two sensors made it. A sferic may be far away, and is nothing."""
+    """A range counts as a strike, since two sensors made it. A sferic alone may be far away."""
     if detection.kind not in SENSOR_OF:
         return None
     source = source_of(station, detection)

@@ -5,10 +5,13 @@ from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from operator import attrgetter
+from typing import NamedTuple
 
 from fulmen_core.alerts import Level
 from fulmen_core.rules.inputs import Evidence, EvidenceKind
 from fulmen_core.rules.policy import Zone
+from fulmen_core.rules.versions import join_versions
 from fulmen_core.units import MILL_REACH_KM
 
 AGREEMENT_S = 300.0
@@ -21,7 +24,8 @@ class Trigger:
     """Holds `level` for `dwell_s` from `at_s`. `text` is a whole sentence for the operator.
 
     `hold` is a manual hold's id, and `all_zones` marks what an operator did for the whole site.
-    `wall_s` is the time that is shown, once a restart has moved `at_s`.
+    `model` has the version of every model that had a part in it. `wall_s` is the time to show
+    after a restart has moved `at_s`.
     """
 
     rule: str
@@ -47,25 +51,36 @@ class Trigger:
         return self.at_s + self.dwell_s
 
 
+class _Partner(NamedTuple):
+    at_s: float
+    name: str
+    model: str | None
+
+
+_TIME = attrgetter("at_s")
+
+
 class _Sightings:
-    """Recent times by name, so that pairs are found in whatever order their halves arrive."""
+    """Recent sightings by name, so that a pair is found whichever half of it arrives first."""
 
     def __init__(self, keep_s: float) -> None:
-        self._times: defaultdict[str, list[float]] = defaultdict(list)
+        self._by_name: defaultdict[str, list[_Partner]] = defaultdict(list)
         self._keep_s = keep_s
 
-    def add(self, name: str, at_s: float) -> None:
-        times = self._times[name]
-        insort(times, at_s)
-        del times[: bisect_left(times, times[-1] - self._keep_s)]
+    def add(self, name: str, evidence: Evidence) -> None:
+        seen = self._by_name[name]
+        insort(seen, _Partner(evidence.at_s, name, evidence.model), key=_TIME)
+        del seen[: bisect_left(seen, seen[-1].at_s - self._keep_s, key=_TIME)]
 
-    def partner(self, name: str, at_s: float, within_s: float) -> tuple[float, str] | None:
+    def partner(self, name: str, at_s: float, within_s: float) -> _Partner | None:
         """The latest sighting under another name within `within_s`."""
         found = []
-        for other, times in self._times.items():
-            index = bisect_right(times, at_s + within_s)
-            if other != name and index and times[index - 1] >= at_s - within_s:
-                found.append((times[index - 1], other))
+        for other, seen in self._by_name.items():
+            if other != name:
+                index = bisect_right(seen, at_s + within_s, key=_TIME)
+                if index and seen[index - 1].at_s >= at_s - within_s:
+                    found.append(seen[index - 1])
+        # Names differ, so the comparison never reaches a model that is None.
         return max(found, default=None)
 
 
@@ -133,7 +148,7 @@ class Triggers:
         strength = abs(evidence.value)
         if math.isnan(strength) or strength < zone.watch_field_v_per_m:
             return
-        self._strong_mills.add(source, at_s)
+        self._strong_mills.add(source, evidence)
         text = f"{source} reads {evidence.value / 1000:+.1f} kV/m"
 
         def trigger(rule: str, level: Level, at_s: float, text: str) -> Trigger:
@@ -147,8 +162,9 @@ class Triggers:
         else:
             yield trigger("raised_field", Level.WATCH, at_s, text)
         if partner := self._strong_mills.partner(source, at_s, TOGETHER_S):
-            both = f"{text}, and {partner[1]} is past {zone.watch_field_v_per_m / 1000:g} kV/m too"
-            yield trigger("two_mills", Level.WARNING, max(at_s, partner[0]), both)
+            watch_kv_per_m = zone.watch_field_v_per_m / 1000
+            both = f"{text}, and {partner.name} is past {watch_kv_per_m:g} kV/m too"
+            yield trigger("two_mills", Level.WARNING, max(at_s, partner.at_s), both)
         yield from self._agreement(evidence, "mill", text)
 
     def _lightning(self, evidence: Evidence, distance_km: float) -> Iterator[Trigger]:
@@ -160,12 +176,20 @@ class Triggers:
             text = f"{what} {where}"
             rule, level = ("strike", Level.WARNING) if inside else ("near_strike", Level.WATCH)
             yield Trigger(
-                rule, level, evidence.at_s, zone.dwell_s, evidence.source, text, distance_km, "km"
+                rule,
+                level,
+                evidence.at_s,
+                zone.dwell_s,
+                evidence.source,
+                text,
+                distance_km,
+                "km",
+                evidence.model,
             )
         else:
             text = evidence.text or f"{evidence.source} senses lightning"
             if inside:
-                self._hints.add(evidence.sensor, evidence.at_s)
+                self._hints.add(evidence.sensor, evidence)
             if inside and zone.one_sensor_warns:
                 yield self._plain("one_sensor", Level.WARNING, evidence, text)
             else:
@@ -176,16 +200,16 @@ class Triggers:
     def _agreement(
         self, evidence: Evidence, sensor: str, text: str, own_hint: bool = False
     ) -> Iterator[Trigger]:
-        """A hint that may be inside the warning radius, with a sign from another kind of sensor."""
-        self._signs.add(sensor, evidence.at_s)
+        """Warns when another kind of sensor confirms a hint within the warning radius."""
+        self._signs.add(sensor, evidence)
         others = self._signs if own_hint else self._hints
         if partner := others.partner(sensor, evidence.at_s, AGREEMENT_S):
             yield Trigger(
                 "agreement",
                 Level.WARNING,
-                max(evidence.at_s, partner[0]),
+                max(evidence.at_s, partner.at_s),
                 self._zone.dwell_s,
                 evidence.source,
-                f"{text}, and a {partner[1]} agrees",
-                model=evidence.model,
+                f"{text}, and a {partner.name} agrees",
+                model=join_versions(evidence.model, partner.model),
             )

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from fulmen_core.clock import Instant
+from fulmen_core.rules.versions import join_versions
 from fulmen_edge.contracts import Detected
 
 SOUND_KM_PER_S = 0.343
@@ -21,23 +22,26 @@ class FlashToBang:
     """Pairs a peal with a flash only when no other flash could have made it."""
 
     def __init__(self) -> None:
-        self._flashes_s: list[float] = []
+        # For the time of each flash, the model that found it, if one did.
+        self._flashes_s: dict[float, str | None] = {}
         self._rolling_until_s: dict[float, float] = {}
 
     def step(self, detected: Sequence[Detected], now: Instant) -> Iterator[Detected]:
         for event in sorted(detected, key=lambda event: event.mono_s):
             if event.kind in ("sferic", "step"):
-                self._saw(event.mono_s)
+                self._saw(event.mono_s, event.model)
             elif event.kind == "thunder" and math.isfinite(event.timing_s):
                 yield from self._heard(event)
 
-    def _saw(self, at_s: float) -> None:
-        self._flashes_s = [s for s in self._flashes_s if s > at_s - 2 * _LONGEST_DELAY_S]
+    def _saw(self, at_s: float, model: str | None) -> None:
+        self._flashes_s = {
+            s: by for s, by in self._flashes_s.items() if s > at_s - 2 * _LONGEST_DELAY_S
+        }
         self._rolling_until_s = {
             s: until_s for s, until_s in self._rolling_until_s.items() if s in self._flashes_s
         }
         if all(abs(at_s - known_s) > _SAME_FLASH_S for known_s in self._flashes_s):
-            self._flashes_s.append(at_s)
+            self._flashes_s[at_s] = model
 
     def _heard(self, thunder: Detected) -> Iterator[Detected]:
         timing_s = thunder.timing_s + _FLASH_TIMING_S
@@ -54,6 +58,5 @@ class FlashToBang:
         delay_s = max(0.0, thunder.mono_s - flash_s)
         range_km = round(delay_s * SOUND_KM_PER_S, 2)
         uncertainty_km = round(math.hypot(timing_s, _SPEED_ERROR * delay_s) * SOUND_KM_PER_S, 2)
-        yield Detected(
-            "range", flash_s, range_km, range_km, uncertainty_km, thunder.model, thunder.clip
-        )
+        models = join_versions(self._flashes_s[flash_s], thunder.model)
+        yield Detected("range", flash_s, range_km, range_km, uncertainty_km, models, thunder.clip)

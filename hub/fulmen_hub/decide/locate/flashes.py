@@ -1,4 +1,4 @@
-"""Stations' detections in; flashes, and evidence for the zone rules, out."""
+"""Groups the stations' detections into flashes, and gives the zone rules evidence of them."""
 
 from bisect import bisect_left, insort
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ from fulmen_core.geometry import Place
 from fulmen_core.messages import Detection
 from fulmen_core.rules.inputs import Evidence, EvidenceKind
 from fulmen_core.rules.sensed import NEAR_STEP_V_PER_M, SENSOR_OF, evidence_of, source_of
+from fulmen_core.rules.versions import join_versions
 from fulmen_hub.decide.locate.charges import fix_from_steps, step_reach_km
 from fulmen_hub.decide.locate.ranges import fix_from_ranges
 from fulmen_hub.messages.located import Fix, Flash
@@ -15,7 +16,7 @@ from fulmen_hub.messages.located import Fix, Flash
 SAME_FLASH_S = 0.6
 # Stations send once a second, so this brings in every mill's step before the flash is placed.
 GATHER_S = 2.0
-# Longer than a dwell, so that a station's backlog still meets what the others saw.
+# Longer than a dwell, so that a station's backlog can still be matched with the others' sightings.
 _KEPT_S = 3600.0
 # A backlog of flashes must not hold up the hub's step.
 _MOST_AT_ONCE = 5
@@ -52,7 +53,7 @@ class FlashLocator:
     def step(
         self, sightings: Iterable[Sighting], now_s: float
     ) -> tuple[list[Evidence], list[Flash]]:
-        """Each sighting counts at once on its own. What stations show together follows in 2 s."""
+        """Each sighting gives evidence at once. Evidence from several together follows in 2 s."""
         evidence, flashes = [], []
         for seen in sightings:
             if alone := evidence_of(seen.station, seen.place, seen.detection, seen.at_s):
@@ -124,4 +125,6 @@ def _together(
         uncertainty_km=uncertainty_km,
         sensor=sensor,
         text=text,
+        # Without a fix the evidence rests on the steps alone, and no model finds those.
+        model=join_versions(*(seen.detection.model for seen in ranges)) if fix else None,
     )
