@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from reference_data import DATA
 
-from fulmen_models.physics.indices import indices_at
+from fulmen_models.indices import indices_at
 from fulmen_models.readers.document import Document
 from fulmen_models.readers.netcdf import open_netcdf
 from fulmen_models.readers.wrf import WrfRun

@@ -48,6 +48,10 @@ class ModelEntry:
     predict_command: str | None = None
     trial: str | None = None
 
+    @property
+    def description(self) -> str:
+        return self.summary
+
 
 @dataclass(frozen=True, kw_only=True)
 class GriddedEntry(ModelEntry):
@@ -68,9 +72,13 @@ class NowcastEntry(GriddedEntry):
 
 @dataclass(frozen=True, kw_only=True)
 class OutlookEntry(GriddedEntry):
-    """A network for hours 1 to 6, which is too far ahead for a watch. It reads `inputs`."""
+    """A network for hours 1 to 6, which is too far ahead for a watch.
+
+    It reads `inputs`. Its loss is taken over squares of `pools` cells, to forgive a near miss.
+    """
 
     inputs: tuple[str, ...] = ("wrf", "lightning")
+    pools: tuple[int, ...] = (1,)
     changes_level: bool = False
     train_command: str | None = "outlook"
     trial: str | None = "fulmen_models.outlook.trial:trial"
@@ -106,6 +114,10 @@ class Method(ModelEntry):
         # Derived, so that no entry can run at a hub without a switch.
         object.__setattr__(self, "changes_level", self.is_live)
         object.__setattr__(self, "switch", FORECAST_OFF if self.is_live else None)
+
+    @property
+    def description(self) -> str:
+        return f"{self.summary} Forecasts {self.event}."
 
     @property
     def is_count(self) -> bool:

@@ -35,7 +35,7 @@ class Manifest(BaseModel, frozen=True):
 
     @property
     def version(self) -> str:
-        """Names this very model in reasons and health reports."""
+        """Identifies these exact weights in reasons and health reports."""
         return f"{self.task}@{self.checksum[:12]}"
 
 

@@ -118,6 +118,7 @@ MODELS: dict[str, ModelEntry] = {
         summary="HSTN, for hours 1 to 6, with station weather.",
         network="fulmen_models.outlook.hstn:Hstn",
         inputs=("wrf", "lightning", "stations"),
+        pools=(1, 2, 4),
     ),
     "lightnet-plus": OutlookEntry(
         summary="LightNet+, for hours 1 to 6.",
@@ -233,4 +234,6 @@ def check_off(switch: Switch, names: Iterable[str]) -> None:
     """Raises ValueError if an `off` list has a name that its switch does not control."""
     known = [name for name, entry in MODELS.items() if entry.switch == switch]
     if unknown := [name for name in names if name not in known]:
-        raise ValueError(f"{unknown[0]} is not one of the models here: {', '.join(known)}")
+        raise ValueError(
+            f"{unknown[0]} is not a model that this switches off; use {', '.join(known)}"
+        )

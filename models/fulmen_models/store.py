@@ -17,7 +17,7 @@ MAX_BUNDLE_BYTES = 4_000_000
 
 
 class ModelBundle(BaseModel, frozen=True, ser_json_bytes="base64", val_json_bytes="base64"):
-    """Without a manifest it tells a station to go back to the shipped model."""
+    """A model on its way to a station. With no manifest, the station uses the shipped model."""
 
     manifest: Manifest | None = None
     graph: bytes = b""
@@ -27,7 +27,7 @@ class ModelBundle(BaseModel, frozen=True, ser_json_bytes="base64", val_json_byte
 class ModelStore:
     """`<folder>/<task>/<number>/` holds each installed model, and the highest number is in use.
 
-    Every change is one rename, so a reader or a power cut never meets half a model.
+    Every change is one rename, so a reader or a power cut never finds a half-written model.
     """
 
     folder: Path
@@ -36,7 +36,7 @@ class ModelStore:
         return sorted((self.folder / check_name(task)).glob("[0-9]" * 6))
 
     def current(self, task: str) -> Path | None:
-        """None means the shipped model."""
+        """The folder of the model in use, or None if the site has installed none."""
         return max(self.versions(task), default=None)
 
     def install(self, source: Path) -> Path:

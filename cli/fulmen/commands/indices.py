@@ -13,7 +13,7 @@ from fulmen.commands.common.options import with_read_options
 from fulmen.commands.common.progress import counted
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
-from fulmen_models.physics import indices as physics
+from fulmen_models import indices as physics
 from fulmen_models.readers.document import Document
 from fulmen_models.readers.netcdf import open_netcdf
 from fulmen_models.readers.options import ReadOptions

@@ -6,7 +6,11 @@ from typing import Annotated
 import typer
 
 from fulmen.commands.common.lazy import command_app
-from fulmen.commands.common.method_options import Coverage, Points, StrikeFiles
+from fulmen.commands.common.model_options import (
+    CoverageFile,
+    OptionalPointsFile,
+    OptionalStrikeFiles,
+)
 from fulmen.commands.common.options import with_read_options
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
@@ -18,7 +22,7 @@ from fulmen_models.store import ModelStore
 from fulmen_models.trainer.challenge import challenge
 from fulmen_models.trainer.files import ModelFiles
 
-Config = Annotated[Path, typer.Option(help="The hub's config.")]
+HubConfigFile = Annotated[Path, typer.Option(help="The hub's config.")]
 
 app = command_app(no_args_is_help=True, help="Install or roll back a site's own models.")
 
@@ -35,10 +39,10 @@ def install(
         list[Path], typer.Argument(metavar="FILE...", help="Its kind of input, from later storms.")
     ],
     *,
-    config: Config = Path("hub.toml"),
-    strikes: StrikeFiles = None,
-    points: Points = None,
-    coverage: Coverage = None,
+    config: HubConfigFile = Path("hub.toml"),
+    strikes: OptionalStrikeFiles = None,
+    points: OptionalPointsFile = None,
+    coverage: CoverageFile = None,
     options: ReadOptions,
 ) -> None:
     """Install a model if it beats the current one on storms after both were trained.
@@ -58,9 +62,9 @@ def install(
 @app.command()
 def roll_back(
     task: Annotated[str, typer.Argument(help="As fulmen models list names it.")],
-    config: Config = Path("hub.toml"),
+    config: HubConfigFile = Path("hub.toml"),
 ) -> None:
-    """Withdraw a task's newest model, and go back to the one before it."""
+    """Remove the newest version of a model, and go back to the one before it."""
     store = _store(config)
     store.roll_back(task)
     current = store.current(task)
@@ -72,7 +76,7 @@ def roll_back(
 
 
 @app.command("list")
-def list_models(config: Config = Path("hub.toml")) -> None:
+def list_models(config: HubConfigFile = Path("hub.toml")) -> None:
     """Print the installed models, oldest first."""
     store = _store(config)
     for task in sorted(path.name for path in store.folder.glob("[a-z]*")):

@@ -50,7 +50,7 @@ class DeliveredFieldModel:
     def _change_over(self) -> str | None:
         try:
             folder = self._store.current(TASK)
-            # A number is used again after a roll-back.
+            # A folder's number is used again after a roll-back, so its time is compared too.
             wanted = (folder, folder.stat().st_mtime_ns) if folder else None
             if wanted != self._in_use:
                 self._model, self._in_use = FieldModel(folder), wanted

@@ -23,7 +23,7 @@ class SampleHistory:
     def add(
         self, samples: Sequence[MillSample], now: Instant
     ) -> Iterator[tuple[float, NDArray[np.float32]]]:
-        """For each period now over, its end and a batch of one row: the means up to it."""
+        """For each period that has ended, yields its end and one row of the means up to it."""
         # Periods line up with the wall clock as in a file, but only once: that clock may step.
         if self._offset_s is None:
             self._offset_s = now.wall_s - now.mono_s

@@ -10,7 +10,7 @@ from fulmen_edge.contracts import Condition, Detected, Finding, Sensor, SensorSe
 
 
 class NewStrikes:
-    """A detector that repeats its last report would otherwise hold a zone for ever."""
+    """Drops a repeat of the last report, which would otherwise hold a zone for ever."""
 
     def __init__(self) -> None:
         self._last: StrikeAt | None = None

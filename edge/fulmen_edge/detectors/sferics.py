@@ -1,4 +1,4 @@
-"""Near flashes in an antenna's signal. Distant ones, which never stop, are the yardstick."""
+"""Finds near flashes in an antenna's signal, by how far they stand above distant ones."""
 
 import math
 from collections import deque
@@ -23,7 +23,7 @@ _SETTLING_WINDOWS = 10
 
 
 class NearFlashes:
-    """The model is asked only about half-seconds that tower over the background."""
+    """Runs the model only on half-seconds that are far stronger than the background."""
 
     def __init__(self, channel: int, folder: Path | None = None) -> None:
         self._channel, self._folder = channel, folder

@@ -97,7 +97,7 @@ class StepDetector:
 
 
 def _measured(rise: _Rise, after: MillSample, slope_after: float) -> Iterator[Detected]:
-    """The gap between the lines before and after. A spike comes back, and leaves none."""
+    """A step is the gap between the trends before and after it, so a spike gives no step."""
     before, onset_s = rise.first.start, rise.first.end.mono_s
     size = after.field_v_per_m - before.field_v_per_m
     size -= rise.slope_v_per_m_s * (onset_s - before.mono_s)

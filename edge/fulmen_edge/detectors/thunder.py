@@ -55,7 +55,7 @@ def find_onset(power: Signal32) -> tuple[float, float]:
 
 
 class Peals:
-    """Asks the model once a second, and believes two windows in a row."""
+    """Runs the model once a second, and reports thunder when two windows in a row have it."""
 
     def __init__(self, channel: int, folder: Path | None = None) -> None:
         self._channel, self._folder = channel, folder

@@ -46,7 +46,7 @@ class MillSettings(SensorSettings):
     def reader(
         self, data_dir: Path | None, disk: DiskWriter
     ) -> Callable[[Clock], Iterator[Sequence[MillSample]]]:
-        """What opens the device. A driver overrides this to save something through `disk`."""
+        """Returns a function that opens the device. Override this to save data through `disk`."""
         return lambda clock: self.stream(clock, data_dir)
 
     @property
@@ -83,7 +83,7 @@ class MillSettings(SensorSettings):
 
 
 class _Deferred:
-    """Loads a model at its first step, so that one that cannot load is a fault and no more."""
+    """Loads a model at its first step, so that a failure to load only raises a fault."""
 
     def __init__(self, name: str, load: Callable[[], Stage[MillSample]]) -> None:
         self.name, self._load = name, load

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from fulmen_core.clips import DEFAULT_MEGABYTES, ClipFolder
 from fulmen_core.clock import Clock
@@ -14,18 +14,24 @@ from fulmen_edge.detectors.sferics import NearFlashes
 from fulmen_edge.detectors.sound import SignalCheck, SoundBlock
 from fulmen_edge.detectors.thunder import Peals, RecordedPeals
 from fulmen_edge.disk.writer import DiskWriter
+from fulmen_models.entries import SOUND_CARD_OFF
+from fulmen_models.registry import check_off
 
 BLOCK_S = 0.5
 _ANTENNA_RATE_HZ = 16_000
 
 
 class SoundCardSettings(SensorSettings):
-    """Channels count from 1. With neither named, a microphone is on the first."""
+    """Channels count from 1. With neither named, a microphone is on the first.
+
+    `off` names the models that must not run. Their channels are still checked for faults.
+    """
 
     device: str | None = None
     rate_hz: int = Field(default=48_000, ge=8000, le=48_000)
     microphone_channel: int | None = Field(default=None, ge=1, le=32)
     antenna_channel: int | None = Field(default=None, ge=1, le=32)
+    off: tuple[str, ...] = ()
     thunder_model: ConfigPath | None = None
     sferic_model: ConfigPath | None = None
     clips_megabytes: float = Field(default=DEFAULT_MEGABYTES, ge=0)
@@ -33,8 +39,14 @@ class SoundCardSettings(SensorSettings):
 
     @property
     def microphone(self) -> int | None:
-        """The antenna belongs on the second channel, so naming that one leaves the first in use."""
+        """The microphone's channel: the first, unless another is named or the antenna has it."""
         return self.microphone_channel or (None if self.antenna_channel == 1 else 1)
+
+    @field_validator("off")
+    @classmethod
+    def _names_models(cls, off: tuple[str, ...]) -> tuple[str, ...]:
+        check_off(SOUND_CARD_OFF, off)
+        return off
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -52,14 +64,16 @@ class SoundCardSettings(SensorSettings):
         disk = DiskWriter()
         if self.antenna_channel:
             checks.append(SignalCheck("antenna", self.antenna_channel - 1))
-            models.append(NearFlashes(self.antenna_channel - 1, self.sferic_model))
+            if "sferic" not in self.off:
+                models.append(NearFlashes(self.antenna_channel - 1, self.sferic_model))
         if self.microphone:
             channel = self.microphone - 1
             peals = Peals(channel, self.thunder_model)
             clips = ClipFolder(data_dir / "clips" / self.name, self.clips_megabytes)
             recorded = RecordedPeals(peals, channel, clips, disk, upload=self.upload_clips)
             checks.append(SignalCheck("microphone", channel))
-            models.append(recorded if self.clips_megabytes else peals)
+            if "thunder" not in self.off:
+                models.append(recorded if self.clips_megabytes else peals)
         return Sensor(self.name, self.stream, checks, models, disk=disk)
 
     def stream(self, clock: Clock) -> Iterator[Sequence[SoundBlock]]:

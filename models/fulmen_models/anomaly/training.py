@@ -1,5 +1,6 @@
 """Fitting the anomaly LSTM to one mill's log, with no labels."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,9 +24,18 @@ _FAIR_V_PER_M = 500.0
 _STORM_MARGIN_S = 1800.0
 _LEAST_S, _LEAST_ROWS = 3600.0, 300
 _HELD_OUT_SHARE = 0.25
-# One day shows neither the levels nor the unrest of every other fair day.
+# Other fair days may have a wider range, and more variation, than the training log.
 _LEVEL_MARGIN_V_PER_M = 250.0
 _ALPHA_MARGIN = 2.0
+
+
+def one_mill(mills: Sequence[MillSeries], station: str | None, origin: Path) -> MillSeries:
+    """The mill called `station`, or the only one that `origin` holds."""
+    chosen = [mill for mill in mills if station in (None, mill.station)]
+    if len(chosen) != 1:
+        names = ", ".join(mill.station for mill in mills)
+        raise InputError(f"{origin}: give --station as one of {names}")
+    return chosen[0]
 
 
 def fair_rows(mill: MillSeries, period_s: float) -> NDArray[np.float32]:

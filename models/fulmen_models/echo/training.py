@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fulmen_core.errors import InputError
 from fulmen_models.echo.features import (
     AHEAD,
     CHANNELS,
@@ -22,11 +23,13 @@ from fulmen_models.echo.features import (
 )
 from fulmen_models.echo.network import EchoNetwork
 from fulmen_models.gridded.motion import Maps
-from fulmen_models.gridded.scene import Scene
+from fulmen_models.gridded.scene import Scene, grid_around
 from fulmen_models.gridded.training import Arrays, save_model, turned_batch
 from fulmen_models.model import Manifest
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.places import read_places
+from fulmen_models.readers.recordings import frames_of, on_grid
 from fulmen_models.trainer.loop import Schedule, train
 
 BATCH, CROP = 8, 32
@@ -42,6 +45,16 @@ def runs(grid: Grid, frames: Sequence[SiteFrame]) -> Iterator[EchoSequence]:
         dbz = Scene(grid, np.inf, frames={"radar": frames}).maps("radar", "dbz", times_s)
         if np.isfinite(dbz).any(axis=(1, 2)).all() and (dbz[PAST - 1] > RAIN_DBZ).any():
             yield dbz[:PAST], dbz[PAST:]
+
+
+def read_runs(radar: Sequence[Path], points: Path) -> tuple[list[EchoSequence], float]:
+    """The runs in the radar files around the points, and the time of the last frame."""
+    grid = grid_around(list(read_places(points).values()))
+    frames = on_grid(frames_of("radar", radar), grid)
+    found = list(runs(grid, frames))
+    if not found:
+        raise InputError(f"{radar[0]}: needs 90 unbroken minutes with rain near the points")
+    return found, frames[-1].time_s
 
 
 def crop_near_rain(dbz: Maps, rng: np.random.Generator) -> tuple[slice, slice]:

@@ -1,5 +1,6 @@
-"""Fitting the field LSTM to a site's records, steadied by simulated storms."""
+"""Fitting the field LSTM to a site's records, mixed with simulated storms."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
 from torch import Tensor, nn
 
+from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats, Place
 from fulmen_core.quality import Quality
 from fulmen_models.field.cases import Cases, labelled_cases
@@ -29,6 +31,7 @@ from fulmen_models.readers.records import MillSeries
 from fulmen_models.scoring.contingency import best_threshold
 from fulmen_models.simulator.scenarios import random_weather
 from fulmen_models.trainer.export import export
+from fulmen_models.trainer.files import ModelFiles, covered_strikes
 from fulmen_models.trainer.loop import Schedule, train
 
 STEPS = 1200
@@ -39,6 +42,20 @@ _DAY_MINUTES = 300
 # Calm minutes are nearly all of a record and nearly all alike: draw few, and weigh them up.
 _CALM_V_PER_M = 400.0
 _CALM_WEIGHT = 20.0
+
+
+def real_cases(
+    mills: Sequence[MillSeries], places: Mapping[str, Place], files: ModelFiles
+) -> Cases:
+    """The mills' minutes, labelled by the strikes in `files`."""
+    cases = labelled_cases(mills, places, *covered_strikes(files))
+    if not cases.scorable.observed.any():
+        raise InputError(
+            f"{files.strikes[0]}: no ground stroke came within 5 nmi of a running mill with 15"
+            " minutes on record; check the times and the stations' positions, and give --coverage"
+            " if the strikes are complete beyond the first and the last"
+        )
+    return cases
 
 
 def simulated_cases(days: int) -> Cases:
@@ -97,7 +114,7 @@ def _fit(real: Cases, simulated: Cases, schedule: Schedule) -> tuple[FieldLstm, 
 
 
 def _recalibrate(network: FieldLstm, probability: Floats, rate: float) -> Floats:
-    """Lowers the early classes' odds to the real rate: simulated storms strike too surely.
+    """Lowers the early classes' odds to the real rate: simulated storms strike too often.
 
     It never raises them, since a record of storms alone would then make fair weather alarming.
     """
@@ -108,7 +125,7 @@ def _recalibrate(network: FieldLstm, probability: Floats, rate: float) -> Floats
 
 
 def _roughened(histories: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
-    """Site factors that are a little wrong, lost minutes, and agents that have just started."""
+    """Adds slightly wrong site factors, lost minutes, and agents that have just started."""
     count, length = histories.shape
     scaled = histories * rng.lognormal(0, 0.25, (count, 1)).astype(np.float32)
     lost = rng.random((count, length)) < rng.choice([0, 0.15], (count, 1), p=[0.9, 0.1])

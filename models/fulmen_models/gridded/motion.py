@@ -9,7 +9,7 @@ Maps = NDArray[np.float32]
 
 REACH_CELLS = 7
 BLOCK_CELLS = 8
-# A lone cell's own track is noisy, so the flow of the storms around it has a say.
+# A lone cell's own track is noisy, so it is blended with the flow of the storms around it.
 NEAR_BLOCKS, FAR_BLOCKS = 0.8, 3.0
 FADING = 0.7
 SHARPNESS = 10

@@ -12,7 +12,7 @@ HORIZONS_S = (600.0, 1200.0, 1800.0, 2400.0, 3000.0, 3600.0)
 
 @dataclass(frozen=True)
 class Example:
-    """`struck` has a map for each horizon: 1, 0, or NaN where nobody was looking."""
+    """`struck` has a map for each horizon: 1, 0, or NaN where no sensor covered."""
 
     time_s: float
     frames: NDArray[np.float16]

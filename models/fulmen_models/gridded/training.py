@@ -1,4 +1,4 @@
-"""What training any gridded network needs: turned batches, and a model folder at the end."""
+"""Batches and saving, for training any gridded network."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

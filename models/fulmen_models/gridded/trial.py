@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from fulmen_core.errors import InputError
 from fulmen_models.entries import GriddedEntry
 from fulmen_models.gridded.dots import RADIUS_KM
 from fulmen_models.gridded.forecast import Forecast
@@ -15,7 +14,6 @@ from fulmen_models.gridded.scene import Scene, grid_around
 from fulmen_models.gridded.schedule import HOUR_S, issue_times
 from fulmen_models.readers.frames import Frame
 from fulmen_models.readers.kinds import expand
-from fulmen_models.readers.places import read_places
 from fulmen_models.readers.recordings import on_grid
 from fulmen_models.readers.strikes import refuse_swapped
 from fulmen_models.readers.times import DAY_S
@@ -24,7 +22,7 @@ from fulmen_models.registry import of_kind
 from fulmen_models.scoring.comparison import Trial
 from fulmen_models.signals.strike_times import near_s
 from fulmen_models.trainer.challenge import Challenger, Contest
-from fulmen_models.trainer.files import covered_strikes
+from fulmen_models.trainer.files import covered_strikes, read_points
 
 SceneForecaster = Callable[[Scene], Forecast]
 
@@ -39,10 +37,8 @@ def trial_at_points(
     `forecaster_with` makes the forecast from a site's own model folders, by name.
     """
     files = new.files
-    if files.points is None:
-        raise InputError("give --points, a table of name, lat and lon")
+    places = read_points(files)
     strikes, covered = covered_strikes(replace(files, strikes=files.strikes or files.paths))
-    places = list(read_places(files.points, files.options).values())
     refuse_swapped(strikes, places)
     grid, by_kind = grid_around(places), defaultdict[str, list[Frame]](list)
     for path in expand(files.paths) if files.strikes else ():

@@ -11,7 +11,7 @@ FEATURE_VERSION = 1
 LIKELY = 1 / 3
 FRAME_S = 900.0
 FRAMES = 4
-# Older lightning still shows the steering flow and the air that is spent.
+# Older lightning still shows the steering flow and where storms have already been.
 HISTORY_S = 2 * FRAMES * FRAME_S
 
 FRAME_CHANNELS = (

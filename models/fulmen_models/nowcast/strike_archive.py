@@ -15,10 +15,13 @@ from fulmen_models.gridded.dots import CELL_KM, RADIUS_KM, Dots
 from fulmen_models.gridded.motion import Maps
 from fulmen_models.gridded.next_hour import HORIZONS_S, Example, struck
 from fulmen_models.gridded.scene import Scene, grid_around
+from fulmen_models.gridded.schedule import HOUR_S, issue_times
 from fulmen_models.nowcast.features import FRAME_S, FRAMES, HISTORY_S, nowcast_features
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.recordings import frames_of, on_grid
 from fulmen_models.readers.records import Strikes
+from fulmen_models.trainer.files import ModelFiles, covered_strikes
 
 # Features are made on a window, so that storms can blow in, and kept for its middle.
 WINDOW, MARGIN = 56, 12
@@ -79,7 +82,7 @@ class StrikeArchive:
         return np.asarray(ndimage.map_coordinates(values, cells, order=1, cval=np.nan))
 
     def example(self, rng: np.random.Generator) -> Example:
-        """A random view of a recent storm: turned, perhaps set adrift, thinned or without an input.
+        """A random view of a recent storm: turned, and perhaps moving, thinned or less an input.
 
         The choice depends on past lightning only, so it does not bias the probabilities.
         """
@@ -121,3 +124,12 @@ class StrikeArchive:
             np.nan,
         )
         return Example(now_s, *(x.astype("f2") for x in (frames[middle], context[middle], labels)))
+
+
+def read_archive(files: ModelFiles) -> StrikeArchive:
+    """`files.paths` hold the satellite frames, if there are any."""
+    strikes, covered = covered_strikes(files)
+    grid = grid_over(strikes)
+    frames = on_grid(frames_of("satellite", files.paths, files.options), grid)
+    issue_s = issue_times(covered, 300, HOUR_S, HOUR_S)
+    return StrikeArchive(str(files.strikes[0]), grid, strikes, issue_s, frames)

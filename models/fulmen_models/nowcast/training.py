@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 
-from fulmen_models.gridded.hazard_training import fit_hazard, hazard_manifest
+from fulmen_models.gridded.hazard_training import BATCH, fit_hazard, hazard_manifest
 from fulmen_models.gridded.next_hour import HORIZONS_S, Example
 from fulmen_models.gridded.training import save_model
 from fulmen_models.nowcast.features import (
@@ -17,7 +17,16 @@ from fulmen_models.nowcast.features import (
     FRAME_S,
 )
 from fulmen_models.nowcast.network import RING_NEARNESS, NowcastNetwork
+from fulmen_models.nowcast.strike_archive import StrikeArchive
 from fulmen_models.trainer.loop import Schedule
+
+# Training sees each example this often, turned differently, unless that takes too many examples.
+VIEWS, MAX_EXAMPLES = 4, 20_000
+
+
+def draw_examples(archive: StrikeArchive, steps: int) -> list[Example]:
+    rng = np.random.default_rng(0)
+    return [archive.example(rng) for _ in range(min(steps * BATCH // VIEWS, MAX_EXAMPLES))]
 
 
 def fit_ring(network: NowcastNetwork, examples: Sequence[Example]) -> None:

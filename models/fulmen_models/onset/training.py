@@ -1,4 +1,4 @@
-"""Training the onset network. No radar or WRF data with matching lightning was to be had.
+"""Training the onset network. No radar or WRF data with matching lightning was available.
 
 Simulated storms give it true flashes. Real radar gives it real rain, with strong echo standing in
 for lightning, so that it learns to pass over widespread rain and clutter.

@@ -1,4 +1,4 @@
-"""Training LightNet, HSTN and LightNet+."""
+"""Training the networks for hours 1 to 6."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,8 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 from torch.nn import functional
 
-from fulmen_models.gridded.scene import Scene
-from fulmen_models.gridded.schedule import HOUR_S
+from fulmen_core.errors import InputError
+from fulmen_models.gridded.scene import Scene, grid_around
+from fulmen_models.gridded.schedule import HOUR_S, issue_times
 from fulmen_models.gridded.training import Arrays, save_model, turned_batch
 from fulmen_models.gridded.weights import new_network
 from fulmen_models.gridded.wrf import WRF_CHANNELS
@@ -21,17 +22,20 @@ from fulmen_models.outlook.features import (
     HORIZONS_S,
     HOURS,
     LIGHTNING_CHANNELS,
+    PAST_HOURS,
     STATION_CHANNELS,
+    has_run,
     outlook_features,
     struck_by_hour,
 )
 from fulmen_models.outlook.network import Outlook
+from fulmen_models.readers.recordings import frames_of, on_grid
 from fulmen_models.registry import outlook_networks
+from fulmen_models.trainer.files import ModelFiles, covered_strikes, read_points
 from fulmen_models.trainer.loop import Schedule, train
 
 BATCH, CROP = 4, 64
 STRUCK_WEIGHT = 3.0
-POOLS = (1, 2, 4)
 DROPPED_SHARE = 0.1
 CALIBRATION_BATCHES = 30
 
@@ -40,6 +44,30 @@ def outlook_example(scene: Scene, task: str) -> Arrays:
     """The inputs, then what came. `scene` must hold the strikes of the hours ahead too."""
     struck = struck_by_hour(scene, range(HOURS))
     return [x.astype(np.float16) for x in (*outlook_features(scene, task).values(), struck)]
+
+
+def read_examples(
+    task: str, files: ModelFiles, weather: Sequence[Path]
+) -> tuple[list[Arrays], float]:
+    """An example for each hour of the WRF runs in `files.paths`, and when the last one ends."""
+    if bool(weather) != ("stations" in outlook_networks()[task].inputs):
+        users = [name for name, entry in outlook_networks().items() if "stations" in entry.inputs]
+        raise InputError(f"--weather is needed by {', '.join(users)}, and read by no other network")
+    grid = grid_around(read_points(files))
+    strikes, covered = covered_strikes(files)
+    frames = {
+        "wrf": on_grid(frames_of("wrf", files.paths, files.options), grid),
+        "weather": on_grid(frames_of("weather", weather, files.options), grid),
+    }
+    issue_s = issue_times(covered, HOUR_S, PAST_HOURS * HOUR_S, HORIZONS_S[-1])
+    scenes = [scene for now_s in issue_s if has_run(scene := Scene(grid, now_s, strikes, frames))]
+    examples = [outlook_example(scene, task) for scene in scenes]
+    if not any(example[-1].any() for example in examples):
+        raise InputError(
+            f"{files.paths[0]}: needs WRF frames for six hours in which lightning struck near the"
+            " points, and strikes for the three hours before"
+        )
+    return examples, scenes[-1].now_s + HORIZONS_S[-1]
 
 
 def pooling_loss(logits: Tensor, struck: Tensor, pools: Sequence[int]) -> Tensor:
@@ -64,6 +92,8 @@ def train_outlook(
     folder: Path,
     trained_until_s: float | None = None,
 ) -> None:
+    entry = outlook_networks()[task]
+
     def draw(rng: np.random.Generator) -> Arrays:
         batch = []
         for index in rng.integers(len(examples), size=BATCH):
@@ -77,13 +107,13 @@ def train_outlook(
         return turned_batch(batch, rng)
 
     def loss(network: nn.Module, *batch: Tensor) -> Tensor:
-        return pooling_loss(network(*batch[:-1]), batch[-1], POOLS if task == "hstn" else [1])
+        return pooling_loss(network(*batch[:-1]), batch[-1], entry.pools)
 
     network = cast(Outlook, train(lambda: new_network(task, width), draw, loss, schedule))
     rng = np.random.default_rng(schedule.seed)
     _calibrate(network, [draw(rng) for _ in range(CALIBRATION_BATCHES)])
     channels = [*WRF_CHANNELS, *LIGHTNING_CHANNELS]
-    channels += STATION_CHANNELS if task == "hstn" else ()
+    channels += STATION_CHANNELS if "stations" in entry.inputs else ()
     manifest = Manifest(
         task=task,
         feature_version=FEATURE_VERSION,
@@ -97,7 +127,7 @@ def train_outlook(
     save_model(
         network,
         width,
-        dict(zip(outlook_networks()[task].inputs, examples[0], strict=False)),
+        dict(zip(entry.inputs, examples[0], strict=False)),
         manifest,
         folder,
     )

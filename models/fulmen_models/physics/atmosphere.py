@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fulmen_models.readers.frames import Image
+Float32s = NDArray[np.float32]
 
 LPI_SPECIES = ("QCLOUD", "QRAIN", "QICE", "QSNOW", "QGRAUP")
 _TRIPLE_POINT_K = 273.16
@@ -17,13 +17,13 @@ _TRACE = 1e-10
 class Atmosphere:
     """Arrays are (level, row, column) from the ground up; `mixing` is in kg/kg, by WRF's names."""
 
-    height_m: Image
-    depth_m: Image
-    temperature_k: Image
-    density_kg_m3: Image
-    w_m_s: Image
-    dbz: Image
-    mixing: Mapping[str, Image]
+    height_m: Float32s
+    depth_m: Float32s
+    temperature_k: Float32s
+    density_kg_m3: Float32s
+    w_m_s: Float32s
+    dbz: Float32s
+    mixing: Mapping[str, Float32s]
     land: NDArray[np.bool_]
 
     @property
@@ -31,11 +31,11 @@ class Atmosphere:
         """The species that LPI needs and the model did not write."""
         return [name for name in LPI_SPECIES if name not in self.mixing]
 
-    def column_kg_m2(self, species: str) -> Image:
+    def column_kg_m2(self, species: str) -> Float32s:
         return np.asarray((self.mixing[species] * self.density_kg_m3 * self.depth_m).sum(axis=0))
 
 
-def lpi(air: Atmosphere) -> Image:
+def lpi(air: Atmosphere) -> Float32s:
     """The lightning potential index in J/kg, from 0 up (Yair et al. 2010, as WRF computes it).
 
     The mean of eps w^2 by depth between 0 and -20 C. eps = 2 sqrt(Ql Qi) / (Ql + Qi), with Ql the
@@ -51,7 +51,7 @@ def lpi(air: Atmosphere) -> Image:
     return np.asarray(total / np.maximum(depth_m.sum(axis=0), 1), dtype=np.float32)
 
 
-def _balance(first: Image, second: Image, least_second: float) -> Image:
+def _balance(first: Float32s, second: Float32s, least_second: float) -> Float32s:
     """sqrt(a b) / (a + b): a half where two species are equal, and 0 where one is absent."""
     absent = (first <= _TRACE) | (second <= least_second)
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -1,4 +1,4 @@
-"""Scores per alarm: what a site feels, as opposed to scores per time step."""
+"""Scores that count alarms, as a site does, and not time steps."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

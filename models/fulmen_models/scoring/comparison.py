@@ -34,7 +34,7 @@ class Comparison:
 
 
 def verdict(gain: Estimate, lower_is_better: bool) -> str:
-    """Wins or loses when the whole interval says so; otherwise only ahead or behind."""
+    """A win or a loss needs the whole interval on one side of zero."""
     better = gain.value * (-1 if lower_is_better else 1) > 0
     if gain.low * gain.high > 0:
         return "wins" if better else "loses"

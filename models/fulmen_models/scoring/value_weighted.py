@@ -9,7 +9,7 @@ from fulmen_models.scoring.contingency import Contingency, contingency
 
 
 def _error_weight(excuse: NDArray[np.bool_], window: int) -> Floats:
-    """1 - 1/(k + 1) with an excuse k steps later, 1 with only earlier ones, 2 with none."""
+    """An error's weight: 1 - 1/(k + 1) if excused k steps later, 1 if only earlier, else 2."""
     around = sliding_window_view(np.pad(excuse, window), 2 * window + 1)
     relief = (around[:, window + 1 :] / np.arange(2, window + 2)).max(axis=1)
     return np.where(around.any(axis=1), 1 - relief, 2.0)

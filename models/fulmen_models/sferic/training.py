@@ -2,7 +2,7 @@
 
 Lightning waveforms and noise come from different instruments. So every scene passes through one
 simulated receiver, at a level that does not depend on its class, and the lightning waveforms also
-play the distant flashes and the sparks.
+stand in for distant flashes and sparks.
 """
 
 from collections.abc import Sequence
@@ -44,6 +44,16 @@ class Material:
     noise: Sequence[Wave]
 
     @classmethod
+    def find(cls, waveforms: Path, noise: Sequence[Path]) -> "Material":
+        """As `read`, but `noise` may name folders."""
+        files = [
+            file for path in noise for file in _recordings(path) if not file.samefile(waveforms)
+        ]
+        if not files:
+            raise InputError(f"{noise[0]}: no .wav, .flac or .npz recording of noise")
+        return cls.read(waveforms, files)
+
+    @classmethod
     def read(cls, waveforms: Path, noise: Sequence[Path]) -> "Material":
         pulses = _resampled(waveforms)
         if pulses.shape[1] > _MAX_PULSE_S * RATE_HZ:
@@ -77,6 +87,14 @@ class Material:
         return sferics.unit_peak(rows[rng.integers(len(rows)), start : start + _COUNT])
 
 
+def _recordings(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        file for file in path.iterdir() if file.suffix.lower() in (".wav", ".flac", ".npz")
+    )
+
+
 def _resampled(path: Path) -> Wave:
     rows, rate_hz = read_waveforms(path)
     rows = rows - rows.mean(axis=1, keepdims=True)
@@ -84,6 +102,8 @@ def _resampled(path: Path) -> Wave:
 
 
 def fit(material: Material, steps: int, folder: Path) -> Manifest:
+    folder.mkdir(parents=True, exist_ok=True)
+
     def draw(rng: np.random.Generator) -> tuple[Signal32, NDArray[np.int64]]:
         kinds = rng.choice(list(SHARES), _BATCH, p=list(SHARES.values()))
         inputs = [features.network_input(material.scene(kind, rng), RATE_HZ) for kind in kinds]

@@ -30,7 +30,7 @@ class Means:
         self._sum = self._filled_s = 0.0
 
     def add(self, readings: Iterable[tuple[float, float, float]]) -> list[tuple[float, float]]:
-        """From (end, span, value or NaN) in time order, the (end, mean) of periods now over."""
+        """From (end, span, value or NaN) in time order, the (end, mean) of each ended period."""
         done: list[tuple[float, float]] = []
         period_s = self._period_s
         for end_s, span_s, value in readings:

@@ -1,4 +1,4 @@
-"""The parts of a simulated scene: storm systems, a WRF run that gets them partly wrong, frames."""
+"""The parts of a simulated scene: storm systems, and a WRF run that gets them partly wrong."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""A weather model's forecast of simulated cells: the right kind of storm, a little astray."""
+"""A weather model's forecast of simulated cells: the right storms, slightly misplaced."""
 
 from collections.abc import Sequence
 from dataclasses import replace

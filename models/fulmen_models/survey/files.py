@@ -17,7 +17,8 @@ from fulmen_models.readers.series import read_series
 from fulmen_models.readers.strikes import read_all_strikes, read_coverage, refuse_swapped
 from fulmen_models.signals.mill_logs import period_means
 from fulmen_models.survey.features.gathering import LAYERS, minute_table, stacked
-from fulmen_models.survey.features.samples import HOUR_S, Records, month_number
+from fulmen_models.survey.features.samples import HOUR_S, Records, Samples, month_number
+from fulmen_models.survey.prediction import MethodModel, samples_of
 from fulmen_models.trainer.files import ModelFiles
 
 COUNTED = ("indices", "months")
@@ -25,16 +26,31 @@ TABLES = ("reports", *COUNTED)
 
 
 def read_labelled(source: InputKind, files: ModelFiles) -> Records:
-    """Records that also say what happened."""
+    """The method's input, with the lightning that followed."""
     if source in COUNTED and not files.count:
         raise InputError("give --count, the table's column of lightning")
     if source not in COUNTED and (files.count or files.inputs):
         raise InputError("--count and --input are for daily and monthly tables")
     if source not in (*TABLES, "strikes") and not files.strikes:
-        raise InputError("give --strikes, the lightning that this input is to foretell")
+        raise InputError("give --strikes, the lightning that the model is to learn to forecast")
     if source == "strikes" and files.strikes:
-        raise InputError("this method's input is also its truth; leave out --strikes")
+        raise InputError(
+            "this method learns from the strikes that are its input; leave out --strikes"
+        )
     return read_records(source, files)
+
+
+def read_samples(model: MethodModel, files: ModelFiles) -> tuple[list[str], Samples]:
+    """The points' names, and a trained model's input from the columns that it was trained on."""
+    method, notes = model.method, model.manifest.calibration
+    count = notes["count"] if method.is_count else None
+    records = read_records(
+        method.source, replace(files, count=count, inputs=notes.get("inputs", []))
+    )
+    samples = samples_of(method, records)
+    if not len(samples):
+        raise InputError(f"{files.paths[0]}: too short or too broken for a single forecast")
+    return list(records.places), samples
 
 
 def read_records(source: InputKind, files: ModelFiles) -> Records:

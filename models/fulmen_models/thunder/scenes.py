@@ -1,4 +1,4 @@
-"""Training scenes for the thunder CNN: labelled clips heard from afar, in weather, on cheap kit.
+"""Training scenes for the thunder CNN: clips with distance, weather and poor microphones added.
 
 Speed and clipping need the waveform, so each clip is prepared in a few versions. The rest is
 done on mel power, where independent sounds add and a filter is a product. Every class gets the

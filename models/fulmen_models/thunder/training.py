@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from fulmen_core.errors import InputError
 from fulmen_models.audio import CLASSES, Signal32
 from fulmen_models.model import Manifest
-from fulmen_models.readers.clips import Clip
+from fulmen_models.readers.clips import Clip, read_clips
 from fulmen_models.signals.training import export_classifier
 from fulmen_models.thunder import features
 from fulmen_models.thunder.network import EMBEDDING, ThunderNetwork
-from fulmen_models.thunder.scenes import Scenes, SoundSource
+from fulmen_models.thunder.scenes import Scenes, SoundSource, prepare
 from fulmen_models.trainer.loop import Schedule, train
 
 STEPS = 1500
@@ -51,6 +52,20 @@ def folds_by_author(clips: Sequence[Clip], count: int) -> list[int]:
                 fold_of[author] = sizes.index(min(sizes))
                 sizes[fold_of[author]] += clips_made
     return [fold_of[clip.author] for clip in clips]
+
+
+def read_training_clips(folder: Path) -> list[Clip]:
+    clips = read_clips(folder)
+    if not (any(clip.is_thunder for clip in clips) and any(clip.is_rain for clip in clips)):
+        raise InputError(f"{folder}: needs clips labelled lightning, and others of category rain")
+    return clips
+
+
+def train_thunder(clips: Sequence[Clip], steps: int, folder: Path) -> Manifest:
+    # Made first, so that a folder which cannot be written fails before the long work.
+    folder.mkdir(parents=True, exist_ok=True)
+    rng = np.random.default_rng(0)
+    return fit([prepare(clip, rng) for clip in clips], steps, folder)
 
 
 def fit(sources: Sequence[SoundSource], steps: int, folder: Path) -> Manifest:

@@ -1,1 +1,1 @@
-"""The training loop, and from a trained network to an installed model."""
+"""The training loop, the export to ONNX, and the comparison before a model is installed."""

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fulmen_core.errors import InputError
+from fulmen_core.geometry import Place
 from fulmen_models.readers.options import DEFAULTS, ReadOptions
+from fulmen_models.readers.places import read_places
 from fulmen_models.readers.records import Strikes
 from fulmen_models.readers.strikes import read_all_strikes, read_coverage
 
@@ -23,11 +25,17 @@ class ModelFiles:
     options: ReadOptions = DEFAULTS
 
 
+def read_points(files: ModelFiles) -> list[Place]:
+    if files.points is None:
+        raise InputError("give --points, a table of name, lat and lon")
+    return list(read_places(files.points, files.options).values())
+
+
 def covered_strikes(files: ModelFiles) -> tuple[Strikes, list[tuple[float, float]]]:
     """The strikes, and when they are complete: by default, from the first to the last."""
     strikes = read_all_strikes(files.strikes, files.options)
     if not len(strikes):
-        raise InputError(f"{files.strikes[0]}: holds no strikes to learn from")
+        raise InputError(f"{files.strikes[0]}: holds no strikes to learn from or to score by")
     if files.coverage:
         return strikes, read_coverage(files.coverage, files.options)
     return strikes, [(strikes.time_s[0], strikes.time_s[-1])]

@@ -3,8 +3,9 @@
 import logging
 import math
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -49,6 +50,15 @@ class Schedule:
 def rank() -> int:
     """This process's number under torchrun. Only process 0 writes files."""
     return int(os.environ.get("RANK", "0"))
+
+
+@contextmanager
+def resumable(schedule: Schedule, folder: Path) -> Iterator[Schedule]:
+    """Keeps a checkpoint in `folder` until training ends, so that the next run starts afresh."""
+    checkpoint = folder / "checkpoint.safetensors"
+    yield replace(schedule, checkpoint=checkpoint)
+    if not rank():
+        checkpoint.unlink(missing_ok=True)
 
 
 def train(build: Callable[[], N], draw: Draw, loss: Loss, schedule: Schedule) -> N:

@@ -2,12 +2,17 @@
 
 import importlib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from fulmen_models.entries import Method
+
+class SharedCommand(NamedTuple):
+    """A command whose module serves other commands too. `preface` opens this one's help."""
+
+    module: str
+    preface: str
 
 
 def command_app(**options: Any) -> typer.Typer:
@@ -17,13 +22,15 @@ def command_app(**options: Any) -> typer.Typer:
 
 
 def lazy_group(
-    package: str, summary: str, commands: Mapping[str, str], methods: Mapping[str, Method] = {}
+    package: str,
+    summary: str,
+    summaries: Mapping[str, str],
+    shared: Mapping[str, SharedCommand] = {},
 ) -> typer.Typer:
-    """Each of `commands` is a module of `package` with a Typer called `app`.
+    """Each command is a module of `package` with a Typer called `app`.
 
-    The `methods` share the module `method`, which finds the name in its context.
+    The module has the command's name, unless it is `shared` and reads the name from its context.
     """
-    summaries = {**commands, **{name: method.summary for name, method in methods.items()}}
 
     class Group(TyperGroup):
         def list_commands(self, ctx: Any) -> list[str]:
@@ -36,11 +43,11 @@ def lazy_group(
 
         def resolve_command(self, ctx: Any, args: list[str]) -> Any:
             name, _, rest = super().resolve_command(ctx, args)
-            module = f"{package}.{'method' if name in methods else name}".replace("-", "_")
+            served_by = shared.get(str(name))
+            module = f"{package}.{served_by.module if served_by else name}".replace("-", "_")
             command = typer.main.get_command(importlib.import_module(module).app)
-            if name in methods:
-                about = methods[str(name)]
-                command.help = f"{about.summary} Forecasts {about.event}.\n\n{command.help}"
+            if served_by:
+                command.help = f"{served_by.preface}\n\n{command.help}"
             return name, command, _with_flags_repeated(command.params, rest)
 
     app = command_app(cls=Group, no_args_is_help=True)
@@ -51,7 +58,7 @@ def lazy_group(
 def _with_flags_repeated(parameters: Sequence[Any], words: list[str]) -> list[str]:
     """`--mills a b`, as a shell wildcard gives it, becomes `--mills a --mills b`.
 
-    Not where the command has arguments of its own, as `b` may be one.
+    A command with arguments of its own is left alone, since `b` may be one of them.
     """
     if any(parameter.param_type_name == "argument" for parameter in parameters):
         return words

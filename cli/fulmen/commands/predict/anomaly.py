@@ -1,12 +1,10 @@
 """`fulmen predict anomaly`."""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
 from fulmen.commands.common.lazy import command_app
 from fulmen.commands.common.mill_scores import MillFiles, print_by_time, read_logs
+from fulmen.commands.common.model_options import (
+    ModelFolder,
+)
 from fulmen.commands.common.options import with_read_options
 from fulmen.commands.common.progress import counted
 from fulmen_models.anomaly.features import HISTORY
@@ -22,7 +20,7 @@ app = command_app()
 def anomaly(
     files: MillFiles,
     options: ReadOptions,
-    model: Annotated[Path | None, typer.Option(help="A folder from `train anomaly`.")] = None,
+    model: ModelFolder = None,
 ) -> None:
     """Print time,station,score,alpha,beta each minute. The score is 0 in fair weather."""
     rows = []

@@ -1,12 +1,10 @@
 """`fulmen predict field`."""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
 from fulmen.commands.common.lazy import command_app
 from fulmen.commands.common.mill_scores import MillFiles, print_by_time, read_logs
+from fulmen.commands.common.model_options import (
+    ModelFolder,
+)
 from fulmen.commands.common.options import with_read_options
 from fulmen.commands.common.progress import counted
 from fulmen_models.field.cases import minute_histories
@@ -21,7 +19,7 @@ app = command_app()
 def field(
     files: MillFiles,
     options: ReadOptions,
-    model: Annotated[Path | None, typer.Option(help="A folder from `train field`.")] = None,
+    model: ModelFolder = None,
 ) -> None:
     """Print the chance of a stroke within 5 nmi in the next 15 minutes: time,station,probability.
 

@@ -8,6 +8,9 @@ from typing import Annotated
 import typer
 
 from fulmen.commands.common.lazy import command_app
+from fulmen.commands.common.model_options import (
+    ModelFolder,
+)
 from fulmen_core.csv_text import as_text
 from fulmen_models.thunder.prediction import ThunderModel
 
@@ -17,7 +20,7 @@ app = command_app()
 @app.command()
 def thunder(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Sound files.")],
-    model: Annotated[Path | None, typer.Option(help="A folder from `train thunder`.")] = None,
+    model: ModelFolder = None,
 ) -> None:
     """Print the chance of thunder in a 5 s window at each second: file,start_s,probability."""
     network = ThunderModel(model)

@@ -6,12 +6,11 @@ from typing import Annotated
 import typer
 
 from fulmen.commands.common.lazy import command_app
-from fulmen.commands.train import gridded
-from fulmen_core.errors import InputError
-from fulmen_models.echo.training import runs, train_echo
-from fulmen_models.gridded.scene import grid_around
-from fulmen_models.readers.places import read_places
-from fulmen_models.readers.recordings import frames_of, on_grid
+from fulmen.commands.common.model_options import (
+    PointsFile,
+)
+from fulmen.commands.train.shared import Device, Out, Steps, Width, training
+from fulmen_models.echo.training import read_runs, train_echo
 
 app = command_app()
 
@@ -19,17 +18,13 @@ app = command_app()
 @app.command()
 def echo(
     radar: Annotated[list[Path], typer.Option(help="Radar files or folders.")],
-    points: gridded.Points,
-    out: gridded.Out,
-    steps: gridded.Steps = 2000,
-    width: gridded.Width = 16,
-    device: gridded.Device = "auto",
+    points: PointsFile,
+    out: Out,
+    steps: Steps = 2000,
+    width: Width = 16,
+    device: Device = "auto",
 ) -> None:
     """Fit the radar-echo ConvLSTM to radar frames that are at most ten minutes apart."""
-    grid = grid_around(list(read_places(points).values()))
-    frames = on_grid(frames_of("radar", radar), grid)
-    sequence = list(runs(grid, frames))
-    if not sequence:
-        raise InputError(f"{radar[0]}: needs 90 unbroken minutes with rain near the points")
-    with gridded.resumable(out, steps, device) as schedule:
-        train_echo([sequence], width, schedule, out, frames[-1].time_s)
+    sequence, until_s = read_runs(radar, points)
+    with training(out, steps, device) as schedule:
+        train_echo([sequence], width, schedule, out, until_s)

@@ -7,13 +7,22 @@ import typer
 
 from fulmen.commands.common.lazy import command_app
 from fulmen.commands.common.mill_scores import read_logs
+from fulmen.commands.common.model_options import (
+    CoverageFile,
+    StrikeFiles,
+)
 from fulmen.commands.common.options import with_read_options
-from fulmen.commands.train import gridded
-from fulmen_core.errors import InputError
-from fulmen_models.field.cases import labelled_cases
-from fulmen_models.field.training import SIMULATED_DAYS, STEPS, simulated_cases, train_field
+from fulmen.commands.train.shared import Out, Steps, training
+from fulmen_models.field.training import (
+    SIMULATED_DAYS,
+    STEPS,
+    real_cases,
+    simulated_cases,
+    train_field,
+)
 from fulmen_models.readers.options import ReadOptions
 from fulmen_models.readers.places import read_places
+from fulmen_models.trainer.files import ModelFiles
 
 app = command_app()
 
@@ -24,25 +33,18 @@ def field(
     *,
     mills: Annotated[list[Path], typer.Option(help="Mill logs or folders.")],
     stations: Annotated[Path, typer.Option(help="CSV station,lat,lon.")],
-    strikes: gridded.StrikeFiles,
-    coverage: gridded.Coverage = None,
-    out: gridded.Out,
-    steps: gridded.Steps = STEPS,
+    strikes: StrikeFiles,
+    coverage: CoverageFile = None,
+    out: Out,
+    steps: Steps = STEPS,
     simulated_days: Annotated[int, typer.Option(min=1, max=10_000)] = SIMULATED_DAYS,
     options: ReadOptions,
 ) -> None:
     """Fit the field LSTM to mill logs and their strikes, together with simulated storms."""
-    record, covered = gridded.strike_record(strikes, coverage, options)
-    real = labelled_cases(
-        read_logs(mills, options), read_places(stations, options), record, covered
-    )
-    if not (positives := real.scorable.observed.sum()):
-        raise InputError(
-            f"{strikes[0]}: no ground stroke came within 5 nmi of a running mill with 15 minutes"
-            " on record; check the times and the stations' positions, and give --coverage if the"
-            " strikes are complete beyond the first and the last"
-        )
+    files = ModelFiles(mills, stations, strikes, coverage, options=options)
+    real = real_cases(read_logs(mills, options), read_places(stations, options), files)
+    positives = real.scorable.observed.sum()
     typer.echo(f"{len(real):,} mill-minutes, {positives:,} of them before a stroke", err=True)
     typer.echo(f"Simulating {simulated_days:,} days", err=True)
-    with gridded.resumable(out, steps, "cpu") as schedule:
+    with training(out, steps, "cpu") as schedule:
         train_field(real, simulated_cases(simulated_days), schedule, out)

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from fulmen.commands.common.lazy import command_app
-from fulmen_core.errors import InputError
 from fulmen_models.sferic.training import STEPS, Material, fit
 
 app = command_app()
@@ -25,17 +24,4 @@ def sferic(
     steps: Annotated[int, typer.Option(min=1)] = STEPS,
 ) -> None:
     """Fit the sferic CNN. An .npz holds the arrays x and sample_rate."""
-    files = [file for path in noise for file in _recordings(path) if not file.samefile(waveforms)]
-    if not files:
-        raise InputError(f"{noise[0]}: no .wav, .flac or .npz recording of noise")
-    material = Material.read(waveforms, files)
-    out.mkdir(parents=True, exist_ok=True)
-    typer.echo(fit(material, steps, out).version)
-
-
-def _recordings(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    return sorted(
-        file for file in path.iterdir() if file.suffix.lower() in (".wav", ".flac", ".npz")
-    )
+    typer.echo(fit(Material.find(waveforms, noise), steps, out).version)

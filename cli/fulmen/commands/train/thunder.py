@@ -3,14 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 
 from fulmen.commands.common.lazy import command_app
-from fulmen_core.errors import InputError
-from fulmen_models.readers.clips import read_clips
-from fulmen_models.thunder.scenes import prepare
-from fulmen_models.thunder.training import STEPS, fit
+from fulmen_models.thunder.training import STEPS, read_training_clips, train_thunder
 
 app = command_app()
 
@@ -24,10 +20,6 @@ def thunder(
     steps: Annotated[int, typer.Option(min=1)] = STEPS,
 ) -> None:
     """Fit the thunder CNN. Labels are quiet, unknown and lightning."""
-    clips = read_clips(folder)
-    if not (any(clip.is_thunder for clip in clips) and any(clip.is_rain for clip in clips)):
-        raise InputError(f"{folder}: needs clips labelled lightning, and others of category rain")
-    out.mkdir(parents=True, exist_ok=True)
+    clips = read_training_clips(folder)
     typer.echo(f"Preparing {len(clips):,} clips", err=True)
-    rng = np.random.default_rng(0)
-    typer.echo(fit([prepare(clip, rng) for clip in clips], steps, out).version)
+    typer.echo(train_thunder(clips, steps, out).version)

@@ -10,7 +10,7 @@ RINGS_KM = (8, 16, 32)
 
 
 def history(records: Records) -> Samples:
-    """(step, ring) log counts, every ten minutes that ends 90 covered minutes."""
+    """Log counts as (step, ring), at each tenth minute with 90 covered minutes before it."""
     ticks = [np.arange(start // STEP_S, end // STEP_S + 1) for start, end in records.covered]
     time_s = np.unique(np.concatenate([np.empty(0), *ticks])) * STEP_S
     time_s = time_s[records.covers(time_s - STEPS * STEP_S, time_s)]

@@ -1,4 +1,4 @@
-"""From what the readers and the hub's feeds give to what the methods read."""
+"""Turns frames and mill readings into the records that the methods read."""
 
 from collections.abc import Mapping, Sequence
 

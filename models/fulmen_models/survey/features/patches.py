@@ -32,7 +32,7 @@ def _coldness(maps: MapSeries) -> Array:
 
 
 def _sequences(time_s: Floats, frames: int, step_s: float) -> NDArray[np.intp]:
-    """The frames, oldest first, of each sequence that lacks none."""
+    """The frames, oldest first, of each complete sequence."""
     rows = rows_at(time_s, time_s[:, None] - step_s * np.arange(frames)[::-1], step_s / 3)
     rows[:, -1] = np.arange(len(time_s))
     return rows[(rows >= 0).all(axis=1)]

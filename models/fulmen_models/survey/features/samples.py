@@ -1,4 +1,4 @@
-"""What every method reads, and what it makes of it."""
+"""The records that every method reads, and the samples that it makes from them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class MapSeries:
 
 @dataclass(frozen=True)
 class Records:
-    """`places` are the points to forecast for, or the mills. `covered` rows bound the strikes."""
+    """`places` are the points to forecast for, or the mills. Strikes are complete in `covered`."""
 
     series: Series = field(default_factory=lambda: Series(np.empty(0), {}))
     maps: MapSeries | None = None

@@ -18,7 +18,7 @@ TENDENCY_S = 3 * HOUR_S
 
 
 def reports(records: Records) -> Samples:
-    """Routine reports only: thunder itself triggers the special ones, which would give it away."""
+    """Routine reports only: thunder triggers the special ones, which would leak the answer."""
     routine = records.series.columns["routine"] > 0
     time_s = records.series.time_s[routine]
     now = {name: values[routine] for name, values in records.series.columns.items()}

@@ -17,7 +17,7 @@ CLIMATE_INPUTS = 11
 
 
 def _chosen(examples: Examples) -> list[int]:
-    """The forest's favourite climate inputs, and the modes significantly tied to the count."""
+    """The climate inputs that the forest ranks highest, and the modes tied to the count."""
     inputs, count = examples.inputs, examples.truth[:, 0]
     is_climate = np.char.startswith(list(examples.samples.channels), "climate ")
     climate, modes = np.flatnonzero(is_climate), np.flatnonzero(~is_climate)

@@ -1,4 +1,4 @@
-"""Bao et al.: a sparse autoencoder paints the network, a residual CNN judges, an MLP locates."""
+"""Bao et al.: a sparse autoencoder, a residual CNN for the chance, and an MLP for position."""
 
 import torch
 from torch import Tensor, nn
@@ -52,7 +52,7 @@ class MillNetwork(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         field, present = image[:, 0], image[:, 1]
-        # A silent mill is painted blank, so that which mills ran cannot name the storm.
+        # A silent mill is left blank, or the set of running mills would identify the storm.
         code = (self.encoder(field) - self.encoder(torch.zeros_like(field))) * present[..., -1:]
         logit = self.judge(self.cnn(torch.stack([code, code.abs()], dim=1)).mean(dim=(2, 3)))
         return torch.cat([logit, POSITION_KM * self.locate(field[..., -5:].abs().mean(2))], dim=1)

@@ -8,7 +8,7 @@ from fulmen_models.survey.training.networks import fitted, graph
 
 
 class StackedLstm(nn.Module):
-    """Learns log(1 + count): the squared error of raw counts heeds the largest storm alone."""
+    """Learns log(1 + count): with raw counts the largest storm would dominate the error."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()

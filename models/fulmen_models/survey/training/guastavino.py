@@ -37,7 +37,7 @@ class Lrcn(nn.Module):
 
 
 class Vote(nn.Module):
-    """The median of the members' margins over their own thresholds: its sign is the majority."""
+    """The median of each member's score less its threshold. Its sign is the majority vote."""
 
     def __init__(self, members: Sequence[Lrcn]) -> None:
         super().__init__()

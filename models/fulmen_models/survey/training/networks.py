@@ -1,4 +1,4 @@
-"""The torch methods' way to the shared trainer and to ONNX."""
+"""Trains a method's torch network and exports it to ONNX."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

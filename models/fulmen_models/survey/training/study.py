@@ -1,9 +1,10 @@
 """Fitting a method on early storms, calibrating it on later ones and scoring it on the last."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,14 @@ from fulmen_core.geometry import Floats
 from fulmen_models.entries import Method
 from fulmen_models.model import Manifest, read_model, write_model
 from fulmen_models.registry import methods
-from fulmen_models.scoring.comparison import Trial
+from fulmen_models.scoring.comparison import Comparison, Trial
 from fulmen_models.scoring.contingency import best_threshold
 from fulmen_models.scoring.probability import average_precision
 from fulmen_models.survey.features.samples import DAY_S, VERSION, Records
+from fulmen_models.survey.files import read_labelled
 from fulmen_models.survey.prediction import MethodModel, PlattScaling, samples_of
 from fulmen_models.survey.training.examples import Examples
+from fulmen_models.trainer.files import ModelFiles
 
 BLOCKS = 5
 LEAST_CASES = 20
@@ -37,7 +40,7 @@ def examples_of(method: Method, records: Records) -> Examples:
 
 
 def storms(method: Method, examples: Examples) -> NDArray[np.int64]:
-    """Numbers what is resampled and never split: days, or twelve rows of a daily or monthly table.
+    """Each row's storm: its day, or its twelve rows of a daily or monthly table.
 
     Days change at the hour with the least lightning, so that an evening's storm stays whole.
     """
@@ -50,7 +53,7 @@ def storms(method: Method, examples: Examples) -> NDArray[np.int64]:
 
 
 def blocks(storm: NDArray[np.int64], events: Rows) -> NDArray[np.intp]:
-    """Five spans of time with as many stormy days each."""
+    """Splits the rows into five spans of time with equal numbers of stormy days."""
     stormy = np.unique(storm[events])
     if len(stormy) < BLOCKS:
         raise InputError(
@@ -68,6 +71,23 @@ class Study:
     name: str
     examples: Examples
     notes: Mapping[str, Any]
+
+    @classmethod
+    def read(cls, name: str, files: ModelFiles, steps: int | None = None) -> "Study":
+        method = methods()[name]
+        if steps and not method.steps:
+            raise InputError(f"{name} is not fitted in steps; leave out --steps")
+        records = read_labelled(method.source, files)
+        columns = {"count": files.count, "inputs": list(records.series.columns)}
+        examples = examples_of(replace(method, steps=steps or method.steps), records)
+        return cls(name, examples, columns if files.count else {})
+
+    def train(self, folder: Path) -> Comparison:
+        """Score the model against the plain rule. `folder` is written only if all goes well."""
+        with TemporaryDirectory() as scratch:
+            trial = self.run(Path(scratch))
+            write_model(folder, *read_model(Path(scratch)))
+        return trial.compared(counts=methods()[self.name].is_count)
 
     def run(self, folder: Path, scored_block: int = BLOCKS - 1) -> Trial:
         """Write the model, and return its and the plain rule's values for the scored block."""

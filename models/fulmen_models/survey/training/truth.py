@@ -1,4 +1,4 @@
-"""What followed each sample. The first column is scored, and is NaN where nobody was looking."""
+"""What followed each sample. The first column is scored, and is NaN where there is no record."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ def _between(event_s: Floats, time_s: Floats, window_s: tuple[float, float]) -> 
 
 
 def reported_thunder(method: Method, records: Records, samples: Samples) -> Floats:
-    """Thunder in any report, where every routine report of the window is there."""
+    """Whether any report in the window has thunder. NaN if a routine report is missing."""
     time_s, columns = records.series.time_s, records.series.columns
     routine = _between(time_s[columns["routine"] > 0], samples.time_s, method.window_s)
     heard = _between(time_s[columns["thunder"] > 0], samples.time_s, method.window_s) > 0
@@ -49,13 +49,13 @@ def struck(method: Method, records: Records, samples: Samples) -> Floats:
 
 
 def density(method: Method, records: Records, samples: Samples) -> Floats:
-    """Then the counts in the next one and three hours."""
+    """Whether lightning struck, then the counts in the next one and three hours."""
     counts = [_flashes(records, samples, method.radius_km, (0, h * HOUR_S)) for h in (1, 3)]
     return np.column_stack([np.sign(counts[0]), *counts])
 
 
 def struck_map(method: Method, records: Records, samples: Samples) -> Floats:
-    """Then the same event for each cell of the sample's window."""
+    """Whether lightning struck the point, then the same for each cell of the sample's window."""
     assert records.maps is not None
     grid, strikes = records.maps.grid, records.strikes
     east, north = grid.plane.to_km(strikes.lat, strikes.lon)
@@ -77,7 +77,7 @@ def struck_map(method: Method, records: Records, samples: Samples) -> Floats:
 
 
 def struck_network(method: Method, records: Records, samples: Samples) -> Floats:
-    """Then the next such stroke's place, in km east and north of the mills' mean position."""
+    """Whether a stroke fell near a mill, then its km east and north of the mills' centre."""
     strikes = records.strikes[~records.strikes.in_cloud]
     lat, lon = np.array([(at.lat, at.lon) for at in records.places.values()]).T
     apart_km = great_circle_km(strikes.lat[:, None], strikes.lon[:, None], lat, lon)
