@@ -31,9 +31,8 @@ def chances(task, kept, training, scored):
         train_outlook(task, examples, WIDTH, SCHEDULE, Path(folder))
         model = Model(task, FEATURE_VERSION, Path(folder))
     inputs = map(np.stack, zip(*map(masked, scored), strict=True))
-    return model.run(**dict(zip(outlook_networks()[task].inputs, inputs, strict=True)))[0][
-        ..., ::3, ::3
-    ]
+    by_name = dict(zip(outlook_networks()[task].inputs, inputs, strict=True))
+    return model.run(**by_name)[0][..., ::3, ::3]
 
 
 def main():

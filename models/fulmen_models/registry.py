@@ -65,7 +65,7 @@ _SCHOEN = Method(
 
 MODELS: dict[str, ModelEntry] = {
     "field": ModelEntry(
-        summary="The field LSTM: the chance of a stroke near a mill in the next 15 minutes.",
+        summary="The field LSTM: a stroke near a mill within 15 minutes.",
         changes_level=True,
         switch=MILL_MODELS,
         shipped=True,
@@ -74,7 +74,7 @@ MODELS: dict[str, ModelEntry] = {
         trial="fulmen_models.field.trial:trial",
     ),
     "anomaly": ModelEntry(
-        summary="The anomaly LSTM: how far a mill departs from its fair weather.",
+        summary="The anomaly LSTM: a mill's departure from fair weather.",
         changes_level=False,
         switch=MILL_MODELS,
         shipped=True,
@@ -82,7 +82,7 @@ MODELS: dict[str, ModelEntry] = {
         predict_command="anomaly",
     ),
     "thunder": ModelEntry(
-        summary="The thunder CNN: the chance of thunder in a window of sound.",
+        summary="The thunder CNN: the chance of thunder in sound.",
         changes_level=True,
         switch=SOUND_CARD_OFF,
         shipped=True,
@@ -90,14 +90,14 @@ MODELS: dict[str, ModelEntry] = {
         predict_command="thunder",
     ),
     "sferic": ModelEntry(
-        summary="The sferic CNN: tells lightning from noise in an antenna's signal.",
+        summary="The sferic CNN: near flashes in an antenna's signal.",
         changes_level=True,
         switch=SOUND_CARD_OFF,
         shipped=True,
         train_command="sferic",
     ),
     "nowcast": NowcastEntry(
-        summary="The lightning nowcaster: the next hour, from strikes and satellite frames.",
+        summary="The nowcaster: the next hour, from strikes and satellite.",
         network="fulmen_models.nowcast.network:NowcastNetwork",
         train_command="nowcast",
     ),

@@ -8,7 +8,8 @@ from fulmen_models.gridded.wrf import WRF_CHANNELS
 from fulmen_models.outlook.hstn import GaussianDiffusion
 from fulmen_models.outlook.lightnet import LightNet
 from fulmen_models.outlook.lightnet_plus import DeformableConv, LightNetPlus, NonLocalFusion
-from fulmen_models.outlook.training import POOLS, pooling_loss
+from fulmen_models.outlook.training import pooling_loss
+from fulmen_models.registry import MODELS
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +54,9 @@ def test_diffusion_spreads_a_reading_and_fades_far_from_any_station():
 def test_the_pooling_loss_forgives_a_near_miss():
     struck, near, far = torch.zeros(3, 1, 1, 16, 16)
     struck[..., 0, 0] = near[..., 1, 1] = far[..., 12, 12] = 1
-    near_loss, far_loss = (pooling_loss(10 * said - 5, struck, POOLS) for said in (near, far))
+    near_loss, far_loss = (
+        pooling_loss(10 * said - 5, struck, MODELS["hstn"].pools) for said in (near, far)
+    )
     assert near_loss < 0.5 * far_loss
     assert pooling_loss(10 * near - 5, struck, [1]) == pytest.approx(
         pooling_loss(10 * far - 5, struck, [1])
