@@ -4,7 +4,7 @@ import contextlib
 import functools
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from fulmen_core.supervisor import JobEnded
 from fulmen_hub.forecast.files import forecast_with_files
@@ -35,10 +35,13 @@ class ForecastRounds:
         # When each forecaster whose last run lost the process may run again.
         self._retry_s: dict[str, float] = {}
 
-    def run(self, names: Sequence[str], ask: Callable[..., Outcome]) -> Iterator[Outcome]:
-        """`ask(name, alone=...)` runs one forecaster."""
+    def run(
+        self, names: Sequence[str], ask: Callable[..., Outcome], skip: Collection[str] = ()
+    ) -> Iterator[Outcome]:
+        """`ask(name, alone=...)` runs one forecaster. Those in `skip` keep their last outcome."""
         self.latest = {name: self.latest[name] for name in names if name in self.latest}
         self.cut_short, now_s = False, self._monotonic()
+        names = [name for name in names if name not in skip]
         suspects = [name for name, at_s in self._retry_s.items() if name in names and at_s <= now_s]
         for name in [*(name for name in names if name not in self._retry_s), *suspects]:
             failed_before = self._retry_s.pop(name, None) is not None
@@ -59,6 +62,7 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
         return
     every_s = config.forecast.every_s
     pause_s, hears_mills = min(every_s, RETRY_S), False
+    skip: Collection[str] = ()
     with _WORKER, contextlib.ExitStack() as exits:
         while not stop.wait(pause_s):
             names = [name for name in forecasters(config) if config.feeds or name not in GRIDDED]
@@ -67,7 +71,7 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
                 exits.callback(hub.listen(lambda step: mills.add(step.measured, step.now.wall_s)))
             situation = situation_of(config, hub.view, mills)
             ask = functools.partial(_WORKER.run, situation=situation, stop=stop)
-            for outcome in rounds.run(names, ask):
+            for outcome in rounds.run(names, ask, skip):
                 if stop.is_set():
                     return
                 for forecast in outcome.forecasts:
@@ -77,7 +81,10 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
                 hub.submit(fault)
             # Sites wake on the same beat, so that their nowcasts share a batch.
             pause_s = every_s - time.monotonic() % every_s
-            if rounds.cut_short or (config.feeds and not whole.forecasts):
+            starved = config.feeds and not any(one.source in GRIDDED for one in whole.forecasts)
+            # A nowcast that lacks data is tried again soon, while the methods wait for the beat.
+            skip = methods() if starved and not rounds.cut_short and pause_s > RETRY_S else ()
+            if starved or rounds.cut_short:
                 pause_s = min(pause_s, RETRY_S)
 
 

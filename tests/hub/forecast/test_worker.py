@@ -66,7 +66,7 @@ class Rounds:
         self.now_s, self.hanging = 0.0, set(hanging)
         self.rounds = ForecastRounds(lambda: self.now_s)
 
-    def asked(self, names=("nowcast", "bao", "essa", "lu")):
+    def asked(self, names=("nowcast", "bao", "essa", "lu"), skip=()):
         asked = []
 
         def ask(name, alone):
@@ -76,7 +76,7 @@ class Rounds:
                 raise JobEnded("its process hung for 120 s")
             return Outcome()
 
-        list(self.rounds.run(names, ask))
+        list(self.rounds.run(names, ask, skip))
         return asked
 
     def problems(self):
@@ -105,6 +105,13 @@ def test_a_hung_nowcast_silences_no_method_and_is_tried_again_at_once():
     assert site.asked() == ["nowcast"]
     site.hanging = set()
     assert (site.asked(), site.problems()) == (["bao", "essa", "lu", "nowcast alone"], {})
+
+
+def test_a_method_that_is_skipped_keeps_its_fault():
+    site = Rounds("bao")
+    site.asked()
+    assert site.asked(skip=["bao", "essa", "lu"]) == ["nowcast"]
+    assert list(site.problems()) == ["bao"]
 
 
 def test_a_method_that_is_taken_out_takes_its_fault_with_it():
