@@ -18,7 +18,7 @@ class Level(StrEnum):
 
     @property
     def rank(self) -> int:
-        """A level rises when its rank does."""
+        """Orders the levels: clear is the lowest, and warning the highest."""
         return _RANKS[self]
 
     @property
@@ -39,7 +39,7 @@ class Reason(Payload):
     observed_at: AwareDatetime | None = None
     model: str | None = None
     hold: str | None = Field(default=None, description="The id of a manual hold.")
-    until: AwareDatetime | None = Field(default=None, description="When that hold's time is up.")
+    until: AwareDatetime | None = Field(default=None, description="When that hold expires.")
 
 
 class Drill(Payload):
@@ -56,7 +56,7 @@ class ZoneState(Message):
     level: Level
     since: AwareDatetime
     issued_at: AwareDatetime
-    valid_until: AwareDatetime = Field(description="After this the state means nothing.")
+    valid_until: AwareDatetime = Field(description="Do not rely on the state after this time.")
     earliest_clear: AwareDatetime | None = Field(
         description="Null when clear, and while missing coverage stops the countdown."
     )

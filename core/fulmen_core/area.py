@@ -59,7 +59,7 @@ class Area(Settings):
 
     @cached_property
     def extent_km(self) -> float:
-        """From the centre to the farthest point."""
+        """The distance from the centre to the farthest point."""
         if self.polygon is None:
             return self.radius_km
         return float(np.hypot(*shapely.get_coordinates(self.shape).T).max())
@@ -70,14 +70,14 @@ class Area(Settings):
         return self.plane.to_degrees(*shapely.get_coordinates(ring).T)
 
     def centre_distance_km(self, place: Place) -> float:
-        # In scalar arithmetic, which is twenty times faster than NumPy on one point.
+        # Scalar arithmetic is twenty times faster than NumPy on one point.
         phi1, phi2 = math.radians(self.centre.lat), math.radians(place.lat)
         across = math.sin(math.radians(place.lon - self.centre.lon) / 2) ** 2
         chord = math.sin((phi2 - phi1) / 2) ** 2 + math.cos(phi1) * math.cos(phi2) * across
         return 2 * EARTH_RADIUS_KM * math.asin(math.sqrt(min(chord, 1.0)))
 
     def distance_km(self, place: Place, ring_km: float = 0.0) -> float:
-        """From the area's nearest point to `place`, or to a ring of that radius around it."""
+        """The distance from the area to `place`, or to a ring of `ring_km` around it."""
         to_centre = self.centre_distance_km(place)
         if self.polygon is None:
             nearest = to_centre - self.radius_km
@@ -86,7 +86,7 @@ class Area(Settings):
         return float(max(0.0, nearest - ring_km, ring_km - to_centre - self.extent_km))
 
     def distances_km(self, lat: Floats, lon: Floats, within_km: Floats | float) -> Floats:
-        """From the area to each point. For one beyond `within_km`, only a lower bound."""
+        """The distance from the area to each point. Beyond `within_km` it is only a lower bound."""
         away_km = great_circle_km(self.centre.lat, self.centre.lon, lat, lon) - self.extent_km
         if self.polygon is not None and (near := away_km <= within_km).any():
             points = shapely.points(*self.plane.to_km(lat[near], lon[near]))

@@ -9,7 +9,7 @@ MAX_CLIP_BYTES = 200_000
 DEFAULT_MEGABYTES = 50.0
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,200}\.ogg")
 _DISK_BLOCK_BYTES = 4096
-# The coarsest file times, which are FAT's.
+# FAT has the coarsest file times, in steps of two seconds.
 _FILE_TIME_NS = 2_000_000_000
 
 
@@ -19,9 +19,12 @@ class ClipFolder:
     megabytes: float = DEFAULT_MEGABYTES
 
     def keep(self, name: str, content: bytes) -> None:
-        """The oldest clips make room. Raises ValueError for what cannot be a clip."""
+        """Saves a clip, and deletes the oldest to make room.
+
+        Raises ValueError if the name or the size is not that of a clip.
+        """
         if not _NAME.fullmatch(name) or len(content) > MAX_CLIP_BYTES:
-            raise ValueError(f"a clip has a plain .ogg name and {MAX_CLIP_BYTES:,} bytes at most")
+            raise ValueError(f"a clip needs a plain .ogg name and {MAX_CLIP_BYTES:,} bytes at most")
         self.path.mkdir(parents=True, exist_ok=True)
         room = self.megabytes * 1e6 - len(content)
         kept = [(clip.stat(), clip) for clip in self.path.glob("*.ogg")]

@@ -2,5 +2,5 @@
 
 
 def as_text(text: str) -> str:
-    """With an apostrophe before what a spreadsheet would run as a formula."""
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text

@@ -1,4 +1,4 @@
-"""Changing a file so that neither a reader nor a power cut meets half of it."""
+"""Replacing a file atomically, so that no reader sees half of it and no power cut leaves half."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""Following a zone's state safely, with no true clock."""
+"""Following a zone's state safely, without relying on the wall clock."""
 
 import math
 
@@ -6,7 +6,8 @@ from pydantic import ValidationError
 
 from fulmen_core.alerts import STATE_LIFETIME_S, Level, ZoneState
 
-# A stalled link delivers its old messages in one burst, which is over well within this.
+# A link that stalled delivers its old messages in one burst. After a silence, states must keep
+# arriving for this long before any but a warning is believed.
 SETTLING_S = 2.0
 
 
@@ -32,7 +33,7 @@ class Follower:
         self._state, self._heard_s = state, now_s
 
     def state(self, now_s: float) -> ZoneState | None:
-        """The state, if there is one to believe."""
+        """The zone's state, or None if it must be treated as unknown."""
         if self._state is None or now_s - self._heard_s > STATE_LIFETIME_S:
             return None
         settled = self._heard_s - self._resumed_s >= SETTLING_S
@@ -40,6 +41,9 @@ class Follower:
 
 
 def is_safe(level: Level, covered: bool, *, trips_on: Level = Level.WATCH) -> bool:
-    """A watch hides `unknown`, so it passes only while coverage is whole."""
+    """Whether people may be outside. With `trips_on` at warning, a watch counts as safe too.
+
+    A watch outranks `unknown` and so can hide it. That is why the zone must also be `covered`.
+    """
     tolerated = level is Level.WATCH and trips_on is Level.WARNING
     return covered and (level is Level.CLEAR or tolerated)

@@ -1,4 +1,4 @@
-"""A connection to an MQTT broker that keeps itself up and never queues.
+"""A connection to an MQTT broker that reconnects by itself and never queues.
 
 Everything goes at QoS 0 on a clean session. paho would deliver a QoS 1 "clear" long after it was
 true, and a broker's acknowledgement does not mean that the hub has stored a reading.
@@ -26,7 +26,10 @@ Address = tuple[str, int]
 
 
 class Broker(Settings):
-    """`ca_file` turns TLS on; `tls` does so with the system's authorities."""
+    """Where a broker is, and how to log in.
+
+    `ca_file` turns TLS on with that certificate authority, and `tls` with the system's.
+    """
 
     host: str = Field(default="127.0.0.1", min_length=1)
     port: int = Field(default=1883, ge=1, le=65535)
@@ -61,7 +64,7 @@ class Received(NamedTuple):
 
 
 class Link:
-    """`receive` runs on the network thread, so it should only enqueue."""
+    """A broker connection. `receive` runs on the network thread, so it should only enqueue."""
 
     def __init__(
         self,
@@ -101,11 +104,11 @@ class Link:
         self._client.loop_stop()
 
     def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> bool:
-        """False if it could not be sent. It is not kept for later."""
+        """Returns False if the message could not be sent. It is not kept for later."""
         return self.problem is None and not self._client.publish(topic, payload, 0, retain).rc
 
     def _opened(self, client: Client, _data: Any, connection: Any) -> None:
-        """The address that answered picks the login, since a host's name may lead anywhere."""
+        """Chooses the login by the address that answered, since a host name may lead anywhere."""
         try:
             own = self._broker.login_at(connection.getpeername()[:2])
         except OSError:
@@ -140,4 +143,4 @@ class Link:
             self._receive(Received(message.topic, bytes(message.payload), bool(message.retain)))
         except Exception:
             # An exception here would end paho's thread and leave the link looking healthy.
-            log.exception("a message could not be taken in")
+            log.exception("a received message could not be handled")

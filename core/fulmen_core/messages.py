@@ -8,7 +8,7 @@ from fulmen_core.quality import Quality
 from fulmen_core.topics import NAME_PATTERN
 
 MAX_MESSAGE_BYTES = 262_144
-# A report of over 100,000 strikes.
+# Room for a report of over 100,000 strikes.
 MAX_REPORT_BYTES = 10_000_000
 MAX_BLOCK_READINGS = 1000
 MAX_CLOCK_SKEW_S = 10.0
@@ -46,12 +46,12 @@ class FromStation(Message):
 
 
 class Measured(FromStation):
-    """Kept in the station's outbox until the hub has committed it."""
+    """A message that stays in the station's outbox until the hub has committed it."""
 
-    sequence: Counter = Field(description="From 1 in each boot, over readings and detections.")
+    sequence: Counter = Field(description="Counts readings and detections, from 1 in each boot.")
     sensor: Label
-    sent_at: AwareDatetime | None = Field(default=None, description="Renewed at each sending.")
-    age_s: Elapsed = Field(default=0, description="At sending; never an overestimate.")
+    sent_at: AwareDatetime | None = Field(default=None, description="When it was last sent.")
+    age_s: Elapsed = Field(default=0, description="Its age when sent; never an overestimate.")
     earlier_boot: bool = Field(default=False, description="Sent after the agent restarted.")
 
 
@@ -86,7 +86,7 @@ class Detection(Measured):
 
 
 class Health(FromStation):
-    """Repeated every five seconds and never queued."""
+    """A station's faults and backlog. It is repeated every five seconds and never queued."""
 
     kind: Literal["health"] = "health"
     faults: dict[Text, Text] = Field(max_length=100)
@@ -102,4 +102,6 @@ class Ack(Message):
     station: Label
     ranges: dict[Label, list[tuple[Counter, Counter]]]
     hub_time: AwareDatetime
-    window: int = Field(ge=1, le=10_000, description="The most backlog to have on its way.")
+    window: int = Field(
+        ge=1, le=10_000, description="How many backlog messages may await an ack at once."
+    )

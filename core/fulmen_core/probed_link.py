@@ -12,9 +12,10 @@ _UNUSED_TOPIC = "fulmen/probe"
 
 
 class ProbedLink(Link):
-    """`answered` gets the monotonic time of a probe, after every message from before that time.
+    """A link that sends probes, and calls `answered` with the monotonic time of each one.
 
-    A probe ends a subscription that was never made: any broker answers that, whatever the login.
+    By that call, every message from before that time has been received. A probe unsubscribes from
+    an unused topic, because every broker answers that, whatever the login.
     """
 
     def __init__(

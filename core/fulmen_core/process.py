@@ -1,4 +1,4 @@
-"""Living as a service: stopping on a signal, and proving progress to systemd."""
+"""Running as a service: stopping on a signal, and reporting progress to systemd."""
 
 import contextlib
 import os

@@ -12,5 +12,5 @@ class Quality(StrEnum):
 
 # The textbook field near the ground, which a calibrated mill reads on a calm, clear day.
 FAIR_WEATHER_V_PER_M = 130.0
-# Stands in for an over-range reading that came without a value.
+# The value given to an over-range reading that came without one.
 FULL_SCALE_V_PER_M = 20_000.0

@@ -11,7 +11,7 @@ _END = itemgetter(1)
 
 
 def join(spans: list[tuple[N, N]], start: N, end: N, reach: N) -> None:
-    """Add a span to sorted, separate ones, merging those that come within `reach` of it."""
+    """Adds a span to a sorted list of separate spans, and merges any within `reach` of it."""
     # Nearly every span carries on from the last.
     if spans and spans[-1][0] <= start <= spans[-1][1] + reach:
         spans[-1] = (spans[-1][0], max(end, spans[-1][1]))

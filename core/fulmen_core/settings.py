@@ -35,7 +35,7 @@ ConfigPath = Annotated[Path, AfterValidator(_beside_config)]
 
 
 class Settings(BaseModel):
-    """A table of a config file. Unknown keys are refused, with the nearest known one."""
+    """A table of a config file. An unknown key is refused, and the nearest known one suggested."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -52,7 +52,8 @@ class Settings(BaseModel):
         known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in table if isinstance(table, dict) else ():
             if key not in known:
-                # "latitude" is more like "title" than like "lat".
+                # Prefer a known key that this one starts with, or "latitude" would suggest "title",
+                # not "lat".
                 stems = [name for name in known if key.startswith(name)]
                 near = difflib.get_close_matches(key, stems or known, 1, 0 if stems else 0.6)
                 advice = f"did you mean {near[0]!r}?" if near else f"known: {', '.join(known)}"

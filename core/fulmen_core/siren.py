@@ -19,7 +19,7 @@ class Sounded(Payload):
 
 
 class SirenStatus(Message):
-    """Sent at each switching and every five seconds."""
+    """A siren sends this whenever its horn or strobe switches, and every five seconds."""
 
     site: Label
     siren: Label

@@ -25,12 +25,14 @@ class Strike(Payload):
 
 
 class StrikeReport(Message):
-    """New strikes, and the interval for which no strike of the feed is still to come.
+    """New strikes, and the interval for which the feed has now sent every strike.
 
-    A feed sends one even when there is no lightning: without the interval it covers nothing.
+    A feed sends a report even when there is no lightning, because only the interval gives coverage.
     """
 
-    strikes: list[Strike] = Field(description="Required, so that a misspelt key is never calm.")
+    strikes: list[Strike] = Field(
+        description="Required, so that a misspelt key cannot pass for calm weather."
+    )
     complete_from: AwareDatetime | None = None
     complete_through: AwareDatetime | None = None
 

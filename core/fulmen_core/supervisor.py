@@ -28,7 +28,7 @@ class JobEnded(Exception):
 
 
 def describe(error: BaseException) -> str:
-    """For a fault. An error that users can mend speaks for itself, and a bug shows its type."""
+    """An error as a fault's text: its message, and its type too if it is a bug."""
     if isinstance(error, InputError | JobEnded | OSError):
         return str(error)
     return f"{type(error).__name__}: {error}"
@@ -43,9 +43,9 @@ def supervise(
 ) -> None:
     """Runs `job(stop)` on this thread until `stop` is set, and starts it again if it ends sooner.
 
-    Each failure goes to `report`. Each new one goes to the log too: a bug with its traceback, and
-    any other with it only under `-v`. The pause doubles while the job keeps failing. A job that is
-    down when `stop` is set runs once more, to save what it holds.
+    Each failure goes to `report`. A failure that differs from the last is also logged with its
+    traceback: always for a bug, and otherwise only under `-v`. The pause doubles while the job
+    keeps failing. A job that is down when `stop` is set runs once more, to save what it holds.
     """
     pause_s, logged = FIRST_PAUSE_S, ""
     while True:
@@ -102,7 +102,7 @@ class Child:
         context = multiprocessing.get_context("spawn")
         self._line, theirs = context.Pipe()
         self._process = context.Process(
-            target=_live, args=(logs.is_verbose(), serve, theirs, *arguments), daemon=True
+            target=_run_child, args=(logs.is_verbose(), serve, theirs, *arguments), daemon=True
         )
         self._process.start()
         theirs.close()
@@ -116,9 +116,10 @@ class Child:
     def receive(
         self, patience_s: float, waiting: Callable[[float], object] = lambda _: None
     ) -> Any:
-        """`waiting` gets the time waited so far, five times a second, and ends the wait if true.
+        """Returns the process's next message. Time in which this process is paused is not counted.
 
-        That returns None. A pause of this process does not count as waiting.
+        `waiting` is called five times a second with the time waited so far. If it returns true, the
+        wait ends and the result is None.
         """
         waited_s = 0.0
         try:
@@ -138,7 +139,9 @@ class Child:
         self._line.close()
 
 
-def _live(verbose: bool, serve: Callable[..., None], line: Connection, *arguments: Any) -> None:
+def _run_child(
+    verbose: bool, serve: Callable[..., None], line: Connection, *arguments: Any
+) -> None:
     # Ctrl-C reaches the whole process group, and the parent ends its children itself.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     logs.configure(verbose)

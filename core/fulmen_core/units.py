@@ -56,7 +56,7 @@ def _written_in(unit: str) -> Callable[[float], str]:
     return lambda value: f"{value:.6f} {unit}"
 
 
-# Config fields: text with a unit in the file, a float in km, s or V/m in the program.
+# Types for config fields: text with a unit in the file, a float in km, s or V/m in the program.
 Km = Annotated[float, BeforeValidator(distance_km), PlainSerializer(_written_in("km"))]
 Seconds = Annotated[float, BeforeValidator(duration_s), PlainSerializer(_written_in("s"))]
 VPerM = Annotated[float, BeforeValidator(field_v_per_m), PlainSerializer(_written_in("V/m"))]

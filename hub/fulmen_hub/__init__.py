@@ -1,1 +1,1 @@
-"""The hub: ingest, store, localisation, feeds, forecasts, outputs and console."""
+"""The hub: it decides each zone's level, stores the data and tells people."""

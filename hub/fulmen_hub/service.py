@@ -11,9 +11,9 @@ from typing import Protocol
 from sqlalchemy import Engine
 
 from fulmen_core.clock import Clock
-from fulmen_hub.messages.inputs import Heard, SiteInput
+from fulmen_hub.messages.inputs import ReadThrough, SiteInput
 from fulmen_hub.messages.step import StepResult
-from fulmen_hub.messages.view import Shown, View
+from fulmen_hub.messages.view import View, ViewUpdate
 from fulmen_hub.settings.hub import HubConfig
 
 
@@ -37,9 +37,9 @@ class HubAccess(Protocol):
 
     @property
     def publishing(self) -> bool:
-        """False while another hub might be speaking for the site."""
+        """False while another hub might be leading the site."""
 
-    def submit(self, item: SiteInput | Heard | Shown) -> None:
+    def submit(self, item: SiteInput | ReadThrough | ViewUpdate) -> None:
         """Hands an input to the next step. Waits while the hub's inbox is full."""
 
     def listen(self, listener: Callable[[StepResult], None]) -> Callable[[], None]:
@@ -49,4 +49,4 @@ class HubAccess(Protocol):
         """
 
     def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> bool:
-        """False if it could not be sent. It is not kept for later."""
+        """Returns False if the message could not be sent. It is not kept for later."""

@@ -34,7 +34,7 @@ def storm_head(distance_km: float, identity: tuple[float, ...]) -> DetectorRepor
 
 
 def parse(registers: Sequence[int]) -> DetectorReport:
-    """From the five registers that begin at `Register.INTERRUPT`."""
+    """Reads the five registers that begin at `Register.INTERRUPT`."""
     interrupt, low, middle, high, distance = registers
     if interrupt & Interrupt.LIGHTNING:
         energy = (high & 0x1F) << 16 | middle << 8 | low

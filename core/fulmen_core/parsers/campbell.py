@@ -35,7 +35,7 @@ class Toa5Columns:
         processing: Sequence[str],
         column: str | None = None,
     ) -> "Toa5Columns":
-        """From header lines two to four; `column` names the field where it cannot be told."""
+        """Reads header lines two to four. Give `column` if the field's name is not recognised."""
         fields = [
             index
             for index, name in enumerate(names)

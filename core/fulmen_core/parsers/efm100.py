@@ -17,7 +17,10 @@ def interpret(field_kv_per_m: float, rotor_fault: bool) -> tuple[float, Quality]
 
 
 def parse(line: bytes) -> tuple[float, Quality] | None:
-    """None for a damaged line. The checksum is a sum from `$` through `*`, not NMEA's XOR."""
+    """The field in V/m and its quality, or None for a damaged line.
+
+    The checksum is the sum of the bytes from `$` through `*`, not NMEA's XOR.
+    """
     match = _SENTENCE.search(line)
     if not match or sum(match[1]) % 256 != int(match[4], 16):
         return None

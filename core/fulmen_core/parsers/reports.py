@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class StrikeAt:
-    """`identity` holds all that the device said of the strike, so that a repeat shows."""
+    """A strike's range. `identity` is all that the device said of it, to recognise a repeat."""
 
     range_km: float
     uncertainty_km: float
@@ -14,14 +14,14 @@ class StrikeAt:
 
 @dataclass(frozen=True, slots=True)
 class DetectorStatus:
-    """The detector's word on its own health."""
+    """What the detector reports about its own health."""
 
     problem: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Alive:
-    """Any other sign of life."""
+    """Any other message, which shows only that the detector is running."""
 
 
 DetectorReport = StrikeAt | DetectorStatus | Alive

@@ -45,6 +45,8 @@ class SourceCoverage:
 
 
 class CoverageLog:
+    """Each source's coverage over the last `keep_s`."""
+
     def __init__(self, sources: Iterable[Source], keep_s: float) -> None:
         self.histories = {source.name: SourceCoverage() for source in sources}
         self._keep_s = keep_s
@@ -83,11 +85,12 @@ class CoverageRun:
 
 
 def current_run(histories: Sequence[SourceCoverage], now_s: float) -> CoverageRun | None:
-    """The longest run that sources which can stand in for each other make together."""
+    """The longest run of coverage that these sources give together, or None if none covers now."""
     live = [history.through_s for history in histories if history.problem(now_s) is None]
     if not live:
         return None
-    # A slow source ends before a quick one begins: its own run counts until it is overdue.
+    # A slow source's coverage may end before a quick one's begins. The slow source's run still
+    # counts until that source is overdue.
     anchor_s = min(live)
     since_s = through_s = -math.inf
     for start_s, end_s in sorted(span for history in histories for span in history.intervals):
@@ -100,7 +103,7 @@ def current_run(histories: Sequence[SourceCoverage], now_s: float) -> CoverageRu
 
 
 def teams(zone: Zone, sources: Iterable[Source], kind: Covering) -> list[list[str]]:
-    """Groups of sources of one kind. The zone is covered while each group has one that covers."""
+    """Groups the sources of one kind. The zone is covered while one in each group covers."""
     seeing = {source.name: source.sees for source in sources if source.kind is kind}
     if kind is Covering.MILLS:
         return _mill_teams(zone, {k: v for k, v in seeing.items() if isinstance(v, Place)})

@@ -15,7 +15,7 @@ class EvidenceKind(StrEnum):
     HINT = "hint"
     """One sensor's unconfirmed sign of lightning, placed like a strike."""
     FORECAST = "forecast"
-    """A model's or an interpolation's word that is past its own threshold, at `place`."""
+    """A model or an interpolation has passed its own threshold at `place`."""
     THUNDER_HEARD = "thunder_heard"
     MANUAL_HOLD = "manual_hold"
     """`value` is the hold's length in seconds."""
@@ -25,11 +25,13 @@ class EvidenceKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    """It concerns `zone` if that is given, else the zones near `place`, else every zone.
+    """Something that may raise a level.
+
+    It concerns `zone` if that is given, else the zones near `place`, else every zone.
 
     `sensor` is the kind of sensor (mill, microphone, antenna, detector, feed): a hint warns only
-    when two kinds agree. `text` opens the reason that operators read. `extent` has the other
-    places that a flash reached, and `lag_s` is how far its source may rightly run behind.
+    when two kinds agree. The reason that operators read begins with `text`. `extent` has the other
+    places that a flash reached, and `lag_s` is how late its source is allowed to be.
     """
 
     source: str
@@ -51,6 +53,8 @@ class Evidence:
 
 
 class Covering(StrEnum):
+    """The kinds of source that can give coverage."""
+
     MILLS = "mills"
     STRIKES = "strikes"
 
@@ -68,8 +72,8 @@ class Source:
 class Coverage:
     """`source` missed nothing from `start_s` to `end_s`, and is overdue `grace_s` after that.
 
-    If `whole`, this replaces all that the source has said before, and `after` is the problem that
-    made it begin again at `start_s`.
+    If `whole`, this replaces all of the source's earlier coverage, and `after` is the problem that
+    made its coverage begin again at `start_s`.
     """
 
     source: str
@@ -91,9 +95,10 @@ class Outage:
 
 @dataclass(frozen=True, slots=True)
 class Unheard:
-    """What `source` says is held up at `where`, until another of these comes with no `problem`.
+    """The messages of `source` are held up at `where`, so it does not cover for now.
 
-    It does not cover meanwhile. Unlike an outage this leaves no gap, as nothing need be lost.
+    Another of these with no `problem` ends that. Unlike an outage it leaves no gap in coverage,
+    because the messages may all still arrive.
     """
 
     source: str

@@ -14,9 +14,10 @@ _ROUNDING_KM = 1e-6
 
 
 def by_zone(evidence: Sequence[Evidence]) -> Callable[[Zone], Sequence[Evidence]]:
-    """Returns a function that gives the evidence which can matter to a zone, in its first order.
+    """Returns a function that gives the evidence that can matter to a zone, in the same order.
 
-    Of one kind of sensor's strikes in one ring and one second, only the first and last can.
+    Strikes are grouped by kind of sensor, by ring (warning or watch) and by second. Only the first
+    and last of each group can matter.
     """
     located = np.array([_is_located_strike(item) for item in evidence], bool)
     if located.sum() < _FLOOD:

@@ -12,7 +12,11 @@ from fulmen_core.rules.zone import ZoneRules
 
 
 class Rules:
-    """With `timed`, holds need no coverage to end: for a station whose hub vouches for that."""
+    """The rules of every zone.
+
+    With `timed`, holds end by time alone and need no coverage. That suits a station's local rule,
+    since its hub checks coverage.
+    """
 
     def __init__(
         self, zones: Sequence[Zone], sources: Sequence[Source], *, timed: bool = False
@@ -36,9 +40,10 @@ class Rules:
         unread: bool = False,
         urgent: bool = False,
     ) -> None:
-        """Levels rise at once. Coverage, and so any fall, is judged once in each whole second.
+        """Levels rise at once. They fall only when coverage is judged, which is once a second.
 
-        It is judged now if `urgent`. No level falls while the caller has `unread` input.
+        With `urgent`, coverage is judged in this step. No level falls while the caller has `unread`
+        input.
         """
         evidence = []
         for item in inputs:

@@ -47,8 +47,8 @@ class ZoneRules:
             for source in sources
             if isinstance(source.sees, Place) and zone.distance_km(source.sees) <= MILL_REACH_KM
         }
-        # Evidence that was judged on another basis may have been a trigger on this one, so no
-        # coverage counts from before `judging_since_s`.
+        # `basis` identifies the zone's settings and sources. Evidence that was harmless under
+        # others may be a trigger under these, so no coverage counts from before `judging_since_s`.
         basis = repr((zone.version, sorted(self._mills.items(), key=str), self.teams))
         self.basis = hashlib.sha256(basis.encode()).hexdigest()[:12]
         self.judging_since_s = -math.inf
@@ -68,14 +68,17 @@ class ZoneRules:
                 self.hold(trigger)
 
     def _waited_out(self, trigger: Trigger, lag_s: float) -> bool:
-        """A dwell is measured by coverage, so a slow feed's strike counts however slow it is."""
+        """Whether the trigger's hold would already be over.
+
+        A dwell is measured by coverage, so a slow feed's strike counts however late it comes.
+        """
         if not self._now_s - lag_s < trigger.until_s <= self._now_s:
             return trigger.until_s <= self._now_s
         run = self._current_run(self._now_s)
         return run is not None and run.through_s >= trigger.until_s
 
     def wait_a_dwell(self, now_s: float, because: str | None = None) -> None:
-        """No coverage from before now counts, since a trigger may have gone unnoticed in it."""
+        """Discounts all coverage up to now, because a trigger may have been missed in that time."""
         if now_s >= self.judging_since_s:
             self.judging_since_s, self.waiting_because = now_s, because
 
@@ -132,6 +135,7 @@ class ZoneRules:
         )
 
     def _earned_s(self, hold: Trigger, run: CoverageRun) -> float:
+        """The time that coverage must reach before `hold` ends."""
         # A gap during a manual hold of hours costs one dwell, not the whole hold again.
         longest_s = self.zone.dwell_s if hold.rule == EvidenceKind.MANUAL_HOLD else hold.dwell_s
         return max(hold.until_s, run.since_s + longest_s)
@@ -186,7 +190,7 @@ class ZoneRules:
         return None
 
     def _stood_in_for(self) -> Iterator[dict[str, str]]:
-        """Sources that are lost while others cover, which may miss what those would have seen."""
+        """Notes on sources that are down while others cover, since the others may see less."""
         for kind in self.requires if self._run else ():
             names = {name for own, team in self.teams if own is kind for name in team}
             for name in sorted(self._mills if kind is Covering.MILLS else names):
@@ -195,7 +199,7 @@ class ZoneRules:
                     yield {"rule": "standing_in", "text": text, "source": name}
 
     def saved_holds(self, now_s: float) -> list[Trigger]:
-        """The holds with times relative to now: time until they are restored will not count."""
+        """The holds with times relative to now, so that time until a restore does not count."""
         return [replace(hold, at_s=hold.at_s - now_s) for hold in self.holds.values()]
 
     def restore(self, saved: Sequence[Trigger], now_s: float) -> None:

@@ -10,8 +10,8 @@ from fastapi import Depends, HTTPException, Request
 from pydantic import BaseModel, ConfigDict
 
 from fulmen_hub.console.accounts import Account, Accounts, Role, digest
-from fulmen_hub.console.archive import HistoryReader
-from fulmen_hub.console.live import Live
+from fulmen_hub.console.history_reader import HistoryReader
+from fulmen_hub.console.live import LiveSite
 from fulmen_hub.console.map_history import MapHistory
 from fulmen_hub.console.sessions import Attempts, Sessions
 from fulmen_hub.service import HubAccess
@@ -19,20 +19,22 @@ from fulmen_hub.service import HubAccess
 CSRF_HEADER = "X-CSRF-Token"
 
 
-class Body(BaseModel):
+class RequestBody(BaseModel):
     """What a caller sends. A misspelt key is refused."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class Console:
+    """What the routes of one site's console share."""
+
     def __init__(self, hub: HubAccess) -> None:
         self.hub, self.config = hub, hub.config
         self.accounts = Accounts(hub.config.state_dir)
         self.sessions = Sessions(hub.config.state_dir)
         self.attempts, self.hashing = Attempts(), asyncio.Lock()
-        self.live = Live(hub)
-        self.archive, self.past = HistoryReader(hub.engine), MapHistory(hub.config)
+        self.live = LiveSite(hub)
+        self.history, self.map_history = HistoryReader(hub.engine), MapHistory(hub.config)
         # Browsers send a host's cookies to all of its ports, where other sites may be.
         self.cookie_name = f"fulmen-{hub.config.site}-{hub.config.console.port}"
         # An open page reloads itself when this changes.
@@ -41,7 +43,7 @@ class Console:
 
     def close(self) -> None:
         self.live.close()
-        self.archive.close()
+        self.history.close()
 
     def cookie(self, request: Request) -> str:
         return request.cookies.get(self.cookie_name, "")
@@ -57,9 +59,12 @@ class Console:
         if user := self.sessions.user(self.cookie(request), self.accounts.read()):
             given = request.headers.get(CSRF_HEADER, "").encode()
             if not (reading or secrets.compare_digest(given, self.csrf_token(request).encode())):
-                raise HTTPException(403, "the page is out of date, or from elsewhere: reload it")
+                raise HTTPException(
+                    403, "this page is out of date, or is from another site: reload it"
+                )
             return user
-        # For feed readers. Browsers repeat Basic by themselves, so it may change nothing.
+        # Basic is for feed readers. A browser resends it unasked, so it is accepted only for
+        # reading.
         if scheme.lower() == "basic" and reading:
             return self.accounts.by_token(_basic_password(credentials))
         return None
@@ -77,11 +82,11 @@ async def _console(request: Request) -> Console:
     return console
 
 
-Here = Annotated[Console, Depends(_console)]
+ThisConsole = Annotated[Console, Depends(_console)]
 
 
 def needs(role: Role) -> Any:
-    async def check(request: Request, console: Here) -> Account:
+    async def check(request: Request, console: ThisConsole) -> Account:
         account = console.caller(request)
         if account is None:
             scheme = 'Basic realm="Fulmen"' if request.url.path.startswith("/cap/") else "Bearer"

@@ -47,12 +47,12 @@ class Account(BaseModel):
     link_until_s: float = 0.0
 
 
-class _Book(BaseModel):
+class _AccountsFile(BaseModel):
     accounts: dict[str, Account] = {}
 
 
 def digest(secret: str) -> str:
-    """Enough for long random secrets, which cannot be guessed however fast the hash."""
+    """SHA-256, which is enough for a long random secret: no attacker can guess one."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -68,7 +68,7 @@ class Accounts:
         self.path = state_dir / "accounts.json"
 
     def read(self) -> dict[str, Account]:
-        return load_json(_Book, self.path).accounts if self.path.exists() else {}
+        return load_json(_AccountsFile, self.path).accounts if self.path.exists() else {}
 
     def add_user(self, name: str, role: Role, password: str) -> None:
         self._add(Account(name=name, role=role, secret=_hashed(password)))
@@ -138,7 +138,11 @@ class Accounts:
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[dict[str, Account]]:
-        """The next version is its own lock: it is created exclusively, then renamed into place."""
+        """Yields the accounts to change, and then saves them.
+
+        The draft of the new file is also the lock: it is created exclusively, then renamed into
+        place.
+        """
         draft = self.path.with_suffix(".lock")
         draft.parent.mkdir(parents=True, exist_ok=True)
         file = _claim(draft)
@@ -146,7 +150,7 @@ class Accounts:
             with file:
                 accounts = self.read()
                 yield accounts
-                file.write(_Book(accounts=accounts).model_dump_json(indent=2).encode())
+                file.write(_AccountsFile(accounts=accounts).model_dump_json(indent=2).encode())
             hand_to_folders_owner(draft)
             replace_durably(draft, self.path)
         except BaseException:

@@ -49,7 +49,7 @@ def create_app(console: Console) -> ASGIApp:
 
 
 async def _refuse(request: Request, error: Any) -> Response:
-    """One sentence, which never repeats a password."""
+    """Answers an error with one sentence, which never repeats a password."""
     status, headers = 422, None
     if isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers

@@ -51,7 +51,7 @@ def atom_feed(hub: HubAccess, base_url: str, drills: bool = False) -> bytes:
 
 
 def cap_document(hub: HubAccess, notice_id: str) -> bytes | None:
-    """Only an alert that has been replaced is read from the database."""
+    """One alert as CAP. Those in force come from memory, and replaced ones from the database."""
     notice = next((notice for notice in hub.view.cap_notices if notice.id == notice_id), None)
     if notice is None and notice_id.isprintable():
         with hub.engine.connect() as connection:
@@ -102,7 +102,7 @@ def alert(notice: Notice, zone: Zone) -> bytes:
 
 
 def _expiry(notice: Notice) -> datetime | None:
-    """An alarm has none: it stands until it is replaced, however long the hub is away."""
+    """When a notice expires. An alarm never does: it lasts until replaced, even with no hub."""
     if notice.kind is NoticeKind.DRILL and notice.state and notice.state.drill:
         return notice.state.drill.until
     return notice.time + ENDING_LASTS if notice.kind.is_ending else None

@@ -13,7 +13,7 @@ from fulmen_hub.store import history, queries
 from fulmen_hub.store.deliveries import Delivery, deliveries
 from fulmen_hub.store.history import Period
 
-_DEEDS = {
+_ACTION_TEXTS = {
     "acknowledge": "acknowledged",
     "thunder_heard": "heard thunder",
     "hold": "started a hold",
@@ -27,9 +27,9 @@ _DEEDS = {
 
 @dataclass(frozen=True)
 class LogEntry:
-    """`who` is a level's source, an action's operator or a message's recipient.
+    """One line of the log. An empty `zone` means the whole site.
 
-    An empty `zone` is the whole site.
+    `who` is a level's source, an action's operator or a message's recipient.
     """
 
     time_s: float
@@ -74,7 +74,7 @@ def _level(event: ZoneEvent, unit: str) -> LogEntry:
 
 
 def _action(known_s: float, action: Action) -> LogEntry:
-    what = _DEEDS[action.kind].format(
+    what = _ACTION_TEXTS[action.kind].format(
         source=action.source, level=action.level, holds=_holds(action)
     )
     length = f" for {duration(action.duration_s)}" if action.duration_s else ""
@@ -89,7 +89,7 @@ def _holds(release: Action) -> str:
 
 
 def _message(delivery: Delivery) -> LogEntry:
-    """Dated by when it arrived, or else by when it was due."""
+    """The entry has the time of delivery or, if there was none, the time of queueing."""
     notice = delivery.notice
     due_s = notice.time.timestamp()
     outcome = [str(delivery.status)]

@@ -18,15 +18,15 @@ from fulmen_hub.status.inputs import inputs_of
 
 STALE_S = 5.0
 LONGEST_WAIT_S = 1.0
-PICTURE_EVERY_S = 0.8
-# The picture's share of one core, however large the site is.
+MAP_EVERY_S = 0.8
+# Building the map may take this share of one core, however large the site is.
 MOST_LOAD = 0.05
-# A map that has not been renewed for this long has stopped, and is not shown.
+# A field map that has not been renewed for this long is stale, and is not shown.
 _FIELD_LIFETIME_S = 30.0
 _POLL_S = 0.03
 
 
-class Live:
+class LiveSite:
     """The map is made on a thread of its own, so that it never holds up a change of level."""
 
     def __init__(self, hub: HubAccess) -> None:
@@ -34,13 +34,13 @@ class Live:
         self._status = "", ""
         self._mapper = ThreadPoolExecutor(1, "console-map")
         self._builder, self._strikes = MapBuilder(hub.config), StrikeLog(hub.config.zones)
-        self._picture, self._repaint_s = "", -math.inf
+        self._map_json, self._rebuild_s = "", -math.inf
         self._field, self._field_seen_s = hub.view.field_map, time.monotonic()
 
     def problem(self) -> str | None:
-        """Why the hub's view must not be believed, if it must not."""
+        """Why the hub's view cannot be trusted, or None if it can."""
         if not self._hub.publishing:
-            return "this hub may no longer be the one that speaks for the site"
+            return "another hub may have taken over the site"
         if not self._hub.view.zones:
             return "the hub is starting"
         return "the hub's rules have stalled" if self.valid_for_s() <= 0 else None
@@ -59,8 +59,8 @@ class Live:
             self._status = step_of(view), status_of(self._hub.config, view).model_dump_json()
         return self._status[1]
 
-    async def picture(self) -> str:
-        return await asyncio.wrap_future(self._mapper.submit(self._paint))
+    async def map_layers(self) -> str:
+        return await asyncio.wrap_future(self._mapper.submit(self._build_map))
 
     async def strikes(self, cursor: str) -> str:
         def written() -> str:
@@ -70,7 +70,10 @@ class Live:
         return await asyncio.wrap_future(self._mapper.submit(written))
 
     async def take(self, action: Action) -> Action | None:
-        """The action as the rules took it, if they did so in good time. If not, they may yet."""
+        """Submits an action, and returns it as the rules applied it.
+
+        Returns None if they have not done so in time. They may still apply it later.
+        """
         loop, taken = asyncio.get_running_loop(), asyncio.Queue[Action]()
 
         def notice(outputs: StepResult) -> None:
@@ -78,7 +81,7 @@ class Live:
                 if isinstance(item, Action) and item.id == action.id:
                     loop.call_soon_threadsafe(taken.put_nowait, item)
 
-        forget = self._hub.listen(notice)
+        remove_listener = self._hub.listen(notice)
         try:
             async with asyncio.timeout(STALE_S):
                 await asyncio.to_thread(self._hub.submit, action)
@@ -86,24 +89,24 @@ class Live:
         except TimeoutError:
             return None
         finally:
-            forget()
+            remove_listener()
 
     def close(self) -> None:
         self._mapper.shutdown(wait=False, cancel_futures=True)
 
-    def _paint(self) -> str:
+    def _build_map(self) -> str:
         now_s, began_s, view = time.monotonic(), time.thread_time(), self._hub.view
-        if now_s >= self._repaint_s:
+        if now_s >= self._rebuild_s:
             if self._field is not self._hub.view.field_map:
                 self._field, self._field_seen_s = self._hub.view.field_map, now_s
             field = self._field if now_s - self._field_seen_s < _FIELD_LIFETIME_S else None
             sources = _sources(view) | self._weather_feeds(view.now.wall_s)
-            self._picture = self._builder.build(
+            self._map_json = self._builder.build(
                 view.now.wall_s, sources, view.out_of_service_until_s, field, view.flashes
             ).model_dump_json()
             pause_s = (time.thread_time() - began_s) / MOST_LOAD
-            self._repaint_s = now_s + min(max(PICTURE_EVERY_S, pause_s), STALE_S)
-        return self._picture
+            self._rebuild_s = now_s + min(max(MAP_EVERY_S, pause_s), STALE_S)
+        return self._map_json
 
     def _weather_feeds(self, now_s: float) -> dict[str, SourceHealth]:
         if len(self._hub.config.feeds) == len(self._hub.config.strike_feeds):

@@ -26,6 +26,8 @@ _UNRECORDED = "No measurement is stored for this time"
 
 
 class Moment(Payload):
+    """The zones and the map at one past time. `picture` has the map's layers."""
+
     zones: list[ZoneStatus]
     picture: MapLayers
 
@@ -43,7 +45,7 @@ class MapHistory:
         )
         out = {name: s for name, s in overrides.out_of_service_until_s.items() if s > time_s}
         field, flashes = self._field(sources, time_s), self._flashes(connection, time_s)
-        # A hub that is down stores no change of level, so its last clear must not stand.
+        # A hub that is down stores no change of level, so its last clear must not be shown.
         recorded = any(source.heard for source in sources.values())
         zones = []
         for event in history.levels_before(connection, config, time_s + 0.001):
@@ -113,11 +115,11 @@ class MapHistory:
         if not fields:
             return None
         made = self._kriging.update(fields, time_s)
-        # The slider leaps about, so the track of an area means nothing here.
+        # The slider jumps in time, so an area's motion would be meaningless.
         return replace(made, threats=tuple(replace(one, motion=None) for one in made.threats))
 
     def _flashes(self, connection: Connection, time_s: float) -> list[Flash]:
-        """The last few, which is all that the locator places in one step."""
+        """The last few flashes, since the locator places only a few in one step."""
         places = {station.name: station.place for station in self._config.stations}
         period = Period(time_s - FLASH_MEMORY_S, time_s)
         stored = history.detections(connection, self._config.site, period, None, _MOST_SIGHTINGS)

@@ -40,13 +40,13 @@ class MapLayer(Payload):
     bands: list[Band]
 
 
-class Located(Payload):
+class LocatedFlash(Payload):
     """A flash that the site's own stations placed."""
 
     time: datetime
     lat: float
     lon: float
-    ellipse: Ring = Field(description="Holds the true place nine times in ten.")
+    ellipse: Ring = Field(description="Contains the true place nine times in ten.")
     sources: tuple[str, ...]
 
 
@@ -57,7 +57,9 @@ class SourceHealth(Payload):
     problems: Sequence[str] = ()
     heard: datetime | None = None
     field_v_per_m: float | None = Field(default=None, description="Null unless it is current.")
-    probability: float | None = Field(default=None, description="Of a stroke within 15 min.")
+    probability: float | None = Field(
+        default=None, description="The chance of a stroke within 15 min."
+    )
     backlog: int | None = None
     relays: Mapping[str, bool] = {}
 
@@ -66,14 +68,14 @@ class MapLayers(Payload):
     time: datetime
     sources: dict[str, SourceHealth]
     out_of_service_until: dict[str, datetime]
-    sight: list[Ring] = Field(description="Coverage is blind outside these.")
+    sight: list[Ring] = Field(description="The areas that working sources cover.")
     layers: dict[str, MapLayer] = Field(description="field (V/m), radar (dBZ) and 30-min forecast.")
     threats: Sequence[Threat]
-    flashes: list[Located]
+    flashes: list[LocatedFlash]
 
 
 class MapBuilder:
-    """Remembers its last outlines, most of which stay the same for minutes."""
+    """Builds the map's layers. It caches their outlines, as most stay the same for minutes."""
 
     def __init__(self, config: HubConfig) -> None:
         self._config = config
@@ -90,7 +92,7 @@ class MapBuilder:
         flashes: Sequence[Flash],
     ) -> MapLayers:
         layers = {"field": self._field(field) if field else None}
-        # The feeds and the forecaster raise their own faults for a grid that cannot be had.
+        # A grid that cannot be read is left out. The feeds and the forecaster raise the fault.
         with contextlib.suppress(OSError, TypeError, ValueError):
             layers["radar"] = self._radar(time_s)
             layers["forecast"] = self._latest_forecast(time_s)
@@ -142,7 +144,7 @@ class MapBuilder:
         return self._gridded("forecast", float(time_s), chance.astype(np.float32))
 
     def _gridded(self, name: str, time_s: float, values: Image) -> MapLayer | None:
-        """None for a grid from before the zones were moved."""
+        """A grid as a layer, or None if the grid was made before the zones were moved."""
         if values.shape != self._grid.shape:
             return None
         fine = self._grid.finer(_SMOOTHING)
@@ -157,13 +159,13 @@ def _tidied(threat: Threat) -> Threat:
     return replace(threat, outline=tuple(ring(plane, rounded(points_km))))
 
 
-def _located(flash: Flash) -> Located:
+def _located(flash: Flash) -> LocatedFlash:
     assert flash.fix
     place, ellipse = flash.fix.place, flash.fix.ellipse
     turn, bearing = np.linspace(0, math.tau, 32), math.radians(ellipse.bearing_deg)
     along = np.outer(ellipse.major_km * np.cos(turn), (math.sin(bearing), math.cos(bearing)))
     across = np.outer(ellipse.minor_km * np.sin(turn), (math.cos(bearing), -math.sin(bearing)))
-    return Located(
+    return LocatedFlash(
         time=to_datetime(flash.at_s),
         lat=place.lat,
         lon=place.lon,

@@ -30,8 +30,11 @@ class LevelSpan:
 
 
 @dataclass(frozen=True)
-class ZoneAccount:
-    """`lead_s` is how long the warning had stood at the first strike within its radius."""
+class ZoneSummary:
+    """One zone's summary.
+
+    `lead_s` is how long the warning had been in force at the first strike within its radius.
+    """
 
     zone: Zone
     spans: list[LevelSpan]
@@ -44,14 +47,14 @@ class ZoneAccount:
 
 
 @dataclass(frozen=True)
-class StationAccount:
+class StationSummary:
     name: str
     field: Sequence[tuple[int, float, float]]
     detections: dict[str, int]
 
     @property
     def strongest(self) -> tuple[int, float] | None:
-        """The start of the step, and the field."""
+        """The start of the chart step with the strongest field, and that field."""
         values = ((start_s, value) for start_s, *extremes in self.field for value in extremes)
         return max(values, key=lambda pair: abs(pair[1]), default=None)
 
@@ -60,8 +63,8 @@ class StationAccount:
 class IncidentReport:
     period: Period
     step_s: int
-    zones: list[ZoneAccount]
-    stations: list[StationAccount]
+    zones: list[ZoneSummary]
+    stations: list[StationSummary]
     field: list[tuple[int, float, float]]
     strikes: Floats
     silences: list[Period]
@@ -69,7 +72,7 @@ class IncidentReport:
 
     @property
     def nearest(self) -> list[list[float]]:
-        """In time order."""
+        """The strikes nearest to a zone, in time order."""
         order = np.argsort(self.strikes[:, 5], kind="stable")[:NEAREST_LISTED]
         return sorted(self.strikes[order].tolist())
 
@@ -82,7 +85,7 @@ class IncidentReport:
 
 
 def step_for(period: Period) -> int:
-    """Whole minutes where it is over one, to match the rows that old readings become."""
+    """A chart's step. A long one is in whole minutes, since old readings are kept by the minute."""
     step_s = max(_SHORTEST_STEP_S, (period.end_s - period.start_s) / CHART_STEPS)
     unit_s = 60 if step_s > 30 else _SHORTEST_STEP_S
     return math.ceil(step_s / unit_s) * unit_s
@@ -102,7 +105,7 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Inciden
             for zone in config.zones
         ],
         [
-            StationAccount(
+            StationSummary(
                 station.name,
                 history.field_range(connection, site, period, step_s, station.name),
                 {kind: count for (name, kind), count in counts.items() if name == station.name},
@@ -119,7 +122,10 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Inciden
 def _spans(
     zone: Zone, events: Sequence[ZoneEvent], period: Period, silences: Sequence[Period]
 ) -> list[LevelSpan]:
-    """Time before the first level, and a clear with no measurement behind it, are unknown."""
+    """A zone's levels over the period.
+
+    Time before the first level is unknown, and so is a clear for which no measurement is stored.
+    """
     changes = [(e.since.timestamp(), e.level) for e in events if e.zone == zone.name]
     edges_s = [s for s, _ in changes] + [s for gap in silences for s in (gap.start_s, gap.end_s)]
     starts_s = sorted({period.start_s, *(s for s in edges_s if period.start_s < s < period.end_s)})
@@ -135,7 +141,7 @@ def _spans(
 
 def _zone(
     zone: Zone, events: Sequence[ZoneEvent], spans: list[LevelSpan], strikes: Strikes
-) -> ZoneAccount:
+) -> ZoneSummary:
     away_km = distance_km(strikes, [zone])
     within_s = strikes.time_s[away_km <= zone.warning_radius_km]
     lead_s = None
@@ -144,4 +150,4 @@ def _zone(
         warned = before and before[-1].level is Level.WARNING
         lead_s = first_s - before[-1].since.timestamp() if warned else 0.0
     nearest_km = float(away_km.min()) if len(strikes) else None
-    return ZoneAccount(zone, spans, len(within_s), nearest_km, lead_s)
+    return ZoneSummary(zone, spans, len(within_s), nearest_km, lead_s)

@@ -22,7 +22,7 @@ _RENEW_S = 3600.0
 
 
 class _OpenLogin(BaseModel):
-    """`stamp` follows the password, so changing that ends the session."""
+    """A session. `stamp` is derived from the password, so a new password ends the session."""
 
     name: str
     stamp: str
@@ -30,7 +30,7 @@ class _OpenLogin(BaseModel):
 
 
 class Sessions:
-    """Kept on disk where possible, so that a wall display comes back after the hub restarts."""
+    """Sessions are saved where possible, so a wall display stays logged in through a restart."""
 
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / "sessions.json"
@@ -77,7 +77,11 @@ class Sessions:
 
 
 class Attempts:
-    """The tightest limit is by address and name, so a stranger cannot easily lock anyone out."""
+    """Limits password attempts.
+
+    The tightest limit is for one address and name together, so a stranger cannot easily lock anyone
+    out.
+    """
 
     def __init__(self) -> None:
         self._tried: deque[tuple[float, str, str]] = deque()

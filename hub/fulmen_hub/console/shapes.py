@@ -22,14 +22,20 @@ _TOP = 1e9
 
 
 class Band(Payload):
-    """From `least` up to the next band. Rings are (lat, lon); one inside another is a hole."""
+    """The area with values from `least` up to the next band's.
+
+    Rings are (lat, lon), and a ring inside another is a hole.
+    """
 
     least: float
     rings: list[Ring]
 
 
 def ring(plane: Plane, points_km: Floats) -> Ring:
-    """Longitudes run on past 180 degrees, so that a site by the date line is drawn whole."""
+    """Points in km as (lat, lon).
+
+    Longitudes run on past 180 degrees, so that a site by the date line is drawn whole.
+    """
     lat, lon = plane.to_degrees(*points_km.T)
     lon = plane.origin.lon + (lon - plane.origin.lon + 180) % 360 - 180
     return list(zip(lat.round(5).tolist(), lon.round(5).tolist(), strict=True))
@@ -41,7 +47,7 @@ def rings(plane: Plane, shape_km: Any) -> list[Ring]:
 
 
 def rounded(points: Floats) -> Floats:
-    """A closed contour without the grid's stair steps. A small one would shrink, so it is left."""
+    """Smooths a closed contour's stair steps. A small contour would shrink, so it is left as is."""
     if len(points) < 30:
         return points
     smooth = ndimage.uniform_filter1d(points[:-1], 5, axis=0, mode="wrap")
@@ -51,7 +57,7 @@ def rounded(points: Floats) -> Floats:
 def bands(
     plane: Plane, east_km: Floats, north_km: Floats, values: NDArray[Any], steps: Sequence[float]
 ) -> list[Band]:
-    """Missing values lie in no band."""
+    """The outlines of the values between each two `steps`. Missing values lie in no band."""
     contours = contourpy.contour_generator(
         east_km, north_km, np.ma.masked_invalid(values), fill_type="OuterOffset"
     )
@@ -71,7 +77,7 @@ def bands(
 
 
 def sight(config: HubConfig, covering: Collection[str]) -> list[Ring]:
-    """Where each kind of source that should be watching is, given the ones that work."""
+    """The outline of what the `covering` sources see, less what any kind of source has lost."""
     plane = config.zones[0].plane
     mills = {
         name: shapely.Point(plane.to_km(at.lat, at.lon)).buffer(MILL_REACH_KM)

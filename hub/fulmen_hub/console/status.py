@@ -24,19 +24,21 @@ class Acknowledged(Payload):
 
 class ZoneStatus(ZoneState):
     acknowledged: Acknowledged | None = None
-    forecasts: list[ZoneForecast] = Field(default=[], description="Those of the last ten minutes.")
+    forecasts: list[ZoneForecast] = Field(
+        default=[], description="The last ten minutes' forecasts."
+    )
 
 
 class SiteStatus(Payload):
     time: datetime = Field(description="By the hub's clock.")
     step: str = Field(description="Pass it as `after` to wait for the next status.")
     zones: list[ZoneStatus]
-    faults: dict[str, str] = Field(description="The hub's own, by name.")
+    faults: dict[str, str] = Field(description="The hub's own faults, by name.")
     troubled: list[str] = Field(description="Stations and feeds that have a problem.")
 
 
 def in_site_unit(reason: Reason, unit: str) -> Reason:
-    """An operator's own words stay as they were typed."""
+    """Converts a reason's distances to the site's unit. An operator's own words are left alone."""
     if unit == "km" or reason.source.startswith("operator "):
         return reason
     text = _KM.sub(lambda km: f"{float(km[1]) / KM_PER_UNIT[unit]:.1f} {unit}", reason.text)

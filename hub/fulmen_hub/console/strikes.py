@@ -28,7 +28,7 @@ class StrikeRows(Payload):
 
 
 def rows_of(strikes: Iterable[Strike], zones: Sequence[Area]) -> Floats:
-    """In the order given."""
+    """The strikes as rows, in the order given."""
     listed = list(strikes)
     by_time = np.argsort([strike.time.timestamp() for strike in listed], kind="stable")
     return rows_from(Strikes.of(listed), zones)[np.argsort(by_time)]
@@ -40,7 +40,7 @@ def rows_from(strikes: Strikes, zones: Sequence[Area]) -> Floats:
 
 
 def distance_km(strikes: Strikes, zones: Sequence[Area]) -> Floats:
-    """As the rules measure it: from a strike's nearest point to a zone, less its uncertainty."""
+    """From each strike's nearest point to a zone, less its uncertainty, as the rules measure it."""
     away_km = strikes.nearest_km(functools.partial(_to_nearest_edge_km, zones))
     return np.maximum(away_km - strikes.uncertainty_km, 0)
 
@@ -76,7 +76,7 @@ class StrikeLog:
         last = self._last
         new = list(itertools.takewhile(lambda one: not _same(one, last), reversed(strikes)))
         if last and len(new) == len(strikes):
-            # The hub has let go of the strike that marked our place, so everyone starts again.
+            # The hub has dropped the last strike that we saw, so every page must fetch all again.
             self._edition = secrets.token_hex(4)
             self._rows, self._numbers = self._rows[:0], self._numbers[:0]
         rows = np.concatenate([self._rows, rows_of(reversed(new), self._zones)])

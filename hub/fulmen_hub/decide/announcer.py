@@ -1,4 +1,4 @@
-"""When to say a zone's state, and numbering what is said."""
+"""When to publish a zone's state, and which `seq` it gets."""
 
 import math
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from fulmen_core.rules.zone import ZoneRules
 
 # More than a hub publishes between two commits, so that a successor's numbers are higher.
 SEQ_LEAP = 1_000_000
-# Far enough below the 2^53 that a state can carry. A higher number is damage, and is not followed.
+# Well below the 2^53 that a state can carry. A higher `seq` is corrupt, and is ignored.
 HIGHEST_FOLLOWED = 3 * 2**51
 _RETRY_S = 0.25
 
@@ -26,7 +26,8 @@ class AnnouncedLevel:
 class Announcer:
     def __init__(self, site: str, zones: Mapping[str, ZoneRules], now: Instant) -> None:
         self._site, self._zones = site, zones
-        # Microseconds outrun any hub's count, so the numbers rise even if all memory is lost.
+        # No hub publishes a state every microsecond, so starting from the time in microseconds
+        # keeps `seq` rising even if all saved state is lost.
         self.seq = min(max(0, int(now.wall_s * 1e6)), HIGHEST_FOLLOWED)
         self.announced = {name: AnnouncedLevel() for name in zones}
         self.states: dict[str, ZoneState] = {}
@@ -40,7 +41,7 @@ class Announcer:
         self.announced[name].said_s = -math.inf
 
     def retry(self, name: str) -> None:
-        """A state that could not be sent is not queued, but a new one is soon due."""
+        """Makes a new state due soon, in place of one that could not be sent."""
         self.announced[name].said_s -= STATE_REPEAT_S - _RETRY_S
 
     def announce(

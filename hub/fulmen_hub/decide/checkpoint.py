@@ -1,4 +1,7 @@
-"""Carrying a site across a restart or a takeover. The time in between never counts as waited."""
+"""Saving and restoring a site, for a restart or a takeover.
+
+The time in between never counts towards a hold or a dwell.
+"""
 
 import math
 import zlib
@@ -18,7 +21,7 @@ from fulmen_hub.messages.checkpoint import Checkpoint, SavedZone
 if TYPE_CHECKING:
     from fulmen_hub.decide.site import Site
 
-# A healthy hub commits well within this of what it says.
+# A healthy hub commits each state well within this time of publishing it.
 UNSTORED_S = 10.0
 
 
@@ -42,7 +45,7 @@ def checkpoint_of(site: "Site", now: Instant) -> Checkpoint:
         desk=site.overrides.saved(now.mono_s),
         gain_peaks=site.intake.gain.peaks,
         gain_problem=site.intake.gain.problem,
-        memory=site.memory,
+        memory=site.state_loss_id,
     )
 
 
@@ -62,7 +65,7 @@ def _saved_zone(rules: ZoneRules, since_wall_s: float, now: Instant) -> SavedZon
 def restore(site: "Site", saved: Checkpoint, now: Instant) -> None:
     zones, heirs = site.rules.zones, _heirs(saved.zones, site.rules.zones)
     site.announcer.follow(saved.seq)
-    site.memory, site.stored_wall_s = site.memory or saved.memory, saved.wall_s
+    site.state_loss_id, site.stored_wall_s = site.state_loss_id or saved.memory, saved.wall_s
     site.overrides.restore(saved.desk, now.mono_s, max(0.0, now.wall_s - saved.wall_s), heirs)
     site.intake.gain.restore(saved.gain_peaks, saved.gain_problem)
     for name, rules in zones.items() if saved.zones else ():
@@ -86,14 +89,17 @@ def restore(site: "Site", saved: Checkpoint, now: Instant) -> None:
         site.intake.stations[name].restore(saved.stations[name])
     site.intake.restore_feeds(saved.feeds_covered, saved.feeds)
     if saved.forgotten:
-        forget(site, saved.forgotten, now)
+        note_state_loss(site, saved.forgotten, now)
     _compare_with_the_broker(site, now)
 
 
-def forget(site: "Site", because: str, now: Instant) -> None:
-    """An operator's report may be missing, and nobody knows what people were last told."""
+def note_state_loss(site: "Site", because: str, now: Instant) -> None:
+    """Makes every zone wait a dwell and be announced again, because saved state was lost.
+
+    An operator's report may be missing, and the hub cannot know what people were last told.
+    """
     site.faults.passing("memory", f"{because}, so every zone waits a whole dwell", now.mono_s)
-    site.memory = f"{site.announcer.seq:x}"
+    site.state_loss_id = f"{site.announcer.seq:x}"
     for name, rules in site.rules.zones.items():
         rules.wait_a_dwell(now.mono_s, because)
         if name not in site.announcer.states:
@@ -101,14 +107,17 @@ def forget(site: "Site", because: str, now: Instant) -> None:
 
 
 def _announce_anew(site: "Site", name: str) -> None:
-    """Sirens and recipients know an alarm by its start, so it gets a new one."""
+    """Gives an alarm a new start time, so that sirens and recipients treat it as a new alarm."""
     announced = site.announcer.announced[name]
     if announced.level and announced.level.is_alarm:
         announced.level = None
 
 
 def _heirs(saved: Mapping[str, SavedZone], zones: Mapping[str, ZoneRules]) -> dict[str, list[str]]:
-    """The zones that stand for each saved one: its namesake, and any that has taken its place."""
+    """For each saved zone, the zones that inherit its holds.
+
+    Those are the zone of the same name, and any zone that has taken its place.
+    """
     unmoved = {
         k for k in saved.keys() & zones.keys() if saved[k].centre in (None, zones[k].zone.centre)
     }
@@ -131,7 +140,7 @@ def _named(hold: Trigger) -> Trigger:
 
 
 def inherit(site: "Site", retained: ZoneState, now: Instant) -> None:
-    """Keep the holds that the last hub published, in case it did not live to store them."""
+    """Takes on the holds that the last hub published, in case it died before storing them."""
     site.announcer.follow(retained.seq)
     site.said_wall_s = max(site.said_wall_s, retained.issued_at.timestamp())
     _take_holds(site, retained, now)
@@ -139,7 +148,10 @@ def inherit(site: "Site", retained: ZoneState, now: Instant) -> None:
 
 
 def answer_rival(site: "Site", state: ZoneState, now: Instant) -> None:
-    """Consumers follow the highest `seq`, so both hubs come to say the worse of their levels."""
+    """Takes on a rival hub's alarm, and repeats this hub's level if that is the higher.
+
+    Consumers follow the highest `seq`, so both hubs must come to publish the worse level.
+    """
     site.announcer.follow(state.seq, leap=0)
     _take_holds(site, state, now)
     if announced := site.announcer.announced.get(state.zone):
@@ -152,7 +164,7 @@ def answer_rival(site: "Site", state: ZoneState, now: Instant) -> None:
 def _compare_with_the_broker(site: "Site", now: Instant) -> None:
     if site.stored_wall_s is not None and site.said_wall_s > site.stored_wall_s + UNSTORED_S:
         site.stored_wall_s = site.said_wall_s
-        forget(site, "the hub's database lacks what was last said", now)
+        note_state_loss(site, "the hub's database lacks what was last said", now)
 
 
 def _take_holds(site: "Site", state: ZoneState, now: Instant) -> None:

@@ -25,7 +25,7 @@ class Faults:
             log.info("%s %s: mended", self._site, name)
 
     def passing(self, name: str, problem: str, now_s: float) -> None:
-        """For something that happened once: it shows for five minutes."""
+        """Raises a fault for something that happened once. It shows for five minutes."""
         self.set(name, problem, now_s + PASSING_S)
 
     def current(self, now_s: float) -> dict[str, str]:

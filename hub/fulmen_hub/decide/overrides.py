@@ -1,4 +1,4 @@
-"""What an operator can do. Each action is a stored input of the site's step."""
+"""Applying operators' actions: holds, drills, acknowledgements and sources out of service."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -23,7 +23,7 @@ class OperatorOverrides:
         self.acknowledged: dict[str, Acknowledgement] = {}
 
     def resolved(self, action: Action) -> Action:
-        """A release with the holds that it ends."""
+        """Fills in which holds a release ends. Any other action is returned as it is."""
         if action.kind != "release":
             return action
         ended = {
@@ -77,7 +77,7 @@ class OperatorOverrides:
         return self.back_in_service_s(source) <= now_s
 
     def drill(self, zone: str, level: Level, now_s: float) -> Drill | None:
-        """A drill gives way, for good, to a real watch or warning."""
+        """The zone's drill, if one is running. A real watch or warning ends it for good."""
         if zone in self._drills and (self._drills[zone][0] <= now_s or level.is_alarm):
             del self._drills[zone]
         return self._drills[zone][1] if zone in self._drills else None
@@ -92,7 +92,7 @@ class OperatorOverrides:
     def restore(
         self, saved: SavedOverrides, now_s: float, down_s: float, heirs: Mapping[str, list[str]]
     ) -> None:
-        """`heirs` has the zones that now stand for each saved one."""
+        """`heirs` maps each saved zone to the zones that inherit its drill."""
         for old, (left_s, drill) in saved.drills.items():
             for zone in heirs.get(old, ()):
                 self._drills.setdefault(zone, (now_s + left_s - down_s, drill))

@@ -49,8 +49,9 @@ class Site:
         self.faults = Faults(config.site)
         self.set_aside = 0
         self.restored = False
-        self.memory = ""
-        # When the last hub last committed, and when the broker says that it last spoke.
+        # Changes each time that saved state is found to be lost.
+        self.state_loss_id = ""
+        # When the previous hub last committed, and the time of its last state on the broker.
         self.stored_wall_s: float | None = None
         self.said_wall_s = -math.inf
         self._rival_s = -math.inf
@@ -64,7 +65,7 @@ class Site:
 
     @property
     def unread(self) -> bool:
-        """Some of those may raise a level."""
+        """Strikes that may raise a level are waiting for the next step."""
         return any(checks.unread for checks in self.intake.checks.values())
 
     def step(
@@ -75,7 +76,11 @@ class Site:
         *,
         unread: bool = False,
     ) -> StepResult:
-        """`real` is true time where `now` is not, as in the demo. `unread` input stops any fall."""
+        """Takes the inputs, and returns what to publish and store.
+
+        `real` is the true time when `now` is simulated, as in the demo. No level falls while there
+        is `unread` input.
+        """
         outputs = StepResult(now)
         found: list[Input | Sighting] = []
         for item in itertools.chain(inputs, self._checked()):
@@ -158,7 +163,7 @@ class Site:
             yield from checks.release(MOST_STRIKES_PER_STEP)
 
     def _rival(self, state: ZoneState, now: Instant) -> None:
-        """Its operators' reports do not all reach this hub, so nothing here can be clear."""
+        """Makes every zone wait a dwell, since the rival's operators' reports may not reach us."""
         if self._rival_s != now.mono_s:
             self._rival_s = now.mono_s
             self.faults.passing("rival", f"{_RIVAL}: stop one of them", now.mono_s)
@@ -167,7 +172,7 @@ class Site:
         checkpoint.answer_rival(self, state, now)
 
     def _note_doubt(self, item: CheckedReport, now_s: float) -> None:
-        """A doubt stays in view until the feed has covered again, and a little longer."""
+        """Shows a feed's problem as a fault until it covers again, and for five minutes more."""
         name = f"feed {item.feed} input"
         if item.problem:
             if name in self.faults and self._doubts.get(name) != item.problem:
@@ -214,7 +219,7 @@ class Site:
     def _in_service(self, facts: Iterable[Input], now_s: float) -> Iterator[Input]:
         for fact in facts:
             if isinstance(fact, Coverage):
-                # None of it may span a time when the source's triggers were ignored.
+                # Coverage must not include a time when the source's triggers were ignored.
                 back_s = self.overrides.back_in_service_s(fact.source)
                 yield fact if back_s <= fact.start_s else replace(fact, start_s=back_s)
             elif not isinstance(fact, Evidence) or self.overrides.in_service(fact.source, now_s):

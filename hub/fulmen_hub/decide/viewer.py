@@ -1,4 +1,4 @@
-"""A frozen picture of a site, which other threads read while the step moves on."""
+"""Building the `View` of a site that other threads read."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from fulmen_hub.messages.located import FieldMap, Flash
 from fulmen_hub.messages.notice import Notice
 from fulmen_hub.messages.step import StepResult
 from fulmen_hub.messages.strikes import CheckedReport
-from fulmen_hub.messages.view import STRIKE_MEMORY_S, FeedView, Shown, StationView, View
+from fulmen_hub.messages.view import STRIKE_MEMORY_S, FeedView, StationView, View, ViewUpdate
 from fulmen_hub.settings.hub import Station
 
 MOST_STRIKES = 200_000
@@ -25,12 +25,12 @@ _SILENT_S = 6 * HEALTH_REPEAT_S
 class Viewer:
     """Keeps the recent past that a view shows. Only the step's thread calls it.
 
-    The store's thread leaves in `recalled` the strikes from before a restart.
+    After a restart, the store's thread puts the stored strikes in `recalled`.
     """
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        # By time and position, since a feed may repeat itself.
+        # Keyed by time and position, since a feed may repeat a strike.
         self._strikes: dict[tuple[float, float, float], Strike] = {}
         self._flashes: dict[float, Flash] = {}
         self._forecasts: dict[tuple[str, str], ZoneForecast] = {}
@@ -58,9 +58,9 @@ class Viewer:
             self._strikes = dict(kept[-MOST_STRIKES:])
             self._flashes = {k: v for k, v in self._flashes.items() if v.at_s >= oldest_s}
 
-    def show(self, shown: Shown) -> None:
-        self._field_map = shown.field_map or self._field_map
-        self._cap_notices = self._cap_notices if shown.cap_notices is None else shown.cap_notices
+    def show(self, update: ViewUpdate) -> None:
+        self._field_map = update.field_map or self._field_map
+        self._cap_notices = self._cap_notices if update.cap_notices is None else update.cap_notices
 
     def view(self, now: Instant, real: Instant, received: int = 0, unstored: int = 0) -> View:
         site = self._site
@@ -91,7 +91,7 @@ class Viewer:
             },
             set_aside=site.set_aside,
             restored=site.restored,
-            memory=site.memory,
+            state_loss_id=site.state_loss_id,
             received=received,
             unstored=unstored,
             field_map=self._field_map,

@@ -15,7 +15,7 @@ from fulmen_models.readers.kinds import is_data
 
 
 class Folder:
-    """Gives each file again whenever it changes. At the start, it passes over the old ones."""
+    """Yields each file, and again whenever it changes. At the start it skips the old ones."""
 
     pause_s = 1.0
 
@@ -31,7 +31,8 @@ class Folder:
             self._seen = {path: state for path, state in present.items() if state[0] < oldest_s}
         self._seen = {path: state for path, state in self._seen.items() if path in present}
         changed = sorted((state, path) for path, state in present.items() - self._seen.items())
-        # A writer gets one pause to finish, and a file that never rests is read all the same.
+        # A file that has just changed waits one poll for its writer to finish. After that it is
+        # read even if it is still changing.
         waited, self._changing = self._changing, set()
         for (modified_s, size), path in changed:
             if abs(real_s - modified_s) < self.pause_s and path not in waited:

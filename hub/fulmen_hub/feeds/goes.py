@@ -26,7 +26,7 @@ _START = re.compile(r"GLM-L2-LCFA_G\d\d_s(\d{13})\d_\w+\.nc$")
 
 
 class Goes:
-    """Newest first and a few at a time, so that catching up never delays live flashes."""
+    """Fetches files newest first and a few at a time, so catching up never delays live flashes."""
 
     pause_s = 5.0
 
@@ -60,7 +60,7 @@ class Goes:
             try:
                 _, body = download(self._client, name, f"{self._bucket}/{quote(key)}")
             except InputError as error:
-                # A second failure is the link's; one alone must not hold back older files.
+                # One failed file must not hold back older ones. Two mean that the link is down.
                 if failed:
                     raise
                 failed, opener = True, functools.partial(_fail, error)

@@ -20,13 +20,13 @@ _BURST_S = 1.0
 
 
 class Mqtt:
-    """The connection lasts as long as the feed's process."""
+    """A subscription whose connection lasts as long as the feed's process."""
 
     pause_s = 0.2
 
     def __init__(self, broker: Broker, topic: str) -> None:
         self._waiting: deque[tuple[float, Received]] = deque()
-        # Each has one thread that writes it.
+        # Only one thread writes each of these, so they need no lock.
         self._bytes_in = self._bytes_out = self._drops = self._drops_told = 0
         self._connections, self._heard_s = 0, -math.inf
         self._link = ProbedLink(broker, [topic], self._receive, self._hear).__enter__()
@@ -59,7 +59,10 @@ class Mqtt:
             raise InputError(problem)
 
     def _bursts(self, offset_s: float) -> Iterator[MessageBurst]:
-        """A retained message is of unknown age, and stands alone."""
+        """Groups the waiting messages by arrival.
+
+        A retained one has no known age, so it goes alone.
+        """
         bursts: list[list[Arrival]] = []
         for _ in range(len(self._waiting)):
             heard_s, (topic, payload, retained) = self._waiting.popleft()

@@ -29,7 +29,7 @@ class Page:
 
 
 def read_page(document: Document, feed: StrikeSource) -> Page:
-    """Keeps whatever can be read, and the first problem."""
+    """Returns whatever can be read of the document, and the first problem."""
     page = Page()
     try:
         error = (
@@ -71,7 +71,7 @@ def _read_json(document: Document, feed: StrikeSource, page: Page) -> InputError
 
 
 class SilentCap:
-    """Notices a provider that cuts its answers to a length which nothing in them states."""
+    """Notices a provider that cuts its answers at a fixed length without saying so."""
 
     def __init__(self) -> None:
         self._longest = 0
@@ -84,6 +84,6 @@ class SilentCap:
         if count > self._longest:
             self._longest, self._proven = count, False
         elif count == self._longest == len(last_s):
-            # Strikes that were pushed out by others while they were still recent.
+            # A cap is proved when strikes that are still recent have been pushed out by others.
             self._proven |= not np.isin(last_s[last_s > from_s + 1], strikes.time_s).all()
         return count == self._longest and (self._proven or count in _ROUND_COUNTS)

@@ -13,7 +13,7 @@ from fulmen_core.supervisor import Child, describe, supervised
 from fulmen_hub.feeds.transport import Lost
 from fulmen_hub.feeds.web import TIMEOUT_S
 from fulmen_hub.feeds.worker import Asking, Polled, PollEvent, Reading, Skipped, serve
-from fulmen_hub.messages.inputs import UNREAD_S, Fault, Heard, Interruption
+from fulmen_hub.messages.inputs import UNREAD_S, Fault, Interruption, ReadThrough
 from fulmen_hub.messages.strikes import Answer, printable
 from fulmen_hub.service import HubAccess
 from fulmen_hub.settings.feeds import Feed, FrameSource
@@ -63,7 +63,7 @@ class _FeedProcess:
             pass
         if stop.is_set():
             return
-        # Once may be chance, such as a pause of the whole machine.
+        # Skip only what has failed twice. Once may be chance, such as a pause of the whole machine.
         fatal = {reading for reading, count in Counter(self._suspects).items() if count > 1}
         known = self._hub.view.feeds.get(self._feed.name)
         through_s = known.covered[-1][1] if known and known.covered else None
@@ -97,7 +97,7 @@ class _FeedProcess:
                 self._hub.submit(Fault(f"{self._fault} input", self._skipped))
             elif isinstance(event, Reading):
                 self._reading = event
-                # A skip stays in view until something new has come, and a little longer.
+                # The fault for a skipped file shows until a new file comes, and five minutes more.
                 if skipped := self._skipped:
                     self._skipped = None
                     self._hub.submit(Fault(f"{self._fault} input", skipped, passing=True))
@@ -106,13 +106,15 @@ class _FeedProcess:
     def _next(
         self, child: Child, stop: threading.Event, last: PollEvent | None
     ) -> PollEvent | None:
-        """None once the hub is stopping."""
+        """The process's next event, or None once the hub is stopping."""
         waits_for_source = isinstance(last, Asking | Answer)
         late_s = UNREAD_S + (TIMEOUT_S if waits_for_source else 0.0)
 
         def waiting(waited_s: float) -> bool:
             if waited_s > late_s:
-                self._heard(-math.inf, "is not being read: its process is busy or has stalled")
+                self._report_progress(
+                    -math.inf, "is not being read: its process is busy or has stalled"
+                )
             return stop.is_set()
 
         patience_s = FRAME_PATIENCE_S if isinstance(self._feed, FrameSource) else PATIENCE_S
@@ -121,11 +123,11 @@ class _FeedProcess:
 
     def _set_problem(self, problem: str | None, through_s: float) -> None:
         problem = problem and printable(problem)
-        self._heard(through_s, problem and f"cannot be read: {problem}")
+        self._report_progress(through_s, problem and f"cannot be read: {problem}")
         if problem != self._problem:
             self._problem = problem
             self._hub.submit(Fault(self._fault, problem))
 
-    def _heard(self, through_s: float, problem: str | None) -> None:
+    def _report_progress(self, through_s: float, problem: str | None) -> None:
         if not isinstance(self._feed, FrameSource):
-            self._hub.submit(Heard(self._feed.name, through_s, problem))
+            self._hub.submit(ReadThrough(self._feed.name, through_s, problem))

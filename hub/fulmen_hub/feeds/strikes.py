@@ -1,4 +1,4 @@
-"""From an arrival to an answer: its strikes, and the time for which it claims to have them all.
+"""Reading what a feed fetched: its strikes, and the interval for which it claims to be complete.
 
 The hub's `StrikeChecks` decide what to believe of it.
 """
@@ -45,7 +45,7 @@ class StrikeReader:
         return now_s if through_s is None else max(through_s - 1, now_s - self.look_back_s)
 
     def failed(self, item: Arrival | MessageBurst, cause: str) -> Answer:
-        """For something that could not be read at all."""
+        """The answer for an item that could not be read at all."""
         return replace(self._answer(item), problem=cause)
 
     def take(self, item: Arrival | MessageBurst, now_s: float) -> Iterator[Answer]:
@@ -169,7 +169,7 @@ class StrikeReader:
         now_s: float,
     ) -> Span | None:
         feed, request, made_s = self._feed, arrival.request, arrival.made_s
-        # Reading may come long after: what counts is when the provider last had its say.
+        # The item may be read long after it came, so go by when the provider wrote or answered.
         spoke_s = request.asked_s if request else min(made_s or now_s, now_s)
         end_s = spoke_s - feed.delay_s
         if stamp_s is not None:

@@ -1,4 +1,4 @@
-"""What every kind of source hands over."""
+"""What every transport (folder, HTTP, MQTT or the GOES bucket) hands to a feed's reader."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ class Transport(Protocol):
     pause_s: float
 
     def poll(self, clock: WallClock) -> Iterator[Arrival | MessageBurst | Lost]:
-        """What is new. Raises InputError while the source cannot be reached.
+        """Yields what is new. Raises InputError while the source cannot be reached.
 
         `clock` gives the hub's time. A source reads it afresh, since its process may be paused.
         """

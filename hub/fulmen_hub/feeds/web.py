@@ -1,4 +1,4 @@
-"""An address that answers with the latest data."""
+"""Polling a URL that answers with the latest data."""
 
 import functools
 import hashlib
@@ -22,13 +22,13 @@ _BAD_REQUESTS = (400, 403, 404, 413, 414, 416, 422)
 
 
 class Refused(InputError):
-    """The server objects to what was asked."""
+    """The server rejected the request, as it may one that reaches too far back."""
 
 
 def download(
     client: httpx.Client, name: str, url: str, headers: Mapping[str, str] | None = None
 ) -> tuple[httpx.Response, bytes]:
-    """Errors give `name` and never the address, which may hold a secret."""
+    """Fetches a URL. Errors give `name` and never the URL, which may hold a secret."""
     body = bytearray()
     try:
         with client.stream("GET", url, headers=headers, timeout=TIMEOUT_S) as answer:
@@ -68,7 +68,9 @@ def _header_time_s(answer: httpx.Response, name: str) -> float | None:
 class Web:
     """`{start}` and `{end}` in the url stand for the last `window_s` seconds.
 
-    They reach further back, to `resume_s()`, when the answers so far end before that.
+    The request reaches further back, to `resume_s()`, when the answers so far end before that. A
+    `conditional` request saves downloads, but hides a file that was rewritten with the same bytes.
+    Strike feeds cannot use it, because that rewrite shows that the provider is alive.
 
     A `conditional` request saves downloads, but hides a file rewritten with the same bytes, which
     for strikes is the sign of life.
@@ -108,7 +110,7 @@ class Web:
             yield arrival
 
     def _ask(self, from_s: float, clock: WallClock) -> Arrival | None:
-        # The present by the provider's clock too, so that strikes warn while the two disagree.
+        # Ask for the present by both clocks, so that strikes still warn while the two disagree.
         start_s, end_s = from_s + min(0.0, self._ahead_s), clock() + max(0.0, self._ahead_s)
         url = self._url.replace("{start}", iso(int(start_s))).replace("{end}", iso(int(end_s) + 1))
         return self._fetch(url, from_s, clock)

@@ -1,4 +1,4 @@
-"""One feed's process: it polls when it is told the time, and says what it does."""
+"""One feed's process. It polls whenever the hub asks, and reports each thing that it does."""
 
 import functools
 import logging
@@ -34,7 +34,7 @@ class Asking:
 
 @dataclass(frozen=True)
 class Reading:
-    """If the process dies or hangs next, this may be the cause."""
+    """The process is about to read this item. If it then dies or hangs, the item is suspect."""
 
     name: str
     version: str
@@ -42,7 +42,10 @@ class Reading:
 
 @dataclass(frozen=True)
 class Skipped:
-    """A frame feed's file. What a strike feed cannot read is an answer with a problem."""
+    """A weather feed could not read a file.
+
+    A strike feed sends an `Answer` with a problem instead.
+    """
 
     cause: str
 
@@ -57,7 +60,10 @@ PollEvent = Asking | Reading | Answer | Lost | Skipped | Polled
 
 
 class Poller:
-    """It passes over what is `fatal`. A strike feed asks from `covered_through_s`, if it can."""
+    """Polls one feed, and skips the `fatal` items, which crashed or hung an earlier process.
+
+    A strike feed asks for strikes from `covered_through_s`, if it can.
+    """
 
     def __init__(
         self,
@@ -134,7 +140,11 @@ def serve(
     fatal: Collection[Reading],
     covered_through_s: float | None,
 ) -> None:
-    """Each request is the hub's wall time less the machine's monotonic time, which never ages."""
+    """Polls once for each request on `line`.
+
+    A request is the hub's wall time less the machine's monotonic time. Unlike a time, that offset
+    stays true however long the request waits.
+    """
     # The readers' notes would repeat for every file, and httpx would log a secret in a url.
     logging.disable(logging.WARNING)
     poller = None

@@ -10,12 +10,12 @@ from fulmen_core.clock import to_datetime
 from fulmen_core.messages import Label, Message
 from fulmen_hub.decide.locate.kriging import kriging_for
 from fulmen_hub.messages.located import Threat
-from fulmen_hub.messages.view import Shown
+from fulmen_hub.messages.view import ViewUpdate
 from fulmen_hub.service import HubAccess
 from fulmen_hub.status.fields import current_fields
 
 EVERY_S = 2.0
-# The map's share of one core, however many mills there are.
+# Kriging may take this share of one core, however many mills there are.
 MOST_LOAD = 0.1
 
 
@@ -35,7 +35,7 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
     while not stop.wait(pause_s):
         began_s, view = time.thread_time(), hub.view
         made = kriging.update(current_fields(view), view.now.wall_s)
-        hub.submit(Shown(field_map=made))
+        hub.submit(ViewUpdate(field_map=made))
         threats = Threats(site=site, time=to_datetime(made.time_s), areas=list(made.threats))
         hub.publish(topics.site(site, "threats"), threats.model_dump_json())
         pause_s = max(EVERY_S, (time.thread_time() - began_s) / MOST_LOAD)

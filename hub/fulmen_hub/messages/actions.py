@@ -12,10 +12,11 @@ LONGEST_S = {"hold": 86_400, "drill": 3600, "out_of_service": 30 * 86_400}
 
 
 class Action(Payload):
-    """Without `zone` it is for every zone. `source` is a station, `station/sensor` or a feed.
+    """An operator's action, for one `zone` or else for all.
 
-    A hold is known by its `id`. A release ends the `hold` that it names, or else its author's own,
-    and the hub lists them in `ended` with their owners.
+    `source` is a station, `station/sensor` or a feed. A hold is known by its `id`. A release ends
+    the `hold` that it names, or else its author's own holds. The hub lists those in `ended`, with
+    their owners.
     """
 
     id: Label = Field(default_factory=lambda: secrets.token_hex(6))

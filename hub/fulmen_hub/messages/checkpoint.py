@@ -26,7 +26,7 @@ class SavedBoot:
 
 
 class SavedFeed(BaseModel):
-    """`gaps` are as in the ledger. The other two are as in the feed's checks."""
+    """`gaps` comes from the feed's `FeedLedger`, and the other two from its `StrikeChecks`."""
 
     gaps: dict[str, tuple[float, str]] = {}
     newest_s: float | None = None
@@ -48,8 +48,9 @@ class SavedZone(BaseModel):
 class Checkpoint(BaseModel):
     """A site's state, committed with the messages that led to it and before they are acked.
 
-    `closed` marks the last one of an orderly stop. `forgotten` says why it may lack something, and
-    `memory` changes each time that the hub has forgotten.
+    The field names are the stored keys. `desk` has the operators' overrides. `closed` marks the
+    last checkpoint of an orderly stop. `forgotten` says why this one may lack something. `memory`
+    is the site's `state_loss_id`, which changes each time that the hub finds saved state lost.
     """
 
     wall_s: float = 0.0

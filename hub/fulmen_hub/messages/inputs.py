@@ -12,14 +12,15 @@ from fulmen_hub.messages.strikes import Answer, CheckedReport
 
 # The fault that stops every level from falling.
 STORE = "store"
-# No feed can have these names.
+# Places where input can be held up. The brackets keep them apart from any feed's name.
 BROKER, HUB = "(broker)", "(hub)"
 
 
 class Interruption(Payload):
-    """Input is held up at `where`: the broker, the hub or a polled feed. No `problem` ends that.
+    """Input is held up at `where`: the broker, the hub or a polled feed.
 
-    With `lost` it says only that messages up to now may be missing.
+    Another of these with no `problem` ends that. With `lost`, it says only that messages up to now
+    may be missing.
     """
 
     where: str
@@ -48,7 +49,7 @@ class Fault:
 
 @dataclass(frozen=True, slots=True)
 class Unreadable:
-    """`number` is its station, boot and sequence, where those at least could be read."""
+    """A message that could not be used. `number` is its station, boot and sequence, if known."""
 
     topic: str
     payload: bytes
@@ -84,8 +85,8 @@ UNREAD_S = 5.0
 
 
 @dataclass(frozen=True, slots=True)
-class Heard:
-    """Whatever `where` had by `through_s` is ahead of this in the hub's inbox.
+class ReadThrough:
+    """Everything that `where` had by `through_s` is ahead of this item in the hub's inbox.
 
     `where` is the broker or a polled feed. Times here are the machine's true monotonic time.
     """

@@ -10,7 +10,10 @@ from fulmen_core.geometry import Floats, Place, Plane
 
 @dataclass(frozen=True, slots=True)
 class Ellipse:
-    """Semi-axes that hold the truth nine times in ten; the major's bearing is from north."""
+    """An error ellipse that contains the true place nine times in ten.
+
+    The lengths are semi-axes, and the bearing is the major axis's, from north.
+    """
 
     major_km: float
     minor_km: float
@@ -19,7 +22,7 @@ class Ellipse:
 
 @dataclass(frozen=True, slots=True)
 class Fix:
-    """From field steps, `place` is under the charge that the flash took, at `height_km`."""
+    """A flash's position. If found from field steps, it is under a charge at `height_km`."""
 
     place: Place
     ellipse: Ellipse
@@ -29,7 +32,10 @@ class Fix:
 
 @dataclass(frozen=True, slots=True)
 class Flash:
-    """Given again, with the same `at_s`, as more stations report. A small site has no `fix`."""
+    """A flash. It comes again, with the same `at_s`, as more stations report it.
+
+    It has no `fix` at a site with too few stations to locate it.
+    """
 
     at_s: float
     sources: tuple[str, ...]

@@ -27,7 +27,10 @@ class NoticeKind(StrEnum):
 
     @property
     def is_ending(self) -> bool:
-        """Such news goes only to those who were told of what it ends."""
+        """Whether it ends something.
+
+        Such a notice goes only to those who were told of the start.
+        """
         return self in (NoticeKind.CLEAR, NoticeKind.DRILL_OVER, NoticeKind.MENDED)
 
 
@@ -53,5 +56,5 @@ class Notice(Message):
 
 
 def one_line(text: str) -> str:
-    """XML cannot carry control characters, and a line break would end a mail header."""
+    """Replaces control characters, which XML cannot carry and which would end a mail header."""
     return "".join(char if char.isprintable() else " " for char in text)

@@ -11,7 +11,11 @@ from fulmen_hub.messages.located import Flash
 
 @dataclass(slots=True)
 class StepResult:
-    """`states` has the events too. `measured` has repeats too, which need their ack again."""
+    """What to publish, store and acknowledge after a step.
+
+    `states` includes the events. `measured` includes repeats, which need their ack again. `greeted`
+    has the stations whose health message arrived.
+    """
 
     now: Instant
     states: list[ZoneState] = field(default_factory=list)

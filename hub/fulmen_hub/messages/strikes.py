@@ -12,7 +12,7 @@ from fulmen_models.readers.records import Strikes
 
 @dataclass(frozen=True)
 class Answer:
-    """A file, an HTTP answer or a message, as read. Nothing in it has been believed yet."""
+    """A file, an HTTP answer or a message, as read. Nothing in it has been checked yet."""
 
     feed: str
     name: str
@@ -20,15 +20,15 @@ class Answer:
     span: Span | None = None
     """The time for which it claims to hold every strike."""
     stamp_s: float | None = None
-    """When the provider itself says that it is complete through, if it does."""
+    """The time through which the provider says that it is complete, if it says so."""
     problem: str | None = None
     """Why it may lack strikes, if the transport or the reader found a cause."""
     made_s: float | None = None
-    """When the provider wrote it. It can lack no strike from after that."""
+    """When the provider wrote it. Any strike that it lacks is from before then."""
     clock_ahead_s: float = 0.0
     """How far the provider's clock was seen to be ahead of the hub's."""
     mendable: bool = False
-    """A later, sound answer of the same name makes good whatever was wrong with this one."""
+    """Whether a later good answer of the same name fills any gap that this one leaves."""
     whole_view: bool = False
     """A satellite's file: it has flashes from far away, and may come in any order."""
 
@@ -44,5 +44,5 @@ class CheckedReport(Payload):
 
 
 def printable(text: str) -> str:
-    """Causes quote other people's files, and end up in logs, pages and the database."""
+    """Makes text from other people's files safe for logs, pages and the database."""
     return "".join(letter if letter.isprintable() else "?" for letter in text[:500])

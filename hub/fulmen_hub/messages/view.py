@@ -1,4 +1,4 @@
-"""A frozen picture of a site, which other threads read while the step moves on."""
+"""A read-only copy of a site's state, which other threads read while the step moves on."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -49,16 +49,16 @@ class View:
     faults: Mapping[str, str]
     strikes: Sequence[Strike]
     flashes: Sequence[Flash]
-    """With `at_s` in wall time."""
+    """Their `at_s` is wall time here."""
     forecasts: Mapping[tuple[str, str], ZoneForecast]
     """By zone and forecaster."""
     acknowledged: Mapping[str, Acknowledgement]
     out_of_service_until_s: Mapping[str, float]
     set_aside: int
     restored: bool
-    """The saved state has been taken in."""
-    memory: str
-    """It changes when the hub has forgotten something, and so what people were last told."""
+    """Whether the saved checkpoint has been applied."""
+    state_loss_id: str
+    """Changes each time that the hub finds saved state lost, so that recipients are told again."""
     received: int
     unstored: int
     field_map: FieldMap | None
@@ -66,8 +66,11 @@ class View:
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
-    """What one service makes for another to show. It decides nothing, and None changes nothing."""
+class ViewUpdate:
+    """Something that a service adds to the view, for another service to show.
+
+    It affects no level. A field that is None leaves that part of the view as it is.
+    """
 
     field_map: FieldMap | None = None
     cap_notices: Sequence[Notice] | None = None

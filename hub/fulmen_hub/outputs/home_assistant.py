@@ -42,7 +42,10 @@ _ENTITIES: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 class HomeState(Payload):
-    """Never retained: a retained state would restart Home Assistant's `expire_after`."""
+    """A zone's state for Home Assistant.
+
+    It is never retained, because a retained state would restart Home Assistant's `expire_after`.
+    """
 
     level: Level
     safe: bool

@@ -40,7 +40,7 @@ def run(hub: HubAccess, settings: Modbus, stop: threading.Event) -> None:
     async def fill(
         function: int, _start: int, address: int, count: int, registers: list[int], _written: Any
     ) -> ExcCodes | None:
-        """At each request, so that there is no copy to go stale."""
+        """Fills the registers at each request, so that there is no copy to go stale."""
         if function not in (_READ_HOLDING, _READ_INPUT):
             return ExcCodes.ILLEGAL_FUNCTION
         levels = levels_of(hub)

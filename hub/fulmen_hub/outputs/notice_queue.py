@@ -22,7 +22,7 @@ _URGENCY = {kind: place for place, kind in enumerate(NoticeKind)}
 
 @dataclass(slots=True)
 class QueuedNotice:
-    """Its times, like the outbox's `now_s`, are true monotonic time even in a sped-up hub."""
+    """Its times, like the queue's `now_s`, are true monotonic time even in a sped-up hub."""
 
     delivery: Delivery
     due_s: float = -math.inf
@@ -30,7 +30,10 @@ class QueuedNotice:
 
 
 class NoticeQueue:
-    """A line holds one notice, its newest. A target is sent one at a time, most urgent first."""
+    """Keeps only the newest notice for each line, which is a target and a subject.
+
+    Each target is sent one notice at a time, the most urgent first.
+    """
 
     def __init__(
         self, config: HubConfig, channels: Mapping[str, str], keep: Callable[[Delivery], None]
@@ -51,7 +54,10 @@ class NoticeQueue:
                 self._supersede(entry, wall_s)
 
     def is_open(self, line: Line) -> bool:
-        """A notice that seemed to fail may yet have arrived, so it counts as told."""
+        """Whether the line's last notice was of something that has not ended.
+
+        A notice that seemed to fail counts too, because it may have arrived.
+        """
         return line in self._lines and not self._lines[line].delivery.notice.kind.is_ending
 
     def latest(self, target: str) -> list[Notice]:
@@ -59,7 +65,7 @@ class NoticeQueue:
 
     @property
     def problems(self) -> dict[str, str]:
-        """By target."""
+        """Why delivery is failing, by target."""
         return {
             target: entry.delivery.problem
             for (target, _), entry in self._lines.items()
@@ -105,12 +111,13 @@ class NoticeQueue:
             self._change(entry, status=DeliveryStatus.DELIVERED, finished_s=wall_s, problem=None)
             newest = self._lines[delivery.target, delivery.subject]
             if not awaited and newest is not entry:
-                # It was given up and got through after all, so it must not be the last word.
+                # An abandoned attempt got through after all. Send the newest notice again, so that
+                # the target does not end on the older one.
                 self._change(newest, status=DeliveryStatus.PENDING, finished_s=None)
                 self._sending.pop(delivery.target, None)
 
     def _is_due(self, line: Line, entry: QueuedNotice, now_s: float) -> bool:
-        """Bad news stands until it is replaced. Any other must be true at this moment."""
+        """A notice of danger is retried until it is replaced. Any other must still be true now."""
         if entry.delivery.status is not DeliveryStatus.PENDING or now_s < entry.due_s:
             return False
         return entry.delivery.notice.kind.is_unsafe or line in self._wanted

@@ -16,7 +16,7 @@ from fulmen_hub.status.zones import SiteLevels, follow_levels
 from fulmen_hub.store import deliveries
 from fulmen_hub.store.deliveries import Delivery, DeliveryLog
 
-# The longest that a restarted hub holds back, to learn who has been told already.
+# How long a restarted hub waits for the store to say who has been told already.
 HISTORY_PATIENCE_S = 2.0
 STORE_EVERY_S = 0.25
 

@@ -42,7 +42,7 @@ def signal_of(levels: SiteLevels, zone: str) -> PlcSignal:
 
 
 def run(hub: HubAccess, stop: threading.Event) -> None:
-    """Publishes each change, the counter's included. A stall is said once, and then nothing."""
+    """Publishes each change, including the counter's. A stall is published once only."""
     said: dict[str, PlcSignal] = {}
     for levels in follow_levels(hub, stop, threading.Event()):
         for zone in levels.zones:

@@ -1,7 +1,7 @@
-"""Who should know what, now. It does no input or output.
+"""Deciding what each target (a recipient, a webhook or the CAP feed) should be told now.
 
-Targets follow state, not events. So a retry can only carry what is still true, and a hub that
-takes over needs no more than what each target was last told.
+Targets follow state, not events. So a retry can only carry what is still true, and a hub that takes
+over needs to know only what each target was last told. Nothing here does input or output.
 """
 
 import hashlib
@@ -47,7 +47,10 @@ class Routing:
     def step(
         self, levels: SiteLevels, now: Instant, is_open: Callable[[Line], bool]
     ) -> dict[Line, DueNotice]:
-        """`is_open` says whether a line was last told of something that has not been ended."""
+        """The notice that each line should have now.
+
+        `is_open` says whether a line was last told of something that has not ended.
+        """
         zones = levels.zones
         self._uncovered.keep((name for name in zones if not zones[name].covered), now.mono_s)
         self._review_faults(levels, now.mono_s)
@@ -56,10 +59,11 @@ class Routing:
             for route, state in self._followed(levels)
             if (news := self._level_news(route, state, now.mono_s))
         }
-        if memory := levels.view.memory:
-            # What a target was told before the hub forgot may not have been its last word.
+        if loss_id := levels.view.state_loss_id:
+            # After the hub has lost state, it cannot know what a target was last told. A new key
+            # makes it tell the target again.
             due = {
-                line: (route, state, replace(news, key=f"{news.key} {memory}"))
+                line: (route, state, replace(news, key=f"{news.key} {loss_id}"))
                 for line, (route, state, news) in due.items()
             }
         self._unanswered.keep(
@@ -93,7 +97,7 @@ class Routing:
                     yield route, levels.zones[name]
 
     def _level_news(self, route: Route, state: ZoneState, now_s: float) -> DueNotice | None:
-        """None leaves the target with what it was last told."""
+        """The notice for a zone's level, or None to leave the target with its last one."""
         blind = self._uncovered.held_s(state.zone, now_s) >= self._lasting_s
         if state.level.rank >= Level(route.from_level).rank:
             # A watch that loses its coverage might never turn into a warning, so that is news.
@@ -106,7 +110,10 @@ class Routing:
         return DueNotice(NoticeKind.UNKNOWN, NoticeKind.UNKNOWN, state) if blind else None
 
     def _waited_s(self, line: Line, state: ZoneState, now: Instant) -> float:
-        """Unacknowledged. The wall clock counts too, so that a restart cannot put it off."""
+        """How long the level has gone unacknowledged.
+
+        The wall clock counts too, so that a restart cannot delay an escalation.
+        """
         waited_s = self._unanswered.held_s(line, now.mono_s)
         if waited_s >= 0 and state.level.is_alarm:
             return max(waited_s, now.wall_s - state.since.timestamp())
@@ -119,7 +126,8 @@ class Routing:
         faults = dict(faults_in(levels.view))
         if not levels.live:
             faults["rules"] = "have stalled"
-        # "" times this hub's watch, so that a restart does not pass for a repair.
+        # The name "" times how long this hub has been watching, so that a restart is not taken for
+        # a repair.
         self._faulty.keep(["", *faults], now_s)
         if self._faulty.held_s("", now_s) < self._lasting_s:
             return

@@ -1,4 +1,7 @@
-"""One attempt at one target. Each returns what went wrong, in words that hold no secret."""
+"""Sending one notice to one target.
+
+Each function returns None, or what went wrong in words that hold no secret.
+"""
 
 import base64
 import hmac
@@ -20,7 +23,7 @@ _APPRISE_TYPES = {
     NoticeKind.FAULTS: "warning",
     NoticeKind.CLEAR: "success",
 }
-# Loading them costs more than a whole request.
+# Loading the certificate authorities takes longer than a whole request.
 _authorities = cache(httpx.create_ssl_context)
 
 

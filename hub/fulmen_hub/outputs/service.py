@@ -10,7 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from fulmen_core.supervisor import Job, supervised
 from fulmen_hub.messages.inputs import Fault
-from fulmen_hub.messages.view import Shown
+from fulmen_hub.messages.view import ViewUpdate
 from fulmen_hub.outputs import dead_man, home_assistant, plc, sirens
 from fulmen_hub.outputs.notifier import Notifier
 from fulmen_hub.service import HubAccess
@@ -39,7 +39,7 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
                     reported[name] = problem
                     hub.submit(Fault(name, problem))
             if hub.view.cap_notices is not notifier.cap_notices:
-                hub.submit(Shown(cap_notices=notifier.cap_notices))
+                hub.submit(ViewUpdate(cap_notices=notifier.cap_notices))
             while crashes:
                 hub.submit(Fault(*crashes.popitem(), passing=True))
     with contextlib.suppress(SQLAlchemyError, OSError):

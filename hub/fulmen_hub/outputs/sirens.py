@@ -26,7 +26,7 @@ def run(
     stop: threading.Event,
 ) -> None:
     site = hub.config.site
-    # By topic, which the broker's ACL vouches for.
+    # A siren is known by its topic, since the broker's ACL controls who may write there.
     names = {status_topic(site, name): name for name in hub.config.outputs.sirens}
     heard: dict[str, tuple[float, SirenStatus | None]]
     heard = dict.fromkeys(names.values(), (system_clock().mono_s, None))

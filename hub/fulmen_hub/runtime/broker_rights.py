@@ -8,7 +8,7 @@ _HUB_BRANCHES = ("zone", "threats", "inputs", "model", "hub")
 
 
 def anyone_may_publish(topic: str, sites: Collection[str]) -> bool:
-    """Other sites' topics stay open, for a replay or another hub that borrows the broker."""
+    """Other sites' topics stay open, so that a replay or another hub can use the broker."""
     # MQTT forbids these, and a client written in C would end the topic at a NUL.
     if not topic or topic.startswith("$") or any(mark in topic for mark in "+#\0"):
         return False

@@ -1,4 +1,4 @@
-"""amqtt inside the hub, for a site that lives on one machine. It is fit for loopback alone.
+"""An amqtt broker inside the hub, for a site on one machine. It is fit only for loopback.
 
 Any client may connect and subscribe. Only one that logs in with the secret, which is made at each
 start and never leaves memory, may publish the hub's topics.
@@ -40,7 +40,7 @@ class EmbeddedBroker:
     logins: Mapping[Address, SecretStr]
 
     def admit(self, config: HubConfig) -> HubConfig:
-        """Returns a config whose links are the hub's own to this broker, if they reach it."""
+        """Returns a copy of `config` whose links log in as the hub when they reach this broker."""
         outputs = config.outputs
         if outputs.home_assistant:
             home_assistant = outputs.home_assistant.with_logins(self.logins)
@@ -51,7 +51,10 @@ class EmbeddedBroker:
 
 @contextlib.contextmanager
 def embedded_broker(host: str, port: int, sites: Collection[str]) -> Iterator[EmbeddedBroker]:
-    """Keeps the hub's topics of `sites` to the hub. The system picks the port if `port` is 0."""
+    """Runs a broker on which only the hub may publish the hub's topics of `sites`.
+
+    The system picks the port if `port` is 0.
+    """
     for name in ("amqtt", "transitions"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     secret = SecretStr(secrets.token_hex(32))
@@ -191,7 +194,7 @@ class _ClientReader(StreamReaderAdapter):  # type: ignore[misc]
 
 
 class _ClientWriter(StreamWriterAdapter):  # type: ignore[misc]
-    """Never waits for a client. One that falls far behind is cut off, so it knows of its loss."""
+    """Never waits for a client. One that falls far behind is cut off, so it knows it lost data."""
 
     def write(self, data: bytes) -> None:
         transport = self._writer.transport

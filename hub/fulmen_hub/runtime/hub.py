@@ -25,14 +25,22 @@ from fulmen_hub.decide.viewer import Viewer
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.forecast import ZoneForecast
-from fulmen_hub.messages.inputs import BROKER, STORE, UNREAD_S, Fault, Heard, Recorded, SiteInput
+from fulmen_hub.messages.inputs import (
+    BROKER,
+    STORE,
+    UNREAD_S,
+    Fault,
+    ReadThrough,
+    Recorded,
+    SiteInput,
+)
 from fulmen_hub.messages.step import StepResult
 from fulmen_hub.messages.strikes import Answer
-from fulmen_hub.messages.view import Shown, View
-from fulmen_hub.runtime.gate import Gate
-from fulmen_hub.runtime.hearing import Hearing
+from fulmen_hub.messages.view import View, ViewUpdate
+from fulmen_hub.runtime.input_limits import InputLimits
 from fulmen_hub.runtime.leader_election import SoleLeader
 from fulmen_hub.runtime.parse import parse, subscriptions
+from fulmen_hub.runtime.read_progress import ReadProgress
 from fulmen_hub.runtime.rivals import Rivals
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.batch import Batch
@@ -62,13 +70,14 @@ RIVAL_ANSWER_S = 0.5
 CLOSING_S = 10.0
 INBOX = 50_000
 MOST_PER_STEP = 1000
-# As much work as one message of the usual kind.
+# This many bytes, or this many strikes, are about as much work as one usual message.
 BYTES_PER_MESSAGE, STRIKES_PER_MESSAGE = 1000, 100
 MOST_PER_COMMIT = 5000
-# The backlog that all the stations together may have on its way, so that live data gets through.
+# How many backlog messages all the stations together may have awaiting an ack. The limit leaves
+# room for live data.
 BACKLOG_BUDGET = 3000
 
-_Waiting = SiteInput | Received | Heard | Shown
+_Waiting = SiteInput | Received | ReadThrough | ViewUpdate
 
 
 class Hub:
@@ -96,8 +105,10 @@ class Hub:
         self._viewer = Viewer(self._site)
         self.view: View = self._viewer.view(clock(), system_clock())
         self._inbox: Queue[_Waiting] = Queue(INBOX)
-        self._gate = Gate()
-        self._hearing = Hearing(f.name for f in config.strike_feeds if f.polled) if live else None
+        self._limits = InputLimits()
+        self._read_progress = (
+            ReadProgress(f.name for f in config.strike_feeds if f.polled) if live else None
+        )
         self._rivals = Rivals(config.site, len(config.zones), self.publish)
         self._broker_answered = threading.Event()
         self._listeners: tuple[Callable[[StepResult], None], ...] = ()
@@ -124,7 +135,7 @@ class Hub:
             self._exits = exits.pop_all()
         write = partial(self._writer.run, may_write=self._leader.may_write)
         self._exits.enter_context(supervised({"writer": write}, self._crashed, CLOSING_S))
-        # Give the last hub's word a moment to arrive from the store too.
+        # Wait a moment for the previous hub's checkpoint to be read from the store too.
         deadline_s = max(deadline_s, time.monotonic() + 1)
         while self._writer.problem and time.monotonic() < deadline_s:
             time.sleep(0.01)
@@ -136,7 +147,7 @@ class Hub:
         self._commit(self.clock(), system_clock(), closed=True)
         self._exits.close()
 
-    def submit(self, item: SiteInput | Heard | Shown) -> None:
+    def submit(self, item: SiteInput | ReadThrough | ViewUpdate) -> None:
         if not isinstance(item, Action):
             self._inbox.put(item)
             return
@@ -147,10 +158,10 @@ class Hub:
     def listen(self, listener: Callable[[StepResult], None]) -> Callable[[], None]:
         self._listeners += (listener,)
 
-        def forget() -> None:
+        def remove_listener() -> None:
             self._listeners = tuple(other for other in self._listeners if other is not listener)
 
-        return forget
+        return remove_listener
 
     @property
     def problem(self) -> str | None:
@@ -173,19 +184,19 @@ class Hub:
         inputs: list[SiteInput] = []
         for item in items:
             if isinstance(item, Received):
-                self._gate.taken(item)
+                self._limits.taken(item)
                 inputs += parse(item)
-            elif isinstance(item, Shown):
+            elif isinstance(item, ViewUpdate):
                 self._viewer.show(item)
-            elif not isinstance(item, Heard):
+            elif not isinstance(item, ReadThrough):
                 inputs.append(item)
-            elif self._hearing:
-                self._hearing.note(item)
+            elif self._read_progress:
+                self._read_progress.note(item)
         now, real = self.clock(), system_clock()
         restored = self._site.restored or any(isinstance(item, Checkpoint) for item in inputs)
         inputs += self._housekeeping(restored, unread, real.mono_s)
         outputs = self._site.step(inputs, now, real, unread=unread)
-        self._say(outputs, real.mono_s)
+        self._publish_result(outputs, real.mono_s)
         self._batch.add(outputs)
         self._viewer.note(outputs)
         urgent = outputs.events or any(isinstance(item, Action) for item in outputs.recorded)
@@ -205,7 +216,7 @@ class Hub:
         return outputs
 
     def _greet_broker(self, deadline_s: float) -> None:
-        """Waits for the states that it retained, and asks whether their hub is still running."""
+        """Waits for the broker's retained states, and asks whether their hub is still running."""
         while not self._broker_answered.wait(0.01) and time.monotonic() < deadline_s:
             self._link.probe()
         if self._rivals.found_retained and self._leader.alone:
@@ -221,7 +232,7 @@ class Hub:
             )
 
     def _take(self, wait_s: float, most: int) -> tuple[list[_Waiting], bool]:
-        """A bounded share of the inbox, and whether some of what was waiting is left."""
+        """Takes a bounded share of the inbox, and says whether anything was left waiting."""
         try:
             items = [self._inbox.get(timeout=wait_s)]
         except Empty:
@@ -239,20 +250,20 @@ class Hub:
         found: list[SiteInput] = [
             Fault(STORE, self._writer.problem or unopened),
             Fault("broker", link_problem),
-            *self._gate.refusals(),
+            *self._limits.refusals(),
             *self._rivals.heard(),
         ]
-        if self._hearing:
+        if self._read_progress:
             self._link.probe()
             behind = unread or self._site.unread
-            found += self._hearing.step(real_s, link_problem, connections, behind)
+            found += self._read_progress.step(real_s, link_problem, connections, behind)
         return found
 
-    def _say(self, outputs: StepResult, decided_s: float) -> None:
+    def _publish_result(self, outputs: StepResult, decided_s: float) -> None:
         site = self.config.site
         for state in outputs.states:
             # The process may have been frozen since it decided.
-            stale = self._hearing and system_clock().mono_s - decided_s > UNREAD_S
+            stale = self._read_progress and system_clock().mono_s - decided_s > UNREAD_S
             if stale and state.covered and state.level is not Level.WARNING:
                 self._site.announcer.retry(state.zone)
                 continue
@@ -298,12 +309,12 @@ class Hub:
 
     def _receive(self, received: Received) -> None:
         if not self._rivals.hear(received):
-            self._gate.admit(received, self.clock().mono_s, self._inbox.put_nowait)
+            self._limits.admit(received, self.clock().mono_s, self._inbox.put_nowait)
             self.received += 1
 
     def _answered(self, through_s: float) -> None:
         with contextlib.suppress(Full):
-            self._inbox.put_nowait(Heard(BROKER, through_s))
+            self._inbox.put_nowait(ReadThrough(BROKER, through_s))
         self._broker_answered.set()
 
     def _run_service(self, name: str, stop: threading.Event) -> None:

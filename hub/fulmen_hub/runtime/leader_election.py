@@ -1,9 +1,12 @@
-"""Which of several hubs speaks for a site.
+"""Choosing which of several hubs leads a site. Only the leader publishes.
 
-A PostgreSQL advisory lock decides. Warnings must outlive the database, though, so the hubs also
-beat on the broker: a leader that cannot reach the database carries on until it hears a hub that
-holds the lock. A hub speaks only within `LEASE_S` of proof that it still leads (its lock answered,
-or its own beat came back, behind any rival's), and a new leader first waits longer than that.
+A PostgreSQL advisory lock decides. Warnings must go on without the database, so the hubs also send
+heartbeats through the broker: a leader that cannot reach the database carries on until it hears a
+hub that holds the lock.
+
+A hub publishes only within `LEASE_S` of proof that it still leads. The proof is an answer on its
+lock's connection, or the return of its own heartbeat, which comes after any that a rival sent
+earlier. A new leader first waits for longer than `LEASE_S`.
 """
 
 import contextlib
@@ -45,7 +48,10 @@ class SoleLeader:
         pass
 
     def leads(self) -> bool:
-        """Whether to run the site. That lasts, through any outage, until a rival is heard."""
+        """Whether to run the site.
+
+        A leader keeps running through any outage, until it hears a rival.
+        """
         return True
 
     def may_publish(self) -> bool:

@@ -18,7 +18,7 @@ _NAME = "a report"
 
 
 def read_report(feed: str, payload: bytes) -> Answer:
-    """A report that is partly unreadable gives its sound strikes, and a problem."""
+    """Reads a report. If part is unreadable, the answer has the good strikes and a problem."""
     try:
         value = from_json(payload)
         report = StrikeReport.model_validate(value)

@@ -36,7 +36,7 @@ def is_from_feed(topic: str) -> bool:
 
 
 def parse(received: Received) -> list[Readings | Detection | Health | Answer | Unreadable]:
-    """A feed's report that is partly unreadable gives its sound strikes, and is set aside too."""
+    """A feed's report that is partly unreadable gives its good strikes, and is also set aside."""
     if not is_from_feed(received.topic):
         return [_from_station(received)]
     answer = read_report(received.topic.split("/")[-2], received.payload)
@@ -47,7 +47,7 @@ def _from_station(received: Received) -> Readings | Detection | Health | Unreada
     *_, site, _, name, leaf = received.topic.split("/")
     try:
         message = _FROM_STATIONS[leaf].model_validate_json(received.payload)
-        # The broker vouches for the topic alone.
+        # The broker's ACL checks only the topic, so the payload must agree with it.
         if (message.site, message.station) != (site, name):
             cause = f"it claims to be from {message.site}/{message.station}"
         elif received.retained:

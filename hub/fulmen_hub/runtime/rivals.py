@@ -1,4 +1,4 @@
-"""Noticing that another hub speaks for the site on the same broker."""
+"""Noticing that another hub is publishing the site's states on the same broker."""
 
 import contextlib
 import secrets
@@ -12,13 +12,13 @@ from fulmen_core.alerts import ZoneState
 from fulmen_core.link import Received
 from fulmen_hub.messages.inputs import RivalState
 
-# A stalled link returns the hub's own states late. This is hours of them.
+# A stalled link returns the hub's own states late, so hours of them are remembered.
 _REMEMBERED_PER_ZONE = 3000
 _MOST_WAITING = 2000
 
 
 class Rivals:
-    """Of two hubs, the later is the one that hears the other before it hears itself.
+    """A hub that hears another's state before its own knows that it started later.
 
     `hear` runs on the network thread, and the rest on the step's.
     """
@@ -35,11 +35,17 @@ class Rivals:
         self.came_later = self.found_retained = False
 
     def ask(self) -> None:
-        """A running hub answers at once, so a new one can stop before it has said anything."""
+        """Asks whether a hub is running.
+
+        One answers at once, so a new hub stops before publishing.
+        """
         self._publish(self._hello, self._name)
 
     def say(self, topic: str, state: bytes) -> bool:
-        """Publishes a state, so as to know it when it comes back. False if it could not be sent."""
+        """Publishes a state, and remembers it to recognise its echo.
+
+        False if it could not be sent.
+        """
         self._own[hash(state)] = None
         went_out = self._publish(topic, state, retain=True)
         if not went_out:
@@ -49,7 +55,7 @@ class Rivals:
         return went_out
 
     def hear(self, received: Received) -> bool:
-        """False for a message that is none of its business."""
+        """Returns False for a message that is not a state, a hello or an answer to one."""
         topic, payload, retained = received
         if topic == self._hello:
             if self._heard_self and not retained:

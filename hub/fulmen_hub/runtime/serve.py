@@ -28,7 +28,7 @@ GATHER_S = 0.005
 
 def serve(configs: Sequence[HubConfig], stop: threading.Event, clock: Clock = system_clock) -> None:
     sites = [_SiteRunner(config, clock) for config in configs]
-    _spare_the_collector()
+    _collect_garbage_less()
     with contextlib.ExitStack() as exits:
         for site in sites:
             exits.enter_context(site.lead_alone())
@@ -48,10 +48,10 @@ def serve(configs: Sequence[HubConfig], stop: threading.Event, clock: Clock = sy
         future.result()
 
 
-def _spare_the_collector() -> None:
-    """A full collection walks every loaded library and stops the rules for a tenth of a second.
+def _collect_garbage_less() -> None:
+    """Collects garbage less often, and leaves out what exists once the services have loaded.
 
-    So collect less often, and leave out what exists once the services have loaded.
+    A full collection walks every loaded library, and stops the rules for a tenth of a second.
     """
     gc.set_threshold(50_000, 10, 10)
     loaded = threading.Timer(LOADING_S, gc.freeze)
@@ -68,7 +68,10 @@ class _SiteRunner:
 
     @contextlib.contextmanager
     def lead_alone(self) -> Iterator[None]:
-        """On SQLite a second hub for the site is refused. SQLite's own lock works everywhere."""
+        """On SQLite, takes a lock that refuses a second hub.
+
+        SQLite's locks work on every system.
+        """
         if self._shared:
             yield
             return

@@ -23,7 +23,7 @@ class ConsoleSettings(Settings):
     @model_validator(mode="after")
     def _passwords_stay_private(self) -> Self:
         if (self.cert is None) != (self.key is None):
-            raise ValueError("cert and key go together")
+            raise ValueError("give both cert and key, or neither")
         if not (is_loopback(self.host) or self.cert or self.plain_http):
             raise ValueError(
                 "passwords would cross the network unencrypted: give cert and key,"

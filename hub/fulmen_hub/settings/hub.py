@@ -47,7 +47,10 @@ class Station(Settings):
 
 
 class Retention(Settings):
-    """Times that the hub has run. Alerts, and the data around them, are kept whatever these say."""
+    """How long data is kept, counted in the time that the hub has run.
+
+    Alerts, and the data around them, are kept whatever these say.
+    """
 
     full_rate_s: Seconds = Field(default=7 * 86_400.0, alias="full_rate", ge=86_400)
     summaries_s: Seconds = Field(default=3650 * 86_400.0, alias="summaries", ge=86_400)

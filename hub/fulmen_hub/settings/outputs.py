@@ -35,7 +35,7 @@ def _web_address(url: SecretStr) -> SecretStr:
 def apprise_for(url: SecretStr) -> "Apprise":
     from apprise import Apprise, AppriseAsset
 
-    # Their log lines quote URLs and servers' answers, and either may hold a secret.
+    # These libraries log URLs and servers' answers, and either may hold a secret.
     for library in ("apprise", "urllib3"):
         logging.getLogger(library).setLevel(logging.CRITICAL)
     # With a time limit Apprise would go on sending, out of sight, after it had reported failure.
@@ -58,7 +58,9 @@ class Route(Settings):
     @model_validator(mode="after")
     def _hears_something(self) -> Self:
         if self.zones == [] and not self.faults:
-            raise ValueError("with no zones and no faults it would be told nothing")
+            raise ValueError(
+                "this output would be told nothing: list some zones, or set faults = true"
+            )
         return self
 
 

@@ -6,7 +6,7 @@ from fulmen_hub.messages.view import View
 
 
 def faults_in(view: View) -> Iterator[tuple[str, str]]:
-    """The hub's, and those of every station and feed that is in service."""
+    """The hub's faults, and those of every station and feed that is in service."""
     yield from view.faults.items()
     out = view.out_of_service_until_s
     for name, station in view.stations.items():

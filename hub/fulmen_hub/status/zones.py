@@ -10,6 +10,9 @@ from fulmen_hub.messages.view import View
 from fulmen_hub.service import HubAccess
 
 LOOK_EVERY_S = 0.5
+# Rules that have not run for this long have stalled. A leader that has stalled, or has had no
+# broker for this long, lets another hub try.
+STALLED_S = 5.0
 _STALLED = Reason(rule="stalled", text="The hub has stopped deciding", source="hub", config="")
 
 
@@ -49,8 +52,8 @@ def stalled(view: View) -> SiteLevels:
 def follow_levels(
     hub: HubAccess, stop: threading.Event, wake: threading.Event
 ) -> Iterator[SiteLevels]:
-    """At each change of level, when woken and twice a second, while this hub may speak."""
-    forget = hub.listen(lambda outputs: wake.set() if outputs.events else None)
+    """Yields the levels at each change, on `wake`, and twice a second, while this hub leads."""
+    remove_listener = hub.listen(lambda outputs: wake.set() if outputs.events else None)
     try:
         while not stop.is_set():
             wake.clear()
@@ -58,8 +61,4 @@ def follow_levels(
                 yield levels_of(hub)
             wake.wait(LOOK_EVERY_S)
     finally:
-        forget()
-
-
-# A leader whose rules have not advanced, or that has no broker, for this long lets another try.
-STALLED_S = 5.0
+        remove_listener()

@@ -22,14 +22,17 @@ from fulmen_hub.store.queries import read_checkpoint
 
 _ROWS, _FILES = "rows.db", "files"
 _ROWS_AT_ONCE = 5000
-# Logins to the console that have since been ended must stay ended.
+# Sessions are left out, so that a restore cannot revive one that has since ended.
 _NOT_KEPT = ("sessions.json",)
 
 
 def back_up(config: HubConfig, archive: Path) -> int:
-    """Returns the number of rows. They are of one moment, and the hub may go on writing."""
+    """Writes a backup and returns its number of rows.
+
+    The rows are all from one moment, even while the hub goes on writing.
+    """
     if archive.exists():
-        raise InputError(f"{archive}: is there already")
+        raise InputError(f"{archive}: already exists; choose another name")
     archive.parent.mkdir(parents=True, exist_ok=True)
     files = [path for path in sorted(config.state_dir.rglob("*")) if path.is_file()]
     with tempfile.TemporaryDirectory(dir=archive.parent) as scratch:
@@ -44,7 +47,7 @@ def back_up(config: HubConfig, archive: Path) -> int:
                 source.execution_options(isolation_level="REPEATABLE READ")
             count = _copy(source, target, config.site)
         if not count:
-            raise InputError(f"database: holds nothing of {config.site}; has the hub run?")
+            raise InputError(f"database: has no data of {config.site}; has the hub run?")
         with (
             replacing(archive, private=True) as draft,
             zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as zipped,
@@ -59,7 +62,7 @@ def back_up(config: HubConfig, archive: Path) -> int:
 
 
 def restore(config: HubConfig, archive: Path) -> int:
-    """Only into a hub that has nothing of this site. Returns the number of rows."""
+    """Restores a backup into a hub that has no data of this site. Returns the number of rows."""
     site, state_dir = config.site, config.state_dir
     if state_dir.exists() and any(state_dir.iterdir()):
         raise InputError(f"{state_dir}: is not empty; move it away to restore")
@@ -115,7 +118,10 @@ def _unpack(archive: Path, folder: Path) -> tuple[Path, Path]:
 
 
 def _forget_all_clears(connection: Connection, site: str) -> None:
-    """Triggers since the backup are unknown, so every zone waits a dwell. Its holds still stand."""
+    """Marks the checkpoint, so that warnings carry on and every zone waits a whole dwell.
+
+    The hub cannot know what triggers came after the backup was made.
+    """
     saved = read_checkpoint(connection, site) or Checkpoint()
     saved.forgotten = "the hub was restored from a backup"
     write_note(connection, site, CHECKPOINT, saved.model_dump_json())

@@ -18,6 +18,7 @@ from fulmen_hub.messages.step import StepResult
 from fulmen_hub.store import schema
 from fulmen_hub.store.database import insert
 
+# The name under which the checkpoint is stored in the `notes` table.
 CHECKPOINT = "snapshot"
 MOST_SET_ASIDE = 100
 MOST_RECORDED = 50_000
@@ -54,7 +55,7 @@ class Batch:
         self.checkpoint = later.checkpoint or self.checkpoint
 
     def acks(self) -> dict[str, dict[str, list[tuple[int, int]]]]:
-        """By station and boot."""
+        """The ranges of sequence numbers to acknowledge, by station and boot."""
         numbers = [(m.station, m.boot, m.sequence) for _, m in self.measured]
         numbers += [item.number for _, item in self.unreadable if item.number]
         found: defaultdict[str, defaultdict[str, Ranges]] = defaultdict(lambda: defaultdict(Ranges))

@@ -38,7 +38,8 @@ def open_database(url: str) -> Engine:
     if parsed.get_backend_name() != "sqlite" or not parsed.database:
         raise InputError("database: must be postgresql://… or sqlite:///FILE")
     engine = create_engine(parsed, connect_args={"timeout": 20}, hide_parameters=True)
-    # Many rows to a statement: sqlite3 gives up the GIL after each, and must queue to get it back.
+    # Insert many rows in each statement. sqlite3 releases the GIL after each one, and must wait to
+    # get it back.
     engine.dialect.use_insertmanyvalues_wo_returning = True
 
     @event.listens_for(engine, "do_connect")
@@ -81,7 +82,7 @@ def alembic_config(connection: Connection) -> Config:
 
 
 def migrate(engine: Engine) -> None:
-    """In one transaction, and one hub at a time."""
+    """Brings the schema up to date, in one transaction and one hub at a time."""
     with _migrating, engine.begin() as connection:
         if engine.dialect.name == "postgresql":
             connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))

@@ -1,4 +1,4 @@
-"""Who was told what, and when: the outbox as it is stored."""
+"""Who was told what, and when: the stored notices and their delivery."""
 
 import threading
 from dataclasses import dataclass
@@ -14,11 +14,12 @@ from sqlalchemy import (
 )
 
 from fulmen_hub.messages.notice import Notice
+from fulmen_hub.store import schema
 from fulmen_hub.store.database import insert
 from fulmen_hub.store.queries import END_OF_TIME_S
-from fulmen_hub.store.schema import deliveries as table
 
 MOST_UNSTORED = 50_000
+_TABLE = schema.deliveries
 
 
 class DeliveryStatus(StrEnum):
@@ -49,25 +50,25 @@ def deliveries(
     end_s: float = END_OF_TIME_S,
     zone: str | None = None,
 ) -> list[Delivery]:
-    """In the order in which they were queued. Faults concern every zone."""
-    where = [table.c.queued_at >= start_s, table.c.queued_at < end_s]
+    """A period's deliveries, in the order queued. Notices of faults match every `zone`."""
+    where = [_TABLE.c.queued_at >= start_s, _TABLE.c.queued_at < end_s]
     if zone:
-        where.append((table.c.zone == zone) | table.c.zone.is_(None))
+        where.append((_TABLE.c.zone == zone) | _TABLE.c.zone.is_(None))
     return _read(connection, site, *where)
 
 
 def latest(connection: Connection, site: str) -> list[Delivery]:
-    """The newest for each target and subject."""
-    newest = select(func.max(table.c.id)).where(table.c.site == site)
-    return _read(connection, site, table.c.id.in_(newest.group_by("target", "subject")))
+    """The newest delivery for each target and subject."""
+    newest = select(func.max(_TABLE.c.id)).where(_TABLE.c.site == site)
+    return _read(connection, site, _TABLE.c.id.in_(newest.group_by("target", "subject")))
 
 
 def find(connection: Connection, site: str, notice_id: str) -> Delivery | None:
-    return next(iter(_read(connection, site, table.c.notice == notice_id)), None)
+    return next(iter(_read(connection, site, _TABLE.c.notice == notice_id)), None)
 
 
 def _read(connection: Connection, site: str, *where: ColumnElement[bool]) -> list[Delivery]:
-    query = select(table).where(table.c.site == site, *where).order_by(table.c.id)
+    query = select(_TABLE).where(_TABLE.c.site == site, *where).order_by(_TABLE.c.id)
     return [
         Delivery(
             row.target,
@@ -104,14 +105,14 @@ class DeliveryLog:
         if not batch:
             return
         with self._engine.begin() as connection:
-            statement = insert(connection, table)
+            statement = insert(connection, _TABLE)
             changing = ("status", "attempts", "finished_at", "problem", "payload")
             connection.execute(
                 statement.on_conflict_do_update(
                     index_elements=["site", "notice"],
                     set_={name: statement.excluded[name] for name in changing},
-                    # The first delivery is the one to prove, whoever repeats it later.
-                    where=table.c.status != DeliveryStatus.DELIVERED.value,
+                    # Keep the record of the first delivery, even if the notice is sent again.
+                    where=_TABLE.c.status != DeliveryStatus.DELIVERED.value,
                 ),
                 [self._row(delivery) for delivery in batch],
             )

@@ -1,14 +1,14 @@
-"""Which of a series of dated files are past keeping, whatever the clock says."""
+"""Which of a series of dated files are old enough to delete, even if the clock has jumped."""
 
 import math
 from collections.abc import Iterable
 
-# A gap counts as this share of the time to keep, at most.
+# A gap between two files adds at most this share of `keep_s` to their age.
 LONGEST_GAP = 1 / 24
 
 
 def expired_through_s(times_s: Iterable[float], now_s: float, keep_s: float) -> float:
-    """The latest of `times_s` that has `keep_s` of the series between it and now.
+    """The latest of `times_s` that is older than `keep_s`, or -inf if none is.
 
     A long gap counts for little, since it may be a clock that jumped ahead.
     """

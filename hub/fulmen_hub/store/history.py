@@ -1,4 +1,4 @@
-"""The console's questions to the store."""
+"""The queries behind the console's history pages and reports."""
 
 import itertools
 from collections import Counter
@@ -60,7 +60,7 @@ def levels(connection: Connection, config: HubConfig, period: Period) -> list[Zo
 
 
 def storms(connection: Connection, config: HubConfig, period: Period) -> list[AlarmPeriod]:
-    """Newest first."""
+    """The periods in which some zone was in watch or warning, newest first."""
     table, names = schema.alerts, [zone.name for zone in config.zones]
     changes = select(table.c.time, table.c.zone, table.c.level).where(
         table.c.site == config.site, table.c.zone.in_(names), period.holds(table.c.time)
@@ -97,7 +97,7 @@ def strike_reports(connection: Connection, site: str, known: Period) -> Iterator
 
 
 def strikes(connection: Connection, config: HubConfig, period: Period) -> Strikes:
-    """In time order and without repeats."""
+    """The period's strikes, in time order and without repeats."""
     known = Period(period.start_s - SILENCE_S, period.end_s + LATE_S)
     reports = strike_reports(connection, config.site, known)
     stored = Strikes.of([strike for one in reports for strike in one.report.strikes])
@@ -168,7 +168,7 @@ def silences(connection: Connection, config: HubConfig, period: Period) -> list[
 
 
 def longest_silence_s(config: HubConfig) -> float:
-    """That a running hub with one working source can have."""
+    """The longest that a running hub with one working source can go without a measurement."""
     return max([SILENCE_S, *(feed.grace_s for feed in config.strike_feeds)])
 
 

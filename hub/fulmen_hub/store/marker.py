@@ -45,12 +45,15 @@ class SaveMarker:
         return None
 
     def expect_action(self) -> None:
-        """Call it before the action can be committed, and `mark_unsaved` after."""
+        """Call this before an operator's action can be committed, and `mark_unsaved` next."""
         with self._counting:
             self._unsaved += 1
 
     def mark_unsaved(self) -> None:
-        """A stalled disk holds up the caller only briefly."""
+        """Empties the marker if an action is unsaved.
+
+        A stalled disk delays the caller only briefly.
+        """
         thread = threading.Thread(target=self._write, args=[None], daemon=True)
         thread.start()
         thread.join(_PATIENCE_S)
@@ -72,7 +75,7 @@ class SaveMarker:
                 self._put(b"%0*d" % (_DIGITS, seq))
 
     def _put(self, content: bytes) -> None:
-        """In place, so that the file is never empty by the way."""
+        """Overwrites in place, so that the file is not empty for a moment while it is written."""
         for path in self._paths:
             with contextlib.suppress(OSError):
                 path.parent.mkdir(parents=True, exist_ok=True)

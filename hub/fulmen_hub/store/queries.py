@@ -25,7 +25,7 @@ def read_note(connection: Connection, site: str, name: str) -> str | None:
 
 
 def read_checkpoint(connection: Connection, site: str) -> Checkpoint | None:
-    """None if the site has never stored one."""
+    """The site's checkpoint, or None if it has never stored one."""
     payload = read_note(connection, site, CHECKPOINT)
     try:
         return None if payload is None else Checkpoint.model_validate_json(payload)
@@ -40,7 +40,7 @@ def alerts(
     end_s: float = END_OF_TIME_S,
     zone: str | None = None,
 ) -> list[ZoneEvent]:
-    """In the order in which they were published."""
+    """A period's changes of level, in the order in which they were published."""
     table = schema.alerts
     query = select(table.c.payload).where(
         table.c.site == site, table.c.time >= start_s, table.c.time < end_s

@@ -27,7 +27,7 @@ from fulmen_hub.store.run_log import DAY_S, RunLog
 AROUND_ALARM_S = 3600.0
 # How long an alarm is taken to have lasted when no alert ends it.
 UNENDED_ALARM_S = 12 * 3600.0
-# One transaction's share, so that the writer never waits long.
+# Each transaction thins this much time, so that the writer never waits long.
 SLICE_S = 60.0
 _HOUR_S = 3600.0
 _RUN_LOG, _THINNED = "run_log", "thinned_periods"
@@ -56,7 +56,7 @@ def thin(
     run_log: RunLog | None = None,
     stopped: Callable[[], bool] = lambda: False,
 ) -> None:
-    """Thins what is not recent in `run_log`. With no log, the caller vouches for `now_s`."""
+    """Thins the data that is not recent by `run_log`. With no log, `now_s` is taken on trust."""
     run_log = run_log or RunLog().after(0.0, now_s)
     recent = run_log.recent(retention.full_rate_s)
     with engine.begin() as connection:

@@ -47,7 +47,7 @@ class RunLog(BaseModel):
 
     @classmethod
     def of_data(cls, periods: Iterable[Span]) -> "RunLog":
-        """For data with no log. Any of its unbroken periods may be the one last written."""
+        """Makes a log for data that has none. Any of its periods may be the one last written."""
         longest_first = sorted(periods, key=lambda period: period[0] - period[1])
         return cls(stretches=tuple(Stretch(end, 0.0, 0.0, end, end) for _, end in longest_first))
 
@@ -64,7 +64,7 @@ class RunLog(BaseModel):
                 default=wall_s,
             )
             present = Stretch(wall_s - run_s, run_s, run_s, idle_since_s, wall_s)
-            stretches = [*_few(stretches), present]
+            stretches = [*_merged_to_limit(stretches), present]
         return RunLog(run_s=run_s, stretches=tuple(stretches))
 
     def recent(self, keep_s: float) -> list[Span]:
@@ -80,7 +80,7 @@ class RunLog(BaseModel):
 
     @property
     def problem(self) -> str | None:
-        """Compares the clock with that of a day's running ago, so a true jump shows for a day."""
+        """Says if the clock has jumped in the last day of running, so the fault shows for a day."""
         present = self.stretches[-1]
         earlier = next(s for s in self.stretches if s.ended_s > self.run_s - DAY_S)
         jump_s = present.offset_s - earlier.offset_s
@@ -92,7 +92,7 @@ class RunLog(BaseModel):
         )
 
 
-def _few(stretches: list[Stretch]) -> list[Stretch]:
+def _merged_to_limit(stretches: list[Stretch]) -> list[Stretch]:
     """Joins the stretches whose clocks are closest, which can only make data be kept longer."""
     while len(stretches) >= MOST_STRETCHES:
         low, high = min(

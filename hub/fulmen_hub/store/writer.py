@@ -27,9 +27,11 @@ MOST_WAITING = 50_000
 
 
 class StoreWriter:
-    """`restore` first gets the last checkpoint and its strikes, and `committed` then each batch.
+    """Reads the last checkpoint, then commits batches.
 
-    A station's messages that cannot be stored are let go: it has had no ack, and sends them again.
+    `restore` is called with that checkpoint and its recent strikes, and `committed` with each
+    stored batch. A station's messages that cannot be stored are dropped: it has had no ack, so it
+    sends them again.
     """
 
     def __init__(
@@ -70,7 +72,7 @@ class StoreWriter:
             self._changed.notify_all()
 
     def run(self, stop: threading.Event, may_write: Callable[[], bool]) -> None:
-        """After `stop`, writes once more what is waiting."""
+        """Commits batches until `stop` is set, and then once more."""
         last = False
         while not last:
             last = stop.is_set()

@@ -20,7 +20,7 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
         except (OSError, ValueError) as error:
             hub.submit(Fault("clips", f"cannot keep a clip: {error}", passing=True))
 
-    # On a link of their own, so that a slow disk delays nothing else.
+    # Clips have a link of their own, so that a slow disk delays nothing else.
     if config.stations:
         with Link(config.broker, [topics.station(config.site, "+", "clip/+")], keep):
             stop.wait()

@@ -10,7 +10,8 @@ from fulmen_models.field.features import TASK
 from fulmen_models.store import ModelStore
 
 LOOK_EVERY_S = 2.0
-# The broker hands the retained copy to each station that connects. This is for one that lost it.
+# The broker hands the retained model to each station that connects. It is sent again this often, in
+# case the broker has lost it.
 REPEAT_S = 3600.0
 
 

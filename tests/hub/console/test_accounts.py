@@ -97,7 +97,7 @@ def test_attempts_are_limited_by_address_and_by_name_for_a_while():
     ("console", "cause"),
     [
         ({"host": "0.0.0.0"}, "unencrypted"),
-        ({"cert": "hub.pem"}, "go together"),
+        ({"cert": "hub.pem"}, "both cert and key"),
         ({"tiles": "https://a.example; script-src */{z}"}, "tiles"),
     ],
 )

@@ -10,7 +10,7 @@ from fastapi import HTTPException
 from sqlalchemy import text
 
 from fulmen_core.clock import iso
-from fulmen_hub.console import archive
+from fulmen_hub.console import history_reader
 from fulmen_hub.store.database import open_database
 from fulmen_hub.store.retention import thin
 from support.console import MARKUP, ConsoleHub
@@ -121,13 +121,16 @@ def test_bad_questions_are_explained(site, what, query, cause):
 def test_an_endless_query_is_stopped_and_frees_the_reader(database_url, monkeypatch):
     endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT count(*) FROM n"
     engine = open_database(database_url)
-    with contextlib.closing(archive.HistoryReader(engine)) as reader, ThreadPoolExecutor(1) as pool:
+    with (
+        contextlib.closing(history_reader.HistoryReader(engine)) as reader,
+        ThreadPoolExecutor(1) as pool,
+    ):
 
         def read(query):
             return pool.submit(asyncio.run, reader.read(lambda db: db.scalar(text(query)))).result()
 
         with monkeypatch.context() as patch, pytest.raises(HTTPException, match="too long"):
-            patch.setattr(archive, "PATIENCE_S", 0.3)
+            patch.setattr(history_reader, "PATIENCE_S", 0.3)
             read(endless)
         assert read("SELECT 7") == 7
     engine.dispose()

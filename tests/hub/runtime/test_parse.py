@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from fulmen_core.link import Received
 from fulmen_core.messages import MAX_MESSAGE_BYTES, MAX_REPORT_BYTES
 from fulmen_hub.messages.inputs import Unreadable
-from fulmen_hub.runtime.gate import MESSAGES_PER_TOPIC_S, Gate
+from fulmen_hub.runtime.input_limits import MESSAGES_PER_TOPIC_S, InputLimits
 from fulmen_hub.runtime.parse import parse
 from fulmen_hub.store.batch import Batch
 from support.sites import EPOCH_S, Bench, Mill, feed_report, hub_config
@@ -69,7 +69,7 @@ def test_no_value_in_any_field_upsets_the_step(data):
 
 
 def test_limits_on_size_and_rate():
-    gate, admitted = Gate(), []
+    gate, admitted = InputLimits(), []
 
     def admits(topic, payload, now_s):
         before = len(admitted)

@@ -151,7 +151,7 @@ def test_nothing_is_ever_overwritten(new_config, tmp_path):
     source, archive = fill(new_config()), tmp_path / "backup.zip"
     backup.back_up(source, archive)
     before = rows(source), archive.read_bytes()
-    with pytest.raises(InputError, match="is there already"):
+    with pytest.raises(InputError, match="already exists"):
         backup.back_up(source, archive)
     with pytest.raises(InputError, match="restore into an empty one"):
         backup.restore(source, archive)

@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import Field
 
 from fulmen_core.messages import Payload
-from fulmen_hub.console.access import ADMIN, VIEWER, Body, Console, Here
+from fulmen_hub.console.access import ADMIN, VIEWER, Console, RequestBody, ThisConsole
 from fulmen_hub.console.accounts import Account, Role
 from fulmen_hub.console.sessions import ATTEMPT_WINDOW_S
 
@@ -18,45 +18,45 @@ log = logging.getLogger(__name__)
 router = APIRouter(prefix="/api/v1", tags=["people"])
 
 Admin = Annotated[Account, ADMIN]
-Anyone = Annotated[Account, VIEWER]
-Typed = Annotated[str, Field(max_length=1000)]
+LoggedIn = Annotated[Account, VIEWER]
+TypedText = Annotated[str, Field(max_length=1000)]
 
-# The longest that browsers allow. The hub ends a session long before, once it lies idle.
+# The longest that browsers keep a cookie. The hub ends an idle session much sooner.
 _COOKIE_S = 400 * 86_400
 
 
-class Login(Body):
-    name: Typed
-    password: Typed
+class Login(RequestBody):
+    name: TypedText
+    password: TypedText
 
 
-class NewPassword(Body):
-    old: Typed
-    new: Typed
+class NewPassword(RequestBody):
+    old: TypedText
+    new: TypedText
 
 
-class NewAccount(Body):
-    name: Typed
+class NewAccount(RequestBody):
+    name: TypedText
     role: Role
-    password: Typed | None = Field(None, description="Leave it out to make an API token.")
+    password: TypedText | None = Field(None, description="Leave it out to make an API token.")
 
 
-class Change(Body):
+class AccountChange(RequestBody):
     role: Role | None = None
-    password: Typed | None = None
+    password: TypedText | None = None
 
 
-class Listed(Payload):
+class AccountSummary(Payload):
     name: str
     role: Role
     is_token: bool
 
 
-class Added(Listed):
+class AddedAccount(AccountSummary):
     token: str | None = Field(description="It cannot be shown again.")
 
 
-class Me(Listed):
+class OwnAccount(AccountSummary):
     csrf_token: str = Field(description="A page sends it as X-CSRF-Token with every change.")
 
 
@@ -87,8 +87,8 @@ async def _checked(console: Console, request: Request, name: str, password: str)
 
 
 @router.post("/session", status_code=204)
-async def log_in(console: Here, login: Login, request: Request, response: Response) -> None:
-    """For pages. It takes only JSON, which no other site can make a browser send."""
+async def log_in(console: ThisConsole, login: Login, request: Request, response: Response) -> None:
+    """Logs a browser in. It takes only JSON, which no other site can make a browser send."""
     user = await _checked(console, request, login.name, login.password)
     if user is None:
         raise HTTPException(401, "wrong name or password")
@@ -96,22 +96,22 @@ async def log_in(console: Here, login: Login, request: Request, response: Respon
 
 
 @router.get("/session")
-async def me(console: Here, request: Request, account: Anyone) -> Me:
-    """Who is asking."""
-    return Me(**account.model_dump(), csrf_token=console.csrf_token(request))
+async def me(console: ThisConsole, request: Request, account: LoggedIn) -> OwnAccount:
+    """The caller's own account."""
+    return OwnAccount(**account.model_dump(), csrf_token=console.csrf_token(request))
 
 
 @router.delete("/session", status_code=204, dependencies=[VIEWER])
-async def log_out(console: Here, request: Request, response: Response) -> None:
+async def log_out(console: ThisConsole, request: Request, response: Response) -> None:
     console.sessions.end(console.cookie(request))
     response.delete_cookie(console.cookie_name)
 
 
 @router.put("/session/password", status_code=204)
 async def change_password(
-    console: Here, change: NewPassword, user: Anyone, request: Request, response: Response
+    console: ThisConsole, change: NewPassword, user: LoggedIn, request: Request, response: Response
 ) -> None:
-    """Ends the user's other sessions."""
+    """Changes the caller's password, and ends their other sessions."""
     if await _checked(console, request, user.name, change.old) is None:
         raise HTTPException(403, "the old password is wrong")
     await asyncio.to_thread(console.accounts.set_password, user.name, change.new)
@@ -119,24 +119,24 @@ async def change_password(
 
 
 @router.get("/accounts", dependencies=[ADMIN])
-def accounts(console: Here) -> list[Listed]:
+def accounts(console: ThisConsole) -> list[AccountSummary]:
     """Users and API tokens."""
-    return [Listed(**account.model_dump()) for account in console.accounts.read().values()]
+    return [AccountSummary(**account.model_dump()) for account in console.accounts.read().values()]
 
 
 @router.post("/accounts", status_code=201)
-def add_account(console: Here, new: NewAccount, admin: Admin) -> Added:
+def add_account(console: ThisConsole, new: NewAccount, admin: Admin) -> AddedAccount:
     token = None
     if new.password is None:
         token = console.accounts.add_token(new.name, new.role)
     else:
         console.accounts.add_user(new.name, new.role, new.password)
     log.info("console: %s added %s as %s", admin.name, new.name, new.role)
-    return Added(name=new.name, role=new.role, is_token=bool(token), token=token)
+    return AddedAccount(name=new.name, role=new.role, is_token=bool(token), token=token)
 
 
 @router.patch("/accounts/{name}", status_code=204)
-def change_account(console: Here, name: str, change: Change, admin: Admin) -> None:
+def change_account(console: ThisConsole, name: str, change: AccountChange, admin: Admin) -> None:
     _not_oneself(name, admin)
     if change.password is not None:
         console.accounts.set_password(name, change.password)
@@ -146,13 +146,13 @@ def change_account(console: Here, name: str, change: Change, admin: Admin) -> No
 
 
 @router.delete("/accounts/{name}", status_code=204)
-def remove_account(console: Here, name: str, admin: Admin) -> None:
+def remove_account(console: ThisConsole, name: str, admin: Admin) -> None:
     _not_oneself(name, admin)
     console.accounts.remove(name)
     log.info("console: %s removed %s", admin.name, name)
 
 
 def _not_oneself(name: str, admin: Account) -> None:
-    """So that the last admin cannot be lost by a slip."""
+    """Admins cannot change their own account, so the last admin cannot be lost by mistake."""
     if name == admin.name:
         raise HTTPException(409, "only another admin can change or remove your account")

@@ -1,4 +1,4 @@
-"""The API's past: storms, the log, series for charts, and CSV."""
+"""The API's history routes: storms, the log, series for charts, and CSV."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
 from fulmen_core.messages import Label, Payload
-from fulmen_hub.console.access import VIEWER, Here
+from fulmen_hub.console.access import VIEWER, ThisConsole
 from fulmen_hub.console.journal import journal
 from fulmen_hub.console.map_history import Moment
 from fulmen_hub.console.report import step_for
@@ -44,10 +44,10 @@ def _instant(text: str) -> float:
 
 
 def period_of(default_s: float, longest_days: int) -> Any:
-    """`from` and `to` in a query. The period never runs past the hub's present."""
+    """A dependency that reads `from` and `to`. The period ends at the hub's present at latest."""
 
     async def period(
-        console: Here,
+        console: ThisConsole,
         start: Annotated[str | None, Query(alias="from", max_length=40)] = None,
         end: Annotated[str | None, Query(alias="to", max_length=40)] = None,
     ) -> Period:
@@ -62,11 +62,11 @@ def period_of(default_s: float, longest_days: int) -> Any:
     return Depends(period)
 
 
-Days = Annotated[Period, period_of(3600.0, 7)]
-Months = Annotated[Period, period_of(90 * DAY_S, 367)]
+UpToAWeek = Annotated[Period, period_of(3600.0, 7)]
+UpToAYear = Annotated[Period, period_of(90 * DAY_S, 367)]
 
 
-class Logged(Payload):
+class LogRow(Payload):
     time: datetime
     kind: str = Field(description="`level`, `action` or `message`.")
     zone: str = Field(description="Empty for the whole site.")
@@ -83,7 +83,7 @@ class FieldRange(Payload):
     )
 
 
-class Sign(Payload):
+class DetectionRow(Payload):
     time: datetime
     station: str
     kind: str
@@ -93,42 +93,42 @@ class Sign(Payload):
 
 
 @router.get("/storms")
-async def storms(console: Here, period: Months) -> list[AlarmPeriod]:
-    """Each time in which some zone was in watch or warning, newest first."""
-    return await console.archive.read(lambda db: history.storms(db, console.config, period))
+async def storms(console: ThisConsole, period: UpToAYear) -> list[AlarmPeriod]:
+    """Each period in which some zone was in watch or warning, newest first."""
+    return await console.history.read(lambda db: history.storms(db, console.config, period))
 
 
 @router.get("/levels")
-async def levels(console: Here, period: Months) -> list[ZoneEvent]:
+async def levels(console: ThisConsole, period: UpToAYear) -> list[ZoneEvent]:
     """The level with which each zone began the period, then every change."""
-    return await console.archive.read(lambda db: history.levels(db, console.config, period))
+    return await console.history.read(lambda db: history.levels(db, console.config, period))
 
 
 @router.get("/silences")
-async def silences(console: Here, period: Days) -> list[tuple[datetime, datetime]]:
-    """Each start and end between which no measurement is stored, so no clear can be believed."""
-    found = await console.archive.read(lambda db: history.silences(db, console.config, period))
+async def silences(console: ThisConsole, period: UpToAWeek) -> list[tuple[datetime, datetime]]:
+    """The start and end of each period with no stored measurement. A clear in one is unproved."""
+    found = await console.history.read(lambda db: history.silences(db, console.config, period))
     return [(to_datetime(gap.start_s), to_datetime(gap.end_s)) for gap in found]
 
 
 @router.get("/log")
-async def log(console: Here, period: Months) -> list[Logged]:
+async def log(console: ThisConsole, period: UpToAYear) -> list[LogRow]:
     """Changes of level, operators' actions and messages sent, oldest first."""
-    entries = await console.archive.read(lambda db: journal(db, console.config, period))
-    return [Logged(time=to_datetime(entry.time_s), **vars(entry)) for entry in entries]
+    entries = await console.history.read(lambda db: journal(db, console.config, period))
+    return [LogRow(time=to_datetime(entry.time_s), **vars(entry)) for entry in entries]
 
 
 @router.get("/moment")
-async def moment(console: Here, at: Annotated[str, Query(max_length=40)]) -> Moment:
+async def moment(console: ThisConsole, at: Annotated[str, Query(max_length=40)]) -> Moment:
     """The zones and the map as they were."""
     time_s = min(_instant(at), console.hub.view.now.wall_s)
-    return await console.archive.read(lambda db: console.past.at(db, time_s))
+    return await console.history.read(lambda db: console.map_history.at(db, time_s))
 
 
 @router.get("/field")
 async def field(
-    console: Here,
-    period: Days,
+    console: ThisConsole,
+    period: UpToAWeek,
     station: Label | None = None,
     step_s: Annotated[int | None, Query(ge=1, le=86_400)] = None,
 ) -> FieldRange:
@@ -136,17 +136,19 @@ async def field(
     step, site = step_s or step_for(period), console.config.site
     if (period.end_s - period.start_s) / step > MOST_STEPS:
         raise InputError(f"step_s must give {MOST_STEPS:,} steps at most")
-    rows = await console.archive.read(
+    rows = await console.history.read(
         lambda db: history.field_range(db, site, period, step, station)
     )
     return FieldRange(step_s=step, rows=rows)
 
 
 @router.get("/detections")
-async def detections(console: Here, period: Days, station: Label | None = None) -> list[Sign]:
+async def detections(
+    console: ThisConsole, period: UpToAWeek, station: Label | None = None
+) -> list[DetectionRow]:
     """The latest 200 field steps, peals of thunder, sferics and ranges."""
     config = console.config
-    found = await console.archive.read(
+    found = await console.history.read(
         lambda db: history.detections(db, config.site, period, station, MOST_DETECTIONS)
     )
     kept = {path.name for path in (config.state_dir / "clips").glob("*.ogg")}
@@ -154,12 +156,14 @@ async def detections(console: Here, period: Days, station: Label | None = None) 
     for time_s, one in found:
         name = f"{one.station}-{one.clip}"
         clip = f"{router.prefix}/clips/{name}" if name in kept else None
-        signs.append(Sign.model_validate(dict(one) | {"time": to_datetime(time_s), "clip": clip}))
+        signs.append(
+            DetectionRow.model_validate(dict(one) | {"time": to_datetime(time_s), "clip": clip})
+        )
     return signs
 
 
 @router.get("/clips/{name}", response_class=FileResponse)
-async def clip(console: Here, name: Annotated[str, Path(pattern=_CLIP)]) -> Any:
+async def clip(console: ThisConsole, name: Annotated[str, Path(pattern=_CLIP)]) -> Any:
     """The sound that a station took for thunder."""
     path = console.config.state_dir / "clips" / name
     if not path.is_file():
@@ -168,18 +172,18 @@ async def clip(console: Here, name: Annotated[str, Path(pattern=_CLIP)]) -> Any:
 
 
 @router.get("/strikes", response_model=StrikeRows)
-async def strikes(console: Here, period: Days) -> Response:
-    """In time order."""
+async def strikes(console: ThisConsole, period: UpToAWeek) -> Response:
+    """The period's strikes, in time order."""
 
     def written(db: Connection) -> str:
         rows = _strikes(db, console.config, period).tolist()
         return StrikeRows.model_construct(strikes=rows).model_dump_json()
 
-    return Response(await console.archive.read(written), media_type="application/json")
+    return Response(await console.history.read(written), media_type="application/json")
 
 
 @router.get("/log.csv", response_class=Response)
-async def log_csv(console: Here, period: Months) -> Response:
+async def log_csv(console: ThisConsole, period: UpToAYear) -> Response:
     """The log, for a spreadsheet."""
 
     def rows(db: Connection) -> Iterator[Sequence[object]]:
@@ -187,15 +191,17 @@ async def log_csv(console: Here, period: Months) -> Response:
         for e in journal(db, console.config, period):
             yield iso(e.time_s), e.kind, e.zone, e.what, e.who, e.detail, e.basis
 
-    return await console.archive.read(lambda db: _csv(console.config, "log", period, rows(db)))
+    return await console.history.read(lambda db: _csv(console.config, "log", period, rows(db)))
 
 
 @router.get("/{measured}.csv", response_class=Response)
-async def measured_csv(console: Here, period: Days, measured: Literal["strikes", "field"]) -> Any:
+async def measured_csv(
+    console: ThisConsole, period: UpToAWeek, measured: Literal["strikes", "field"]
+) -> Any:
     """Every strike, or each mill's lowest and highest field by the minute."""
     config = console.config
     rows = _strike_rows if measured == "strikes" else _field_rows
-    return await console.archive.read(
+    return await console.history.read(
         lambda db: _csv(config, measured, period, rows(db, config, period))
     )
 

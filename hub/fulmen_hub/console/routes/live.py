@@ -1,4 +1,4 @@
-"""The API's present: the site, its levels, its map, and operators' actions."""
+"""The API's live routes: the site, its levels, its map, and operators' actions."""
 
 from typing import Annotated, get_args
 
@@ -10,7 +10,7 @@ from fulmen_core.messages import Label, Payload, Text
 from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.sensed import SENSOR_OF
 from fulmen_core.settings import validate
-from fulmen_hub.console.access import OPERATOR, VIEWER, Body, Console, Here
+from fulmen_hub.console.access import OPERATOR, VIEWER, Console, RequestBody, ThisConsole
 from fulmen_hub.console.accounts import Account
 from fulmen_hub.console.map_layers import MapLayers
 from fulmen_hub.console.shapes import Ring, ring
@@ -44,22 +44,24 @@ class SitePlan(Payload):
     distance_unit: str
     zones: list[ZonePlan]
     stations: list[Station]
-    feeds: dict[str, str] = Field(description="The kind of each.")
+    feeds: dict[str, str] = Field(description="Each feed's kind, by name.")
     tiles: str | None
     tiles_credit: str
 
 
-class ActionRequest(Body):
+class ActionRequest(RequestBody):
     """An action. Without `zone` it is for every zone."""
 
     kind: Text = Field(examples=list(get_args(Action.model_fields["kind"].annotation)))
     zone: Label | None = None
     source: Text | None = Field(None, description="A station, `station/sensor` or a strike feed.")
-    duration_s: float | None = Field(None, description="Of a hold, a drill or time out of service.")
-    level: Text = Field("warning", description="Of a drill: `watch` or `warning`.")
+    duration_s: float | None = Field(
+        None, description="The length of a hold, a drill or a time out of service."
+    )
+    level: Text = Field("warning", description="A drill's level: `watch` or `warning`.")
     note: Text = ""
     hold: Label | None = Field(
-        None, description="The id of the hold to release. Without it, the caller's own are."
+        None, description="The id of the hold to release. By default, the caller's own holds."
     )
 
 
@@ -67,7 +69,7 @@ def _json(text: str, headers: dict[str, str] | None = None) -> Response:
     return Response(text, media_type="application/json", headers=headers)
 
 
-def believable(console: Console) -> None:
+def require_live(console: Console) -> None:
     if problem := console.live.problem():
         raise HTTPException(503, problem)
 
@@ -82,7 +84,7 @@ def _zone_plan(zone: Zone) -> ZonePlan:
 
 
 @router.get("/site")
-def site(console: Here) -> SitePlan:
+def site(console: ThisConsole) -> SitePlan:
     """Zones with their rings, stations, feeds and units."""
     config = console.config
     return SitePlan(
@@ -99,37 +101,37 @@ def site(console: Here) -> SitePlan:
 
 
 @router.get("/status", response_model=SiteStatus)
-async def status(console: Here, after: Cursor = "") -> Response:
+async def status(console: ThisConsole, after: Cursor = "") -> Response:
     """Each zone's level. Believe it for `Fulmen-Valid-For` seconds from when you asked.
 
-    Any other answer than 200 means unsafe.
+    Treat every zone as unsafe if the answer's status is not 200.
     """
     await console.live.wait_past(after)
-    believable(console)
+    require_live(console)
     valid_for = f"{console.live.valid_for_s():.2f}"
     headers = {"Fulmen-Valid-For": valid_for, "Fulmen-Site": console.edition}
     return _json(console.live.status(), headers)
 
 
 @router.get("/map", response_model=MapLayers)
-async def picture(console: Here) -> Response:
+async def map_layers(console: ThisConsole) -> Response:
     """Stations and feeds, the kriged field, threatened areas, radar, forecast and coverage."""
-    believable(console)
-    return _json(await console.live.picture())
+    require_live(console)
+    return _json(await console.live.map_layers())
 
 
 @router.get("/strikes", response_model=StrikeRows)
-async def strikes(console: Here, after: Cursor = "") -> Response:
-    """The last hour's."""
-    believable(console)
+async def strikes(console: ThisConsole, after: Cursor = "") -> Response:
+    """The last hour's strikes."""
+    require_live(console)
     return _json(await console.live.strikes(after))
 
 
 @router.post("/actions")
 async def act(
-    console: Here, order: ActionRequest, operator: Annotated[Account, OPERATOR]
+    console: ThisConsole, order: ActionRequest, operator: Annotated[Account, OPERATOR]
 ) -> Action:
-    """Logged under the caller's name. The answer comes once the rules have taken it."""
+    """Takes an action in the caller's name, and answers once the rules have applied it."""
     action = validate(Action, order.model_dump() | {"by": operator.name}, "action")
     zones = console.hub.view.zones
     if action.zone and all(action.zone != zone.name for zone in console.config.zones):
@@ -143,7 +145,7 @@ async def act(
     if taken is None:
         raise HTTPException(503, "the hub has not confirmed this action: do not rely on it")
     if taken.kind == "release" and not taken.ended:
-        cause = "you have no hold there, and ending another's takes its id"
+        cause = "you have no hold there; to end someone else's, give its id"
         cause = "that hold is not running there" if taken.hold else cause
         raise HTTPException(409, f"nothing was released: {cause}")
     return taken

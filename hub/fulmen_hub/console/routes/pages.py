@@ -11,11 +11,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fulmen_core.clock import iso, to_datetime
 from fulmen_core.units import KM_PER_UNIT
-from fulmen_hub.console.access import VIEWER, Console, Here
+from fulmen_hub.console.access import VIEWER, Console, ThisConsole
 from fulmen_hub.console.journal import duration
 from fulmen_hub.console.report import report
 from fulmen_hub.console.routes.accounts import begin_session
-from fulmen_hub.console.routes.history import Days
+from fulmen_hub.console.routes.history import UpToAWeek
 
 router = APIRouter(include_in_schema=False)
 
@@ -46,12 +46,12 @@ def to_login(request: Request) -> Response:
 
 
 @router.get("/login")
-async def login(console: Here) -> Response:
+async def login(console: ThisConsole) -> Response:
     return _login_page(console)
 
 
 @router.get("/enter/{code}")
-async def enter(console: Here, code: str, request: Request, kiosk: bool = False) -> Response:
+async def enter(console: ThisConsole, code: str, request: Request, kiosk: bool = False) -> Response:
     user = await asyncio.to_thread(console.accounts.by_link, code)
     response = RedirectResponse("/kiosk" if kiosk else "/", 303)
     if user:
@@ -72,13 +72,13 @@ async def kiosk() -> Response:
 
 
 @router.get("/report", dependencies=[VIEWER])
-async def incident_report(console: Here, period: Days) -> Response:
+async def incident_report(console: ThisConsole, period: UpToAWeek) -> Response:
     config, unit = console.config, console.config.distance_unit
 
     def local(time_s: float, form: str = "%H:%M:%S") -> str:
         return to_datetime(time_s).astimezone(config.time_zone).strftime(form)
 
-    return await console.archive.read(
+    return await console.history.read(
         lambda db: _page(
             "report",
             config=config,

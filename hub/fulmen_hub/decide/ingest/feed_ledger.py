@@ -20,8 +20,8 @@ _FOR_GOOD = ""
 class FeedLedger:
     """Keeps coverage in the feed's own time, where no step of the hub's clock can close a gap.
 
-    Nothing covers from before a gap. `gaps` has each one's time and cause, by the name of the
-    answer that would mend it.
+    No coverage counts from before a gap. `gaps` has each gap's time and cause, under the name of
+    the answer that would fill it. A gap that nothing can fill is under `_FOR_GOOD`.
     """
 
     def __init__(self, feed: StrikeFeed) -> None:
@@ -39,7 +39,7 @@ class FeedLedger:
         ]
 
     def wall_s(self, now: Instant) -> float:
-        """By the hub's clock as it ran when the feed last agreed with it."""
+        """The wall time, without any jump of the hub's clock since the feed agreed with it."""
         return (self._agreed or now).wall_of(now.mono_s)
 
     def hear(self, item: CheckedReport, now: Instant) -> Iterator[Input]:
@@ -76,9 +76,9 @@ class FeedLedger:
         mendable_as: str | None = None,
         lost_s: float | None = None,
     ) -> Coverage | Outage:
-        """Strikes up to `lost_s`, or up to now, may be missing, whatever else vouches for them."""
+        """Records that strikes up to `lost_s`, or now, may be missing, whatever others say."""
         self._add_gap(mendable_as or _FOR_GOOD, (lost_s or self.wall_s(now), problem))
-        return self._standing(now)
+        return self._current_coverage(now)
 
     def restore(self, covered: Iterable[Span], gaps: Mapping[str, tuple[float, str]]) -> None:
         for span in covered:
@@ -97,9 +97,10 @@ class FeedLedger:
             self._add_gap(_FOR_GOOD, self.gaps.pop(oldest))
 
     def _stepped_together(self, now: Instant) -> bool:
-        """Whether a feed that agrees with the hub's clock also agreed with it before it jumped.
+        """Whether the hub's clock and the feed's have jumped together.
 
-        Its earlier intervals are then in another time, and its new ones may span the jump.
+        The feed's earlier intervals are then on another time scale, and its new ones may span the
+        jump.
         """
         jump_s = now.wall_s - self.wall_s(now)
         latest_s = max([self._last_gap[0], *(end_s for _, end_s in self._claimed[-1:])])
@@ -118,12 +119,13 @@ class FeedLedger:
         join(self._claimed, start_wall_s, end_wall_s, JOIN_S)
         del self._claimed[:-_MOST_SPANS]
         through_wall_s = self._claimed[-1][1]
-        # Placed once, so that a frozen feed's last word cannot become fresh again.
+        # Each end time is converted once, so that a frozen feed's last report cannot look fresh
+        # again.
         if self._through is None or through_wall_s > self._through.wall_s:
             self._through = Instant(through_wall_s, min(now.mono_s, now.mono_of(through_wall_s)))
-        return self._standing(now)
+        return self._current_coverage(now)
 
-    def _standing(self, now: Instant) -> Coverage | Outage:
+    def _current_coverage(self, now: Instant) -> Coverage | Outage:
         covered, through = self.covered, self._through
         if not covered or through is None:
             return Outage(self._name, now.mono_s, self._last_gap[1])

@@ -36,7 +36,7 @@ class NetworkGain:
             self._open[block.station].append(mean)
 
     def restore(self, peaks: Mapping[str, float], problem: str | None) -> None:
-        """So that a restart on a calm night neither raises the fault nor forgives it."""
+        """Restores the peaks, so a restart on a calm night neither raises nor ends the fault."""
         self.problem = self.problem or problem
         for name, peak in peaks.items():
             self._minutes[name].append(peak)

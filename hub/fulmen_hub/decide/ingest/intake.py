@@ -45,7 +45,10 @@ class Intake:
         self.probabilities: dict[str, tuple[float, float]] = {}
 
     def check(self, answer: Answer, now: Instant) -> CheckedReport | None:
-        """Returns the doubt about an answer, if any. Its strikes and coverage wait in `checks`."""
+        """Checks an answer, and returns a report of its problem if it has one.
+
+        Its strikes and coverage wait in `checks` until they are released.
+        """
         # If the hub's clock has jumped ahead, a new strike must not be dropped as an old one.
         oldest_s = min(now.wall_s, self.feeds[answer.feed].wall_s(now)) - self._look_back_s
         return self.checks[answer.feed].take(answer, now.wall_s, oldest_s)
@@ -58,7 +61,10 @@ class Intake:
         yield from ledger.hear(item, now)
 
     def interrupt(self, item: Interruption, now: Instant) -> Iterator[Input]:
-        """A mill loses nothing, as its station sends again what the hub has not acknowledged."""
+        """What an interruption means for each source.
+
+        Only feeds can lose messages. A station sends again what the hub has not acknowledged.
+        """
         feeds = {BROKER: self._on_own_topics, HUB: list(self.feeds)}.get(item.where, [item.where])
         if item.lost:
             yield from (self.feeds[k].lose(_LINK_WAS_DOWN, now) for k in feeds if k in self.feeds)

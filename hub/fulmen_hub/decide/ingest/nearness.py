@@ -1,4 +1,4 @@
-"""How near strikes are to a site's zones: roughly, quickly, and never too far."""
+"""A quick estimate of how far strikes are from a site's zones. It never overestimates."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,10 @@ from fulmen_models.readers.records import Strikes
 
 
 class ZoneIndex:
-    """Every zone is taken to be as large as the largest, and a chord is shorter than its arc."""
+    """Takes every zone to be as large as the largest, and measures chords, not arcs.
+
+    Both can only make a strike seem nearer.
+    """
 
     def __init__(self, zones: Sequence[Zone]) -> None:
         self.dwell_s = max(zone.dwell_s for zone in zones)

@@ -1,7 +1,8 @@
-"""One station's messages: repeats dropped, clocks reconciled, coverage only where none is missing.
+"""Checking one station's messages for repeats, for missing ones and for a wrong clock.
 
-A station's wall clock is trusted for one thing: to show once in each boot that its messages are
-not delayed. After that its own monotonic time places them, so no clock step can move them.
+A mill covers only where no message is missing. A station's wall clock is trusted for one thing: to
+show once in each boot that its messages are not delayed. After that its own monotonic time places
+them, so no clock step can move them.
 """
 
 import math
@@ -15,7 +16,7 @@ from fulmen_core.rules.inputs import Coverage, Outage
 from fulmen_core.rules.mills import mill_coverage, mill_source
 from fulmen_hub.messages.checkpoint import SavedBoot
 
-# Two crystals may differ by this share.
+# Two machines' clocks may run at rates that differ by this fraction.
 DRIFT = 1e-4
 CLONE_MEMORY_S = 60.0
 _BOOTS_KEPT = 4
@@ -33,8 +34,9 @@ class _Boot:
     measured_s: float = 0.0
     # Coverage in uptime, by the sequence numbers that must all have arrived before it counts.
     waiting: dict[tuple[int, int], Coverage] = field(default_factory=dict)
+    # Coverage from before the hub restarted, in uptime. It counts once `offset_s` is known.
     dormant: Sequence[tuple[float, float]] = ()
-    # No sequence up to this is remembered, so coverage that needs one would wait for ever.
+    # Sequence numbers up to this are forgotten, so coverage that needs one would wait for ever.
     forgotten: int = 0
 
     def receive(self, sequence: int) -> None:
@@ -80,7 +82,7 @@ class StationLedger:
         self._alive(health.boot, health.observed_at.timestamp(), now)
 
     def admit(self, message: Readings | Detection, now: Instant) -> bool:
-        """False for a repeat."""
+        """Records that a message arrived. Returns False if it is a repeat."""
         boot = self._boot(message.boot)
         if not message.earlier_boot:
             sent_s = message.observed_at.timestamp() + message.age_s
@@ -94,7 +96,10 @@ class StationLedger:
         return True
 
     def coverage(self, message: Readings | Detection, now_s: float) -> Iterator[Coverage | Outage]:
-        """What this message adds or releases. A restart leaves a gap, so old boots add nothing."""
+        """The coverage that this message gives, or that was waiting for it.
+
+        A message from an earlier boot gives none, because the restart left a gap.
+        """
         if message.earlier_boot:
             return
         boot = self._boots[message.boot]
@@ -149,7 +154,7 @@ class StationLedger:
 
     def _alive(self, boot: str, sent_wall_s: float, now: Instant) -> None:
         self.heard_s, self._skew_s = now.mono_s, sent_wall_s - now.wall_s
-        # A boot that speaks again after a later one has spoken did not end: there are two.
+        # If a boot sends again after a later one has begun, two agents are running.
         if boot in self._live[:-1]:
             self._cloned_s = now.mono_s
             self._live.remove(boot)

@@ -1,6 +1,6 @@
 """The checks that every answer of every strike feed passes, whatever carried it.
 
-A strike always goes on. Whatever casts doubt on an answer stops only its coverage.
+Strikes always reach the rules. A doubt about an answer stops only its coverage.
 """
 
 import math
@@ -32,7 +32,7 @@ _MOST_SPANS = 100
 _DAY_S = 86_400.0
 
 
-class _Memory:
+class _SeenStrikes:
     """The strikes that a feed has given lately. One that is repeated is never forgotten."""
 
     def __init__(self) -> None:
@@ -50,23 +50,23 @@ class _Memory:
 
 
 class StrikeChecks:
-    """Answers go into `take`. `release` gives out what passed, a bounded share at a time."""
+    """`take` checks one feed's answers. `release` hands on what passed, a bounded lot at a time."""
 
     def __init__(self, feed: StrikeFeed, zones: ZoneIndex) -> None:
         self._feed, self._zones = feed, zones
-        self._memory = _Memory()
+        self._seen = _SeenStrikes()
         self._vouched: list[Span] = []
-        # Strikes that may raise a level, newest last; then the coverage that waits for them; then
-        # strikes for the map and the forecast.
+        # Released in this order: strikes that may raise a level (the newest are last in the list),
+        # the coverage that waits for them, and strikes for the map and the forecast.
         self._urgent: list[Strikes] = []
         self._claims: list[CheckedReport] = []
         self._distant: deque[Strikes] = deque()
         self._distant_count = 0
         self.newest_s = -math.inf
         self.known_before_s = -math.inf
-        """After a restart, strikes up to this time are no news until the feed has caught up."""
+        """After a restart, strikes up to this time count as repeats until the feed catches up."""
         self.lists_apart = False
-        """It has sent strikes outside a report's interval, so no report need repeat them."""
+        """The feed has sent strikes outside a report's interval, so it may never resend one."""
 
     @property
     def unread(self) -> bool:
@@ -77,18 +77,23 @@ class StrikeChecks:
         return bool(self._urgent or self._distant)
 
     def take(self, answer: Answer, now_s: float, oldest_s: float) -> CheckedReport | None:
-        """Returns the doubt, if there is one. Strikes from before `oldest_s` are of no use."""
+        """Queues an answer's strikes and coverage, and returns a report of any problem.
+
+        Strikes from before `oldest_s` are dropped.
+        """
         away_km, nearest = self._zones.beyond_watch_km(answer.strikes)
         near = np.flatnonzero(away_km <= NEAR_KM)
-        new = near[self._memory.are_new(answer.strikes[near])]
+        new = near[self._seen.are_new(answer.strikes[near])]
         timely = new[answer.strikes.time_s[new] >= oldest_s]
         fresh = answer.strikes[timely]
-        # One from the future counts from its arrival, and the year 9999 cannot be stored.
+        # Far-future times are capped, since the year 9999 cannot be stored. Such a strike counts
+        # from its arrival anyway.
         fresh = replace(fresh, time_s=np.minimum(fresh.time_s, now_s + _DAY_S))
         self._queue(fresh, away_km[timely], nearest[timely])
         new_s = answer.strikes.time_s[new]
         problem = answer.problem
-        # A repeat of a misdated strike is no news and looks sound, so nothing mends that doubt.
+        # A misdated strike would pass as a harmless repeat next time, so no later answer may fill
+        # the gap that it leaves.
         misdated = self._misdated(answer, new_s[new_s > self.known_before_s], now_s)
         if doubt := misdated or next(self._doubts(answer, now_s), None):
             problem = f"{answer.name}: {doubt}"
@@ -113,7 +118,7 @@ class StrikeChecks:
         return None
 
     def release(self, most: int) -> Iterator[CheckedReport]:
-        """Up to `most` strikes. No coverage goes out ahead of a strike that may raise a level."""
+        """Yields up to `most` strikes, and coverage only after all that may raise a level."""
         parts = []
         while most and self.waiting:
             urgent = bool(self._urgent)
@@ -133,7 +138,7 @@ class StrikeChecks:
     def _queue(self, strikes: Strikes, away_km: Floats, nearest: NDArray[np.intp]) -> None:
         urgent = away_km <= 0
         if urgent.any():
-            # Each zone's nearest strike leads, so that a storm over one zone delays no other.
+            # Each zone's nearest strike goes first, so that a storm over one zone delays no other.
             order = np.argsort(away_km, kind="stable")[: urgent.sum()]
             leads = np.zeros(len(order), bool)
             leads[np.unique(nearest[order], return_index=True)[1]] = True
@@ -175,7 +180,7 @@ class StrikeChecks:
             )
 
     def _misdated(self, answer: Answer, new_s: Floats, now_s: float) -> str | None:
-        """A strike that is news but looks old came late, or is stamped in the wrong time zone."""
+        """Finds a new strike with an old time: it came late, or its time zone is wrong."""
         if not len(new_s) or answer.whole_view:
             return None
         start_s, end_s = answer.span or (math.inf, -math.inf)

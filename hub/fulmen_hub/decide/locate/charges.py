@@ -47,7 +47,7 @@ def fix_from_steps(places: Sequence[Place], steps_v_per_m: Sequence[float]) -> F
 
 
 def _fits(mills_km: Floats, steps: Floats, usual: Floats) -> list[Fit]:
-    """From the best point of a coarse search, and from its mirror image."""
+    """Fits twice: from the best point of a coarse search, and from its mirror image."""
     errors = np.hypot(_GAIN_ERROR * steps, _NOISE_V_PER_M)
 
     def residuals(values: Floats) -> Floats:
@@ -66,7 +66,10 @@ def _fits(mills_km: Floats, steps: Floats, usual: Floats) -> list[Fit]:
 
 
 def _unscaled(values: Floats) -> Floats:
-    """The fit runs in spreads from the usual, so that fits of both kinds can be weighed."""
+    """Converts fitted values to physical ones.
+
+    The fit works in spreads from the usual values, so that ground and cloud fits can be compared.
+    """
     return np.asarray(_USUAL[: len(values)] + _SPREAD[: len(values)] * values)
 
 

@@ -42,14 +42,17 @@ def fit(residuals: Residuals, start: Sequence[float], readings: int) -> Fit:
 
 
 def mirrored(point_km: Floats, stations_km: Floats) -> Floats:
-    """Across the line that the stations lie nearest to, whose two sides they tell apart least."""
+    """Reflects a point across the line that best fits the stations.
+
+    The two sides of that line are the hardest for the stations to tell apart.
+    """
     middle_km = stations_km.mean(axis=0)
     across = np.linalg.svd(stations_km - middle_km, full_matrices=False)[2][1]
     return np.asarray(point_km - 2 * ((point_km - middle_km) @ across) * across)
 
 
 def best_fix(fits: Sequence[Fit], plane: Plane) -> tuple[Fix, Floats] | None:
-    """The likeliest fit and its values, with an ellipse that takes in its rivals by their weight.
+    """The likeliest fit and its values. Its ellipse grows to take in the other fits, by weight.
 
     None if it fits badly or says too little, as when stations stand in a line or close together.
     """
@@ -66,7 +69,7 @@ def best_fix(fits: Sequence[Fit], plane: Plane) -> tuple[Fix, Floats] | None:
 
 
 def on_plane(places: Sequence[Place]) -> tuple[Plane, Floats]:
-    """A map about the first place, and every place on it."""
+    """A plane centred on the first place, and every place's position on it."""
     plane = Plane(places[0])
     lat, lon = np.array([(place.lat, place.lon) for place in places]).T
     return plane, np.column_stack(plane.to_km(lat, lon))

@@ -61,7 +61,10 @@ class Kriging:
         return self._fit.variogram
 
     def update(self, field_v_per_m: Mapping[str, float], time_s: float) -> FieldMap:
-        """Give the mills that are working now. One that is left out or NaN counts as absent."""
+        """Maps the readings of the working mills.
+
+        A mill that is left out or NaN counts as absent.
+        """
         readings: dict[int, list[float]] = {}
         for mill, site in self._site_of.items():
             if math.isfinite(value := field_v_per_m.get(mill, math.nan)):
@@ -92,7 +95,8 @@ class Kriging:
         )
         field_grid, strength_grid = (dual.astype(np.float32) @ solve.basis).reshape(2, *seen.shape)
         error_grid = math.sqrt(sill) * solve.unit_error.reshape(seen.shape)
-        # Outside the network kriging drifts to the mean, which would threaten a calm mill's back.
+        # Outside the network kriging tends to the mean, which would show a threat beyond a calm
+        # mill.
         near_strong_mill = self._sees[np.array(sites)[strength >= THREAT_V_PER_M]].any(axis=0)
         return (
             np.where(seen, field_grid, np.nan),

@@ -19,7 +19,7 @@ _CIRCLE = np.column_stack([np.sin(_BEARINGS), np.cos(_BEARINGS)])
 def fix_from_ranges(
     places: Sequence[Place], ranges_km: Sequence[float], margins_km: Sequence[float]
 ) -> Fix | None:
-    """A station's margin allows for strong wind and extreme air, and counts as two errors."""
+    """Locates a flash. A margin allows for strong wind and extreme air: two standard errors."""
     if len(places) < LEAST_RANGES:
         return None
     plane, stations_km = on_plane(places)

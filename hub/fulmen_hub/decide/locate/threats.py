@@ -32,7 +32,10 @@ class ThreatTracker:
         self._tracks: list[tuple[shapely.Polygon, _Positions]] = []
 
     def update(self, strength_v_per_m: NDArray[np.float32], time_s: float) -> tuple[Threat, ...]:
-        """Strongest first. A calm pocket inside an area counts as part of it."""
+        """The threatened areas, strongest first.
+
+        A calm pocket inside an area counts as part of it.
+        """
         threats, tracks = [], []
         # Tracing the strongest of each four cells is four times quicker, and loses no area.
         bordered = np.pad(strength_v_per_m, self._border)

@@ -30,7 +30,8 @@ Real = TypeVar("Real", np.float32, np.float64)
 class Variogram:
     """PyKrige's exponential model with no nugget, so that the map passes through every reading.
 
-    The field holds `stretch` times further along `angle_rad`, anticlockwise from east, than across.
+    The field stays correlated `stretch` times further along `angle_rad` (anticlockwise from east)
+    than across it.
     """
 
     range_km: float = 30.0
@@ -38,7 +39,7 @@ class Variogram:
     angle_rad: float = 0.0
 
     def correlation(self, here_km: NDArray[Real], there_km: NDArray[Real]) -> NDArray[Real]:
-        """Between two lists of (east, north)."""
+        """The correlations between two lists of (east, north) points."""
         cos, sin = math.cos(self.angle_rad), math.sin(self.angle_rad)
         turn = np.array([[cos, sin], [-sin * self.stretch, cos * self.stretch]])
         turn = (turn * 3 / self.range_km / math.sqrt(self.stretch)).astype(here_km.dtype)
@@ -65,8 +66,8 @@ class Variogram:
 class VariogramFit:
     """Refits every five minutes while there is a storm and enough mills to show its shape.
 
-    One fit to thirty readings is wild, so the range is the median of PyKrige's recent fits, and
-    the stretch is a mean of candidates weighted by their recent likelihood.
+    A single fit to thirty readings is unreliable, so the range is the median of PyKrige's recent
+    fits, and the stretch is a mean of candidates weighted by their recent likelihood.
     """
 
     def __init__(self) -> None:

@@ -3,17 +3,17 @@
 import pytest
 
 from fulmen_hub.messages.checkpoint import Checkpoint
-from fulmen_hub.messages.inputs import BROKER, HUB, Heard
-from fulmen_hub.runtime.hearing import Hearing
+from fulmen_hub.messages.inputs import BROKER, HUB, ReadThrough
+from fulmen_hub.runtime.read_progress import ReadProgress
 from fulmen_hub.store.marker import SaveMarker
 from support.sites import hub_config
 
 
 class Listening:
     def __init__(self):
-        self.hearing, self.problems, self.losses = Hearing(["net"]), {}, 0
+        self.hearing, self.problems, self.losses = ReadProgress(["net"]), {}, 0
         assert self.step(100) == {HUB, BROKER, "net"}
-        assert self.step(101, Heard(BROKER, 100), Heard("net", 100)) == set()
+        assert self.step(101, ReadThrough(BROKER, 100), ReadThrough("net", 100)) == set()
 
     def step(self, now_s, *heard, link=None, connections=1, unread=False):
         """Where input is held up."""
@@ -27,8 +27,8 @@ class Listening:
 
 def test_after_a_freeze_only_what_was_asked_since_counts():
     hub = Listening()
-    assert hub.step(129, Heard(BROKER, 101), Heard("net", 101)) == {BROKER, "net"}
-    assert hub.step(130, Heard(BROKER, 129), Heard("net", 129.5)) == set()
+    assert hub.step(129, ReadThrough(BROKER, 101), ReadThrough("net", 101)) == {BROKER, "net"}
+    assert hub.step(130, ReadThrough(BROKER, 129), ReadThrough("net", 129.5)) == set()
     assert not hub.losses
 
 
@@ -41,7 +41,7 @@ def test_a_link_that_breaks_or_goes_quiet_holds_up_only_the_broker():
 
 def test_a_backlog_that_lasts_holds_up_everything():
     hub = Listening()
-    found = [hub.step(s, Heard(BROKER, s), unread=s < 109) for s in range(102, 110)]
+    found = [hub.step(s, ReadThrough(BROKER, s), unread=s < 109) for s in range(102, 110)]
     assert found == [set()] * 5 + [{HUB}] * 2 + [set()]
 
 

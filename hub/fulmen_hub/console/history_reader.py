@@ -1,4 +1,4 @@
-"""Reading the store for the console: one query at a time, so that the rules keep their core."""
+"""Reading the store for the console, one query at a time so as to leave CPU for the rules."""
 
 import asyncio
 import contextlib
@@ -21,11 +21,11 @@ T = TypeVar("T")
 
 
 class HistoryReader:
-    """It has a thread of its own, so a hung database holds up no login and no action."""
+    """Runs queries on a thread of its own, so a hung database holds up no login and no action."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._reader = ThreadPoolExecutor(1, "console-archive")
+        self._reader = ThreadPoolExecutor(1, "console-history")
         self._waiting = 0
 
     async def read(self, query: Callable[[Connection], T]) -> T:
@@ -56,7 +56,7 @@ class HistoryReader:
 
 @contextlib.contextmanager
 def _until(deadline_s: float, connection: Connection) -> Iterator[None]:
-    """Stops the work that nobody is waiting for any longer, in a statement or between two."""
+    """Cancels the query at the deadline, whether it is in a statement or between two."""
 
     @event.listens_for(connection, "before_execute")
     def _in_time(*_: object) -> None:

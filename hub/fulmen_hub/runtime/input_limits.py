@@ -17,8 +17,11 @@ REPORTS_PER_TOPIC_S = 5000
 MOST_WAITING_BYTES = 300_000_000
 
 
-class Gate:
-    """A station's refused messages are not acknowledged, so it sends them again."""
+class InputLimits:
+    """Refuses messages that are too large, too frequent, or more than the hub can hold.
+
+    A station's refused messages are not acknowledged, so it sends them again.
+    """
 
     def __init__(self) -> None:
         self._second = 0
@@ -28,7 +31,7 @@ class Gate:
         self._bytes_in = self._bytes_out = 0
 
     def admit(self, received: Received, now_s: float, put: Callable[[Received], None]) -> None:
-        """`put` raises `Full` when the inbox is."""
+        """Passes a message to `put`, or notes why not. `put` raises `Full` if the inbox is full."""
         if int(now_s) != self._second:
             self._second, self._counts = int(now_s), Counter()
         self._counts[received.topic] += 1
@@ -51,7 +54,10 @@ class Gate:
         self._bytes_out += len(received.payload)
 
     def refusals(self) -> Iterator[Unreadable | Answer]:
-        """For each topic refused since the last call. A feed's report may have held strikes."""
+        """Reports each topic on which a message was refused since the last call.
+
+        A refused feed report may have held strikes, so it also breaks that feed's coverage.
+        """
         while self._causes:
             topic, cause = self._causes.popitem()
             yield Unreadable(topic[:300], b"", cause)

@@ -1,33 +1,33 @@
-"""Whether the hub has heard all that its sources have said. Until it has, they do not cover."""
+"""Whether the hub has read all that its sources have sent. Until it has, they do not cover."""
 
 import math
 from collections.abc import Iterable, Iterator
 
-from fulmen_hub.messages.inputs import BROKER, HUB, UNREAD_S, Heard, Interruption
+from fulmen_hub.messages.inputs import BROKER, HUB, UNREAD_S, Interruption, ReadThrough
 
 
-class Hearing:
+class ReadProgress:
     def __init__(self, polled_feeds: Iterable[str]) -> None:
-        self._heard = {
-            name: Heard(name, -math.inf, "has not been read yet") for name in polled_feeds
+        self._feeds = {
+            name: ReadThrough(name, -math.inf, "has not been read yet") for name in polled_feeds
         }
-        self._broker_s = self._thawed_s = -math.inf
+        self._broker_s = self._resumed_s = -math.inf
         self._stepped_s = self._caught_up_s = math.inf
         self._connections = 1
         self._told: dict[str, str | None] = {}
 
-    def note(self, heard: Heard) -> None:
-        if heard.where == BROKER:
-            self._broker_s = heard.through_s
+    def note(self, progress: ReadThrough) -> None:
+        if progress.where == BROKER:
+            self._broker_s = progress.through_s
         else:
-            self._heard[heard.where] = heard
+            self._feeds[progress.where] = progress
 
     def step(
         self, now_s: float, link_problem: str | None, connections: int, unread: bool
     ) -> Iterator[Interruption]:
-        """What has changed since the last step."""
+        """Yields the interruptions that have begun or ended since the last step."""
         if now_s - self._stepped_s > UNREAD_S:
-            self._thawed_s = now_s
+            self._resumed_s = now_s
         self._stepped_s = now_s
         self._caught_up_s = min(self._caught_up_s, now_s) if unread else now_s
         if connections > self._connections and not link_problem:
@@ -49,9 +49,9 @@ class Hearing:
         if not link_problem and now_s - self._broker_s > UNREAD_S:
             link_problem = "the hub or its link to the broker has stalled"
         yield BROKER, link_problem and f"is not being heard: {link_problem}"
-        for name, heard in self._heard.items():
-            stale = heard.through_s < self._thawed_s
+        for name, progress in self._feeds.items():
+            stale = progress.through_s < self._resumed_s
             yield (
                 name,
-                heard.problem or ("has not been read since the hub stalled" if stale else None),
+                progress.problem or ("has not been read since the hub stalled" if stale else None),
             )
