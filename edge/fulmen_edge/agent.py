@@ -37,7 +37,7 @@ def stage_name(stage: Stage[Any]) -> str:
 
 
 def run_stage(stage: Stage[Any], samples: Sequence[Any], now: Instant) -> list[Finding]:
-    """A stage that fails raises its own fault and stops nothing else."""
+    """Runs a stage. If it fails, that raises its own fault and stops nothing else."""
     name = stage_name(stage)
     try:
         return [*stage.step(samples, now), Condition(name, None)]
@@ -92,7 +92,7 @@ class Agent:
         return messages
 
     def note(self, name: str, problem: str | None) -> None:
-        """Raise or end a fault."""
+        """Raises the fault called `name`, or ends it when `problem` is None."""
         if problem:
             if name not in self.faults:
                 log.warning("%s %s: %s", self.station, name, problem)

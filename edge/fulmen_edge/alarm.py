@@ -1,4 +1,4 @@
-"""The station's own verdict: which relays may be energised."""
+"""Deciding at the station which relays may be energised."""
 
 from collections.abc import Iterable, Iterator
 
@@ -23,7 +23,10 @@ _LONGEST_HOLD_S = 86_400.0
 
 
 class LocalAlarm:
-    """The worse of the hub's level and the station's own. Only standalone earns its own clear."""
+    """Each relay follows the worse of the hub's level and the station's own.
+
+    A standalone station needs its mill's coverage to clear. Any other leaves coverage to the hub.
+    """
 
     def __init__(self, config: EdgeConfig) -> None:
         self._config = config
@@ -63,7 +66,7 @@ class LocalAlarm:
         return _HOLDS.dump_json(self._own.saved_holds(now.mono_s)).decode()
 
     def restore(self, saved: str | None, now: Instant) -> None:
-        """Holds that cannot be read are replaced by the longest that there could have been."""
+        """Restores saved holds. If they cannot be read, a warning lasts for the longest dwell."""
         holds = _read_holds(saved)
         if holds is None:
             rule = self._config.local_rule
@@ -74,7 +77,7 @@ class LocalAlarm:
 
     @property
     def level(self) -> Level:
-        """The station's own."""
+        """The level by the station's own sensors alone."""
         return self._own.level
 
     @property
@@ -84,7 +87,8 @@ class LocalAlarm:
 
     def _inputs(self, messages: Iterable[Readings | Detection], now: Instant) -> Iterator[Input]:
         for message in messages:
-            # Whether the field model may raise a watch is the hub's setting.
+            # The hub's config decides whether the field model may raise a watch, so it is left out
+            # here.
             if message.kind == "field_watch":
                 continue
             at_s = now.mono_s - message.age_s

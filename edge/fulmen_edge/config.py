@@ -14,7 +14,10 @@ from fulmen_edge.drivers.registry import sensor_settings
 
 
 class Relay(Settings):
-    """Energised only while safe. `pulsed` toggles the pin instead, for a watchdog relay."""
+    """A relay, energised only while safe.
+
+    `pulsed` toggles the pin instead, for a watchdog relay.
+    """
 
     name: Name = "relay"
     pin: int = Field(ge=0, le=53)
@@ -53,7 +56,7 @@ class EdgeConfig(Settings):
         if mills > 1:
             raise ValueError("a station has one mill at most: give each mill its own station")
         if self.standalone and not mills:
-            raise ValueError("a standalone station needs a mill to earn its all-clear")
+            raise ValueError("a standalone station needs a mill, or it can never give an all-clear")
         if not self.standalone and any(relay.zone is None for relay in self.relays):
             raise ValueError("each relay needs the zone that it follows, or standalone = true")
         return self

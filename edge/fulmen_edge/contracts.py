@@ -32,7 +32,10 @@ class MillSample(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Block:
-    """About a second of a mill's readings. The mill covers from `start_s` unless `problem`."""
+    """About a second of a mill's readings.
+
+    It gives coverage from `start_s` if it has no `problem`.
+    """
 
     start_s: float
     samples: Sequence[MillSample]
@@ -86,11 +89,13 @@ class Sensor(Generic[S]):
     """One device and what is made of its samples.
 
     `stream` opens the device and yields batches, at least one a second even if empty. It runs on
-    its own thread; whatever it raises becomes a fault, and it is opened again. `prepare` runs on
-    each batch before the stages. `detectors` run in the agent's step and must be quick. `models`
-    may be slow or hang: a live agent gives each a thread, and a replay runs them in the step.
-    A sensor with no sample for `silent_after_s` is at fault; None suits one that reports events.
-    Whatever it saves goes through `disk`, which a live agent gives a thread.
+    its own thread; whatever it raises becomes a fault, and the device is opened again. `prepare`
+    runs on each batch before the stages. `detectors` run in the agent's step and must be quick.
+    `models` may be slow or hang: a live agent gives each a thread, and a replay runs them in the
+    step.
+
+    A sensor raises a fault if it has no sample for `silent_after_s`; use None for one that reports
+    only events. It saves files through `disk`, which a live agent runs on a thread.
     """
 
     name: str
@@ -109,5 +114,5 @@ class SensorSettings(Settings):
     driver: str
 
     def build(self, data_dir: Path) -> Sensor[Any]:
-        """Opens no device. `data_dir` is the station's folder for what it keeps on disk."""
+        """Makes the sensor, without opening its device. `data_dir` is the station's folder."""
         raise NotImplementedError

@@ -148,7 +148,7 @@ def test_enrolling_again_changes_the_password_and_keeps_the_calibration():
         (f"enrol b --as feed --position {POSITION}", "--radius"),
         (f"enrol b --as feed --position {POSITION} --radius 90", "a number and its unit"),
         ("enrol b --as consumer --relay 0", "--relay is not for a consumer"),
-        ("revoke b", "these have: hub, a"),
+        ("revoke b", "the logins are: hub, a"),
     ],
 )
 def test_a_refused_enrolment_changes_nothing(command, cause):

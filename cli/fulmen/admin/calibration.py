@@ -14,7 +14,8 @@ from fulmen_edge.quality.drift import DEAD
 # A storm can hold the field steady for an hour, but seldom for two.
 FAIR_MINUTES = 120
 REFERENCE_MINUTES = 30
-# As multiples of the median: where nine fair minutes in ten lie, and where all of them do.
+# As multiples of the median: in fair weather nine minutes in ten lie within USUAL, and all within
+# EXTREME.
 USUAL, USUAL_SHARE, EXTREME = (0.5, 2.0), 0.9, (-1.0, 6.0)
 ELECTRIFIED_V_PER_M = 1000.0
 # Half of the minutes' ratios to the reference must lie this near to their median.
@@ -44,7 +45,7 @@ def from_fair_weather(mill: Minutes, fair_weather_v_per_m: float) -> Calibration
     if abs(level) >= ELECTRIFIED_V_PER_M:
         raise InputError(
             f"{mill.name}: a steady {level:+.0f} V/m may be a charged cloud, which only a"
-            " --reference can tell from a tall mount"
+            " --reference mill can tell from a tall mount"
         )
     basis = f"{len(mill.end_s)} min at {level:+.0f} V/m, taken for {fair_weather_v_per_m:+.0f} V/m"
     return Calibration(fair_weather_v_per_m / level, basis)

@@ -11,7 +11,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from fulmen_core.errors import InputError
 
-# A Pi can boot with any date, and an expiry would silence every station on one day.
+# A Pi can boot with any date, and an expiry would cut off every station on the same day.
 # RFC 5280 gives this last instant to certificates that do not expire.
 _VALID = datetime(1970, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC)
 

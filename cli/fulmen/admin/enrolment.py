@@ -1,4 +1,4 @@
-"""Letting a device onto a site's broker, and putting it off again."""
+"""Giving a device a login to a site's broker, and revoking it."""
 
 import logging
 import tomllib
@@ -34,7 +34,7 @@ class EnrolledDevice:
 
 
 def enrol_device(hub_path: Path, device: EnrolledDevice) -> Path:
-    """Returns the device's folder. A config that is there from an earlier enrolment is kept."""
+    """Enrols a device and returns its folder. A config left by an earlier enrolment is kept."""
     hub = load(HubConfig, hub_path)
     mosquitto = BrokerFolder.of(hub.broker, str(hub_path))
     login, password = login_of(device.name, hub.site), new_password()
@@ -64,7 +64,7 @@ def revoke_device(hub_path: Path, name: str) -> None:
         logins = mosquitto.logins()
         if login not in logins:
             known = [other.partition("@")[0] for other in logins if other.endswith(f"@{hub.site}")]
-            raise InputError(f"{name} has no login; these have: {', '.join(known)}")
+            raise InputError(f"{name} has no login; the logins are: {', '.join(known)}")
         mosquitto.withdraw(login)
     log.info("Revoked %s. %s", login, mosquitto.reload())
     if any(other.name == name for other in (*hub.stations, *hub.feeds)):

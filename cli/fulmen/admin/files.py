@@ -21,7 +21,7 @@ def render(template: str, **values: Any) -> str:
 
 
 def write_private(path: Path, text: str) -> None:
-    """In one rename, readable by the folder's owner alone."""
+    """Writes a file atomically, so that only the folder's owner can read it."""
     _make_folder(path.parent)
     write_atomically(path, text.encode(), private=True)
 

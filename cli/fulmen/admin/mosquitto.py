@@ -19,7 +19,7 @@ from fulmen_core.link import Broker
 from fulmen_models.store import MAX_BUNDLE_BYTES
 
 CERTIFICATE = "broker.crt"
-# As mosquitto_passwd has it. The passwords are random, so more rounds would add nothing.
+# The same as mosquitto_passwd uses. The passwords are random, so more rounds would add nothing.
 _ROUNDS = 101
 _HEADER_BYTES = 1000
 
@@ -66,7 +66,7 @@ class BrokerFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """Two commands at once must not undo each other's change."""
+        """Locks the folder, so that two commands at once cannot undo each other's change."""
         import fcntl
 
         with self.config.open("rb") as file:
@@ -87,7 +87,10 @@ class BrokerFolder:
         self._write("acl", self._acl_without(login))
 
     def reload(self) -> str:
-        """Says what happened. On reloading, Mosquitto drops clients whose login has gone."""
+        """Reloads a running broker, and returns a sentence that says whether it could.
+
+        On reloading, Mosquitto drops clients whose login has gone.
+        """
         with contextlib.suppress(OSError, ValueError):
             pid = int((self.path / "mosquitto.pid").read_text("ascii"))
             # The number may be left from a broker that has died, or be one inside a container.

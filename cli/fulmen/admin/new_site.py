@@ -26,7 +26,7 @@ PLAIN_PORT, TLS_PORT = 1883, 8883
 
 @dataclass(frozen=True)
 class NewSite:
-    """With no `place` it is a trial: a simulated mill never stands behind a real position."""
+    """A site to set up. With no `place` it is a trial, and only a trial gets a simulated mill."""
 
     name: str
     place: Place | None

@@ -19,7 +19,7 @@ app = command_app()
 @app.command()
 def backup(
     destination: Annotated[Path, typer.Argument(help="A new .zip, or a folder to put one in.")],
-    config: Annotated[Path, typer.Option(help="The site's hub.")] = Path("hub.toml"),
+    config: Annotated[Path, typer.Option(help="The hub's config file.")] = Path("hub.toml"),
 ) -> None:
     """Save a site's database and files in one zip, while its hub runs. Prints the zip's name."""
     hub = load(HubConfig, config)

@@ -25,8 +25,6 @@ from fulmen_models.readers.options import ReadOptions
 log = logging.getLogger(__name__)
 app = command_app()
 
-Text = str | None
-
 
 @app.command()
 @with_read_options
@@ -36,18 +34,27 @@ def calibrate(
         Path,
         typer.Argument(help="The mill's own log, a folder of them, or its station's edge.toml."),
     ] = Path("edge.toml"),
-    mill: Annotated[Text, typer.Option(metavar="NAME", help="If the log has several.")] = None,
+    mill: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which mill, if the log has several.")
+    ] = None,
     reference: Annotated[
         Path | None, typer.Option(help="The log of a calibrated mill that stood beside it.")
     ] = None,
-    reference_mill: Annotated[Text, typer.Option(metavar="NAME")] = None,
-    start: Annotated[Text, typer.Option("--from", metavar="TIME")] = None,
-    end: Annotated[Text, typer.Option("--to", metavar="TIME")] = None,
+    reference_mill: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Which mill, if the reference log has several."),
+    ] = None,
+    start: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="Use readings from this time.")
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="Use readings up to this time.")
+    ] = None,
 ) -> None:
     """Find a mill's polarity and site factor, and print them for its [[sensor]] table.
 
-    It takes two hours of fair weather, or half an hour beside a reference. Given edge.toml, it
-    uses the last day that the agent has seen.
+    It needs two hours of fair weather, or half an hour beside a reference mill. Given edge.toml, it
+    uses the agent's last day of readings.
     """
     if reference_mill and not reference:
         raise InputError("--reference-mill needs --reference")

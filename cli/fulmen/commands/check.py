@@ -21,7 +21,7 @@ from fulmen_hub.settings.hub import HubConfig
 
 app = command_app()
 
-Config = HubConfig | EdgeConfig | SirenConfig
+AnyConfig = HubConfig | EdgeConfig | SirenConfig
 _USUAL = (Path("hub.toml"), Path("edge.toml"), Path("siren.toml"))
 
 
@@ -34,8 +34,8 @@ def check(
 ) -> None:
     """Test each CONFIG, with its sensors and links. Exits with 1 on a FAIL.
 
-    By default hub.toml, edge.toml and siren.toml, whichever are here. An agent that is running
-    is not disturbed: what it says of itself is shown.
+    By default it tests whichever of hub.toml, edge.toml and siren.toml are in this folder. A
+    running agent is not disturbed: its own health report is shown.
     """
     paths = configs or [path for path in _USUAL if path.exists()]
     if not paths:
@@ -43,7 +43,7 @@ def check(
     loaded = [(path, _load(path)) for path in paths]
     hubs = [config for _, config in loaded if isinstance(config, HubConfig)]
     failures = 0
-    # Each fault that the agent and the readers would log is a verdict here.
+    # The agent and the readers would log faults that are already printed as verdicts.
     logging.disable(logging.WARNING)
     try:
         for path, config in loaded:
@@ -58,14 +58,17 @@ def check(
         raise InputError(f"{failures} of the checks failed")
 
 
-def _load(path: Path) -> Config:
-    """Of the kind that its keys fit best. A hub lists stations, and a station names itself."""
+def _load(path: Path) -> AnyConfig:
+    """Loads a config as the kind whose keys it fits best.
+
+    `station` is a list in a hub's config, and a name in a station's.
+    """
     table = read_toml(path)
 
-    def fit(kind: type[Config]) -> int:
+    def fit(kind: type[AnyConfig]) -> int:
         return sum((field.alias or name) in table for name, field in kind.model_fields.items())
 
-    kinds: list[type[Config]] = [HubConfig, EdgeConfig, SirenConfig]
+    kinds: list[type[AnyConfig]] = [HubConfig, EdgeConfig, SirenConfig]
     kind = max(kinds, key=fit)
     if kind is EdgeConfig or isinstance(table.get("station"), str):
         return load_edge(path)
@@ -73,7 +76,7 @@ def _load(path: Path) -> Config:
 
 
 def _verdicts(
-    config: Config, path: Path, hubs: Sequence[HubConfig], relays: bool
+    config: AnyConfig, path: Path, hubs: Sequence[HubConfig], relays: bool
 ) -> Iterator[Verdict]:
     if isinstance(config, HubConfig):
         yield ok("config", f"the hub of {config.site}")

@@ -16,7 +16,7 @@ app = command_app()
 
 @app.command()
 def drop_relays(config: Annotated[Path, typer.Argument()] = Path("edge.toml")) -> None:
-    """Switch off every pin of a station or a siren. A Pi keeps their levels after a kill."""
+    """Switch off every pin of a station or a siren. A Pi leaves pins on if the agent is killed."""
     # Not validated, so that a mistake elsewhere in the file cannot leave a relay energised.
     document = read_toml(config)
     relays = document.get("relay", [])

@@ -27,7 +27,7 @@ class EmulatedDevice(StrEnum):
 @app.command()
 def emulate(
     device: EmulatedDevice,
-    port: Annotated[Path, typer.Argument(help="A new name, which appears as a serial port.")],
+    port: Annotated[Path, typer.Argument(help="The path at which to make the serial port.")],
 ) -> None:
     """Stand in for a Boltek mill or detector, and obey each line that is typed.
 

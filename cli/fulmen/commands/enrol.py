@@ -25,17 +25,19 @@ _FLAGS = {
 def enrol(
     name: str,
     role: Annotated[
-        BrokerRole, typer.Option("--as", help="What it may read and write.")
+        BrokerRole, typer.Option("--as", help="Its role, which sets its topics.")
     ] = BrokerRole.STATION,
     position: Position = None,
     radius: Annotated[
         str | None, typer.Option(metavar="DISTANCE", help="How far around --position a feed sees.")
     ] = None,
     mill: Mill = None,
-    no_mill: Annotated[bool, typer.Option("--no-mill", help="A station without one.")] = False,
+    no_mill: Annotated[bool, typer.Option("--no-mill", help="The station has no mill.")] = False,
     relay: RelayPin = None,
-    zone: Annotated[str | None, typer.Option(help="That its relay or siren follows.")] = None,
-    config: Annotated[Path, typer.Option(help="The site's hub.")] = Path("hub.toml"),
+    zone: Annotated[
+        str | None, typer.Option(help="The zone that its relay or siren follows.")
+    ] = None,
+    config: Annotated[Path, typer.Option(help="The hub's config file.")] = Path("hub.toml"),
 ) -> None:
     """Give NAME its own login to the broker, and print the folder to copy to the device.
 

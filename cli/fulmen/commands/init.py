@@ -23,9 +23,13 @@ app = command_app()
 @app.command()
 def init(
     folder: Annotated[Path, typer.Argument()] = Path(),
-    site: Annotated[str, typer.Option(metavar="NAME", help="Names the MQTT topics.")] = "site",
+    site: Annotated[
+        str, typer.Option(metavar="NAME", help="The site's name in MQTT topics.")
+    ] = "site",
     position: Position = None,
-    preset: Annotated[str, typer.Option(metavar="NAME", help=", ".join(PRESETS))] = "default",
+    preset: Annotated[
+        str, typer.Option(metavar="NAME", help=f"The zone's rules: {', '.join(PRESETS)}.")
+    ] = "default",
     glm: Annotated[
         bool, typer.Option("--glm", help="Take lightning from GOES satellites, in the Americas.")
     ] = False,
@@ -33,10 +37,13 @@ def init(
     relay: RelayPin = None,
     host: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="This machine on the network: sets up Mosquitto."),
+        typer.Option(metavar="NAME", help="This machine's name on the network. Sets up Mosquitto."),
     ] = None,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="The broker's: 1883, or 8883 with --host.")
+        int | None,
+        typer.Option(
+            min=1, max=65535, help="The broker's port. Default: 1883, or 8883 with --host."
+        ),
     ] = None,
     share_broker: Annotated[
         Path | None, typer.Option(metavar="HUB.TOML", help="Use this other site's Mosquitto.")
@@ -49,7 +56,7 @@ def init(
     shared = load(HubConfig, share_broker) if share_broker else None
     if shared:
         if host or port:
-            raise InputError("--share-broker takes the other site's host and port")
+            raise InputError("--share-broker uses the other site's host and port: give neither")
         host, port = shared.broker.host, shared.broker.port
     if (glm or host) and not position:
         raise InputError("give the site's --position LAT,LON")

@@ -18,8 +18,12 @@ app = command_app()
 @app.command()
 def restore(
     archive: Annotated[Path, typer.Argument(help="A zip made by fulmen backup.")],
-    config: Annotated[Path, typer.Option(help="The site's hub.")] = Path("hub.toml"),
+    config: Annotated[Path, typer.Option(help="The hub's config file.")] = Path("hub.toml"),
 ) -> None:
     """Put a backup into a hub that has no data of its site, on SQLite or PostgreSQL."""
     rows = backup.restore(load(HubConfig, config), archive)
-    log.info("Restored %s rows. Every zone must earn its all-clear again.", f"{rows:,}")
+    log.info(
+        "Restored %s rows. Warnings carry on, and every zone waits a whole dwell before it can be"
+        " clear.",
+        f"{rows:,}",
+    )

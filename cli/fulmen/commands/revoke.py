@@ -13,7 +13,8 @@ app = command_app()
 
 @app.command()
 def revoke(
-    name: str, config: Annotated[Path, typer.Option(help="The site's hub.")] = Path("hub.toml")
+    name: str,
+    config: Annotated[Path, typer.Option(help="The hub's config file.")] = Path("hub.toml"),
 ) -> None:
-    """Take NAME's login away, and have the running broker drop it."""
+    """Remove NAME's login, and have the running broker disconnect it."""
     revoke_device(config, name)

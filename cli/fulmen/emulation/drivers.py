@@ -33,7 +33,7 @@ def simulated_samples(time_s: Floats, field_v_per_m: Floats, span_s: float) -> l
 
 
 class SimulatorSettings(MillSettings):
-    """With `storm`, one crosses the mill a few minutes after the agent starts."""
+    """A simulated mill. With `storm`, a storm crosses it a few minutes after the agent starts."""
 
     lat: Latitude = 0.0
     lon: Longitude = 0.0

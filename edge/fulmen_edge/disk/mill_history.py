@@ -10,7 +10,8 @@ from fulmen_edge.disk.saved import HEADER_BYTES, read_saved, save
 from fulmen_edge.disk.writer import DiskWriter
 
 _FLOAT = np.dtype("<f4")
-# Past full scale at the largest site factor. The letters of a header read as far more.
+# This is above full scale at the largest site factor. A header's letters, read as floats, are far
+# above it.
 _CREDIBLE_V_PER_M = 1e7
 
 

@@ -11,7 +11,10 @@ _MOST_BYTES = 65_536
 
 
 class Saved(NamedTuple):
-    """Unless `verified`, `content` is the whole file: damaged, or from version 0.1.0."""
+    """A file's content. If not `verified`, the file is damaged or from version 0.1.0.
+
+    `content` is then the whole file, with any header.
+    """
 
     content: bytes
     verified: bool
@@ -22,7 +25,7 @@ def save(path: Path, content: bytes) -> None:
 
 
 def read_saved(path: Path) -> Saved | None:
-    """None if nothing was saved. Raises OSError if the disk cannot say."""
+    """Returns None if there is no such file. Raises OSError if it cannot be read."""
     try:
         with path.open("rb") as file:
             whole = file.read(_MOST_BYTES)

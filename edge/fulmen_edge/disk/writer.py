@@ -4,7 +4,8 @@ import threading
 import time
 from collections.abc import Callable
 
-# Long enough for the hub to tell someone, and short enough to end without a visit.
+# How long damage shows as a fault: long enough for the hub to tell someone, after which it ends
+# without a visit to the station.
 DAMAGE_SHOWN_S = 3600.0
 STALLED_S = 30.0
 MOST_WAITING = 20
@@ -27,7 +28,10 @@ class DiskWriter:
         self._damage: dict[str, float] = {}
 
     def later(self, what: str, write: Callable[[], object]) -> None:
-        """Replaces any write of `what` that still waits. One that fails is tried again."""
+        """Queues a write, in place of any waiting write of `what`.
+
+        If it fails it is tried again.
+        """
         with self._lock:
             self._waiting[what] = write
             if len(self._waiting) > MOST_WAITING:
@@ -73,7 +77,10 @@ class DiskWriter:
 
 
 def stall(busy_since_s: float | None) -> str | None:
-    """The fault of a thread that went to the disk at that `time.monotonic()`, and is not back."""
+    """The fault to show if a disk call that began at `busy_since_s` has taken too long.
+
+    That time is by `time.monotonic()`, and None means that no call is under way.
+    """
     if busy_since_s is None or time.monotonic() - busy_since_s < STALLED_S:
         return None
     return f"has waited over {STALLED_S:g} s for the disk: if this lasts, replace the card"

@@ -49,7 +49,7 @@ class As3935Settings(DetectorSettings):
                 time.sleep(POLL_S)
 
     def _set_up(self, bus: smbus2.SMBus) -> int:
-        """Returns the gain register, by which a reset is noticed."""
+        """Sets the chip up. Returns the gain register's value, which a reset would change."""
         gain = (_GAIN_INDOORS if self.indoors else _GAIN_OUTDOORS) << 1
         tuning = self.tuning_pf // _PICOFARADS_PER_STEP
         for register, value in (

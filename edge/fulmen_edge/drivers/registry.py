@@ -1,4 +1,4 @@
-"""The drivers that a config can name. Each is imported only when one does."""
+"""The drivers that a config can name. Each is imported only when a config names it."""
 
 import pkgutil
 from typing import Any

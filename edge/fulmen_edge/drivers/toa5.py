@@ -78,7 +78,7 @@ class Toa5Settings(MillSettings):
                 offset_s, doubt = logger.place(rows[-1][0], now := clock())
 
     def _rows(self) -> Iterator[list[Row]]:
-        """What the file holds, then what each look finds added. A half-written line waits."""
+        """Yields the file's rows, then the new ones at each poll. A half-written line waits."""
         newest_s = -math.inf
         while True:
             with self.path.open("rb") as file:
@@ -127,7 +127,10 @@ class Toa5Settings(MillSettings):
 
 
 class _LoggerClock:
-    """Places stamps by the promptest of the recent rows, so a slow clock cannot age a trigger."""
+    """Converts the logger's time stamps to monotonic time.
+
+    It goes by the least delayed of the recent rows, so a slow clock cannot make a trigger look old.
+    """
 
     def __init__(self) -> None:
         self._offsets_s: deque[float] = deque(maxlen=10)

@@ -1,4 +1,4 @@
-"""Noticing that a mill no longer reads its fair weather."""
+"""Noticing that a mill's fair-weather reading has drifted from its calibration."""
 
 import math
 from collections import deque
@@ -22,7 +22,7 @@ LOW, HIGH = 0.4, 3.0
 class DriftCheck:
     """Judges one-minute means, as multiples of the commissioned fair-weather level.
 
-    They are kept in `history`, if given, so that a restart does not forgive a drifted mill.
+    The means are kept in `history`, if given, so that a restart does not end a drift fault.
     """
 
     def __init__(self, fair_weather_v_per_m: float, history: MillHistory | None = None) -> None:

@@ -11,7 +11,7 @@ from fulmen_core.quality import Quality
 STORM_V_PER_M = 1000.0
 # As a multiple of the fair-weather level. A weaker field is no sign of life.
 LIVING = 0.25
-# This long a living field, without a break, shows that the mill works.
+# A field above `LIVING` for this long, without a break, proves that the mill works.
 PROOF_S = 180.0
 # How long the field may be weak before that proof, and after it.
 UNPROVEN_WEAK_S = 30.0
@@ -19,7 +19,8 @@ PROVEN_WEAK_S = 600.0
 # Calm nights are weak too, so the check ends once the mill has worked for this long.
 WATCH_S = 3600.0
 _SMOOTHING_S = 3.0
-# So that a field at the limit does not raise and end the fault every second.
+# A doubt ends only after this long above `LIVING`, so that a field at the limit does not raise and
+# end the fault every second.
 _RECOVERY_S = 30.0
 _LONGEST_GAP_S = 300.0
 _DOUBT = (
@@ -29,9 +30,10 @@ _DOUBT = (
 
 
 class LivenessCheck:
-    """A storm may have passed before a start or during a gap, so those count as one.
+    """Doubts a mill whose field stays weak after a storm.
 
-    That is why it needs no saved state.
+    A start or a gap counts as a storm, since one may have passed unseen. That is why the check
+    needs no saved state.
     """
 
     def __init__(self, fair_weather_v_per_m: float) -> None:

@@ -27,7 +27,10 @@ class LogWriter(logging.Handler):
 
     @contextlib.contextmanager
     def diverting(self) -> Iterator[None]:
-        """Of several agents in one process, the first writes for all."""
+        """Sends Fulmen's log lines to this writer.
+
+        With several agents in a process, the first gets all.
+        """
         loggers = [logger for logger in map(logging.getLogger, _PACKAGES) if logger.propagate]
         for logger in loggers:
             logger.addHandler(self)

@@ -1,4 +1,4 @@
-"""GPIO relays that drop unless the agent keeps vouching for them."""
+"""GPIO relays that drop unless the agent keeps confirming that it is safe."""
 
 import contextlib
 import logging
@@ -33,7 +33,7 @@ class Relays:
             self._changed.set()
 
     def run(self, stop: threading.Event) -> None:
-        """However this ends, every relay drops."""
+        """Drives the pins until `stop` is set. However this ends, every relay drops."""
         try:
             while not stop.is_set():
                 self._changed.clear()
@@ -42,7 +42,8 @@ class Relays:
                 self._changed.wait(PULSE_S)
         finally:
             for relay in self._relays:
-                # A pin stays claimed for a restart, since claiming one can pulse it.
+                # If this thread is about to be restarted the pin stays claimed, since claiming a
+                # pin can pulse it.
                 self._drop(relay, release=stop.is_set())
 
     def _drop(self, relay: Relay, *, release: bool = False) -> None:

@@ -40,7 +40,7 @@ class EdgeService:
         self._inbox: Queue[Sampled | Found | Received] = Queue(INBOX)
         self._jobs: dict[str, Job] = {}
         self._folder = config.data_dir / config.station
-        # A disk that is full or read-only is the courier's fault to report.
+        # If the disk is full or read-only, the courier reports it.
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
         sensors = [self._threaded(sensor.build(self._folder)) for sensor in config.sensors]
@@ -54,8 +54,8 @@ class EdgeService:
         self._courier = Courier(outbox, outbox_bytes, self.agent.boot, self._send)
         self._jobs["courier"] = partial(self._courier.run, clock)
         self._ack_topic = self._topic("ack")
-        self._delivery = ModelUpdates(self._folder)
-        self._jobs["delivery"] = self._delivery.run
+        self._model_updates = ModelUpdates(self._folder)
+        self._jobs["delivery"] = self._model_updates.run
         self._model_topic = topics.site(config.site, f"model/{TASK}")
         subscriptions = [self._ack_topic, self._model_topic, *self._alarm.subscriptions]
         self._link = Link(config.broker, subscriptions, self._receive)
@@ -114,7 +114,7 @@ class EdgeService:
         skewed = abs(skew_s) > MAX_CLOCK_SKEW_S
         note("clock", f"differs from the hub's by {skew_s:+.0f} s" if skewed else None)
         note("outbox", courier.problem)
-        note("model", self._delivery.problem)
+        note("model", self._model_updates.problem)
         note("relays", self.relays.problem)
         note("holds", self._alarm.problem)
         for name, disk in self._disks.items():
@@ -148,7 +148,7 @@ class EdgeService:
 
     def _receive(self, received: Received) -> None:
         if received.topic == self._model_topic:
-            self._delivery.offer(received.payload)
+            self._model_updates.offer(received.payload)
         elif received.topic != self._ack_topic:
             self._inbox.put(received)
         elif not received.retained:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from fulmen_core.supervisor import Job, describe, supervised
 from fulmen_edge.runtime.logs import LogWriter
 
-# A thread is back within seconds, too soon for the hub to tell anyone.
+# A failed thread restarts within seconds. Its fault shows for longer, so that the hub has time to
+# tell someone.
 FAILURE_SHOWN_S = 600.0
 _LAST_WORK_S = 2.0
 
@@ -28,7 +29,10 @@ class Workers:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """The log's thread outlives the others, to write what they say."""
+        """Runs the threads.
+
+        The log's thread stops last, so that it writes all that the others log.
+        """
         logs = LogWriter()
         with (
             supervised({"log": logs.run}, self._failed, _LAST_WORK_S),

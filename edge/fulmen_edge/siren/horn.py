@@ -15,7 +15,8 @@ PATTERNS: dict[Signal, tuple[tuple[float, float], ...]] = {
 }
 # Quiet before an all-clear, so that it cannot run into the blast before it.
 PAUSE_S = 5.0
-# An alarm that was begun and not finished: it is owed its blast again, and an all-clear.
+# Marks an alarm whose blast was begun and not finished. It must be sounded again, and followed by
+# an all-clear.
 UNFINISHED = "unfinished"
 
 

@@ -11,7 +11,7 @@ _ALARM = re.compile(rb"|%b|(watch|warning|drill) -?\d+\.\d+" % UNFINISHED.encode
 
 
 class SavedAlarm:
-    """One that cannot be read counts as unfinished: it is owed its blast, and an all-clear."""
+    """A saved alarm that cannot be read counts as `UNFINISHED`."""
 
     def __init__(self, path: Path, disk: DiskWriter) -> None:
         self._path, self._disk = path, disk
@@ -23,7 +23,7 @@ class SavedAlarm:
         if content is not None and _ALARM.fullmatch(content):
             self.alarm = content.decode() or None
         else:
-            disk.found_damage(f"found {path.name} damaged, and took an alarm to be running")
+            disk.found_damage(f"found {path.name} damaged, and assumed that an alarm is running")
             self.keep(UNFINISHED)
 
     def keep(self, alarm: str | None) -> None:

@@ -80,7 +80,7 @@ class Siren:
         self._report(state, horn, strobe, now_s)
 
     def _switch(self, number: int | None, on: bool) -> bool:
-        """What the pin reads afterwards."""
+        """Sets a pin, and returns what it reads afterwards."""
         from gpiozero import OutputDevice
 
         if number is None:

@@ -18,17 +18,18 @@ from fulmen_core.errors import InputError
 from fulmen_core.messages import MAX_CLOCK_SKEW_S, Ack, Detection, Readings
 from fulmen_edge.disk.writer import DAMAGE_SHOWN_S, stall
 from fulmen_edge.uplink.outbox import READ_ERRORS, Outbox, is_damage
-from fulmen_edge.uplink.outbox_rows import DamageError, Kept
+from fulmen_edge.uplink.outbox_rows import DamageError, OutboxEntry
 from fulmen_edge.uplink.salvage import Counts, damaged_copy, finish_salvage, salvage
 
 ROUND_S = 0.5
 RESEND_AFTER_S = 5.0
 SYNC_EVERY_S = 10.0
 BACKLOG_PER_ROUND = 100
-# Enough to carry detections to a hub whose store is down, and too few to flood it.
+# The window while the hub is not committing: enough to carry detections to a hub whose store is
+# down, and too few to flood it.
 PROBE_WINDOW = 10
 IN_MEMORY = 20_000
-# A card that damages each new outbox must not be worn out by making them.
+# The least time between salvages, so that a card which damages every new outbox is not worn out.
 SALVAGE_EVERY_S = 60.0
 _HOLDS_NOTE = "holds"
 _FAILURES = (*READ_ERRORS, OSError, InputError)
@@ -37,10 +38,13 @@ Acked = list[tuple[str, int, int]]
 
 
 class Courier:
-    """One thread calls `run` or `round`. The rest touches no disk, and is for any thread.
+    """Stores messages in the outbox, and sends them again until the hub acknowledges them.
 
-    `holds` is what to save of the station's own holds. After the first round `saved_holds` gives
-    what the last agent saved, or None if that is lost or may be out of date.
+    One thread calls `run` or `round`. The other methods touch no disk, and any thread may call
+    them.
+
+    The agent sets `holds` to the station's own holds, to be saved. After the first round,
+    `saved_holds` gives what the last agent saved, or None if that is lost or may be out of date.
     """
 
     def __init__(
@@ -49,7 +53,7 @@ class Courier:
         self._path, self._limit_bytes, self._boot, self._send = path, limit_bytes, boot, send
         self._outbox: Outbox | None = None
         self._lock = threading.Lock()
-        self._waiting: deque[Kept] = deque()
+        self._waiting: deque[OutboxEntry] = deque()
         self._acks: SimpleQueue[tuple[Ack, Instant]] = SimpleQueue()
         self._lost = 0
         self._window = PROBE_WINDOW
@@ -98,11 +102,11 @@ class Courier:
         checked = skew_s is not None and abs(skew_s) <= MAX_CLOCK_SKEW_S
         wall_s = message.observed_at.timestamp() if checked else None
         urgent = isinstance(message, Detection)
-        kept = Kept(
+        entry = OutboxEntry(
             message.boot, message.sequence, urgent, now.mono_s - message.age_s, wall_s, payload
         )
         with self._lock:
-            self._waiting.append(kept)
+            self._waiting.append(entry)
             self._trim()
         self.wake.set()
 
@@ -136,16 +140,16 @@ class Courier:
             self._failure = None
         except _FAILURES as error:
             self._failure = f"cannot keep messages in {self._path}: {error}"
-            needed = self._carry_on(acked, now)
+            needed = self._needed_without_disk(acked, now)
         finally:
             self._busy_since_s = None
         if not self.saved_holds.done():
-            # A disk that takes nothing now may have refused the last agent's holds too.
+            # A disk that cannot be written now may have failed to save the last agent's holds too.
             self.saved_holds.set_result(None if self._failure else self._stored_holds)
         if resend:
             self._resend(needed, now)
 
-    def _exchange_or_salvage(self, acked: Acked, now: Instant, resend: bool) -> list[Kept]:
+    def _exchange_or_salvage(self, acked: Acked, now: Instant, resend: bool) -> list[OutboxEntry]:
         if not self._present_damage:
             try:
                 return self._exchange(acked, now, resend)
@@ -166,7 +170,7 @@ class Courier:
         self._past_damage, self._present_damage = (problem, now.mono_s), None
         return self._exchange(acked, now, resend)
 
-    def _exchange(self, acked: Acked, now: Instant, resend: bool) -> list[Kept]:
+    def _exchange(self, acked: Acked, now: Instant, resend: bool) -> list[OutboxEntry]:
         """Stores what is new, and returns what to send again."""
         outbox = self._outbox or self._open(now)
         self._store(outbox, acked, now)
@@ -174,7 +178,7 @@ class Courier:
             outbox.sync()
             self._synced_s = now.mono_s
         needed = outbox.most_needed(self._window_at(now)) if resend else []
-        if any(_is_among(kept, acked) for kept in needed[:BACKLOG_PER_ROUND]):
+        if any(_is_among(entry, acked) for entry in needed[:BACKLOG_PER_ROUND]):
             raise DamageError("a message cannot be removed from it")
         return needed
 
@@ -185,7 +189,7 @@ class Courier:
             new, self._waiting = list(self._waiting), deque()
             lost, self._lost = self._lost, 0
         try:
-            outbox.update([self._stamped(kept) for kept in new], acked, notes, lost)
+            outbox.update([self._stamped(entry) for entry in new], acked, notes, lost)
         except BaseException:
             with self._lock:
                 self._waiting.extendleft(reversed(new))
@@ -193,10 +197,10 @@ class Courier:
                 self._trim()
             raise
         self._stored_holds = holds or self._stored_holds
-        self._sent_s |= {(kept.boot, kept.sequence): now.mono_s for kept in new}
+        self._sent_s |= {(entry.boot, entry.sequence): now.mono_s for entry in new}
 
-    def _carry_on(self, acked: Acked, now: Instant) -> list[Kept]:
-        """With a disk that takes nothing new, the hub is the only way to make room."""
+    def _needed_without_disk(self, acked: Acked, now: Instant) -> list[OutboxEntry]:
+        """Returns what to send again while the disk cannot be written. Only acks can make room."""
         window, stored = self._window_at(now), []
         with contextlib.suppress(*READ_ERRORS):
             if self._outbox:
@@ -206,11 +210,11 @@ class Courier:
             if acked:
                 self._waiting = deque(k for k in self._waiting if not _is_among(k, acked))
             held = [k for k in self._waiting if k.running_s <= now.mono_s - RESEND_AFTER_S]
-        newest = heapq.nlargest(window, held, key=lambda kept: (kept.urgent, kept.sequence))
+        newest = heapq.nlargest(window, held, key=lambda entry: (entry.urgent, entry.sequence))
         return [*map(self._stamped, newest), *stored][:window]
 
-    def _stamped(self, kept: Kept) -> Kept:
-        return kept._replace(running_s=kept.running_s - self._started_s)
+    def _stamped(self, entry: OutboxEntry) -> OutboxEntry:
+        return entry._replace(running_s=entry.running_s - self._started_s)
 
     def close(self) -> None:
         if outbox := self._outbox:
@@ -252,32 +256,32 @@ class Courier:
         storing = self._committed_s > now.mono_s - RESEND_AFTER_S
         return self._window if storing else min(self._window, PROBE_WINDOW)
 
-    def _resend(self, needed: list[Kept], now: Instant) -> None:
+    def _resend(self, needed: list[OutboxEntry], now: Instant) -> None:
         recent_s = now.mono_s - RESEND_AFTER_S
         self._sent_s = {key: at_s for key, at_s in self._sent_s.items() if at_s > recent_s}
         due = [k for k in needed if (k.boot, k.sequence) not in self._sent_s]
-        for kept in due[:BACKLOG_PER_ROUND]:
-            earlier = kept.boot != self._boot
+        for entry in due[:BACKLOG_PER_ROUND]:
+            earlier = entry.boot != self._boot
             if earlier and self._hub_offset_s is None:
                 continue
             renewed = {
                 "sent_at": iso(now.wall_s),
-                "age_s": self._age_s(kept, now),
+                "age_s": self._age_s(entry, now),
                 "earlier_boot": earlier,
             }
-            payload = json.dumps(json.loads(kept.payload) | renewed)
-            if not self._send(kept.urgent, payload):
+            payload = json.dumps(json.loads(entry.payload) | renewed)
+            if not self._send(entry.urgent, payload):
                 return
-            self._sent_s[kept.boot, kept.sequence] = now.mono_s
+            self._sent_s[entry.boot, entry.sequence] = now.mono_s
 
-    def _age_s(self, kept: Kept, now: Instant) -> float:
-        """Exact within a boot. Across one it is the least that any trusted clock allows."""
-        age_s = now.mono_s - self._started_s - kept.running_s
-        if kept.boot != self._boot and kept.checked_wall_s is not None:
+    def _age_s(self, entry: OutboxEntry, now: Instant) -> float:
+        """The age: exact within a boot, and across boots the least that a trusted clock allows."""
+        age_s = now.mono_s - self._started_s - entry.running_s
+        if entry.boot != self._boot and entry.checked_wall_s is not None:
             earlier_wall_s = now.wall_s - max(0.0, self.skew_s(now) or 0.0)
-            age_s = max(age_s, earlier_wall_s - kept.checked_wall_s)
+            age_s = max(age_s, earlier_wall_s - entry.checked_wall_s)
         return round(max(0.0, age_s), 6)
 
 
-def _is_among(kept: Kept, acked: Acked) -> bool:
-    return any(kept.boot == boot and low <= kept.sequence <= high for boot, low, high in acked)
+def _is_among(entry: OutboxEntry, acked: Acked) -> bool:
+    return any(entry.boot == boot and low <= entry.sequence <= high for boot, low, high in acked)

@@ -1,4 +1,4 @@
-"""Taking the site's own field model from the hub, and changing over to it while running."""
+"""Storing the field model that the hub sends, for the running agent to load."""
 
 import threading
 from pathlib import Path
@@ -30,4 +30,6 @@ class ModelUpdates:
                     self._store.receive(TASK, payload)
                     self.problem = None
                 except (InputError, OSError) as error:
-                    self.problem = f"keeps its model: {error}"
+                    self.problem = (
+                        f"cannot take the hub's model, and keeps its current one: {error}"
+                    )

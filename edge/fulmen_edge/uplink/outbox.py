@@ -1,7 +1,7 @@
 """Messages on disk until the hub has committed them.
 
-Each write survives a killed process at once and a power cut within `sync`'s period. Small pages
-and no fsync on each commit keep an SD card's wear low.
+A write survives a killed process at once, and a power cut after the next `sync`. Small pages and no
+fsync on each commit keep an SD card's wear low.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from fulmen_core.errors import InputError
-from fulmen_edge.uplink.outbox_rows import COLUMNS, DamageError, Kept, from_row, to_row
+from fulmen_edge.uplink.outbox_rows import COLUMNS, DamageError, OutboxEntry, from_row, to_row
 
 FORMAT = 1
 PAGE_BYTES = 2048
@@ -42,7 +42,7 @@ READ_ERRORS = (sqlite3.Error, UnicodeDecodeError, DamageError)
 
 
 def is_damage(error: BaseException) -> bool:
-    """False for a disk that is full, read-only or failing, and for a newer format."""
+    """Whether the file itself is damaged, as against a disk at fault or a newer format."""
     if not isinstance(error, sqlite3.Error):
         return isinstance(error, READ_ERRORS)
     if code := getattr(error, "sqlite_errorcode", 0):
@@ -67,12 +67,12 @@ def read_note(db: sqlite3.Connection, name: str) -> str | None:
 def read_count(db: sqlite3.Connection, name: str) -> int:
     text = read_note(db, name) or "0"
     if not (text.isascii() and text.isdigit() and len(text) < 16):
-        raise DamageError(f"its note of {name} is no count")
+        raise DamageError(f"its note of {name} is not a number")
     return int(text)
 
 
 class Outbox:
-    """Any method may raise one of `READ_ERRORS`, which `is_damage` tells apart."""
+    """Any method may raise one of `READ_ERRORS`. `is_damage` says whether the file is damaged."""
 
     def __init__(self, path: Path, limit_bytes: float) -> None:
         self._limit_bytes = limit_bytes
@@ -111,7 +111,7 @@ class Outbox:
     def _one(self, query: str) -> float:
         return float(self._db.execute(query).fetchone()[0])
 
-    def _select(self, clauses: str) -> list[Kept]:
+    def _select(self, clauses: str) -> list[OutboxEntry]:
         rows = self._db.execute(f"SELECT {COLUMNS} FROM messages {clauses}").fetchall()
         return [from_row(row) for row in rows]
 
@@ -120,12 +120,15 @@ class Outbox:
 
     def update(
         self,
-        new: Sequence[Kept] = (),
+        new: Sequence[OutboxEntry] = (),
         acked: Iterable[tuple[str, int, int]] = (),
         notes: Mapping[str, str] = {},
         lost: int = 0,
     ) -> None:
-        """In one transaction. Past the bound the oldest go, and are counted with the `lost`."""
+        """Adds messages, removes the acked ones and writes notes, in one transaction.
+
+        Past the size limit the oldest messages are dropped. They and `lost` are added to `dropped`.
+        """
         with self._db as db:
             db.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?)", map(to_row, new))
             removed = db.executemany(
@@ -150,7 +153,7 @@ class Outbox:
         oldest = f"SELECT id FROM messages ORDER BY id LIMIT {_DROP_AT_ONCE}"
         return self._db.execute(f"DELETE FROM messages WHERE id IN ({oldest})").rowcount
 
-    def most_needed(self, limit: int) -> list[Kept]:
+    def most_needed(self, limit: int) -> list[OutboxEntry]:
         """Detections, then readings, each newest first: the last dwell matters most."""
         needed = self._select(f"ORDER BY urgent DESC, id DESC LIMIT {limit:d}")
         if len(needed) < min(limit, self.count):
@@ -158,7 +161,7 @@ class Outbox:
         return needed
 
     def sync(self) -> None:
-        # So that the loss can be counted if the file is ever cut short.
+        # The count is saved so that the loss can be counted if the file is ever cut short.
         if self.count != self._noted_count:
             self.update(notes={"count": str(self.count)})
             self._noted_count = self.count

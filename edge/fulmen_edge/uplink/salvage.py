@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from fulmen_core.files import replace_durably
 from fulmen_edge.uplink.outbox import PAGE_BYTES, READ_ERRORS, Outbox, read_count, read_note
-from fulmen_edge.uplink.outbox_rows import COLUMNS, DamageError, Kept, from_row
+from fulmen_edge.uplink.outbox_rows import COLUMNS, DamageError, OutboxEntry, from_row
 
 _AT_ONCE = 200
 # The table and each index list every message, and damage seldom reaches them all.
@@ -34,10 +34,11 @@ def damaged_copy(path: Path) -> Path:
 
 
 def salvage(path: Path, limit_bytes: float, notes: Iterable[str], known: Counts | None) -> int:
-    """Returns how many messages were lost. `known` is what a running agent last knew of the file.
+    """Replaces a damaged outbox with what can be read of it. Returns how many messages were lost.
 
-    Only the latest damaged file is kept. Until the new outbox is whole the old one stays in
-    place, so after a kill or a full disk this can simply be done again.
+    `known` has the counts that a running agent last saw. Only the latest damaged file is kept. The
+    old outbox stays in place until the new one is complete, so after a kill or a full disk this can
+    simply be done again.
     """
     aside, draft = damaged_copy(path), _draft(path)
     for earlier in (aside, draft, _patched(path)):
@@ -66,7 +67,7 @@ def salvage(path: Path, limit_bytes: float, notes: Iterable[str], known: Counts 
 
 
 def finish_salvage(path: Path) -> None:
-    """Puts the new outbox in place, also for an agent that was killed just before it could."""
+    """Puts the new outbox in place. That also completes a salvage that a kill cut short."""
     if not path.exists() and _draft(path).exists():
         replace_durably(_draft(path), path)
 
@@ -105,7 +106,7 @@ def _ids(old: sqlite3.Connection) -> tuple[list[int], int]:
     return sorted(ids), mode(whole) if whole else max(longest, _count_or_zero(old, "count"))
 
 
-def _rows(old: sqlite3.Connection, ids: Iterable[int]) -> Iterator[Kept]:
+def _rows(old: sqlite3.Connection, ids: Iterable[int]) -> Iterator[OutboxEntry]:
     for number in ids:
         with contextlib.suppress(*READ_ERRORS):
             row = old.execute(f"SELECT {COLUMNS} FROM messages WHERE id = ?", [number]).fetchone()

@@ -1,4 +1,4 @@
-"""A short visit to the broker."""
+"""Connecting to the broker briefly, to test the address, TLS and the login."""
 
 import contextlib
 import socket
@@ -17,7 +17,7 @@ from fulmen_core.link import Broker, Link, Received, is_loopback
 BROKER_S, ANSWER_S = 10.0, 5.0
 
 
-class Visit:
+class BrokerSession:
     def __init__(self, broker: Broker, subscriptions: Sequence[str]) -> None:
         self._heard: list[tuple[float, Received]] = []
         self.link = Link(broker, subscriptions, self._hear)
@@ -26,7 +26,10 @@ class Visit:
         self._heard.append((system_clock().wall_s, received))
 
     def heard(self, topic: str, *, retained: bool = False) -> list[tuple[float, Received]]:
-        """With the time of arrival. Retained messages may be of any age, so must be asked for."""
+        """The messages on `topic`, each with its time of arrival.
+
+        Retained messages may be of any age, so they are left out unless `retained` is set.
+        """
         return [
             (wall_s, received)
             for wall_s, received in list(self._heard)
@@ -34,7 +37,7 @@ class Visit:
         ]
 
     def echoes(self, topic: str, payload: str) -> bool:
-        """A broker gives no sign of a publish that it denies, so the proof is hearing it back."""
+        """Whether a message published on `topic` comes back. A broker denies a publish silently."""
         self.link.publish(topic, payload)
         sent = payload.encode()
         return wait(lambda: any(back.payload == sent for _, back in self.heard(topic)), BROKER_S)
@@ -48,25 +51,25 @@ def wait(condition: Callable[[], object], limit_s: float | None = None) -> bool:
 
 
 @contextlib.contextmanager
-def visiting(broker: Broker, subscriptions: Sequence[str]) -> Iterator[Visit]:
-    """Raises InputError with what stands between here and a login."""
-    secure = _greet(broker)
+def logged_in(broker: Broker, subscriptions: Sequence[str]) -> Iterator[BrokerSession]:
+    """Connects and logs in, or raises InputError with the cause."""
+    secure = _try_connection(broker)
     try:
-        visit = Visit(broker, subscriptions)
+        session = BrokerSession(broker, subscriptions)
     except OSError as error:
         raise InputError(f"{error.filename}: {error.strerror}") from error
-    with visit.link as link:
+    with session.link as link:
         wait(lambda: link.problem is None or "refused" in link.problem, BROKER_S)
         if link.problem and "refused" in link.problem:
             raise InputError(f"{link.problem}. Is it enrolled, and was the broker reloaded?")
         if link.problem:
             wanted = "" if secure else ", or it wants TLS: give ca_file"
             raise InputError(f"what listens on {where(broker)} does not speak MQTT{wanted}")
-        yield visit
+        yield session
 
 
-def _greet(broker: Broker) -> bool:
-    """Whether TLS is on. A link only retries, so the cause of a failure is found here."""
+def _try_connection(broker: Broker) -> bool:
+    """Tries TCP and TLS, and returns whether TLS is on. A `Link` would retry and hide the cause."""
     try:
         context = None
         if broker.ca_file or broker.tls:
@@ -91,7 +94,7 @@ def where(broker: Broker) -> str:
     return f"{broker.host}:{broker.port}"
 
 
-def admitted(broker: Broker) -> Verdict:
+def login_verdict(broker: Broker) -> Verdict:
     if broker.ca_file or broker.tls or is_loopback(broker.host):
         return ok("broker", f"{where(broker)} lets {broker.username or 'it'} in, and lets it write")
     return warn("broker", f"{where(broker)} is used without TLS: others can read or forge alerts")

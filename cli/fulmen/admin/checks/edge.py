@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from fulmen.admin.checks.broker import Visit, admitted, visiting, wait
+from fulmen.admin.checks.broker import BrokerSession, logged_in, login_verdict, wait
 from fulmen.admin.checks.files import check_folder, check_secrets, secret_files
 from fulmen.admin.checks.sensors import check_relays, check_sensor
 from fulmen.admin.checks.verdicts import Verdict, fail, ok, warn
@@ -45,14 +45,15 @@ class EdgeCheck:
         yield check_folder(config.data_dir / config.station, config.outbox_megabytes)
         for sensor in config.sensors:
             if sensor.driver in _PRETEND:
-                # With a login it is no trial: the hub would give all-clears on its word.
+                # A station with a login is in real use, and the hub would give all-clears from this
+                # sensor.
                 grade = fail if config.broker.username else warn
                 yield grade(f"sensor {sensor.name}", f"is a {sensor.driver}, and protects nobody")
         if not (config.sensors or config.relays):
             yield warn("station", "has no sensor and no relay")
         try:
             if self.hub_stopped:
-                yield warn("broker", "starts with the hub: check again once that runs")
+                yield warn("broker", "runs inside the hub: check again once the hub is running")
             else:
                 yield from self._link()
         except InputError as error:
@@ -63,19 +64,20 @@ class EdgeCheck:
         site, station = self.config.site, self.config.station
         health, acks = topics.station(site, station, "health"), topics.station(site, station, "ack")
         states = topics.zone(site, "+", "state")
-        with visiting(self.config.broker, [health, acks, states]) as visit:
-            # Speaking beside a running agent would look like a clone, and cost its coverage.
-            if wait(lambda: visit.heard(health), LISTEN_S):
-                self._agent = _last(visit, health, Health)
-            elif not visit.echoes(health, self._greeting()):
+        with logged_in(self.config.broker, [health, acks, states]) as session:
+            # Publishing beside a running agent would look like a clone, and end that agent's
+            # coverage.
+            if wait(lambda: session.heard(health), LISTEN_S):
+                self._agent = _last(session, health, Health)
+            elif not session.echoes(health, self._greeting()):
                 raise InputError(
                     f"{self.config.broker.username} may not write as station {station} of {site}:"
                     " the names must be those that were enrolled"
                 )
-            yield admitted(self.config.broker)
-            if wait(lambda: visit.heard(acks)):
-                yield from self._hub(visit, acks)
-            elif wait(lambda: visit.heard(states)):
+            yield login_verdict(self.config.broker)
+            if wait(lambda: session.heard(acks)):
+                yield from self._hub(session, acks)
+            elif wait(lambda: session.heard(states)):
                 yield fail("hub", f"does not answer {station}: list it there, and restart the hub")
             else:
                 yield (warn if self.config.standalone else fail)("hub", f"none is serving {site}")
@@ -92,9 +94,9 @@ class EdgeCheck:
             dropped=0,
         ).model_dump_json()
 
-    def _hub(self, visit: Visit, acks: str) -> Iterator[Verdict]:
-        if ack := _last(visit, acks, Ack):
-            skew_s = visit.heard(acks)[-1][0] - ack.hub_time.timestamp()
+    def _hub(self, session: BrokerSession, acks: str) -> Iterator[Verdict]:
+        if ack := _last(session, acks, Ack):
+            skew_s = session.heard(acks)[-1][0] - ack.hub_time.timestamp()
             text = f"is {skew_s:+.1f} s from the hub's"
             if abs(skew_s) > MAX_CLOCK_SKEW_S:
                 yield fail("clock", f"{text}, so its mill cannot cover: set whichever is wrong")
@@ -102,13 +104,13 @@ class EdgeCheck:
                 yield ok("clock", text)
         for zone in dict.fromkeys(relay.zone for relay in self.config.relays if relay.zone):
             topic = topics.zone(self.config.site, zone, "state")
-            wait(partial(visit.heard, topic))
-            if state := _last(visit, topic, ZoneState):
+            wait(partial(session.heard, topic))
+            if state := _last(session, topic, ZoneState):
                 self._alarm |= state.level.is_alarm
                 why = "; ".join(reason.text for reason in state.reasons)
                 yield ok(f"zone {zone}", f"is {state.level}: {why}")
             else:
-                yield fail(f"zone {zone}", "is not one of the hub's, so its relay stays down")
+                yield fail(f"zone {zone}", "is not a zone of the hub, so its relay stays down")
 
     def _running(self, health: Health) -> Iterator[Verdict]:
         yield ok("agent", f"is running, with {health.backlog:,} messages waiting for the hub")
@@ -130,7 +132,7 @@ class EdgeCheck:
             yield from check_relays(self.config.relays)
 
 
-def _last(visit: Visit, topic: str, kind: type[M]) -> M | None:
+def _last(session: BrokerSession, topic: str, kind: type[M]) -> M | None:
     with contextlib.suppress(IndexError, ValidationError):
-        return kind.model_validate_json(visit.heard(topic)[-1][1].payload)
+        return kind.model_validate_json(session.heard(topic)[-1][1].payload)
     return None

@@ -44,7 +44,10 @@ def check_secrets(paths: list[Path]) -> Iterator[Verdict]:
 
 
 def check_folder(folder: Path, wanted_megabytes: float) -> Verdict:
-    """Creates nothing, as a folder made by the wrong user would stop the service."""
+    """Checks access and free space.
+
+    It makes no folder: one with the wrong owner stops the service.
+    """
     there = next(path for path in (folder, *folder.parents) if path.exists())
     if not there.is_dir() or not os.access(there, os.W_OK | os.X_OK):
         return fail("data_dir", f"{there} is not a folder that this user can write to")

@@ -11,7 +11,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy.exc import SQLAlchemyError
 
-from fulmen.admin.checks.broker import admitted, visiting, wait, where
+from fulmen.admin.checks.broker import logged_in, login_verdict, wait, where
 from fulmen.admin.checks.files import check_folder, check_secrets, secret_files
 from fulmen.admin.checks.verdicts import Verdict, fail, ok, warn
 from fulmen.admin.mosquitto import BrokerFolder
@@ -127,18 +127,23 @@ def _broker(config: HubConfig) -> Verdict:
     if is_stopped(broker):
         return ok("broker", f"the hub will run its own on {where(broker)}")
     probe, states = topics.site(config.site, "check"), topics.zone(config.site, "+", "state")
-    with visiting(broker, [probe, states]) as visit:
-        if not visit.echoes(probe, secrets.token_hex(8)):
+    with logged_in(broker, [probe, states]) as session:
+        if not session.echoes(probe, secrets.token_hex(8)):
             return fail("broker", f"{broker.username} may not write the topics of {config.site}")
-        if broker.embedded and not wait(lambda: visit.heard(states, retained=True)):
-            return fail("broker", f"another has {where(broker)}: set embedded = false, or the port")
-    return admitted(broker)
+        if broker.embedded and not wait(lambda: session.heard(states, retained=True)):
+            return fail(
+                "broker",
+                f"another broker is on {where(broker)}: set embedded = false, or change the port",
+            )
+    return login_verdict(broker)
 
 
 def _feed(config: HubConfig, feed: Feed) -> Verdict:
     subject = f"feed {feed.name}"
     if isinstance(feed, StrikeSource) and (feed.topic or not feed.polled):
-        return warn(subject, "comes over MQTT: its age shows once the hub runs")
+        return warn(
+            subject, "comes over MQTT, so it cannot be tested here: see the running hub's console"
+        )
     skipped, covered, problem = [], False, None
     site = Site(config, system_clock())
     # A scratch folder, so that the hub's own frames are left alone.

@@ -1,4 +1,4 @@
-"""Trying a station's devices, which is only for while its agent is stopped."""
+"""Testing a station's devices. The agent must be stopped first."""
 
 import tempfile
 import threading
@@ -31,7 +31,7 @@ _NO_READING = "sends no readings: check its power and cable, and its baud or its
 
 
 def check_sensor(settings: SensorSettings) -> Verdict:
-    """Through the agent's own driver, quality control and models."""
+    """Reads a sensor briefly, through the agent's own driver, quality control and models."""
     subject = f"sensor {settings.name}"
     items: list[Sampled | Found] = []
     # A scratch folder, so that the agent's own bookmarks stay where they are.
@@ -52,7 +52,7 @@ def check_sensor(settings: SensorSettings) -> Verdict:
         time.sleep(READ_S)
         stop.set()
         reader.join(READ_S)
-        # As if later, which closes a mill's last block.
+        # Step at a slightly later time, so that a mill's last block is closed.
         now, later_s = system_clock(), 2 * BLOCK_S
         messages = agent.step(list(items), Instant(now.wall_s + later_s, now.mono_s + later_s))
     if agent.faults:

@@ -1,9 +1,9 @@
-"""Checking a siren, without sounding it: that takes a drill."""
+"""Checking a siren's files and link. It is not sounded: use a drill for that."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from fulmen.admin.checks.broker import visiting, wait, where
+from fulmen.admin.checks.broker import logged_in, wait, where
 from fulmen.admin.checks.edge import LISTEN_S
 from fulmen.admin.checks.files import check_folder, check_secrets, secret_files
 from fulmen.admin.checks.verdicts import Verdict, fail, ok
@@ -17,8 +17,8 @@ def check_siren(config: SirenConfig, path: Path) -> Iterator[Verdict]:
     yield check_folder(config.data_dir, 1)
     topic, subject = topics.zone(config.site, config.zone, "state"), f"zone {config.zone}"
     try:
-        with visiting(config.broker, [topic]) as visit:
-            if wait(lambda: visit.heard(topic), LISTEN_S):
+        with logged_in(config.broker, [topic]) as session:
+            if wait(lambda: session.heard(topic), LISTEN_S):
                 yield ok(subject, f"is heard through {where(config.broker)}")
             else:
                 yield fail(subject, f"is not heard: is a hub serving it for {config.site}?")
