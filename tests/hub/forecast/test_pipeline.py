@@ -159,7 +159,7 @@ def test_switching_off_the_only_model_for_the_feeds_is_no_fault(tmp_path):
 
 @pytest.mark.parametrize("name", ["onsett", "thunder", "azad"])
 def test_off_takes_only_the_models_that_a_hub_runs(tmp_path, name):
-    with pytest.raises(ValidationError, match=f"{name} is not one of.* onset, lightnet"):
+    with pytest.raises(ValidationError, match=f"{name} is not .* onset, lightnet"):
         site(tmp_path, forecast={"off": ["hstn", "essa", name]})
 
 
