@@ -9,18 +9,13 @@ from typing import Annotated
 import typer
 
 from fulmen.commands.common.lazy import lazy_group
+from fulmen.extras import install_advice
 from fulmen_core import logs
 from fulmen_core.errors import InputError
 
 log = logging.getLogger(__name__)
 
 SUMMARY = "Lightning warnings: when to take shelter, and when to come back."
-EXTRAS = {
-    "audio": ("sounddevice",),
-    "postgres": ("psycopg",),
-    "train": ("librosa", "onnx", "safetensors", "skl2onnx", "sklearn", "torch"),
-    "weather": ("eccodes", "h5py", "netCDF4", "xarray", "xradar"),
-}
 
 app = lazy_group(
     "fulmen.commands",
@@ -84,13 +79,8 @@ def main() -> None:
         log.debug("the input was refused", exc_info=True)
         sys.exit(f"fulmen: {error}")
     except ModuleNotFoundError as error:
-        package = (error.name or "").partition(".")[0]
-        for extra, packages in EXTRAS.items():
-            if package in packages:
-                sys.exit(
-                    f"fulmen: this needs the {extra} extra:"
-                    f" run pip install '.[{extra}]' in Fulmen's folder"
-                )
+        if advice := install_advice(error):
+            sys.exit(f"fulmen: {advice}")
         raise
     except BrokenPipeError:
         os._exit(0)

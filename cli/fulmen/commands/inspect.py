@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
+from fulmen.api.inspection import inspect_document
 from fulmen.commands.common.lazy import command_app
 from fulmen.commands.common.options import with_read_options
-from fulmen.inspection import inspect_document
 from fulmen_core.csv_text import as_text
 from fulmen_core.errors import InputError
 from fulmen_models.readers.document import Document
@@ -34,8 +34,8 @@ def inspect(
     inspection = inspect_document(document, options)
     if as_csv:
         writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(map(_cell, inspection.header))
-        writer.writerows(map(_cell, row) for row in inspection.rows)
+        writer.writerow(map(_cell, inspection.columns))
+        writer.writerows(map(_cell, row) for row in inspection.rows())
     elif as_json:
         print(json.dumps({**inspection.summary(), "notes": document.notes}))
     else:

@@ -75,6 +75,7 @@ IN_CLOUD = Column("in_cloud", ("(is)?(in|intra)cloud|cloud(indicator|flag)?|ic",
 UNCERTAINTY = Column(
     "uncertainty", ("(uncertainty|accuracy|error|semimajor(axis)?)(km|m)", "semimajoraxis50ci")
 )
+EXTENT = Column("extent", ("extent",))
 
 WEATHER_WORDS = "wxcodes|metar"
 WEATHER = Column(

@@ -2,12 +2,11 @@
 
 import gzip
 import io
-import logging
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from fulmen_core.errors import InputError
+from fulmen_core.errors import InputError, note
 
 MAX_BYTES = 400_000_000
 HEAD_BYTES = 1 << 16
@@ -16,12 +15,10 @@ _NETCDF = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05")
 GRIB = b"GRIB"
 NEXRAD = (b"AR2V", b"ARCHIVE2")
 
-log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Document:
-    """`notes` gathers what was assumed or left out while reading it.
+    """One input's bytes. `notes` gathers what was assumed or left out while reading them.
 
     A netCDF file past the limit is read piece by piece: `data` is its head and `rest` its path.
     """
@@ -58,6 +55,9 @@ class Document:
             raise _too_large(name)
         return cls(name, data)
 
+    def __str__(self) -> str:
+        return self.name
+
     @property
     def holds_arrays(self) -> bool:
         return self.data.startswith((*_NETCDF, GRIB, *NEXRAD))
@@ -72,7 +72,7 @@ class Document:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
-            log.warning("%s: %s", self.name, text)
+            note(self.name, text)
 
 
 def _too_large(name: str) -> InputError:

@@ -40,6 +40,9 @@ class Frame:
     mesh: Mesh | Stations | None
     issued_s: float | None = None
 
+    def __str__(self) -> str:
+        return self.source
+
     def on(self, grid: Grid) -> dict[str, Image]:
         """A cell is missing unless at least half of it has data, or a station lies in it."""
         if self.mesh is None:

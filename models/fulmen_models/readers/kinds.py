@@ -1,15 +1,14 @@
 """Telling what a file holds from its first bytes, and finding files in folders."""
 
-import logging
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
-from fulmen_core.errors import InputError
+from fulmen_core.errors import InputError, argument, note
 from fulmen_models.readers import columns
 from fulmen_models.readers.document import Document
 from fulmen_models.readers.json_table import is_json
-from fulmen_models.readers.layout import find_layout
+from fulmen_models.readers.layout import Layout, find_layout
 from fulmen_models.readers.options import DEFAULTS, ReadOptions
 
 FileKind = Literal["mills", "strikes", "stations", "coverage", "weather", "arrays", "sound"]
@@ -17,7 +16,7 @@ FileKind = Literal["mills", "strikes", "stations", "coverage", "weather", "array
 _SOUND = (b"RIFF", b"OggS", b"fLaC", b"FORM", b"ID3")
 _NOT_DATA = (".md", ".pdf", ".png", ".jpg", ".toml", ".html", ".part", ".tmp")
 
-log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
 def kind_of(document: Document, options: ReadOptions = DEFAULTS) -> FileKind:
@@ -28,7 +27,10 @@ def kind_of(document: Document, options: ReadOptions = DEFAULTS) -> FileKind:
         return "sound"
     if is_json(document):
         return "strikes"
-    layout = find_layout(document, options)
+    return kind_of_table(document, find_layout(document, options), options)
+
+
+def kind_of_table(document: Document, layout: Layout, options: ReadOptions) -> FileKind:
     names = layout.names
     keys = set(map(columns.key, names))
     has = {column.role for column in columns.KNOWN if column.matches(names)}
@@ -49,7 +51,8 @@ def kind_of(document: Document, options: ReadOptions = DEFAULTS) -> FileKind:
         return "coverage"
     raise document.error(
         f"no field, position or weather among the columns {', '.join(names)[:300]};"
-        " name them with --column field=NAME, or --column lat=NAME --column lon=NAME"
+        f" name them with {argument('columns', {'field': 'NAME'})},"
+        f" or {argument('columns', {'lat': 'NAME', 'lon': 'NAME'})}"
     )
 
 
@@ -59,15 +62,15 @@ def is_data(path: Path) -> bool:
 
 
 def expand(
-    paths: Iterable[Path], kind: FileKind | None = None, options: ReadOptions = DEFAULTS
-) -> list[Path]:
-    """Files as given, and those below each folder except the ones that are of another kind.
+    paths: Iterable[Path | T], kind: FileKind | None = None, options: ReadOptions = DEFAULTS
+) -> list[Path | T]:
+    """Replaces each folder with the files below it, except those that are of another kind.
 
-    A file that cannot be told is kept, so that reading it fails aloud.
+    A file of unknown kind is kept, so that reading it raises an error.
     """
-    files = []
+    files: list[Path | T] = []
     for path in paths:
-        if not path.is_dir():
+        if not isinstance(path, Path) or not path.is_dir():
             files.append(path)
             continue
         inside = [
@@ -80,12 +83,12 @@ def expand(
         if not inside:
             raise InputError(f"{path}: the folder holds no {kind or 'files'}")
         files += inside
-    return list(dict.fromkeys(files))
+    return list({file if isinstance(file, Path) else id(file): file for file in files}.values())
 
 
 def _may_be(path: Path, kind: FileKind, options: ReadOptions) -> bool:
     if kind == "mills" and not path.stat().st_size:
-        log.warning("%s: the file is empty and is left out", path)
+        note(path, "the file is empty and is left out")
         return False
     document = Document.open(path, head_only=True)
     try:
@@ -95,5 +98,5 @@ def _may_be(path: Path, kind: FileKind, options: ReadOptions) -> bool:
     if found == "arrays" and kind == "strikes":
         return True
     if found in ("weather", "stations") and found != kind and "station" not in path.name.lower():
-        log.warning("%s: left out, as it is taken for %s and not %s", path, found, kind)
+        note(path, f"left out, as it is taken for {found} and not {kind}")
     return found == kind

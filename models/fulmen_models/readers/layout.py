@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fulmen_core.errors import argument
 from fulmen_models.readers import columns
 from fulmen_models.readers.columns import Column
 from fulmen_models.readers.document import Document
@@ -28,6 +29,10 @@ class Layout:
     names: list[str]
     separator: str
     skip: int
+
+    @property
+    def row_word(self) -> str:
+        return {"json": "record", "dataframe": "row"}.get(self.format, "line")
 
     @property
     def has_header(self) -> bool:
@@ -62,7 +67,7 @@ def find_layout(document: Document, options: ReadOptions, known: Sequence[Column
     if best is None:
         raise document.error(
             "found no header row with names such as time, station, field, lat and lon;"
-            " add one, or name the columns with --column ROLE=NAME"
+            f" add one, or name the columns with {argument('columns', {'ROLE': 'NAME'})}"
         )
     return best
 

@@ -17,11 +17,16 @@ Pixels = NDArray[np.intp]
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """`pixel_at(lat, lon)` gives indices into the flattened image, and -1 outside it."""
+    """`pixel_at(lat, lon)` gives indices into the flattened image, and -1 outside it.
+
+    `axes` has the two arrays that the mesh was made from, by name, with that of the rows first.
+    """
 
     pixel_at: Callable[[Floats, Floats], Pixels]
     spacing_km: float
     centre: Place
+    axes: dict[str, Floats]
+    crs: pyproj.CRS | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +47,7 @@ def geographic(lat_axis: Floats, lon_axis: Floats) -> Mesh:
         return _flat(along(lat_axis, lat), along(lon_axis, near), len(lon_axis))
 
     centre = Place(float(lat_axis.mean()), (middle + 180) % 360 - 180)
-    return Mesh(pixel_at, _step(lat_axis) * KM_PER_DEGREE, centre)
+    return Mesh(pixel_at, _step(lat_axis) * KM_PER_DEGREE, centre, {"lat": lat_axis, "lon": lon_axis})
 
 
 def projected(crs: pyproj.CRS, y_m: Floats, x_m: Floats) -> Mesh:
@@ -54,7 +59,8 @@ def projected(crs: pyproj.CRS, y_m: Floats, x_m: Floats) -> Mesh:
         return _flat(along(y_m, y * unit_m), along(x_m, x * unit_m), len(x_m))
 
     lon, lat = to_map.transform(x_m.mean() / unit_m, y_m.mean() / unit_m, direction="INVERSE")
-    return Mesh(pixel_at, _step(y_m) / 1000, Place(float(lat), float(lon)))
+    centre = Place(float(lat), float(lon))
+    return Mesh(pixel_at, _step(y_m) / 1000, centre, {"y": y_m, "x": x_m}, crs)
 
 
 def curvilinear(lat: Floats, lon: Floats) -> Mesh:
@@ -73,7 +79,8 @@ def curvilinear(lat: Floats, lon: Floats) -> Mesh:
         return np.asarray(np.append(placed, -1)[nearest])
 
     middle = lat.shape[0] // 2, lat.shape[1] // 2
-    return Mesh(pixel_at, min(steps_km), Place(float(lat[middle]), float(lon[middle])))
+    centre = Place(float(lat[middle]), float(lon[middle]))
+    return Mesh(pixel_at, min(steps_km), centre, {"lat": lat, "lon": lon})
 
 
 def polar(site: Place, rays: int, ground_km: Floats) -> Mesh:
@@ -84,7 +91,8 @@ def polar(site: Place, rays: int, ground_km: Floats) -> Mesh:
         ray = np.floor(np.arctan2(east_km, north_km) / (2 * np.pi) * rays).astype(np.intp) % rays
         return _flat(ray, along(ground_km, np.hypot(east_km, north_km)), len(ground_km))
 
-    return Mesh(pixel_at, _step(ground_km), site)
+    axes = {"azimuth": (np.arange(rays) + 0.5) * 360 / rays, "range": ground_km}
+    return Mesh(pixel_at, _step(ground_km), site, axes)
 
 
 def _step(axis: Floats) -> float:

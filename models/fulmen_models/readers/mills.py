@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fulmen_core.errors import InputError
+from fulmen_core.errors import InputError, argument
 from fulmen_core.geometry import Floats
 from fulmen_core.parsers import campbell
 from fulmen_core.quality import FULL_SCALE_V_PER_M, Quality
@@ -18,7 +18,7 @@ from fulmen_models.readers.numbers import numbers
 from fulmen_models.readers.options import DEFAULTS, ReadOptions
 from fulmen_models.readers.places import station_names
 from fulmen_models.readers.records import MillSeries
-from fulmen_models.readers.table import Cells, Table, read_table
+from fulmen_models.readers.table import Cells, Readable, Table, read_table
 from fulmen_models.readers.times import is_kennedy, times
 
 # No field at the ground stays at this many kV/m, so a larger median means V/m.
@@ -31,16 +31,19 @@ _CODE = {quality: code for code, quality in enumerate(Quality)}
 Codes = NDArray[np.int8]
 
 
-def read_mills(path: Path, options: ReadOptions = DEFAULTS) -> list[MillSeries]:
-    return mills_in(read_table(path, options))
+def read_mills(source: Readable, options: ReadOptions = DEFAULTS) -> list[MillSeries]:
+    return mills_in(read_table(source, options))
 
 
-def read_all_mills(paths: Iterable[Path], options: ReadOptions = DEFAULTS) -> list[MillSeries]:
+def read_all_mills(sources: Iterable[Readable], options: ReadOptions = DEFAULTS) -> list[MillSeries]:
     """One series for each station, joined across files."""
+    return join_mills(series for source in sources for series in read_mills(source, options))
+
+
+def join_mills(mills: Iterable[MillSeries]) -> list[MillSeries]:
     parts = defaultdict(list)
-    for path in paths:
-        for series in read_mills(path, options):
-            parts[series.station].append(series)
+    for series in mills:
+        parts[series.station].append(series)
     return [_joined(pieces) for pieces in parts.values()]
 
 
@@ -65,7 +68,8 @@ def mills_in(table: Table) -> list[MillSeries]:
     field, quality = _campbell(table) if is_toa5(table) else _plain(table)
     if table.options.fair_weather is None and is_toa5(table):
         table.document.note(
-            "taken for a CS110, negative in fair weather; --fair-weather positive says otherwise"
+            "taken for a CS110, negative in fair weather;"
+            f" {argument('fair_weather', 'positive')} says otherwise"
         )
     turned = table.options.fair_weather or ("negative" if is_toa5(table) else "positive")
     if turned == "negative" and not is_kennedy(table):
@@ -73,7 +77,7 @@ def mills_in(table: Table) -> list[MillSeries]:
     if table.layout.format == "efm":
         went_back = np.diff(time_s, prepend=-np.inf) < -_CLOCK_STEP_S
         table.refuse(
-            went_back, 0, "is before the line above; give --time-zone if summer time ended"
+            went_back, 0, f"is before the line above; give {argument('time_zone')} if summer time ended"
         )
     names, codes = np.unique(stations.distinct, return_inverse=True)
     station_of = codes[stations.codes]
@@ -82,19 +86,38 @@ def mills_in(table: Table) -> list[MillSeries]:
     mills = []
     for rows in sorted(groups, key=np.min):
         rows, stamps_s = _one_per_instant(table, rows, time_s[rows], field[rows])
-        steps_s = np.diff(stamps_s)
-        cadence_s = round(float(np.median(steps_s)), 4) if len(steps_s) else 60.0
+        station = str(names[station_of[rows[0]]])
+        cadence_s, delay_s = _timing(table, station, stamps_s)
         mills.append(
             MillSeries(
-                station=str(names[station_of[rows[0]]]),
+                station=station,
                 time_s=stamps_s,
                 field_v_per_m=field[rows],
                 quality=_QUALITIES[quality[rows]],
-                cadence_s=60.0 if is_kennedy(table) else cadence_s,
-                delay_s=60.0 if is_kennedy(table) else 0.0,
+                cadence_s=cadence_s,
+                delay_s=delay_s,
             )
         )
     return mills
+
+
+def usual_step_s(time_s: Floats) -> float:
+    return round(float(np.median(np.diff(time_s))), 4) if len(time_s) > 1 else 60.0
+
+
+def _timing(table: Table, station: str, time_s: Floats) -> tuple[float, float]:
+    """The cadence and the delay. A DataFrame may state each, for all mills or by station."""
+    if is_kennedy(table):
+        return 60.0, 60.0
+    timing = {"cadence_s": usual_step_s(time_s), "delay_s": 0.0}
+    for name in timing:
+        stated = table.attrs.get(name)
+        stated = stated.get(station) if isinstance(stated, dict) else stated
+        if stated is not None:
+            if not isinstance(stated, int | float) or not 0 <= stated < np.inf:
+                raise table.document.error(f"attrs[{name!r}] must be a number of seconds")
+            timing[name] = float(stated)
+    return timing["cadence_s"], timing["delay_s"]
 
 
 def _stations(table: Table) -> Cells:
@@ -122,8 +145,9 @@ def _one_per_instant(
     if clash.any():
         raise table.document.error(
             "a second, different reading for one mill and time; name the mills' column with"
-            " --column station=NAME, or give --time-zone if the clocks went back",
-            f"line {table.rows.index[rows[np.argmax(clash)]]}",
+            f" {argument('columns', {'station': 'NAME'})},"
+            f" or give {argument('time_zone')} if the clocks went back",
+            table.place(rows[np.argmax(clash)]),
         )
     table.document.note("rows that repeat an earlier reading are left out")
     return rows[fresh], time_s[fresh]
@@ -137,7 +161,8 @@ def _campbell(table: Table) -> tuple[Floats, Codes]:
             names, units, processing, table.options.columns.get("field")
         )
     except InputError as error:
-        raise table.document.error(f"{error} with --column field=NAME") from error
+        advice = argument("columns", {"field": "NAME"})
+        raise table.document.error(f"{error} with {advice}") from error
     used = {layout.field, *layout.over_range_counts, layout.status or layout.field}
     values = np.zeros((len(table), max(used) + 1))
     for index in used:
@@ -160,7 +185,9 @@ def _plain(table: Table) -> tuple[Floats, Codes]:
         table.refuse(quality < 0, index, f"is not one of {', '.join(Quality)}")
     over_range = np.isinf(field) | (np.isnan(field) & (quality == _CODE[Quality.SATURATED]))
     field[over_range] = np.where(field[over_range] < 0, -FULL_SCALE_V_PER_M, FULL_SCALE_V_PER_M)
-    clipped = over_range | (np.abs(field) >= FULL_SCALE_V_PER_M)
+    # A CS110 measures past the usual full scale, and its status has said when it was over range.
+    judged = table.attrs.get("format") == "TOA5"
+    clipped = over_range | ((np.abs(field) >= FULL_SCALE_V_PER_M) & (not judged))
     quality[clipped & (quality == _CODE[Quality.GOOD])] = _CODE[Quality.SATURATED]
     faulty = np.isnan(field) | (quality == _CODE[Quality.FAULT])
     if (index := table.find(columns.ROTOR_FAULT)) is not None:
@@ -181,7 +208,7 @@ def _field_v_per_m(table: Table) -> Floats:
         if np.median(sizes) < _LARGEST_KV_PER_M:
             raise table.document.error(
                 f"column {table.names[index]!r} may be in V/m or kV/m;"
-                " give --field-unit V/m or --field-unit kV/m"
+                f" give {argument('field_unit', 'V/m')} or {argument('field_unit', 'kV/m')}"
             )
         table.document.note("the field has no unit and is too large for kV/m, so is taken for V/m")
     return np.round(values * 1000, 3) if unit == "kV/m" else values

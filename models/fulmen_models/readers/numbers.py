@@ -5,6 +5,7 @@ import unicodedata
 
 import numpy as np
 
+from fulmen_core.errors import argument
 from fulmen_core.geometry import Floats
 from fulmen_models.readers import columns
 from fulmen_models.readers.table import Cells, Table
@@ -25,6 +26,8 @@ _ANGLE = re.compile(
 
 def numbers(table: Table, index: int, *, thousands: bool = True) -> Floats:
     """NaN where a cell is empty or says so. Without `thousands`, any mark is a decimal one."""
+    if (values := table.rows[index]).dtype.kind in "biuf":
+        return np.array(values.to_numpy(float, na_value=np.nan))
     return _parse(table, index, table.cells(index), thousands)
 
 
@@ -67,7 +70,8 @@ def _decimal_mark(table: Table, index: int, cells: Cells) -> str:
     table.refuse(
         cells.spread(unsure, bool),
         index,
-        "may hold a decimal mark or a thousands mark; give --decimal point or --decimal comma",
+        "may hold a decimal mark or a thousands mark;"
+        f" give {argument('decimal', 'point')} or {argument('decimal', 'comma')}",
     )
     return "point"
 
@@ -89,7 +93,7 @@ def positions(table: Table) -> tuple[Floats, Floats]:
     lat, lon = _degrees(table, lat_index, "NS"), _degrees(table, lon_index, "EW")
     table.refuse(~np.isfinite(lat), lat_index, "is not a latitude")
     table.refuse(~((lon >= -180) & (lon <= 360)), lon_index, "is not a longitude")
-    swap = f"--column lat={table.names[lon_index]} --column lon={table.names[lat_index]}"
+    swap = argument("columns", {"lat": table.names[lon_index], "lon": table.names[lat_index]})
     table.refuse(
         np.abs(lat) > 90,
         lat_index,
@@ -99,6 +103,8 @@ def positions(table: Table) -> tuple[Floats, Floats]:
 
 
 def _degrees(table: Table, index: int, hemispheres: str) -> Floats:
+    if table.rows[index].dtype.kind in "iuf":
+        return numbers(table, index)
     cells = table.cells(index)
     if re.search(r"[NSWnsw°]|[Ee](?![+-]?\d)|(?<!\d)[Ee]", " ".join(cells.distinct)):
         cells = Cells([_signed(text, hemispheres) for text in cells.distinct], cells.codes)

@@ -2,21 +2,20 @@
 
 import re
 import unicodedata
-from pathlib import Path
 
 from fulmen_core.geometry import Place
 from fulmen_models.readers import columns
 from fulmen_models.readers.numbers import positions
 from fulmen_models.readers.options import DEFAULTS, ReadOptions
-from fulmen_models.readers.table import Cells, Table, read_table
+from fulmen_models.readers.table import Cells, Readable, Table, read_table
 
 _NO_NAME = re.compile(r"|NaN|nan|inf|n/a|null|#[A-Z][A-Z/0]+[!?]|#N/A")
 _WHOLE_NUMBER = re.compile(r"\d+(\.0+)?|\d(\.\d+)?[Ee]\+\d\d")
 
 
-def read_places(path: Path, options: ReadOptions = DEFAULTS) -> dict[str, Place]:
+def read_places(source: Readable, options: ReadOptions = DEFAULTS) -> dict[str, Place]:
     """By name, in the file's order."""
-    return places_in(read_table(path, options))
+    return places_in(read_table(source, options))
 
 
 def places_in(table: Table) -> dict[str, Place]:

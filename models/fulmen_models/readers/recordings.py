@@ -12,20 +12,30 @@ from fulmen_models.readers.frames import Frame, FrameKind, SiteFrame
 from fulmen_models.readers.grid import Grid
 from fulmen_models.readers.kinds import expand
 from fulmen_models.readers.options import DEFAULTS, ReadOptions
+from fulmen_models.readers.station_weather import station_frames
+from fulmen_models.readers.table import Readable, Table
 from fulmen_models.readers.weather import parse_frames
 
 
 def frames_of(
-    kind: FrameKind, paths: Iterable[Path], options: ReadOptions = DEFAULTS
+    kind: FrameKind, sources: Iterable[Readable | Frame], options: ReadOptions = DEFAULTS
 ) -> Iterator[Frame]:
-    for path in expand(paths):
-        document = Document.open(path)
-        if kind != "weather" and not document.holds_arrays:
-            raise document.error(f"not {kind} data in netCDF, HDF5, GRIB2 or NEXRAD form")
-        for frame in parse_frames(document, options):
+    for source in expand(sources):
+        for frame in _frames_in(kind, source, options):
             if frame.kind != kind:
-                raise InputError(f"{path}: holds {frame.kind} data, not {kind} data")
+                raise InputError(f"{frame.source}: holds {frame.kind} data, not {kind} data")
             yield frame
+
+
+def _frames_in(kind: FrameKind, source: Readable | Frame, options: ReadOptions) -> Iterable[Frame]:
+    if isinstance(source, Frame):
+        return [source]
+    if isinstance(source, Table):
+        return station_frames(source)
+    document = Document.open(source) if isinstance(source, Path) else source
+    if kind != "weather" and not document.holds_arrays:
+        raise document.error(f"not {kind} data in netCDF, HDF5, GRIB2 or NEXRAD form")
+    return parse_frames(document, options)
 
 
 def on_grid(frames: Iterable[Frame], grid: Grid) -> list[SiteFrame]:

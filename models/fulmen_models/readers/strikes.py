@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from fulmen_core.errors import InputError
+from fulmen_core.errors import InputError, argument
 from fulmen_core.geometry import Floats, Place, great_circle_km
+from fulmen_core.strikes import MAX_EXTENT_POINTS
 from fulmen_models.readers import columns
 from fulmen_models.readers.document import Document
 from fulmen_models.readers.json_table import is_json, json_table, load_json
@@ -15,20 +16,23 @@ from fulmen_models.readers.kinds import expand
 from fulmen_models.readers.numbers import numbers, positions
 from fulmen_models.readers.options import DEFAULTS, ReadOptions
 from fulmen_models.readers.records import Strikes
-from fulmen_models.readers.table import Table, parse_table, read_table
+from fulmen_models.readers.table import Readable, Table, parse_table, read_table
 from fulmen_models.readers.times import instants, times
 
 _NEAR_KM, _FAR_KM = 300.0, 1000.0
+_POINT = re.compile(r"\({0}, ?{0}\)".format(r"(-?\d+(?:\.\d*)?(?:e-\d+)?)"))
 _IN_CLOUD = re.compile("i?c|cc|(in|intra|inter|cloudto)?cloud(flash|pulse)?")
 
 
-def read_strikes(path: Path, options: ReadOptions = DEFAULTS) -> Strikes:
-    return parse_strikes(Document.open(path), options)
+def read_strikes(source: Readable, options: ReadOptions = DEFAULTS) -> Strikes:
+    if isinstance(source, Table):
+        return strikes_in(source)
+    return parse_strikes(Document.open(source) if isinstance(source, Path) else source, options)
 
 
-def read_all_strikes(paths: Iterable[Path], options: ReadOptions = DEFAULTS) -> Strikes:
+def read_all_strikes(sources: Iterable[Readable], options: ReadOptions = DEFAULTS) -> Strikes:
     """From files, and from the strike files below folders."""
-    files = expand(paths, "strikes", options)
+    files = expand(sources, "strikes", options)
     return Strikes.merged([read_strikes(file, options) for file in files])
 
 
@@ -47,7 +51,30 @@ def strikes_in(table: Table) -> Strikes:
         return Strikes.merged([])
     time_s = times(table)
     lat, lon = positions(table)
-    return Strikes.merged([Strikes(time_s, lat, lon, in_cloud(table), uncertainty_km(table))])
+    strikes = Strikes(time_s, lat, lon, in_cloud(table), uncertainty_km(table), _extent(table))
+    return Strikes.merged([strikes])
+
+
+def _extent(table: Table) -> np.ndarray:
+    """From cells like ((lat, lon), (lat, lon)). A column that has none means something else."""
+    index = table.find(columns.EXTENT)
+    if index is None or not any(text.startswith("((") for text in table.cells(index).distinct):
+        return np.empty(0, dtype=object)
+    cells = table.cells(index)
+    extents = [_points(text) for text in cells.distinct]
+    table.refuse(
+        cells.spread([points is None for points in extents], bool),
+        index,
+        f"is not a list of at most {MAX_EXTENT_POINTS} points like ((28.5, -80.6), (28.6, -80.6))",
+    )
+    return np.fromiter(extents, object, len(extents))[cells.codes]
+
+
+def _points(text: str) -> tuple[tuple[float, float], ...] | None:
+    points = tuple((float(lat), float(lon)) for lat, lon in _POINT.findall(text))
+    possible = all(abs(lat) <= 90 and abs(lon) <= 180 for lat, lon in points)
+    whole = not _POINT.sub("", text).strip("(), ")
+    return points if possible and whole and len(points) <= MAX_EXTENT_POINTS else None
 
 
 def in_cloud(table: Table) -> np.ndarray:
@@ -69,8 +96,8 @@ def uncertainty_km(table: Table) -> Floats:
     return np.nan_to_num(values) / (1000 if metres else 1)
 
 
-def read_coverage(path: Path, options: ReadOptions = DEFAULTS) -> list[tuple[float, float]]:
-    return coverage_in(read_table(path, options))
+def read_coverage(source: Readable, options: ReadOptions = DEFAULTS) -> list[tuple[float, float]]:
+    return coverage_in(read_table(source, options))
 
 
 def coverage_in(table: Table) -> list[tuple[float, float]]:
@@ -88,7 +115,7 @@ def coverage_in(table: Table) -> list[tuple[float, float]]:
 
 
 def refuse_swapped(strikes: Strikes, places: Iterable[Place]) -> None:
-    """Positions that changed places or lost a sign would read as a quiet sky over the site."""
+    """Refuses swapped or wrongly signed positions, which would look like a quiet sky."""
     site, lat, lon = list(places), strikes.lat, strikes.lon
 
     def share_within(km: float, lat: Floats, lon: Floats) -> float:
@@ -100,7 +127,7 @@ def refuse_swapped(strikes: Strikes, places: Iterable[Place]) -> None:
     if share_within(_NEAR_KM, lon, lat):
         raise InputError(
             "the strikes lie near the site only with latitude and longitude swapped: check the"
-            " site's position, or give --column lat=NAME --column lon=NAME"
+            f" site's position, or give {argument('columns', {'lat': 'NAME', 'lon': 'NAME'})}"
         )
     # A satellite sees both hemispheres, so a few strikes at the mirrored place mean nothing.
     mirrored = max(share_within(_NEAR_KM, *at) for at in ((lat, -lon), (-lat, lon), (-lat, -lon)))

@@ -2,20 +2,21 @@
 
 import io
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from fulmen_core.errors import InputError
+from fulmen_core.errors import InputError, argument
 from fulmen_models.readers.columns import DATE, STATION, TIME, Column, key
 from fulmen_models.readers.document import HEAD_BYTES, Document
 from fulmen_models.readers.layout import Layout, find_layout, split
-from fulmen_models.readers.options import DEFAULTS, ReadOptions
+from fulmen_models.readers.options import DEFAULTS, ColumnRole, ReadOptions
 
 MAX_CELLS = 60_000_000
 _STARTS_A_NUMBER = re.compile(r"\W*[NSEW]?\s*\d")
@@ -52,6 +53,7 @@ class Table:
     """`rows` has columns numbered like `names`, and is indexed by line (or record) number.
 
     `subheads` are the rows of units and the like that stand between the header and the data.
+    A file's cells are text. A DataFrame's keep their types, and `attrs` are that frame's.
     """
 
     document: Document
@@ -59,6 +61,10 @@ class Table:
     layout: Layout
     subheads: list[list[str]]
     rows: pd.DataFrame
+    attrs: Mapping[Any, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return self.document.name
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -79,7 +85,7 @@ class Table:
         if len(found) > 1:
             rivals = " and ".join(repr(self.names[index]) for index in found)
             raise self.document.error(
-                f"{rivals} could each be the {column.role}; choose with --column {column.role}=NAME"
+                f"{rivals} could each be the {column.role}; {_advice(column, 'choose with')}"
             )
         return found[0] if found else None
 
@@ -88,22 +94,30 @@ class Table:
         if index is None:
             raise self.document.error(
                 f"no {column.role} column among {', '.join(self.names)[:300]};"
-                f" rename it, or give --column {column.role}=NAME"
+                f" {_advice(column, 'rename it, or give')}"
             )
         return index
 
     def cells(self, index: int) -> Cells:
-        return Cells.of(self.rows[index])
+        values = self.rows[index]
+        if self.layout.format != "dataframe":
+            return Cells.of(values)
+        if values.dtype == object:
+            return Cells.of(np.array([_text(value) for value in values], dtype=object))
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        return Cells([_text(value) for value in distinct.tolist()], codes)
 
     def label(self, index: int) -> str:
         """The column's name and what the rows under it add, as a `key`."""
         return key(self.names[index] + "".join(row[index] for row in self.subheads[:1]))
 
     def error(self, row: int, index: int, cause: str) -> InputError:
-        unit = "record" if self.layout.format == "json" else "line"
-        text = self.rows[index].iloc[row].strip()[:60]
-        place = f"{unit} {self.rows.index[row]}, column {self.names[index]!r}"
+        text = _text(self.rows[index].iloc[row])[:60]
+        place = f"{self.place(row)}, column {self.names[index]!r}"
         return self.document.error(f"{text!r} {cause}", place)
+
+    def place(self, row: int) -> str:
+        return f"{self.layout.row_word} {self.rows.index[row]}"
 
     def refuse(self, bad: ArrayLike, index: int, cause: str) -> None:
         """Stops at the first row where `bad` holds."""
@@ -113,9 +127,37 @@ class Table:
             raise error
 
 
-def read_table(path: Path, options: ReadOptions = DEFAULTS, known: Sequence[Column] = ()) -> Table:
+# A file, or an input that is already in memory.
+Readable = Path | Document | Table
+
+
+def _text(value: Any) -> str:
+    """A cell as a file would hold it."""
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, list | tuple | np.ndarray):
+        return f"({', '.join(map(_text, value))})"
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float | np.floating):
+        return np.format_float_positional(value, trim="-")
+    return value.decode(errors="replace").strip() if isinstance(value, bytes) else str(value)
+
+
+def _advice(column: Column, lead: str) -> str:
+    if column.role not in get_args(ColumnRole):
+        return "rename the columns"
+    return f"{lead} {argument('columns', {column.role: 'NAME'})}"
+
+
+def read_table(
+    source: Readable, options: ReadOptions = DEFAULTS, known: Sequence[Column] = ()
+) -> Table:
     """`known` adds names by which to tell the header from title rows."""
-    return parse_table(Document.open(path), options, known)
+    if isinstance(source, Table):
+        return source
+    document = source if isinstance(source, Document) else Document.open(source)
+    return parse_table(document, options, known)
 
 
 def parse_table(

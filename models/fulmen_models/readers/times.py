@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from fulmen_core.errors import argument
 from fulmen_core.geometry import Floats
 from fulmen_models.readers import columns
 from fulmen_models.readers.numbers import numbers
@@ -49,6 +51,12 @@ def times(table: Table, *, dates_suffice: bool = False) -> Floats:
     return instants(table, table.need(columns.TIME), date_index, dates_suffice=dates_suffice)
 
 
+def utc_index(times_s: ArrayLike) -> pd.DatetimeIndex:
+    """POSIX seconds as aware times. They are rounded to the microsecond, which a float can hold."""
+    micros = np.rint(np.asarray(times_s, dtype=float) * 1e6).astype(np.int64)
+    return pd.DatetimeIndex(micros.astype("datetime64[us]"), tz="UTC")
+
+
 def _from_parts(table: Table, parts: dict[str, int]) -> Floats:
     values = {name: numbers(table, index, thousands=False) for name, index in parts.items()}
     for name, value in values.items():
@@ -71,9 +79,11 @@ def is_kennedy(table: Table) -> bool:
 def instants(
     table: Table, index: int, date_index: int | None = None, *, dates_suffice: bool = False
 ) -> Floats:
-    cells = table.cells(index)
     if not len(table):
         return np.empty(0)
+    if table.rows[index].dtype.kind == "M":
+        return _from_datetimes(table, index, dates_suffice)
+    cells = table.cells(index)
     # Most large files are like this, and pandas reads it five times as fast as what follows.
     if all(text.startswith("20") and text.endswith("Z") for text in cells.distinct):
         stamps = pd.to_datetime(cells.distinct, format="ISO8601", errors="coerce", utc=True)
@@ -104,6 +114,19 @@ def instants(
     if zoneless.any():
         offset_s = np.where(zoneless, _zone_offsets(table, index, stamp_s, zoneless), offset_s)
     return np.asarray(stamp_s - offset_s)
+
+
+def _from_datetimes(table: Table, index: int, dates_suffice: bool) -> Floats:
+    """A DataFrame's column of naive or aware datetimes."""
+    stamps = pd.DatetimeIndex(table.rows[index])
+    first, last = PARTS["year"]
+    table.refuse(~((stamps.year >= first) & (stamps.year <= last)), index, _NOT_A_TIME)
+    stamp_s = stamps.as_unit("us").asi8 / 1e6
+    if stamps.tz is not None:
+        return np.asarray(stamp_s)
+    if not dates_suffice and columns.DATE.matches([table.names[index]]):
+        table.refuse(not (stamp_s % DAY_S).any(), index, "is a date with no time of day")
+    return np.asarray(stamp_s - _zone_offsets(table, index, stamp_s, np.ones(len(table), bool)))
 
 
 def _split(text: str) -> tuple[str, float, float]:
@@ -147,7 +170,7 @@ def _midnight_s(day: datetime.date) -> float:
 def _date_order(table: Table, index: int, dates: Cells) -> str:
     if table.options.date_order and not is_kennedy(table):
         return table.options.date_order
-    # Only a real date has a say, and most rows win, so that one bad row cannot turn the others.
+    # The order that most valid dates show wins, so that one bad row cannot change the others.
     shown = np.array([_order_shown(text) for text in dates.distinct])
     rows = np.bincount(dates.codes, minlength=len(shown))
     if lead := rows[shown == "mdy"].sum() - rows[shown == "dmy"].sum():
@@ -158,7 +181,8 @@ def _date_order(table: Table, index: int, dates: Cells) -> str:
         table.refuse(
             dates.spread(np.isin(shown, ["either", "dotted"]), bool),
             index,
-            "may have the day or the month first; give --date-order dmy or --date-order mdy",
+            "may have the day or the month first;"
+            f" give {argument('date_order', 'dmy')} or {argument('date_order', 'mdy')}",
         )
     return "mdy"
 
@@ -203,19 +227,19 @@ def _days_of_log(table: Table, clock_s: Floats) -> Floats:
     named = re.search(r"-(\d{8})[^/\\]*\.efm", table.document.name, re.IGNORECASE)
     day = (named and _strptime(named[1], ["%m%d%Y"])) or table.options.date
     if not day:
-        raise table.document.error("the times have no date; give the first with --date YYYY-MM-DD")
+        raise table.document.error(f"the times have no date; give the first with {argument('date', 'YYYY-MM-DD')}")
     midnights = np.cumsum(np.diff(clock_s, prepend=clock_s[0]) < -DAY_S / 2)
     return np.asarray(_midnight_s(day) + DAY_S * midnights)
 
 
 def _zone_offsets(table: Table, index: int, local_s: Floats, zoneless: np.ndarray) -> Floats:
-    label = table.label(index)
+    label, time_zone = table.label(index), argument("time_zone")
     if is_kennedy(table) or table.layout.format == "ualf" or re.search("utc|gmt|z$", label):
         return np.zeros(len(local_s))
     if table.options.time_zone is None:
         if re.search(f"local|(time|stamp|date)({columns.LOCAL})$", label):
-            table.refuse(zoneless, index, "is local time; give --time-zone")
-        table.document.note("times have no zone and are taken for UTC; --time-zone says otherwise")
+            table.refuse(zoneless, index, f"is local time; give {time_zone}")
+        table.document.note(f"times have no zone and are taken for UTC; {time_zone} says otherwise")
         return np.zeros(len(local_s))
     zone = zone_named(table.options.time_zone)
     minutes, codes = np.unique(local_s // 60 * 60, return_inverse=True)
@@ -236,5 +260,5 @@ def _zone_offsets(table: Table, index: int, local_s: Floats, zoneless: np.ndarra
         second_pass = np.cumsum(np.diff(local_s[hour], prepend=-np.inf) < 0)
         unsure[hour] = second_pass[-1] != 1
         summer_s[hour] = np.where(second_pass, winter_s[hour], summer_s[hour])
-    table.refuse(unsure, index, f"comes twice in {zone}; give --time-zone as an offset")
+    table.refuse(unsure, index, f"comes twice in {zone}; give {time_zone} as an offset")
     return np.asarray(summer_s)

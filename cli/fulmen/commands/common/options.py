@@ -1,20 +1,37 @@
-"""Options that every command which reads users' files shares."""
+"""Options that the commands which read users' files share."""
 
 import functools
 import inspect
 from collections.abc import Callable
-from datetime import datetime
-from typing import Annotated, Any, get_args, overload
+from pathlib import Path
+from typing import Annotated, Any, get_args
 
 import typer
-from pydantic import ValidationError
 
-from fulmen_core.clock import parse_time
+from fulmen.api.arguments import read_options
 from fulmen_core.errors import InputError
-from fulmen_core.settings import explain
-from fulmen_models.readers.options import ColumnRole, ReadOptions, zone_named
+from fulmen_models.readers.options import ColumnRole, ReadOptions
 
-OpenPeriod = tuple[float | None, float | None]
+FilesOption = Annotated[list[Path] | None, typer.Option(help="Files or folders.")]
+MillsOption = Annotated[list[Path] | None, typer.Option(help="Mill logs, or folders of them.")]
+StrikesOption = Annotated[list[Path] | None, typer.Option(help="Strike files, or folders of them.")]
+StationsOption = Annotated[Path | None, typer.Option(help="A table of station, lat, lon.")]
+CoverageOption = Annotated[
+    Path | None, typer.Option(help="A table of start, end: when the strikes are complete.")
+]
+ZoneOption = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=LAT,LON[,RADIUS]", help="A place to protect.")
+]
+ConfigOption = Annotated[
+    Path | None, typer.Option(help="A hub's config, for its zones and stations.")
+]
+StoredOption = Annotated[bool, typer.Option("--stored", help="Replay that hub's database.")]
+FromOption = Annotated[
+    str | None, typer.Option("--from", metavar="TIME", help="Default: the first record.")
+]
+ToOption = Annotated[
+    str | None, typer.Option("--to", metavar="TIME", help="Default: the last record.")
+]
 
 _FLAGS = {
     "time_zone": ("ZONE", "Zone of times that state none: America/Chicago, -06:00. Default: UTC."),
@@ -55,27 +72,4 @@ def _read_options(column: list[str] | None, **given: str | None) -> ReadOptions:
         raise InputError(
             f"--column takes ROLE=NAME, with a role among {', '.join(get_args(ColumnRole))}"
         )
-    try:
-        return ReadOptions.model_validate({**given, "columns": columns})
-    except ValidationError as error:
-        name, _, cause = next(explain(error)).partition(": ")
-        raise InputError(f"--{name.replace('_', '-')} {given[name]}: {cause}") from error
-
-
-@overload
-def period_s(start: str, end: str, options: ReadOptions) -> tuple[float, float]: ...
-@overload
-def period_s(start: str | None, end: str | None, options: ReadOptions) -> OpenPeriod: ...
-def period_s(start: str | None, end: str | None, options: ReadOptions) -> OpenPeriod:
-    """`--from` and `--to`. Without an offset they are in `--time-zone`, as times in files are."""
-    start_s, end_s = (None if text is None else _instant_s(text, options) for text in (start, end))
-    if start_s is not None and end_s is not None and end_s < start_s:
-        raise InputError(f"--to {end} is before --from {start}")
-    return start_s, end_s
-
-
-def _instant_s(text: str, options: ReadOptions) -> float:
-    as_utc_s, moment = parse_time(text), datetime.fromisoformat(text)
-    if moment.tzinfo or options.time_zone is None:
-        return as_utc_s
-    return moment.replace(tzinfo=zone_named(options.time_zone)).timestamp()
+    return read_options({**given, "columns": columns})

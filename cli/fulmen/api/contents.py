@@ -1,0 +1,179 @@
+"""What a file or a table holds, whatever its kind."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fulmen_core.quality import Quality
+from fulmen_edge.quality.stuck import StuckCheck
+from fulmen_models.readers import columns
+from fulmen_models.readers.dataframes import with_station_column
+from fulmen_models.readers.document import Document
+from fulmen_models.readers.frames import Frame
+from fulmen_models.readers.json_table import is_json, json_table, load_json
+from fulmen_models.readers.kinds import FileKind, kind_of, kind_of_table
+from fulmen_models.readers.mills import is_toa5, mills_in
+from fulmen_models.readers.numbers import numbers, positions
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.places import places_in, station_names
+from fulmen_models.readers.records import MillSeries, Strikes
+from fulmen_models.readers.station_weather import QUANTITIES
+from fulmen_models.readers.strikes import coverage_in, strikes_in
+from fulmen_models.readers.table import Table, parse_table
+from fulmen_models.readers.times import is_kennedy, times
+from fulmen_models.readers.weather import parse_frames
+
+CHUNK = 100_000
+# These columns hold POSIX seconds.
+TIME_COLUMNS = ("time", "start", "end")
+_FORMATS = {"efm": "Boltek log", "ualf": "UALF", "json": "JSON", "csv": "table"}
+
+NamedColumns = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class MillContents:
+    format: str
+    mills: list[MillSeries]
+
+
+@dataclass(frozen=True)
+class StrikeContents:
+    """`period_s` is the start and end of a file that states them."""
+
+    format: str
+    strikes: Strikes
+    period_s: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class RowContents:
+    """`count` is of places, intervals, reports or samples. `inspect` does not show `more`."""
+
+    kind: FileKind
+    format: str
+    count: int
+    columns: NamedColumns
+    more: NamedColumns = field(default_factory=dict)
+
+
+# Frames are read one at a time, and can be gone through once.
+Contents = MillContents | StrikeContents | RowContents | Iterator[Frame]
+
+
+def contents_of(source: Document | Table, options: ReadOptions) -> Contents:
+    if isinstance(source, Table):
+        kind = kind_of_table(source.document, source.layout, source.options)
+        return _in_table(kind, with_station_column(source) if kind == "mills" else source)
+    kind = kind_of(source, options)
+    if kind == "sound":
+        return _sound(source)
+    if kind == "arrays":
+        return _glm(source) or parse_frames(source, options)
+    if is_json(source):
+        return _in_table(kind, json_table(source, load_json(source), options))
+    return _in_table(kind, parse_table(source, options))
+
+
+def _in_table(kind: FileKind, table: Table) -> Contents:
+    if kind == "mills":
+        return MillContents(_format(table), mills_in(table))
+    if kind == "strikes":
+        return StrikeContents(_format(table), strikes_in(table))
+    if kind == "stations":
+        places = places_in(table)
+        lat, lon = np.transpose([(place.lat, place.lon) for place in places.values()])
+        found = {"station": np.array(list(places), dtype=object), "lat": lat, "lon": lon}
+        return RowContents(kind, "table", len(places), found)
+    if kind == "coverage":
+        start_s, end_s = np.reshape(coverage_in(table), (-1, 2)).T
+        return RowContents(kind, "table", len(start_s), {"start": start_s, "end": end_s})
+    return _reports(table)
+
+
+def _format(table: Table) -> str:
+    if is_kennedy(table):
+        return "Kennedy export"
+    if is_toa5(table):
+        return "TOA5"
+    return _FORMATS.get(table.layout.format) or str(table.attrs.get("format", "table"))
+
+
+def mill_columns(mills: Sequence[MillSeries]) -> NamedColumns:
+    """In time order, with the readings that a station would find stuck marked so."""
+    counts = [len(series.time_s) for series in mills]
+    found = {
+        "time": np.concatenate([[], *(series.time_s for series in mills)]),
+        "station": np.repeat(np.array([series.station for series in mills], dtype=object), counts),
+        "field_v_per_m": np.concatenate([[], *(series.field_v_per_m for series in mills)]),
+        "quality": np.array([one for series in mills for one in judged(series)], dtype=object),
+    }
+    order = np.argsort(found["time"], kind="stable")
+    return {name: values[order] for name, values in found.items()}
+
+
+def judged(series: MillSeries) -> Iterator[str]:
+    check, members = StuckCheck(), {str(quality): quality for quality in Quality}
+    names = {quality: name for name, quality in members.items()}
+    for start in range(0, len(series.time_s), CHUNK):
+        part = slice(start, start + CHUNK)
+        stated = map(members.__getitem__, series.quality[part].tolist())
+        time_s, fields = series.time_s[part].tolist(), series.field_v_per_m[part].tolist()
+        yield from map(names.__getitem__, map(check.judge, time_s, fields, stated))
+
+
+def strike_columns(strikes: Strikes) -> NamedColumns:
+    return {
+        "time": strikes.time_s,
+        "lat": strikes.lat,
+        "lon": strikes.lon,
+        "in_cloud": strikes.in_cloud,
+        "uncertainty_km": strikes.uncertainty_km,
+    }
+
+
+def _glm(document: Document) -> StrikeContents | None:
+    from fulmen_models.readers.glm import is_glm, parse_whole_glm
+
+    if not is_glm(document):
+        return None
+    file = parse_whole_glm(document)
+    return StrikeContents("GOES GLM", file.strikes, (file.start_s, file.end_s))
+
+
+def _reports(table: Table) -> RowContents:
+    shown: NamedColumns = {"time": times(table, dates_suffice=True)}
+    if table.find(columns.STATION) is not None:
+        shown["station"] = station_names(table).texts
+    if table.find(columns.LAT) is not None:
+        shown["lat"], shown["lon"] = positions(table)
+    found = {columns.key(table.names[i]): i for i in columns.WEATHER.matches(table.names)}
+    for name, index in sorted(found.items()):
+        words = re.fullmatch(columns.WEATHER_WORDS, name)
+        shown[name] = table.cells(index).texts if words else numbers(table, index)
+    # A forecast also reads short names such as rh, which do not mark a table as weather.
+    more = {
+        columns.key(table.names[index]): numbers(table, index)
+        for column, *_ in QUANTITIES.values()
+        for index in column.matches(table.names)
+        if index not in found.values()
+    }
+    return RowContents("weather", "table", len(table), shown, more)
+
+
+def _sound(document: Document) -> RowContents:
+    import soundfile
+
+    try:
+        info = soundfile.info(io.BytesIO(document.data))
+    except soundfile.LibsndfileError as error:
+        raise document.error(f"not readable as sound: {error.error_string}") from error
+    row = {
+        "duration_s": round(info.duration, 3),
+        "rate_hz": info.samplerate,
+        "channels": info.channels,
+    }
+    return RowContents("sound", info.format, info.frames, {k: np.array([v]) for k, v in row.items()})
