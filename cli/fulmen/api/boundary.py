@@ -1,14 +1,16 @@
 """What every public function does around its work: it raises and warns as Python code expects."""
 
+import contextlib
 import difflib
 import functools
 import inspect
+import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import ParamSpec, TypeVar
 
 from fulmen.extras import install_advice
-from fulmen_core.errors import InputError, InputWarning, python_terms
+from fulmen_core.errors import InputError, InputWarning, in_python, note, python_terms
 from fulmen_models.readers.options import ReadOptions
 
 P = ParamSpec("P")
@@ -27,7 +29,7 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         _check_names(function.__name__, list(kwargs), known)
-        with python_terms() as notes:
+        with python_terms() as notes, _faults_as_notes():
             try:
                 result = function(*args, **kwargs)
             except InputError as error:
@@ -46,6 +48,25 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
         return result
 
     return call
+
+
+class _NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if in_python():
+            note("a fault in the replay", record.getMessage())
+
+
+@contextlib.contextmanager
+def _faults_as_notes() -> Iterator[None]:
+    """Replayed stations and hubs log their faults. With no handler, Python would print them."""
+    handler, loggers = _NoteHandler(logging.WARNING), ("fulmen_edge", "fulmen_hub")
+    for name in loggers:
+        logging.getLogger(name).addHandler(handler)
+    try:
+        yield
+    finally:
+        for name in loggers:
+            logging.getLogger(name).removeHandler(handler)
 
 
 def _check_names(function: str, given: list[str], known: list[str]) -> None:

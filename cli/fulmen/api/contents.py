@@ -103,19 +103,22 @@ def _format(table: Table) -> str:
 
 
 def mill_columns(mills: Sequence[MillSeries]) -> NamedColumns:
-    """In time order, with the readings that a station would find stuck marked so."""
+    """Mill by mill. A reading that a station would find stuck has that quality."""
     counts = [len(series.time_s) for series in mills]
-    found = {
+    return {
         "time": np.concatenate([[], *(series.time_s for series in mills)]),
         "station": np.repeat(np.array([series.station for series in mills], dtype=object), counts),
         "field_v_per_m": np.concatenate([[], *(series.field_v_per_m for series in mills)]),
-        "quality": np.array([one for series in mills for one in judged(series)], dtype=object),
+        "quality": np.array([one for series in mills for one in _judged(series)], dtype=object),
     }
+
+
+def in_time_order(found: NamedColumns) -> NamedColumns:
     order = np.argsort(found["time"], kind="stable")
     return {name: values[order] for name, values in found.items()}
 
 
-def judged(series: MillSeries) -> Iterator[str]:
+def _judged(series: MillSeries) -> Iterator[str]:
     check, members = StuckCheck(), {str(quality): quality for quality in Quality}
     names = {quality: name for name, quality in members.items()}
     for start in range(0, len(series.time_s), CHUNK):
@@ -176,4 +179,6 @@ def _sound(document: Document) -> RowContents:
         "rate_hz": info.samplerate,
         "channels": info.channels,
     }
-    return RowContents("sound", info.format, info.frames, {k: np.array([v]) for k, v in row.items()})
+    return RowContents(
+        "sound", info.format, info.frames, {k: np.array([v]) for k, v in row.items()}
+    )

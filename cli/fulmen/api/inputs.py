@@ -28,7 +28,7 @@ PlacesLike: TypeAlias = "DataLike | Mapping[str, Sequence[float]]"
 def path_of(name: str, given: object) -> Path:
     if not isinstance(given, str | os.PathLike) or not os.fspath(given):
         raise InputError(f"{name}= takes a path, not {_described(given)}")
-    return Path(given).expanduser()
+    return Path(os.path.expanduser(given))  # noqa: PTH111 (Path's own fails on a name like ~$a.csv)
 
 
 def sources(name: str, given: object, options: ReadOptions) -> list[Readable | Frame]:
@@ -40,7 +40,9 @@ def sources(name: str, given: object, options: ReadOptions) -> list[Readable | F
     items = list(given)
     if not items:
         raise InputError(f"{name}= is empty; if it comes from a pattern, no file matched")
-    return [one for n, item in enumerate(items) for one in _converted(f"{name}[{n}]", item, options)]
+    return [
+        one for n, item in enumerate(items) for one in _converted(f"{name}[{n}]", item, options)
+    ]
 
 
 def tables(name: str, given: object, options: ReadOptions) -> list[Readable]:

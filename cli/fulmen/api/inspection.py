@@ -15,6 +15,7 @@ from fulmen.api.contents import (
     RowContents,
     StrikeContents,
     contents_of,
+    in_time_order,
     mill_columns,
     strike_columns,
 )
@@ -87,7 +88,9 @@ def _mills(contents: MillContents) -> Inspection:
         "quality": dict(Counter(columns["quality"])),
     }
     time_s = columns["time"]
-    return Inspection("mills", contents.format, len(time_s), time_s, columns, details)
+    return Inspection(
+        "mills", contents.format, len(time_s), time_s, in_time_order(columns), details
+    )
 
 
 def _strikes(contents: StrikeContents) -> Inspection:

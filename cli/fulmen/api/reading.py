@@ -15,6 +15,7 @@ from fulmen.api.contents import (
     RowContents,
     StrikeContents,
     contents_of,
+    in_time_order,
     mill_columns,
     strike_columns,
 )
@@ -109,7 +110,7 @@ def _dataframe(parts: Sequence[Any], options: ReadOptions) -> pd.DataFrame:
     attrs = {"kind": kind, "format": ", ".join(formats), "read_with": read_with}
     if kind == "mills":
         mills = join_mills(series for part in parts for series in part.mills)
-        frame = dataframe_of(mill_columns(mills))
+        frame = dataframe_of(in_time_order(mill_columns(mills)))
         attrs |= _timing(mills)
     elif kind == "strikes":
         strikes = Strikes.merged([part.strikes for part in parts])

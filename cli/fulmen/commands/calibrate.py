@@ -9,8 +9,8 @@ import numpy as np
 import typer
 
 from fulmen.admin.calibration import Minutes, from_fair_weather, from_reference
-from fulmen.commands.common.lazy import command_app
 from fulmen.api.arguments import period_s
+from fulmen.commands.common.lazy import command_app
 from fulmen.commands.common.options import with_read_options
 from fulmen.emulation.edge_config import load_edge
 from fulmen_core.errors import InputError

@@ -7,43 +7,44 @@ from typing import Annotated
 
 import typer
 
+from fulmen.api.records import site_records
 from fulmen.commands.common.lazy import command_app
-from fulmen.commands.common.options import period_s, with_read_options
+from fulmen.commands.common.options import (
+    ConfigOption,
+    CoverageOption,
+    FromOption,
+    MillsOption,
+    StationsOption,
+    StoredOption,
+    StrikesOption,
+    ToOption,
+    ZoneOption,
+    with_read_options,
+)
 from fulmen.commands.common.progress import announced
 from fulmen.evaluation.playback import Tick, playback
-from fulmen.evaluation.recording import read_recording, site_config
-from fulmen.evaluation.replay import describe, replay, stored_ticks, temporary_hub
+from fulmen.evaluation.replay import describe, replay, temporary_hub
 from fulmen_core.alerts import ZoneEvent
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
-from fulmen_hub.store.database import opened
-from fulmen_hub.store.queries import END_OF_TIME_S
 from fulmen_models.readers.options import ReadOptions
 
 app = command_app()
-
-Files = list[Path] | None
 
 
 @app.command("replay")
 @with_read_options
 def replay_command(
     options: ReadOptions,
-    mills: Annotated[Files, typer.Option(help="Mill logs, or folders of them.")] = None,
-    stations: Annotated[Path | None, typer.Option(help="A table of station, lat, lon.")] = None,
-    strikes: Annotated[Files, typer.Option(help="Strike files, or folders of them.")] = None,
-    coverage: Annotated[Path | None, typer.Option(help="When the strikes are complete.")] = None,
-    zone: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=LAT,LON[,RADIUS]", help="A place to protect.")
-    ] = None,
-    config: Annotated[Path | None, typer.Option(help="A hub's zones and stations.")] = None,
-    stored: Annotated[bool, typer.Option("--stored", help="Replay that hub's database.")] = False,
-    start: Annotated[
-        str | None, typer.Option("--from", metavar="TIME", help="Default: the first record.")
-    ] = None,
-    end: Annotated[
-        str | None, typer.Option("--to", metavar="TIME", help="Default: the last record.")
-    ] = None,
+    mills: MillsOption = None,
+    stations: StationsOption = None,
+    strikes: StrikesOption = None,
+    coverage: CoverageOption = None,
+    zone: ZoneOption = None,
+    config: ConfigOption = None,
+    stored: StoredOption = False,
+    start: FromOption = None,
+    end: ToOption = None,
     broker: Annotated[
         str | None, typer.Option(metavar="HOST:PORT|embedded", help="Go through a real broker.")
     ] = None,
@@ -54,21 +55,30 @@ def replay_command(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON Lines.")] = False,
 ) -> None:
     """Run recordings through the same edge and hub code as live data, and print the levels."""
-    site = site_config(config, stations, zone or (), options)
-    start_s, end_s = period_s(start, end, options)
+    records = site_records(
+        strikes=strikes,
+        mills=mills,
+        stations=stations,
+        zones=zone or (),
+        coverage=coverage,
+        config=config,
+        stored=stored,
+        start=start,
+        end=end,
+        options=options,
+    )
     if stored:
-        if not config or mills or strikes or broker or database or picture:
-            raise InputError("--stored takes --config, and no files, broker or picture")
-        with opened(site.database_url) as connection:
-            ticks = stored_ticks(connection, site.site, start_s or 0.0, end_s or END_OF_TIME_S)
-            for event in replay(site, announced(ticks, _replaying)):
+        if broker or database or picture:
+            raise InputError("--stored takes no --broker, --database or --picture")
+        with records.stored_ticks() as ticks:
+            for event in replay(records.site, announced(ticks, _replaying)):
                 _show(event, as_json)
         return
     if picture:
         from fulmen.evaluation.timeline import check_picture, draw_timeline
 
         check_picture(picture)
-    recording = read_recording(site, mills or (), strikes or (), coverage, options, start_s, end_s)
+    recording = records.recording()
     ticks = announced(
         playback(recording), lambda at: f"{_replaying(at)}, until {iso(recording.end_s)}"
     )

@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 from pydantic_core import to_json
 
+from fulmen.api.records import History
+from fulmen.api.scores import score_history
 from fulmen.commands.common.lazy import command_app
-from fulmen.commands.common.score_options import History, with_history
-from fulmen.evaluation.card import Card
-from fulmen.evaluation.summary import summarise
-from fulmen.evaluation.trace import trace_of
+from fulmen.commands.common.score_options import sessions_with_progress, with_history
 
 app = command_app()
 
@@ -26,10 +25,7 @@ def score(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Replay a site's records, and score its levels against strikes beside two plain rules."""
-    card = Card(history.config, history.truth)
-    for session in history.with_progress():
-        card.add(trace_of(session.config, session.ticks(session.config, True)))
-    summary = summarise(card, truth_is_input=history.truth_is_input)
+    card, summary = score_history(history, sessions_with_progress(history))
     if as_json:
         typer.echo(to_json(summary, inf_nan_mode="null"))
     else:

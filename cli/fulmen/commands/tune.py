@@ -5,14 +5,13 @@ from typing import Annotated
 
 import typer
 
+from fulmen.api.records import History
+from fulmen.api.scores import tune_history
 from fulmen.commands.common.lazy import command_app
-from fulmen.commands.common.score_options import History, with_history
+from fulmen.commands.common.score_options import sessions_with_progress, with_history
 from fulmen.evaluation.advice import advise
 from fulmen.evaluation.charts import trade_off
 from fulmen.evaluation.timeline import check_picture
-from fulmen.evaluation.tuning import Tuning, candidates, try_settings
-from fulmen_core.errors import InputError
-from fulmen_core.units import duration_s
 
 app = command_app()
 
@@ -25,22 +24,16 @@ def tune(
     detection: Annotated[
         float, typer.Option(min=0, max=1, help="The share of first strikes to be warned of.")
     ] = 0.9,
-    lead: Annotated[str, typer.Option(metavar="DURATION", help="With this much notice.")] = "5min",
+    lead: Annotated[str, typer.Option(metavar="DURATION", help="The notice to be given.")] = "5min",
     picture: Annotated[Path | None, typer.Option(help="Plot the trade-off: PNG, SVG, PDF.")] = None,
 ) -> None:
     """Find the zone settings that stop work least at a given detection. Changes nothing.
 
-    They are chosen on the earlier storms, and printed only if they hold on the later ones.
+    It chooses them on the earlier storms, and advises them only if they hold on the later ones.
     """
-    lead_s = duration_s(lead)
-    if not detection > 0:
-        raise InputError("--detection must be more than 0")
     if picture:
         check_picture(picture)
-    settings = candidates(history.config, history.truth.within_km)
-    tuning = Tuning(
-        try_settings(history.with_progress(), history.truth, settings), detection, lead_s
-    )
+    tuning = tune_history(history, sessions_with_progress(history), detection, lead)
     typer.echo(advise(tuning, history.config.zones, truth_is_input=history.truth_is_input))
     if picture:
         trade_off(tuning).savefig(picture, dpi=110)

@@ -5,8 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from fulmen_core.errors import InputError
+from fulmen_core.errors import InputError, argument, in_python
 from fulmen_core.geometry import Place
 from fulmen_core.rules.policy import Zone
 from fulmen_core.settings import check_unique, load, validate
@@ -19,6 +20,7 @@ from fulmen_models.readers.options import ReadOptions
 from fulmen_models.readers.places import read_places
 from fulmen_models.readers.records import MillSeries, Strikes
 from fulmen_models.readers.strikes import read_all_strikes, read_coverage, refuse_swapped
+from fulmen_models.readers.table import Readable
 
 FEED = "strikes"
 
@@ -48,7 +50,8 @@ def recording_of(
     listed = {station.name: station for station in config.stations}
     if unplaced := [mill.station for mill in mills if mill.station not in listed]:
         raise InputError(
-            f"no position for mill {', '.join(unplaced[:5])}: list it in --stations or --config"
+            f"no position for mill {', '.join(unplaced[:5])}:"
+            f" list it in {argument('stations')} or {argument('config')}"
         )
     times = [mill.known_s[0] - min(mill.cadence_s, SLOWEST_S) for mill in mills]
     times += [mill.known_s[-1] for mill in mills]
@@ -68,33 +71,41 @@ def recording_of(
 
 
 def site_config(
-    config: Path | None, stations: Path | None, zones: Sequence[str], options: ReadOptions
+    config: Path | None,
+    stations: Readable | None,
+    zones: Sequence[str | Mapping[str, Any]],
+    options: ReadOptions,
 ) -> HubConfig:
-    """From a hub's config file, from flags, or from both: flags win."""
+    """`zones` and `stations` replace the config's. A zone is NAME=LAT,LON or a table of keys."""
     if not config and not zones:
-        raise InputError("give --zone NAME=LAT,LON or --config")
+        example = 'zones={"NAME": (LAT, LON)}' if in_python() else "--zone NAME=LAT,LON"
+        raise InputError(f"give {example} or {argument('config')}")
     site = load(HubConfig, config) if config else None
     if zones or site is None:
-        flagged = validate(HubConfig, {"site": "replay", "zone": list(map(_zone, zones))}, "--zone")
+        table = {"site": "replay", "zone": list(map(_zone, zones))}
+        flagged = validate(HubConfig, table, argument("zones"))
         site = site.model_copy(update={"zones": flagged.zones}) if site else flagged
-    if stations:
+    if stations is not None:
         site = site.model_copy(update={"stations": _stations(read_places(stations, options))})
     return site
 
 
 def read_recording(
     config: HubConfig,
-    mills: Sequence[Path],
-    strikes: Sequence[Path],
-    coverage: Path | None,
+    mills: Sequence[Readable],
+    strikes: Sequence[Readable],
+    coverage: Readable | None,
     options: ReadOptions,
     start_s: float | None = None,
     end_s: float | None = None,
 ) -> Recording:
     if not mills and not strikes:
-        raise InputError("give --mills, --strikes or both")
-    if coverage and not strikes:
-        raise InputError("--coverage says when the strikes are complete, so it needs --strikes")
+        raise InputError(f"give {argument('mills')}, {argument('strikes')} or both")
+    if coverage is not None and not strikes:
+        raise InputError(
+            f"{argument('coverage')} says when the strikes are complete,"
+            f" so it needs {argument('strikes')}"
+        )
     series = read_all_mills(expand(mills, "mills", options), options) if mills else []
     if mills and not any(len(mill.time_s) for mill in series):
         raise InputError(f"{mills[0]}: holds no mill readings")
@@ -102,13 +113,15 @@ def read_recording(
         config,
         series,
         read_all_strikes(strikes, options) if strikes else None,
-        read_coverage(coverage, options) if coverage else None,
+        None if coverage is None else read_coverage(coverage, options),
         start_s,
         end_s,
     )
 
 
-def _zone(flag: str) -> Zone:
+def _zone(flag: str | Mapping[str, Any]) -> Zone:
+    if not isinstance(flag, str):
+        return validate(Zone, dict(flag), f"zones[{flag['name']!r}]")
     name, _, where = flag.partition("=")
     parts = [part.strip() for part in where.split(",")]
     if len(parts) not in (2, 3):

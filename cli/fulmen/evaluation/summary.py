@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from fulmen.evaluation.card import HORIZON_S, RING_KM, SAMPLE_S, WARNING, Card, Tally
-from fulmen_core.errors import InputError
+from fulmen_core.errors import InputError, argument
 from fulmen_core.geometry import Floats
 from fulmen_models.scoring.alarms import Alarms, total
 from fulmen_models.scoring.contingency import Contingency, pooled, ratio
@@ -72,7 +72,9 @@ def summarise(card: Card, *, truth_is_input: bool) -> Summary:
         " truth itself, at once."
     ]
     if card.truth.coverage is None:
-        notes.append("The truth is taken to be complete throughout: --truth-coverage says less.")
+        notes.append(
+            f"The truth is taken to be complete throughout: {argument('truth_coverage')} says less."
+        )
     notes += cautions(storms, truth_is_input=truth_is_input)
     per_sample = (
         f"Every {SAMPLE_S / 60:g} min: is the alarm on, and does lightning follow in"

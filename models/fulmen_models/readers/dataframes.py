@@ -1,6 +1,7 @@
 """A DataFrame as a table, so that it is read by the same rules as a file."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ def dataframe_table(name: str, frame: pd.DataFrame, options: ReadOptions) -> Tab
     rows = pd.DataFrame({number: _plain(values) for number, (_, values) in enumerate(named)})
     rows.index = frame.index
     layout = Layout("dataframe", [label for label, _ in named], ",", 0)
-    options = _not_yet_applied(options, attrs.get("read_with", {}))
+    options = _not_yet_applied(options, attrs)
     return Table(document, options, layout, [], rows.dropna(how="all"), attrs)
 
 
@@ -72,9 +73,11 @@ def _plain(values: "pd.Series | pd.Index") -> pd.Series:
     return series.infer_objects()
 
 
-def _not_yet_applied(options: ReadOptions, read_with: dict[str, object]) -> ReadOptions:
+def _not_yet_applied(options: ReadOptions, attrs: Mapping[Any, Any]) -> ReadOptions:
     """A frame that was read with an option must not have its sign or columns swapped again."""
+    read_with = attrs.get("read_with", {})
     turn = options.fair_weather not in (None, read_with.get("fair_weather", "positive"))
+    turn &= attrs.get("format") != "Kennedy export"
     return options.model_copy(
         update={
             "fair_weather": "negative" if turn else None,

@@ -43,7 +43,9 @@ COORDINATES = {
 
 def time_coordinate(times_s: Sequence[float], name: str = "time") -> xr.Variable:
     """In UTC with no zone, as xarray cannot save times that have one."""
-    return xr.Variable("time", utc_index(times_s).tz_localize(None).as_unit("ns"), COORDINATES[name])
+    return xr.Variable(
+        "time", utc_index(times_s).tz_localize(None).as_unit("ns"), COORDINATES[name]
+    )
 
 
 def frames_dataset(frames: Sequence[Frame]) -> xr.Dataset:

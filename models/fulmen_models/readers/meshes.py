@@ -47,7 +47,9 @@ def geographic(lat_axis: Floats, lon_axis: Floats) -> Mesh:
         return _flat(along(lat_axis, lat), along(lon_axis, near), len(lon_axis))
 
     centre = Place(float(lat_axis.mean()), (middle + 180) % 360 - 180)
-    return Mesh(pixel_at, _step(lat_axis) * KM_PER_DEGREE, centre, {"lat": lat_axis, "lon": lon_axis})
+    return Mesh(
+        pixel_at, _step(lat_axis) * KM_PER_DEGREE, centre, {"lat": lat_axis, "lon": lon_axis}
+    )
 
 
 def projected(crs: pyproj.CRS, y_m: Floats, x_m: Floats) -> Mesh:

@@ -35,7 +35,9 @@ def read_mills(source: Readable, options: ReadOptions = DEFAULTS) -> list[MillSe
     return mills_in(read_table(source, options))
 
 
-def read_all_mills(sources: Iterable[Readable], options: ReadOptions = DEFAULTS) -> list[MillSeries]:
+def read_all_mills(
+    sources: Iterable[Readable], options: ReadOptions = DEFAULTS
+) -> list[MillSeries]:
     """One series for each station, joined across files."""
     return join_mills(series for source in sources for series in read_mills(source, options))
 
@@ -77,7 +79,9 @@ def mills_in(table: Table) -> list[MillSeries]:
     if table.layout.format == "efm":
         went_back = np.diff(time_s, prepend=-np.inf) < -_CLOCK_STEP_S
         table.refuse(
-            went_back, 0, f"is before the line above; give {argument('time_zone')} if summer time ended"
+            went_back,
+            0,
+            f"is before the line above; give {argument('time_zone')} if summer time ended",
         )
     names, codes = np.unique(stations.distinct, return_inverse=True)
     station_of = codes[stations.codes]

@@ -227,7 +227,9 @@ def _days_of_log(table: Table, clock_s: Floats) -> Floats:
     named = re.search(r"-(\d{8})[^/\\]*\.efm", table.document.name, re.IGNORECASE)
     day = (named and _strptime(named[1], ["%m%d%Y"])) or table.options.date
     if not day:
-        raise table.document.error(f"the times have no date; give the first with {argument('date', 'YYYY-MM-DD')}")
+        raise table.document.error(
+            f"the times have no date; give the first with {argument('date', 'YYYY-MM-DD')}"
+        )
     midnights = np.cumsum(np.diff(clock_s, prepend=clock_s[0]) < -DAY_S / 2)
     return np.asarray(_midnight_s(day) + DAY_S * midnights)
 

@@ -1,4 +1,4 @@
-"""Progress on standard error. Plain lines suit a log file too, and mix with data on a terminal."""
+"""Progress on standard error, in plain lines that also suit a log file."""
 
 import logging
 import time
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def announced(items: Iterable[T], words: Callable[[T], str]) -> Iterator[T]:
-    """Says which item is in hand, now and then. A quick job says nothing."""
+    """Logs the current item every few seconds, so a quick job logs nothing."""
     said_s = time.monotonic()
     for item in items:
         if time.monotonic() - said_s >= EVERY_S:
@@ -23,6 +23,6 @@ def announced(items: Iterable[T], words: Callable[[T], str]) -> Iterator[T]:
 
 
 def counted(items: Collection[T], doing: str) -> Iterator[T]:
-    """Says "Reading file 3 of 120", for `doing` "Reading file"."""
+    """Logs "Reading file 3 of 120", for `doing` "Reading file"."""
     numbered = announced(enumerate(items, 1), lambda pair: f"{doing} {pair[0]:,} of {len(items):,}")
     return (item for _, item in numbered)

@@ -1,0 +1,163 @@
+"""`fulmen.nowcast` and `fulmen.outlook`."""
+
+import math
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+import numpy as np
+import pandas as pd
+
+from fulmen.api.arguments import DurationLike, ReadKeywords, TimeLike, period_s, read_options
+from fulmen.api.boundary import public
+from fulmen.api.inputs import DataLike, DataListLike, PathLike, PlacesLike
+from fulmen.api.point_forecasts import PointInputs, own_models, point_inputs
+from fulmen_core.errors import InputError
+from fulmen_models.gridded import next_hour
+from fulmen_models.gridded.forecast import Forecast, write_forecasts
+from fulmen_models.outlook.features import HORIZONS_S
+from fulmen_models.readers.frames import FrameKind
+from fulmen_models.readers.times import utc_index
+from fulmen_models.registry import nowcast_networks, outlook_networks
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+# Each column of a nowcast's table, and the index of its horizon.
+NOWCAST_COLUMNS = {f"p{minutes}": next_hour.HORIZONS_S.index(60 * minutes) for minutes in (30, 60)}
+
+
+@public
+def nowcast(
+    *,
+    points: PlacesLike,
+    start: TimeLike,
+    end: TimeLike | None = None,
+    every: DurationLike = "10 min",
+    strikes: "DataListLike | None" = None,
+    radar: "DataListLike | None" = None,
+    satellite: "DataListLike | None" = None,
+    wrf: "DataListLike | None" = None,
+    coverage: "DataLike | None" = None,
+    model: PathLike | Sequence[PathLike] | None = None,
+    grid: bool = False,
+    **options: Unpack[ReadKeywords],
+) -> "pd.DataFrame | xr.Dataset":
+    """Forecasts the chance of lightning within 8 km in the next 30 and 60 minutes.
+
+    Each forecast uses only data from before its time. Give at least one of `strikes`, `radar`,
+    `satellite` and `wrf`, as files, folders, DataFrames or Datasets.
+
+    Args:
+        points: Where to forecast: {name: (lat, lon)} in degrees, or a table of point, lat and lon.
+        start: The time of the first forecast. A time with no zone is in `time_zone`.
+        end: The time of the last. Default: `start`.
+        every: The step between forecasts, such as "10 min" or a timedelta.
+        coverage: A table of start and end: when the strikes are complete. Default: throughout.
+        model: Folders from `fulmen train`, to use in place of the shipped models.
+        grid: Return the maps around the points.
+        options: As in `fulmen.read`.
+
+    Returns:
+        A DataFrame with time (aware UTC), point, p30 and p60. A chance is from 0 to 1, and NaN
+        where no input sees. With `grid`, a Dataset of such chances by time, y and x.
+    """
+    settings = read_options(options)
+    if start is None:
+        raise InputError("give start=, the time of the first forecast")
+    start_s, end_s = period_s(start, start if end is None else end, settings)
+    gridded: dict[FrameKind, object] = {"radar": radar, "wrf": wrf, "satellite": satellite}
+    given = point_inputs(points, strikes, coverage, gridded, settings, one_grid=grid)
+    times_s = given.times_s(start_s, end_s, every, maps=grid)
+    models = own_models(model, nowcast_networks(), "a nowcast")
+    made = (given.nowcasts(models, now_s) for now_s in times_s)
+    return _maps(made) if grid else _table(given, times_s, made, NOWCAST_COLUMNS)
+
+
+@public
+def outlook(
+    *,
+    wrf: DataListLike,
+    points: PlacesLike,
+    start: TimeLike | None = None,
+    end: TimeLike | None = None,
+    every: DurationLike = "1 h",
+    strikes: "DataListLike | None" = None,
+    weather: "DataListLike | None" = None,
+    coverage: "DataLike | None" = None,
+    model: PathLike | None = None,
+    grid: bool = False,
+    **options: Unpack[ReadKeywords],
+) -> "pd.DataFrame | xr.Dataset":
+    """Forecasts lightning within 8 km in each of the next six hours, from a WRF run.
+
+    It takes `points`, `end`, `every`, `coverage` and `grid` as `fulmen.nowcast` does, and these:
+
+    Args:
+        wrf: WRF output. A run is used from the time that it starts.
+        start: The time of the first forecast. Default: the start of the first run.
+        model: A folder from `fulmen train lightnet`, `hstn` or `lightnet-plus`.
+        strikes: The last three hours of lightning, which only a `model` reads.
+        weather: Weather stations' reports, which only an HSTN `model` reads.
+
+    Returns:
+        A DataFrame with time (aware UTC), point, and lpi60 to lpi360: the highest lightning
+        potential index, in J/kg, in the hour that ends that many minutes ahead. With a `model`,
+        they are p60 to p360, the chance from 0 to 1. An hour that no run reaches is NaN. With
+        `grid`, a Dataset of the same by time, y and x.
+    """
+    settings = read_options(options)
+    if wrf is None:
+        raise InputError("give wrf=, the output of a WRF run")
+    gridded: dict[FrameKind, object] = {"wrf": wrf, "weather": weather}
+    given = point_inputs(points, strikes, coverage, gridded, settings, one_grid=grid)
+    for group in given.groups:
+        # `on_grid` makes a run known just after its start, which is the usual time to ask for.
+        runs = group.frames["wrf"]
+        runs[:] = [replace(one, known_s=math.nextafter(one.known_s, -math.inf)) for one in runs]
+    start_s, end_s = period_s(start, end, settings)
+    if start_s is None:
+        start_s = min(frame.known_s for group in given.groups for frame in group.frames["wrf"])
+        if end_s is not None and end_s < start_s:
+            raise InputError("end= is before the start of the first run")
+    times_s = given.times_s(start_s, start_s if end_s is None else end_s, every, maps=grid)
+    models = own_models(model, outlook_networks(), "an outlook")
+    # Where no run reaches, even a model's outlook comes back as a potential, all NaN.
+    made = (
+        [
+            replace(models.outlook(scene), kind="outlook" if models.own else "lpi")
+            for scene in given.scenes(now_s)
+        ]
+        for now_s in times_s
+    )
+    prefix = "p" if models.own else "lpi"
+    columns = {f"{prefix}{ahead_s / 60:.0f}": index for index, ahead_s in enumerate(HORIZONS_S)}
+    return _maps(made) if grid else _table(given, times_s, made, columns)
+
+
+def _table(
+    given: PointInputs,
+    times_s: Sequence[float],
+    made: Iterable[Sequence[Forecast]],
+    columns: Mapping[str, int],
+) -> pd.DataFrame:
+    values = np.concatenate([given.at_points(forecasts) for forecasts in made])
+    return pd.DataFrame(
+        {
+            "time": utc_index(np.repeat(times_s, len(given.places))),
+            "point": list(given.places) * len(times_s),
+            **{name: values[:, index] for name, index in columns.items()},
+        }
+    )
+
+
+def _maps(made: Iterable[Sequence[Forecast]]) -> "xr.Dataset":
+    """The same Dataset as the netCDF file of a hub or a command."""
+    import xarray as xr
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "forecast.nc")
+        write_forecasts(path, [forecast for [forecast] in made])
+        return xr.load_dataset(path, engine="scipy").set_coords("crs").drop_encoding()

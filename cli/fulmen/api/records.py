@@ -1,0 +1,128 @@
+"""A site and its records, as replay, score and tune are given them."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fulmen.api import inputs
+from fulmen.api.arguments import TimeLike, kilometres, period_s
+from fulmen.evaluation.playback import Tick
+from fulmen.evaluation.recording import Recording, read_recording, site_config
+from fulmen.evaluation.replay import stored_ticks
+from fulmen.evaluation.sessions import (
+    Session,
+    recorded_sessions,
+    stored_session,
+    stored_strike_times,
+)
+from fulmen.evaluation.truth import Truth
+from fulmen_core.errors import InputError, argument
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.store.database import opened
+from fulmen_hub.store.queries import END_OF_TIME_S
+from fulmen_models.readers.dataframes import with_station_column
+from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.strikes import read_all_strikes, read_coverage, refuse_swapped
+from fulmen_models.readers.table import Readable, Table
+
+
+@dataclass(frozen=True)
+class SiteRecords:
+    """If `stored`, the records are in the hub's database. Otherwise they are yet to be read."""
+
+    site: HubConfig
+    mills: Sequence[Readable]
+    strikes: Sequence[Readable]
+    coverage: Readable | None
+    stored: bool
+    start_s: float | None
+    end_s: float | None
+    options: ReadOptions
+
+    @property
+    def stored_period_s(self) -> tuple[float, float]:
+        return self.start_s or 0.0, self.end_s or END_OF_TIME_S
+
+    def recording(self) -> Recording:
+        sources = self.mills, self.strikes, self.coverage
+        return read_recording(self.site, *sources, self.options, self.start_s, self.end_s)
+
+    @contextlib.contextmanager
+    def stored_ticks(self) -> Iterator[Iterator[Tick]]:
+        with opened(self.site.database_url) as connection:
+            yield stored_ticks(connection, self.site.site, *self.stored_period_s)
+
+
+def site_records(
+    *,
+    strikes: object,
+    mills: object,
+    stations: object,
+    zones: Sequence[str | Mapping[str, Any]],
+    coverage: object,
+    config: object,
+    stored: bool,
+    start: TimeLike | None,
+    end: TimeLike | None,
+    options: ReadOptions,
+) -> SiteRecords:
+    if stored and (config is None or any(one is not None for one in (mills, strikes, coverage))):
+        raise InputError(
+            f"{argument('stored')} takes {argument('config')}, and no {argument('mills')},"
+            f" {argument('strikes')} or {argument('coverage')}"
+        )
+    config_path = None if config is None else inputs.path_of("config", config)
+    places = inputs.places_table("stations", stations, options)
+    site = site_config(config_path, places, zones, options)
+    names = list(site.mills) or [station.name for station in site.stations]
+    return SiteRecords(
+        site,
+        [
+            with_station_column(source, names) if isinstance(source, Table) else source
+            for source in inputs.tables("mills", mills, options)
+        ],
+        inputs.tables("strikes", strikes, options),
+        inputs.table("coverage", coverage, options),
+        stored,
+        *period_s(start, end, options),
+        options,
+    )
+
+
+@dataclass(frozen=True)
+class History:
+    """A site's records, cut into sessions, and the lightning to judge them by."""
+
+    config: HubConfig
+    sessions: Sequence[Session]
+    truth: Truth
+    truth_is_input: bool
+
+
+def history_of(records: SiteRecords, truth: object, truth_coverage: object, within: str) -> History:
+    site, options = records.site, records.options
+    within_km = kilometres("within", within)
+    if not 0 < within_km <= 200:
+        raise InputError(f"{argument('within', within)}: must be more than 0 and at most 200 km")
+    independent = inputs.tables("truth", truth, options)
+    if not independent and not records.strikes:
+        raise InputError(f"give {argument('truth')}, the strikes to score by")
+    observed = read_all_strikes(independent or records.strikes, options)
+    refuse_swapped(observed, [zone.centre for zone in site.zones])
+    if records.stored:
+        sessions = [stored_session(site, *records.stored_period_s)]
+        given_s = stored_strike_times(site, *records.stored_period_s)
+    else:
+        recording = records.recording()
+        site, sessions = recording.config, recorded_sessions(recording)
+        given_s = np.empty(0) if recording.strikes is None else recording.strikes.time_s
+    # Two networks never time many strikes alike to the millisecond.
+    shared = np.isin(given_s.round(3), observed.time_s.round(3))
+    is_input = not independent or bool(shared.sum() > len(shared) / 2)
+    spans = inputs.table("truth_coverage", truth_coverage, options)
+    spans = records.coverage if spans is None and is_input else spans
+    covered = None if spans is None else read_coverage(spans, options)
+    return History(site, sessions, Truth(observed, covered, within_km), is_input)
