@@ -55,7 +55,6 @@ def test_a_nest_that_moves_has_positions_for_each_time(tmp_path):
         "wrf/real/wrf_d01*",
     ],
 )
-@pytest.mark.filterwarnings("ignore::fulmen.InputWarning")
 def test_a_real_files_dataset_lands_on_a_grid_as_the_file_does(data, pattern):
     path = min(data.glob(pattern))
     dataset, frames = fulmen.read(path), list(read_frames(path))

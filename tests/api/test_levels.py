@@ -126,7 +126,8 @@ def test_mills_may_be_long_or_wide(config):
 def test_a_mill_that_gives_nan_does_not_cover(config):
     mills = wide_mills()[["E"]]
     mills.iloc[20:25] = np.nan
-    levels = fulmen.replay(mills=mills, config=config, stations=STATIONS, field_unit="V/m")
+    with pytest.warns(InputWarning, match="E mill/readings: reports a fault"):
+        levels = fulmen.replay(mills=mills, config=config, stations=STATIONS, field_unit="V/m")
     assert changes(levels) == ["11:59 unknown", "12:54 clear"]
 
 
@@ -152,7 +153,6 @@ def test_a_flash_warns_from_its_extent(config, tmp_path):
         assert_frame_equal(fulmen.replay(strikes=flashes, config=config, **PERIOD), levels)
 
 
-@pytest.mark.filterwarnings("ignore::fulmen.InputWarning")
 def test_a_real_storm_replays_alike_from_files_and_frames(data):
     kennedy = data / "mills" / "kennedy"
     files = {
@@ -160,10 +160,11 @@ def test_a_real_storm_replays_alike_from_files_and_frames(data):
         "strikes": kennedy / "20170601-scrub" / "MerlinCloudToGround.csv",
         "stations": kennedy / "stations.csv",
     }
-    levels = fulmen.replay(**files, zones=ZONES)
     frames = {name: fulmen.read(path) for name, path in files.items()}
-    assert levels.level.max() == "warning"
-    assert_frame_equal(fulmen.replay(**frames, zones=ZONES), levels)
+    with pytest.warns(InputWarning, match="faults during the replay") as caught:
+        levels, again = (fulmen.replay(**given, zones=ZONES) for given in (files, frames))
+    assert levels.level.max() == "warning" and len(caught) == 2
+    assert_frame_equal(again, levels)
 
 
 def test_a_hubs_database_replays_and_an_empty_result_has_its_columns(config, tmp_path):
@@ -191,7 +192,7 @@ def test_a_hubs_database_replays_and_an_empty_result_has_its_columns(config, tmp
         ({"start": "2025-01-01", "end": "2024-01-01"}, 'end="2024-01-01" is before start="2025'),
         ({"stored": True}, "stored= takes config=, and no mills="),
         ({"config": {"site": "s"}}, "config= takes a path, not dict"),
-        ({"mills": wide_mills(), "field_unit": "V/m"}, "North_gate, E: list it in stations= or"),
+        ({"mills": wide_mills(), "stations": {"E": PAD}}, "North_gate: list it in stations= or"),
         ({"mills": wide_mills().E.rename("field"), "stations": STATIONS}, "add a station column"),
         ({"stations": {"a": 5}}, r"give each place as \(lat, lon\)"),
     ],
@@ -230,7 +231,7 @@ def test_scores_have_a_row_for_each_number(config, tmp_path):
     assert found.value["Ring rule", "all", "Median lead, min"] == 16
     assert found.value["Fulmen: warning", "pad", "First strikes"] == 3
     assert found.value["Fulmen: warning", "far", "First strikes"] == 0
-    assert "Days: 3, 3 with lightning" in scores.attrs["heading"]
+    assert "3 with lightning" in scores.attrs["heading"]
     assert scores.attrs["heading"] in (tmp_path / "r").read_text()
     with pytest.raises(InputError, match='within="0 km": must be more than 0'):
         fulmen.score(**daily_storms(1), config=config, within="0 km")

@@ -5,12 +5,13 @@ import difflib
 import functools
 import inspect
 import logging
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from typing import ParamSpec, TypeVar
 
 from fulmen.extras import install_advice
-from fulmen_core.errors import InputError, InputWarning, in_python, note, python_terms
+from fulmen_core.errors import InputError, InputWarning, note, python_terms
 from fulmen_models.readers.options import ReadOptions
 
 P = ParamSpec("P")
@@ -29,7 +30,7 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         _check_names(function.__name__, list(kwargs), known)
-        with python_terms() as notes, _faults_as_notes():
+        with python_terms() as notes, _faults_as_a_note():
             try:
                 result = function(*args, **kwargs)
             except InputError as error:
@@ -50,23 +51,31 @@ def public(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
-class _NoteHandler(logging.Handler):
+class _FaultHandler(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._thread = threading.get_ident()
+        self.faults: dict[str, None] = {}
+
     def emit(self, record: logging.LogRecord) -> None:
-        if in_python():
-            note("a fault in the replay", record.getMessage())
+        if threading.get_ident() == self._thread:
+            self.faults[record.getMessage()] = None
 
 
 @contextlib.contextmanager
-def _faults_as_notes() -> Iterator[None]:
+def _faults_as_a_note() -> Iterator[None]:
     """Replayed stations and hubs log their faults. With no handler, Python would print them."""
-    handler, loggers = _NoteHandler(logging.WARNING), ("fulmen_edge", "fulmen_hub")
-    for name in loggers:
-        logging.getLogger(name).addHandler(handler)
+    handler = _FaultHandler()
+    loggers = [logging.getLogger(name) for name in ("fulmen_edge", "fulmen_hub")]
+    for logger in loggers:
+        logger.addHandler(handler)
     try:
         yield
     finally:
-        for name in loggers:
-            logging.getLogger(name).removeHandler(handler)
+        for logger in loggers:
+            logger.removeHandler(handler)
+    if handler.faults:
+        note("faults during the replay", "".join(f"\n  {fault}" for fault in handler.faults))
 
 
 def _check_names(function: str, given: list[str], known: list[str]) -> None:

@@ -102,7 +102,7 @@ def with_station_column(table: Table, stations: Collection[str] = ()) -> Table:
         if len(stations) > 1:
             raise table.document.error("add a station column, to say which mill gave each reading")
         rows = table.rows.copy()
-        rows[len(names)] = next(iter(stations), "mill")
+        rows[len(names)] = next(iter(stations), "unnamed")
         return _relabelled(table, [*names, "station"], rows)
     kept = [index for index in range(len(names)) if index in clock]
     rows = pd.concat(
