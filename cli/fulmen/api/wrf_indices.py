@@ -25,7 +25,7 @@ from fulmen_models.readers.table import Readable, Table
 if TYPE_CHECKING:
     import xarray as xr
 
-    from fulmen_models.physics.indices import Indices, Places
+    from fulmen_models.indices import Indices, Places
 
 _DIMS = ("south_north", "west_east")
 
@@ -66,7 +66,7 @@ def indices(
     """
     import xarray as xr
 
-    from fulmen_models.physics.indices import DESCRIPTIONS
+    from fulmen_models.indices import DESCRIPTIONS
     from fulmen_models.readers.datasets import lat_lon_coordinates, time_coordinate
 
     settings = read_options(options)
@@ -111,7 +111,7 @@ def run_indices(
     progress: Callable[[Collection[int]], Iterable[int]] = iter,
 ) -> RunIndices:
     # These need the weather extra.
-    from fulmen_models.physics import indices as physics
+    from fulmen_models import indices as physics
     from fulmen_models.readers.netcdf import open_netcdf
     from fulmen_models.readers.wrf import WrfRun, is_wrfout
 

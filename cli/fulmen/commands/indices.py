@@ -13,7 +13,7 @@ from fulmen.commands.common.progress import counted
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
 from fulmen_core.files import replacing
-from fulmen_models.physics.indices import write_indices
+from fulmen_models.indices import write_indices
 from fulmen_models.readers.options import ReadOptions
 
 app = command_app()
