@@ -6,7 +6,6 @@ from importlib.metadata import version
 
 import pytest
 
-import fulmen
 from support.weather_files import write_image
 
 QUIET = """

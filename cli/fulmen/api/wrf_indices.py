@@ -103,6 +103,13 @@ def _whole_output(wrfout: Any, options: ReadOptions) -> list[Readable]:
     )
 
 
+def _netcdf(source: Readable) -> Document:
+    document = Document.open(source) if isinstance(source, Path) else source
+    if isinstance(document, Table) or not document.holds_arrays:
+        raise InputError(f"{source}: not WRF output in netCDF")
+    return document
+
+
 def run_indices(
     wrfout: Sequence[Readable],
     strikes: Sequence[Readable],
@@ -122,9 +129,7 @@ def run_indices(
         )
     by_time, grids, files = {}, set(), expand(wrfout)
     for source in files:
-        document = Document.open(source) if isinstance(source, Path) else source
-        if isinstance(document, Table) or not document.holds_arrays:
-            raise InputError(f"{source}: not WRF output in netCDF")
+        document = _netcdf(source)
         with open_netcdf(document) as dataset:
             if not is_wrfout(dataset):
                 raise document.error("not WRF output: it has no Times or DX")

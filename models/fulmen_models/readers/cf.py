@@ -142,7 +142,7 @@ def _times(document: Document, dataset: Any, variable: Any) -> Floats:
 
 
 def _mesh(dataset: Any, variable: Any) -> tuple[meshes.Mesh | None, bool]:
-    """Also whether the image is stored with x or longitude before y or latitude."""
+    """The mesh, and whether the image is stored with x or longitude before y or latitude."""
     names = variable.dimensions[-2:]
     transposed = bool(re.match("x|lon", names[0].lower()))
     y, x = (dataset.variables.get(name) for name in (names[::-1] if transposed else names))

@@ -46,7 +46,7 @@ class _Open:
 
     @property
     def holds_numbers(self) -> bool:
-        """Such as coordinates, which are no place for a key."""
+        """Whether this is a list of numbers, such as coordinates, which cannot hold a key."""
         return len(self.value) > 1 and all(isinstance(x, int | float) for x in self.value[:2])
 
     def doubt_last_number(self) -> None:

@@ -1,4 +1,4 @@
-"""Noticing damage in a table of strikes, and reading it so that damage ends with its line."""
+"""Finding damage in a table of strikes, and reading each line alone so that it cannot spread."""
 
 import csv
 import re
@@ -27,7 +27,7 @@ def _lines(document: Document) -> list[str]:
 
 
 def unnoticed_damage(table: Table) -> InputError | None:
-    """What the strict reader lets by with a note at most, though it may have cost a strike."""
+    """Damage that the strict reader does not refuse, although it may have cost a strike."""
     document, layout = table.document, table.layout
     if cut := [note for note in document.notes if "half-written" in note]:
         return document.error(cut[0])
@@ -82,7 +82,7 @@ def first_joined_line(table: Table) -> int | None:
 
 
 def table_by_line(document: Document, options: ReadOptions) -> Table:
-    """Without the lines that have too many cells, as nothing tells which cell is which."""
+    """Leaves out the lines with too many cells, since their columns cannot be told apart."""
     document = replace(document, data=document.data.replace(b"\0", b"?"))
     layout, lines = find_layout(document, options), _lines(document)
     if layout.format == "ualf":

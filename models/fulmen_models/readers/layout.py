@@ -40,7 +40,7 @@ class Layout:
 
 
 def find_layout(document: Document, options: ReadOptions, known: Sequence[Column] = ()) -> Layout:
-    """The header is the line, and the separator the one, that give the most known names."""
+    """Chooses the header line and the separator that give the most known column names."""
     head = document.head
     if not head.strip():
         raise document.error("the file is empty")

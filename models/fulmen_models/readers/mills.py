@@ -54,7 +54,7 @@ def _joined(parts: list[MillSeries]) -> MillSeries:
         np.concatenate([getattr(part, name) for part in parts])
         for name in ("time_s", "field_v_per_m", "quality")
     )
-    # Where files overlap, the stronger reading stands.
+    # Where files overlap, the stronger reading is kept.
     order = np.lexsort((-np.abs(field), time_s))
     keep = order[np.diff(time_s[order], prepend=-np.inf) > 0]
     return replace(parts[0], time_s=time_s[keep], field_v_per_m=field[keep], quality=quality[keep])

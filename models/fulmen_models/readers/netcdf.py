@@ -45,13 +45,13 @@ def open_netcdf(document: Document) -> Iterator[Any]:
 
 
 def check_size(document: Document, shape: tuple[int, ...]) -> None:
-    """A small compressed file can declare an array that fills the memory."""
+    """Refuses a huge array, which a small compressed file can declare."""
     if math.prod(shape) > MAX_VALUES:
         raise document.error(f"an array of {shape} is past the limit of {MAX_VALUES:,} values")
 
 
 def floats(values: Any, dtype: type = np.float32) -> np.ndarray:
-    """With NaN for what the file masks."""
+    """The values as floats, with NaN where the file masks them."""
     return np.asarray(np.ma.filled(np.ma.asarray(values).astype(dtype), np.nan))
 
 

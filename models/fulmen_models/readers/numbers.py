@@ -57,7 +57,7 @@ def _plain(text: str) -> str:
 def _decimal_mark(table: Table, index: int, cells: Cells) -> str:
     if table.options.decimal:
         return table.options.decimal
-    # What is no number with either mark shows nothing about the others.
+    # A cell that is not a number with either mark does not help to choose the mark.
     texts = [
         "" if _number(text, "point") is None and _number(text, "comma") is None else text
         for text in cells.distinct

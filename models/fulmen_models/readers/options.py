@@ -23,7 +23,7 @@ def zone_named(name: str) -> datetime.tzinfo:
 
 
 class ReadOptions(Settings):
-    """Each applies only where the file is silent: a stated offset or unit always wins."""
+    """An offset or unit that the file states always overrides these options."""
 
     time_zone: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None

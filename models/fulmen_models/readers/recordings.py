@@ -39,7 +39,7 @@ def _frames_in(kind: FrameKind, source: Readable | Frame, options: ReadOptions) 
 
 
 def on_grid(frames: Iterable[Frame], grid: Grid) -> list[SiteFrame]:
-    """Those with anything on the grid, in time order.
+    """Puts frames on the grid in time order, and drops those that have no data there.
 
     An observation is known just after its time, and a model's frame once its run has begun.
     """

@@ -1,4 +1,4 @@
-"""What the table readers and the simulator hand to everything else."""
+"""Mill readings and strikes as arrays, as the readers and the simulator return them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

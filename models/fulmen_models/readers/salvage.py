@@ -81,7 +81,7 @@ def salvage_table(
 
 
 def salvage_json(document: Document) -> tuple[Any, InputError | None]:
-    """As `load_json`. A damaged record lacks what was not whole in it; nothing at all gives []."""
+    """As `load_json`, but it drops each damaged value. If none is whole, it returns []."""
     try:
         return load_json(document), None
     except InputError as error:
@@ -94,7 +94,7 @@ def salvage_json(document: Document) -> tuple[Any, InputError | None]:
 def salvage_records_in(
     document: Document, value: Any, path: str = ""
 ) -> tuple[list[Any], InputError | None]:
-    """As `records_in`, but a branch that lacks the path costs only itself."""
+    """As `records_in`, but it skips a branch that lacks the path and reads the others."""
     try:
         records, problem = records_in(document, value, path), None
     except InputError as error:
@@ -163,7 +163,7 @@ def _strikes_by_keys(
 def _good_rows(table: Table) -> tuple[Strikes, bool]:
     """The strikes, and whether every cell was read.
 
-    Positions go first. Each is read by itself, and rows without one get no say in the date order.
+    Positions go first. Each is read by itself, and rows without one do not affect the date order.
     """
     placed, (lat, lon) = _readable(table, positions)
     timed, time_s = _readable(table[placed], times)

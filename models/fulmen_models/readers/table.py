@@ -182,7 +182,7 @@ def check_cells(document: Document, layout: Layout) -> None:
 
 
 def table_of(document: Document, options: ReadOptions, layout: Layout, rows: pd.DataFrame) -> Table:
-    """From the rows of cells, the header's included, each with one spare cell at its end."""
+    """`rows` includes the header, and each row has one spare cell at its end."""
     width = len(layout.names)
     if layout.has_header:
         rows = rows.iloc[1:]
@@ -199,7 +199,7 @@ def _subheads(document: Document, layout: Layout, rows: pd.DataFrame) -> list[li
     wordy = list(takewhile(lambda row: not any(map(_STARTS_A_NUMBER.match, row)), first))
     if layout.format == "toa5":
         return wordy
-    # Words with no data under them are an error message, and must not read as an empty table.
+    # Words with no data under them are an error message, and must not pass for an empty table.
     if len(wordy) == len(rows):
         return []
     for line in rows.index[: len(wordy)]:
@@ -208,7 +208,7 @@ def _subheads(document: Document, layout: Layout, rows: pd.DataFrame) -> list[li
 
 
 def _read_rows(document: Document, layout: Layout, data: bytes) -> pd.DataFrame:
-    """With one spare column, which takes a separator at the end of a row."""
+    """Adds one spare column, for rows that end in a separator."""
     width = len(layout.names)
     stream = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace")
     for _ in range(layout.skip):
@@ -272,7 +272,7 @@ def half_written(document: Document, layout: Layout) -> int:
     endings = {_shape(row[-1]) for row in before[layout.has_header :]}
     # A number cut in its decimals shows only where a long run of rows all have more of them.
     shorter = all(other != ending and other.startswith(ending) for other in endings)
-    # Mill 2 may be what is left of mill 20.
+    # A last line that ends in mill 2 may have been cut short of mill 20.
     other_mill = STATION.matches(layout.names) == [len(cells) - 1] and any(
         row[-1] != cells[-1] and row[-1].startswith(cells[-1]) for row in before
     )

@@ -223,7 +223,7 @@ def _strptime(text: str, formats: Iterable[str]) -> datetime.date | None:
 
 
 def _days_of_log(table: Table, clock_s: Floats) -> Floats:
-    """For stamps without a date: Boltek's logger puts it in the file's name, as MMDDYYYY."""
+    """Each row's day, for times with no date. Boltek's logger names its file by MMDDYYYY."""
     named = re.search(r"-(\d{8})[^/\\]*\.efm", table.document.name, re.IGNORECASE)
     day = (named and _strptime(named[1], ["%m%d%Y"])) or table.options.date
     if not day:

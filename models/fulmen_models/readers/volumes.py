@@ -23,7 +23,7 @@ _NEXRAD_END_OF_VOLUME = 4
 
 
 def volume_frame(document: Document, format: str) -> Frame:
-    """Stamped with the time of the last ray, before which the volume is not known."""
+    """The frame has the time of the last ray, when the volume became complete."""
     with warnings.catch_warnings(action="ignore"), _open(document, format) as tree:
         site = Place(float(tree["latitude"]), float(tree["longitude"]))
         dbz = np.full((_RAYS, len(_GROUND_KM)), np.nan, dtype=np.float32)
