@@ -27,6 +27,8 @@ def test_a_folder_of_images_is_one_dataset_that_can_be_saved_and_cut(tmp_path):
     assert fulmen.read(tmp_path / "saved.nc").equals(radar)
     part = fulmen.read(radar.dbz.isel(time=1, lon=slice(2, None)).transpose())
     assert part.equals(radar.isel(time=[1], lon=slice(2, None)))
+    with pytest.raises(InputError, match="needs the times"):
+        fulmen.read(radar.isel(time=[]))
     with xr.open_dataset(tmp_path / "a.nc") as foreign:
         assert fulmen.read(foreign).equals(radar.isel(time=[1]))
 

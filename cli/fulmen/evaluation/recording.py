@@ -46,13 +46,14 @@ def recording_of(
     end_s: float | None = None,
 ) -> Recording:
     """Only the recorded sources stay in the config. The period defaults to all the data."""
-    mills = [replace(mill, station=_plain(mill.station)) for mill in mills if len(mill.time_s)]
+    mills = [mill for mill in mills if len(mill.time_s)]
     listed = {station.name: station for station in config.stations}
-    if unplaced := [mill.station for mill in mills if mill.station not in listed]:
+    if unplaced := [mill.station for mill in mills if _plain(mill.station) not in listed]:
         raise InputError(
             f"no position for mill {', '.join(unplaced[:5])}:"
             f" list it in {argument('stations')} or {argument('config')}"
         )
+    mills = [replace(mill, station=_plain(mill.station)) for mill in mills]
     times = [mill.known_s[0] - min(mill.cadence_s, SLOWEST_S) for mill in mills]
     times += [mill.known_s[-1] for mill in mills]
     if strikes is not None:

@@ -98,7 +98,8 @@ def with_station_column(table: Table, stations: Collection[str] = ()) -> Table:
     clock = clock or {index for index, name in enumerate(names) if columns.key(name) in PARTS}
     mills = [index for index in range(len(names)) if index not in clock]
     one_mill = _has(columns.FIELD, names, table.options)
-    if not mills or (one_mill and not any(names[index] in stations for index in mills)):
+    named = {columns.key(names[index]) for index in mills} & {*map(columns.key, stations)}
+    if not mills or (one_mill and not named):
         if len(stations) > 1:
             raise table.document.error("add a station column, to say which mill gave each reading")
         rows = table.rows.copy()

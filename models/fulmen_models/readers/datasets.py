@@ -141,7 +141,7 @@ def holds_frames(dataset: xr.Dataset) -> bool:
 def dataset_frames(name: str, dataset: xr.Dataset) -> Iterator[Frame]:
     """The reverse of `frames_dataset`. The Dataset may have been cut in time or space since."""
     fields = [str(field) for field in dataset.data_vars if field in _DESCRIPTIONS]
-    if "time" not in dataset.coords or not fields:
+    if "time" not in dataset.coords or not dataset["time"].size or not fields:
         raise InputError(f"{name}: needs the times and variables that fulmen.read gave it")
     dataset = dataset if "time" in dataset.dims else dataset.expand_dims("time")
     kind, mesh = cast(FrameKind, dataset["kind"].item()), None
