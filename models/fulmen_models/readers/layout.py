@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fulmen_core.errors import argument
 from fulmen_models.readers import columns
 from fulmen_models.readers.columns import Column
 from fulmen_models.readers.document import Document
@@ -30,12 +31,16 @@ class Layout:
     skip: int
 
     @property
+    def row_word(self) -> str:
+        return {"json": "record", "dataframe": "row"}.get(self.format, "line")
+
+    @property
     def has_header(self) -> bool:
         return self.format not in ("efm", "ualf")
 
 
 def find_layout(document: Document, options: ReadOptions, known: Sequence[Column] = ()) -> Layout:
-    """The header is the line, and the separator the one, that give the most known names."""
+    """Chooses the header line and the separator that give the most known column names."""
     head = document.head
     if not head.strip():
         raise document.error("the file is empty")
@@ -62,7 +67,7 @@ def find_layout(document: Document, options: ReadOptions, known: Sequence[Column
     if best is None:
         raise document.error(
             "found no header row with names such as time, station, field, lat and lon;"
-            " add one, or name the columns with --column ROLE=NAME"
+            f" add one, or name the columns with {argument('columns', {'ROLE': 'NAME'})}"
         )
     return best
 
