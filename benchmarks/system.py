@@ -2,7 +2,7 @@
 
 FULMEN_DATA=... python benchmarks/system.py [kennedy|singapore|vermont...]
 
-The tables of docs/scoring.md come from here.
+The tables of docs/cards/defaults.md come from here.
 """
 
 import logging
