@@ -206,6 +206,22 @@ def test_a_reason_names_its_source_value_rule_and_config():
     reason = zone.decision.reasons[0]
     assert (reason.source, reason.value, reason.rule) == ("m1", -1800, "strong_field")
     assert reason.config == zone_of().version != zone_of(dwell="20 min").version
+    assert reason.text == "Strong electric field at m1: -1.8 kV/m"
+
+
+@pytest.mark.parametrize(
+    ("mills", "has_feed", "settings", "absent"),
+    [
+        (MILLS, False, {}, "strong electric field"),
+        ({}, True, {"watch_radius": "15 mi"}, "lightning within 24.1 km"),
+        ({}, True, {"in_cloud": False}, "cloud-to-ground lightning within 16 km"),
+        (MILLS, True, {}, "strong electric field and no lightning within 16 km"),
+    ],
+)
+def test_an_all_clear_claims_only_what_was_watched_for(mills, has_feed, settings, absent):
+    feed = Area.model_validate({**at(0), "radius": "100 km"}) if has_feed else None
+    zone = Watched(mills, feed, **settings)
+    assert [reason.text for reason in zone.decision.reasons] == [f"No {absent} for 30 min"]
 
 
 @pytest.mark.parametrize(

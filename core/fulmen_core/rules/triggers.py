@@ -149,7 +149,7 @@ class Triggers:
         if math.isnan(strength) or strength < zone.watch_field_v_per_m:
             return
         self._strong_mills.add(source, evidence)
-        text = f"{source} reads {evidence.value / 1000:+.1f} kV/m"
+        text = f"Strong electric field at {source}: {evidence.value / 1000:+.1f} kV/m"
 
         def trigger(rule: str, level: Level, at_s: float, text: str) -> Trigger:
             dwell_s = self._field_dwell_s

@@ -172,13 +172,19 @@ class ZoneRules:
                 text += f", because {because}"
             notes = [{"rule": "dwell", "text": text}]
         if self.level is Level.CLEAR:
-            watchers = " and ".join(self.requires)
-            notes = [{"rule": "all_clear", "text": f"Nothing from the {watchers} for {minutes}"}]
+            absent = " and no ".join(map(self._danger_seen_by, self.requires))
+            notes = [{"rule": "all_clear", "text": f"No {absent} for {minutes}"}]
         elif not self._may_fall:
             text = "No level can fall until the database is back"
             notes.append({"rule": "store_down", "text": text})
         notes += islice(self._stood_in_for(), _MOST_NAMED)
         return [said.model_copy(update=note) for note in notes]
+
+    def _danger_seen_by(self, kind: Covering) -> str:
+        if kind is Covering.MILLS:
+            return "strong electric field"
+        lightning = "lightning" if self.zone.in_cloud else "cloud-to-ground lightning"
+        return f"{lightning} within {round(self.zone.watch_radius_km, 1):g} km"
 
     def _began_because(self, run: CoverageRun) -> str | None:
         if run.since_s == self.judging_since_s:

@@ -164,7 +164,7 @@ def answer_rival(site: "Site", state: ZoneState, now: Instant) -> None:
 def _compare_with_the_broker(site: "Site", now: Instant) -> None:
     if site.stored_wall_s is not None and site.said_wall_s > site.stored_wall_s + UNSTORED_S:
         site.stored_wall_s = site.said_wall_s
-        note_state_loss(site, "the hub's database lacks what was last said", now)
+        note_state_loss(site, "the hub's database is missing its latest levels", now)
 
 
 def _take_holds(site: "Site", state: ZoneState, now: Instant) -> None:

@@ -36,7 +36,7 @@ from fulmen_hub.settings.hub import HubConfig
 log = logging.getLogger(__name__)
 
 MOST_STRIKES_PER_STEP = 1000
-_RIVAL = "another hub is speaking for this site"
+_RIVAL = "another hub is publishing this site's levels"
 
 
 class Site:

@@ -41,14 +41,14 @@ class ReadProgress:
     def _problems(self, now_s: float, link_problem: str | None) -> Iterator[tuple[str, str | None]]:
         problem = None
         if now_s - self._caught_up_s > UNREAD_S:
-            problem = "is not being heard: the hub cannot keep up with its input"
+            problem = "gives no coverage: the hub cannot keep up with its input"
         elif self._broker_s == -math.inf and not link_problem:
             # The broker may still have the last hub's warning.
-            problem = "is not being heard: the hub is starting"
+            problem = "gives no coverage: the hub is starting"
         yield HUB, problem
         if not link_problem and now_s - self._broker_s > UNREAD_S:
             link_problem = "the hub or its link to the broker has stalled"
-        yield BROKER, link_problem and f"is not being heard: {link_problem}"
+        yield BROKER, link_problem and f"gives no coverage: {link_problem}"
         for name, progress in self._feeds.items():
             stale = progress.through_s < self._resumed_s
             yield (

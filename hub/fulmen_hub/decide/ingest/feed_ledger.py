@@ -60,7 +60,7 @@ class FeedLedger:
                 lag_s=self._grace_s,
             )
         if item.problem:
-            problem = f"cannot vouch for {item.problem}"
+            problem = f"gives no coverage for {item.problem}"
             yield self.lose(problem, now, item.mendable_as, item.lost_s)
         elif report.complete_from and report.complete_through:
             if item.mendable_as:

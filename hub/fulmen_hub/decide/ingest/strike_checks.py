@@ -197,7 +197,7 @@ class StrikeChecks:
             )
         if (answer.stamp_s or not answer.span) and new_s[-1] < oldest_s - MAX_CLOCK_SKEW_S:
             return (
-                f"its newest strike is news, yet is dated {iso(new_s[-1])}:"
+                f"a strike that has just arrived is dated {iso(new_s[-1])}:"
                 " check the clocks and read.time_zone"
             )
         return None
