@@ -1,4 +1,6 @@
 import os
+import random
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -10,9 +12,23 @@ from support.servers import Mosquitto, Postgres
 # Tests run side by side, so each keeps to one core.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+# Workers and other child processes then all walk a set in the same order.
+os.environ.setdefault("PYTHONHASHSEED", "0")
 
-settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
-settings.load_profile("untimed")
+settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Seeds the global generators, so that no test depends on the tests that ran before it."""
+    random.seed(0)
+    if numpy := sys.modules.get("numpy"):
+        numpy.random.seed(0)
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(0)
 
 
 @pytest.fixture(scope="session")

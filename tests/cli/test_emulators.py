@@ -29,6 +29,15 @@ def test_the_detector_reports_a_strike_once():
     assert detector.sentence() == status
 
 
+@pytest.mark.parametrize(("device", "order"), [(Efm100, "fair"), (Ld250, "5 km")])
+def test_every_start_gives_the_same_sentences(device, order):
+    def sentences(emulator):
+        return [emulator.obey(order) or emulator.sentence() for _ in range(20)]
+
+    first = sentences(device())
+    assert first == sentences(device()) and len(set(first)) > 1
+
+
 def test_a_driver_loses_an_unplugged_port_and_finds_it_again(tmp_path):
     port = tmp_path / "mill"
     port.symlink_to(tmp_path / "left by a killed emulator")

@@ -1,6 +1,6 @@
 """Sifting a flood of strikes must decide as trying each of them does."""
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from fulmen_core.rules.inputs import Evidence, EvidenceKind
@@ -34,7 +34,6 @@ def holds(batches):
     return [{rule: hold.at_s for rule, hold in z.holds.items()} for z in rules.zones.values()]
 
 
-@settings(derandomize=True)
 @given(st.lists(strikes, min_size=16, max_size=60))
 def test_a_flood_gives_the_same_holds_as_its_strikes_one_by_one(flood):
     assert holds([flood]) == holds([strike] for strike in flood)

@@ -55,9 +55,9 @@ def test_ld250_on_a_serial_port_reports_each_strike_once(tmp_path):
 
 def test_tempest_on_loopback_ignores_repeats_and_neighbours(tmp_path):
     with socket.socket(type=socket.SOCK_DGRAM) as hub:
-        with socket.socket(type=socket.SOCK_DGRAM) as probe:
-            probe.bind(("127.0.0.1", 0))
-            host, port = probe.getsockname()
+        # Sending from the same port, at another loopback address, keeps that port reserved.
+        hub.bind(("127.0.0.2", 0))
+        host, port = "127.0.0.1", hub.getsockname()[1]
         station = Station(tmp_path, driver="tempest", serial_number="ST-1", listen=host, port=port)
         for datagram in (
             emulated.tempest_strike("ST-2", 100, 1, 500),

@@ -1,7 +1,6 @@
 """A hub that serves its console on a clock that the test moves."""
 
 import contextlib
-import secrets
 
 import httpx
 
@@ -15,7 +14,7 @@ from support.outputs import LiveHub
 from support.servers import free_port, listening, wait_for
 from support.sites import EPOCH_S, Mill, feed_report, hub_config
 
-PASSWORD = secrets.token_urlsafe(12)
+PASSWORD = "only-for-the-tests"
 MARKUP = "<script>document.title='run'</script><img src=x onerror=\"document.title='run'\">"
 
 

@@ -1,5 +1,6 @@
 """Real servers on loopback, started and stopped by the tests."""
 
+import atexit
 import contextlib
 import getpass
 import os
@@ -15,11 +16,19 @@ import psutil
 
 from support.needs import program
 
+_port_holders = contextlib.ExitStack()
+atexit.register(_port_holders.close)
+
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that the system gives to nobody else until this process ends.
+
+    A socket stays bound to it and never listens, which still lets a server listen there.
+    """
+    holder = _port_holders.enter_context(socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 def wait_for(condition, timeout_s=60):

@@ -52,6 +52,7 @@ class Efm100:
 
     def __init__(self) -> None:
         self._field_v_per_m, self._rotor_fault = FAIR_WEATHER_V_PER_M, False
+        self._random = random.Random(0)
 
     def obey(self, order: str) -> None:
         if order in ("fair", "fault"):
@@ -62,7 +63,8 @@ class Efm100:
         self._rotor_fault = order == "fault"
 
     def sentence(self) -> bytes:
-        return efm100.sentence(random.gauss(self._field_v_per_m, _NOISE_V_PER_M), self._rotor_fault)
+        field_v_per_m = self._random.gauss(self._field_v_per_m, _NOISE_V_PER_M)
+        return efm100.sentence(field_v_per_m, self._rotor_fault)
 
 
 class Ld250:
@@ -70,10 +72,10 @@ class Ld250:
     orders = "a strike's distance such as 5 km"
 
     def __init__(self) -> None:
-        self._strike = b""
+        self._strike, self._random = b"", random.Random(0)
 
     def obey(self, order: str) -> None:
-        self._strike = ld250_strike(units.distance_km(order), random.uniform(0, 359))
+        self._strike = ld250_strike(units.distance_km(order), self._random.uniform(0, 359))
 
     def sentence(self) -> bytes:
         strike, self._strike = self._strike, b""

@@ -1,7 +1,6 @@
 """What one test sets up and takes down, and what the tests of a module share."""
 
 import contextlib
-import socket
 import threading
 
 import tomlkit
@@ -9,6 +8,7 @@ import tomlkit
 from support.live.processes import Broker, fulmen
 from support.live.shared_hub import SharedHub
 from support.live.site import OPERATORS, PAD, Site
+from support.servers import free_port
 
 
 class Shared(contextlib.ExitStack):
@@ -27,7 +27,7 @@ class Shared(contextlib.ExitStack):
             for name in OPERATORS
         }
         self.accounts = self.folder / "data" / "sites" / "accounts" / "accounts.json"
-        self.broker = self.enter_context(Broker(self.folder, reserve_port(self)))
+        self.broker = self.enter_context(Broker(self.folder, free_port()))
         return self
 
 
@@ -40,7 +40,7 @@ class Lab(contextlib.ExitStack):
         self.callback(shared.hub.excuse, self)
 
     def port(self):
-        return reserve_port(self)
+        return free_port()
 
     def mosquitto(self):
         """One that this test may stop."""
@@ -66,11 +66,3 @@ class Lab(contextlib.ExitStack):
         thread.start()
         self.callback(end)
         return end
-
-
-def reserve_port(exits):
-    """Bound and never listening, so that nobody else is given it while its server restarts."""
-    holder = exits.enter_context(socket.socket())
-    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    holder.bind(("127.0.0.1", 0))
-    return holder.getsockname()[1]
