@@ -7,7 +7,7 @@ RUN python -m venv /opt/fulmen \
     && /opt/fulmen/bin/pip install --no-cache-dir "/source[${EXTRAS}]"
 
 FROM python:3.12-slim
-# The number of Mosquitto's user in its own image, so that both can read owner-only files.
+# Mosquitto's image has a user with the same id, so both containers can read owner-only files.
 RUN useradd --uid 1883 --user-group --no-create-home --home-dir /tmp fulmen \
     && install -d -o fulmen -g fulmen /var/lib/fulmen/hub
 COPY --from=build /opt/fulmen /opt/fulmen

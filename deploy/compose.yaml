@@ -6,7 +6,7 @@ x-confined: &confined
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  # The configs then mean what they say: the console stays on loopback until it is given TLS.
+  # The configs' addresses are then the machine's, so a console without TLS stays on loopback.
   network_mode: host
   logging: {driver: local}
 
@@ -18,7 +18,7 @@ x-hub: &hub
   volumes:
     - {type: bind, source: ./site, target: /var/lib/fulmen/hub, bind: {create_host_path: false}}
     - postgres-socket:/run/postgresql
-  # Started, not healthy: warnings go out while the database is down.
+  # The hub does not wait for these to be healthy: warnings go out while the database is down.
   depends_on: [mosquitto, postgres]
 
 services:

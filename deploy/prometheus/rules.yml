@@ -2,7 +2,7 @@
 groups:
   - name: fulmen
     rules:
-      # Not `up == 0`: a standby serves no metrics.
+      # `up == 0` would fire for a standby hub, which serves no metrics.
       - alert: FulmenDown
         expr: absent(fulmen_live == 1)
         for: 30s

@@ -1,4 +1,4 @@
-// One's own login, and for an admin everyone's.
+// The user's own login. An admin also sees everyone else's.
 import { get, send, session } from "./api.js";
 import { ask, choice, input, toast } from "./ask.js";
 import { $, button, h, render, row, table } from "./dom.js";

@@ -49,7 +49,7 @@ export function sound({ zones, lost }) {
   previous = now;
 }
 
-/** Silencing lasts only as long as its cause. */
+/** A silenced alarm sounds again for the next warning or loss of the hub. */
 export function soundButton() {
   if (audio.state !== "running")
     return button("Turn sound on", () => {}, { id: "sound", class: "urge" });

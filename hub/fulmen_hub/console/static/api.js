@@ -37,7 +37,7 @@ export async function send(method, path, body) {
   return response.status === 204 ? null : response.json();
 }
 
-/** Asks until it is answered. */
+/** Repeats the request until the hub answers. */
 export async function insist(path) {
   for (;;) {
     try {

@@ -8,7 +8,7 @@ const STEPS = 240;
 const least = (key) => Math.min(...site.zones.map((zone) => zone[key]));
 const most = (key) => Math.max(...site.zones.map((zone) => zone[key]));
 
-export const stepFor = ({ startS, endS }) => Math.ceil((endS - startS) / STEPS / 15) * 15;
+const stepFor = ({ startS, endS }) => Math.ceil((endS - startS) / STEPS / 15) * 15;
 
 export function caption(figure, words, problem) {
   figure.querySelector("figcaption").textContent = problem ? `${words}: ${problem.message}` : words;
@@ -16,6 +16,7 @@ export function caption(figure, words, problem) {
 }
 
 async function draw(figure, { startS, endS, cursorS }, { yAxis, series, limits, say }) {
+  // biome-ignore lint/correctness/noUnresolvedImports: the hub serves /lib
   const { echarts } = await import("/lib/echarts/index.js");
   const element = figure.querySelector(".chart");
   if (!element.clientWidth) return;

@@ -1,6 +1,8 @@
 // Vue's virtual DOM keeps the focus across redraws, and writes every string as text.
+// biome-ignore lint/correctness/noUnresolvedImports: the hub serves /lib
 import { h } from "/lib/ui/vue.esm-browser.prod.js";
 
+// biome-ignore lint/correctness/noUnresolvedImports: the hub serves /lib
 export { h, render } from "/lib/ui/vue.esm-browser.prod.js";
 
 export const $ = (selector) => document.querySelector(selector);

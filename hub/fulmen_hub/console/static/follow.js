@@ -14,15 +14,15 @@ export const worstFirst = (zones) =>
     .map((zone) => (RANKS.includes(zone.level) ? zone : { ...zone, level: "unknown" }))
     .sort((a, b) => rank(b.level) - rank(a.level));
 
-/** A watch or warning outlives the link. Nothing else does. */
-export function withoutContact(name, last) {
+/** When the hub is lost, a watch or warning stays on the page. Any other level becomes unknown. */
+function withoutContact(name, last) {
   const level = rank(last?.level) > rank("unknown") ? last.level : "unknown";
   return { zone: name, level, lost: true, reasons: [], forecasts: [] };
 }
 
 /**
  * Calls `show({zones, timeS, faults, troubled, lost})` at each status, and once when it runs out.
- * A status lasts from when it was asked for, so one that was held up on its way is not believed.
+ * A status's lifetime counts from the request, so an answer that was delayed expires sooner.
  */
 export function follow(show) {
   let last = { zones: [], faults: {}, troubled: [] };

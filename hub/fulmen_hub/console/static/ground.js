@@ -1,4 +1,5 @@
 // What lies under the weather: tiles or a graticule, and the scale.
+// biome-ignore lint/correctness/noUnresolvedImports: the hub serves /lib
 import { leaflet as L } from "/lib/leaflet/index.js";
 import { inUnit, site } from "./site.js";
 

@@ -1,4 +1,4 @@
-// How a level is said, in words and shape. Its colour is in base.css.
+// The words and the shape for each level. Its colour is in base.css.
 import { h } from "./dom.js";
 import { clock, countdown, minute, seconds, sentence, site, zoneTitle } from "./site.js";
 
@@ -35,7 +35,7 @@ export const icon = (level) =>
 
 export const chip = (level) => h("span", { class: ["chip", level] }, [icon(level), level]);
 
-/** A watch hides `unknown`, so without whole coverage it is no milder than that. */
+/** A watch without full coverage gets the advice for `unknown`, which is stricter. */
 export function advice({ level, covered, drill }) {
   if (level === "clear" && drill) return "Follow the drill";
   return LEVELS[level === "watch" && !covered ? "unknown" : level].advice;

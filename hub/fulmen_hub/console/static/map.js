@@ -1,4 +1,5 @@
-// The map: the site's plan, with a picture of one moment over it.
+// The map: the site's plan, with the layers of one moment drawn over it.
+// biome-ignore lint/correctness/noUnresolvedImports: the hub serves /lib
 import { leaflet as L } from "/lib/leaflet/index.js";
 import { $ } from "./dom.js";
 import { label, layGround, text } from "./ground.js";
@@ -24,7 +25,7 @@ const AHEAD_H = 0.25;
 const KM_PER_DEGREE = 111.2;
 
 const map = L.map("map", { attributionControl: false, zoomSnap: 0.1, minZoom: 5, maxZoom: 17 });
-PANES.forEach((name, index) => (map.createPane(name).style.zIndex = 300 + index));
+for (const [index, name] of PANES.entries()) map.createPane(name).style.zIndex = 300 + index;
 // Leaflet rounds to whole pixels, which makes every curve wobble.
 map.latLngToLayerPoint = (at) => map.project(L.latLng(at)).subtract(map.getPixelOrigin());
 layGround(map);

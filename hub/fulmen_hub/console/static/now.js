@@ -28,7 +28,7 @@ export function nowView(shown, status) {
       get("strikes", { after: cursor }, MAP_TIMEOUT_MS),
     ]);
     const nowS = Math.max(seconds(picture.time), status().timeS ?? 0);
-    // One stamped in the future counts from its arrival, as it does in the rules.
+    // A strike stamped in the future counts from its arrival, as it does in the rules.
     for (const strike of news.strikes) strike[0] = Math.min(strike[0], nowS);
     strikes = (news.whole ? [] : strikes.filter(([timeS]) => timeS > nowS - HOUR_S)).concat(
       news.strikes,
@@ -60,7 +60,7 @@ export function nowView(shown, status) {
     section: "now",
     open() {
       $("#atlas").classList.add("stale");
-      refreshers.forEach((refresh) => refresh());
+      for (const refresh of refreshers) refresh();
     },
     show({ zones, timeS, lost }) {
       render(cards(zones, timeS), $("#zones"));

@@ -111,7 +111,8 @@ export function replayView(shown) {
     section: "now",
     async open(from, to) {
       const span = { startS: +from, endS: +to };
-      const mine = (storm = { span, atS: span.startS, strikes: [], field: [] });
+      const mine = { span, atS: span.startS, strikes: [], field: [] };
+      storm = mine;
       render(null, $("#zones"));
       $("#atlas").classList.add("stale");
       drawSlider();

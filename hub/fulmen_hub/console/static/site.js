@@ -32,7 +32,7 @@ export const clock = formatter({ ...HOUR, second: "2-digit", timeZoneName: "shor
 export const day = formatter({ weekday: "short", day: "numeric", month: "short", year: "numeric" });
 const sortable = formatter({ dateStyle: "short", timeStyle: "short" }, "sv-SE");
 
-/** With its day, unless that is the day of `nowS`. */
+/** A time of day, with the date unless it falls on the day of `nowS`. */
 export const moment = (timeS, nowS) =>
   day(timeS) === day(nowS) ? minute(timeS) : `${day(timeS)}, ${minute(timeS)}`;
 

@@ -56,7 +56,7 @@ function sourceTable({ sources, out_of_service_until: out, time }, chosen, nowS)
       const outages = Object.entries(out).filter(([what]) => what.split("/")[0] === name);
       const kind = site.feeds[name];
       const change = outages.length
-        ? button("Put back", () => outages.forEach(([what]) => putBack(what)))
+        ? button("Put back", () => Promise.all(outages.map(([what]) => putBack(what))))
         : button("Take out…", () => takeOut(name, nowS));
       return row(
         [
@@ -138,7 +138,7 @@ export function stationsView(shown, status) {
   function choose(name, count) {
     if (site.stations.some((station) => station.name === name)) chosen = name;
     [hours, trace] = [count, new FieldTrace({ station: chosen })];
-    refreshers.forEach((refresh) => refresh());
+    for (const refresh of refreshers) refresh();
   }
 
   return {

@@ -1,4 +1,5 @@
 // Strikes on a canvas, which takes tens of thousands where markers would not.
+// biome-ignore lint/correctness/noUnresolvedImports: the hub serves /lib
 import { leaflet as L } from "/lib/leaflet/index.js";
 import { colour } from "./dom.js";
 

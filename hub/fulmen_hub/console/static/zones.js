@@ -19,7 +19,7 @@ function why(zone, nowS, live) {
       live && mayAct() && button("Release hold", () => release(zone.zone, reason)),
     ]);
   });
-  // Each hold and the last strike are worth a line, and so is whatever stops the countdown.
+  // The card shows a line for each hold, the last strike, and whatever stops the countdown.
   const strike = zone.reasons.findIndex(({ rule }) => rule.endsWith("strike"));
   const first = items.filter(
     (_, index) => index === 0 || index === strike || !times[index] || zone.reasons[index].hold,
