@@ -19,6 +19,7 @@ from queue import SimpleQueue
 import numpy as np
 import paho.mqtt.client as paho
 import tomlkit
+from paho.mqtt.enums import CallbackAPIVersion
 
 from fulmen_core import topics
 from fulmen_core.clock import iso
@@ -129,7 +130,7 @@ def bare_loop(port, path):
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
         "CREATE TABLE readings (id INTEGER PRIMARY KEY, station, sequence, payload);"
     )
-    client = paho.Client(paho.CallbackAPIVersion.VERSION2)
+    client = paho.Client(CallbackAPIVersion.VERSION2)
     client.on_message = lambda _client, _data, message: rows.put(message.payload)
     client.connect("127.0.0.1", port)
     client.subscribe(topics.station("field", "+", "readings"))

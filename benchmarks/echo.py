@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from provenance import measuring
+from reference_data import DATA
 from reference_weather import radar_runs
 
 from fulmen_models.echo.features import AHEAD, FEATURE_VERSION, FLOOR_DBZ, SPAN_DBZ, to_dbz, to_echo
@@ -73,6 +75,7 @@ def score(name, runs, model):
 
 
 def main():
+    measured = measuring(DATA / "radar")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ship", action="store_true")
     ship, sequences = parser.parse_args().ship, radar_runs()
@@ -87,7 +90,7 @@ def main():
             train_echo(others, WIDTH, SCHEDULE, Path(folder))
             model = Model("echo", FEATURE_VERSION, Path(folder))
         results += score(unseen, sequences[unseen], model)
-    write_results(Path(__file__).parent / "results" / "echo.json", results)
+    write_results(Path(__file__).parent / "results" / "echo.json", results, measured)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from provenance import measuring
 from reference_mills import KENNEDY, labelled_windows
 
 from fulmen_models.field.cases import labelled_cases
@@ -28,7 +29,6 @@ from fulmen_models.scoring.results import Result, write_results
 from fulmen_models.trainer.loop import Schedule
 
 FOLDS = 5
-# Before the first there are no strokes on file, and from the second the mills' gain is wrong.
 
 
 def kennedy_cases():
@@ -58,6 +58,7 @@ def held_out_forecasts(cases):
 
 
 def main():
+    measured = measuring(KENNEDY)
     cases = kennedy_cases()
     probability, watch = (column[cases.is_scorable] for column in held_out_forecasts(cases))
     cases = cases.scorable
@@ -91,7 +92,7 @@ def main():
             **shared,
         ),
     ]
-    write_results(Path(__file__).parent / "results" / "field_model.json", results)
+    write_results(Path(__file__).parent / "results" / "field_model.json", results, measured)
     print(f"{len(cases):,} mill-minutes, {observed.sum():,} positive, {window.max() + 1} windows")
     for one in results:
         print(f"{one.metric} {one.score}; {one.baseline} {one.baseline_score}; gain {one.gain}")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from provenance import measuring
 from reference_data import DATA
 
 from fulmen_models.indices import indices_at
@@ -23,6 +24,7 @@ def wrf_rates_per_min(path):
 
 
 def main(folder):
+    measured = measuring(folder)
     document = Document.open(folder / "wrfout_lpi.nc")
     with open_netcdf(document) as dataset:
         run = WrfRun(document, dataset)
@@ -58,7 +60,7 @@ def main(folder):
         )
         for method, event, metric, value in figures
     ]
-    write_results(Path(__file__).parent / "results" / "indices.json", results)
+    write_results(Path(__file__).parent / "results" / "indices.json", results, measured)
 
 
 if __name__ == "__main__":

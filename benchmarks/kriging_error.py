@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from provenance import measuring
 from reference_mills import CALIBRATION_FAULT, KENNEDY
 
 from fulmen_core.geometry import Plane, great_circle_km
@@ -48,6 +49,7 @@ def rmse(windows, column):
 
 
 def main():
+    measured = measuring(KENNEDY)
     places = read_places(KENNEDY / "stations.csv")
     usable = [w for w in sorted(KENNEDY.glob("20*")) if w.name < CALIBRATION_FAULT]
     windows = [rows for window in usable if len(rows := errors(window, places))]
@@ -67,7 +69,7 @@ def main():
         lower_is_better=True,
         command="python benchmarks/kriging_error.py",
     )
-    write_results(Path(__file__).parent / "results" / "kriging_error.json", [result])
+    write_results(Path(__file__).parent / "results" / "kriging_error.json", [result], measured)
 
 
 if __name__ == "__main__":

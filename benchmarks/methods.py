@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+from provenance import measuring
 from reference_mills import KENNEDY, labelled_windows
 from reference_weather import DATA, regions
 
@@ -127,6 +128,16 @@ DATA_SETS = {
     "radar": lambda: simulated([0]),
     "volumes": lambda: simulated(np.arange(9) * 1.5),
 }
+FOLDERS = {
+    "reports": [STATIONS],
+    "indices": [STATIONS],
+    "months": [STATIONS],
+    "mills": [KENNEDY],
+    "strikes": [DATA / "strikes"],
+    "satellite": [DATA / "satellite"],
+    "radar": [],
+    "volumes": [],
+}
 
 
 def ring_rule(method, records, examples):
@@ -168,4 +179,5 @@ def measure(name):
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     for name in sys.argv[1:] or methods():
-        write_results(RESULTS / f"{name}.json", list(measure(name)))
+        measured = measuring(*FOLDERS[methods()[name].source])
+        write_results(RESULTS / f"{name}.json", list(measure(name)), measured)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from provenance import measuring
 from reference_data import DATA
 
 from fulmen_core.clock import Instant
@@ -43,6 +44,7 @@ def scored(name):
 
 
 def main():
+    measured = measuring(DATA / "mills" / "inaoe")
     storm, fair, _ = map(scored, LOGS)
     rows, stormy = np.vstack([storm, fair]), np.repeat([True, False], [len(storm), len(fair)])
     result = Result(
@@ -56,7 +58,7 @@ def main():
         baseline_score=Estimate(average_precision(rows[:, 2], stormy)),
         command="python benchmarks/mill_detectors.py",
     )
-    write_results(Path(__file__).parent / "results" / "mill_detectors.json", [result])
+    write_results(Path(__file__).parent / "results" / "mill_detectors.json", [result], measured)
     print(f"average precision: alpha {result.score}, beta {result.baseline_score}")
 
 

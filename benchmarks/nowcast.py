@@ -12,6 +12,8 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from provenance import measuring
+from reference_data import DATA
 from reference_weather import regions
 
 from fulmen_models.gridded.dots import RADIUS_KM
@@ -147,15 +149,16 @@ def fold_nowcasters(dealt, folder):
     return [Nowcaster({"nowcast": folder / str(fold)}) for fold in range(FOLDS)]
 
 
-def report(found):
+def report(found, measured):
     results = [skill(name, one, horizon) for name, one in found.items() for horizon in (0, 1)]
     for name, one in found.items():
         first_strikes(name, one)
     draw_reliability(found)
-    write_results(ROOT / "benchmarks" / "results" / "nowcast.json", results)
+    write_results(ROOT / "benchmarks" / "results" / "nowcast.json", results, measured)
 
 
 def main():
+    measured = measuring(DATA / "strikes", DATA / "satellite")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ship", action="store_true")
     ship, everywhere = parser.parse_args().ship, regions()
@@ -165,7 +168,7 @@ def main():
         return
     with tempfile.TemporaryDirectory() as folder:
         nowcasters = fold_nowcasters(dealt, Path(folder))
-    report({region.archive.name: cases(region, nowcasters) for region in everywhere})
+    report({region.archive.name: cases(region, nowcasters) for region in everywhere}, measured)
 
 
 if __name__ == "__main__":

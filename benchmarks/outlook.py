@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from provenance import measuring
 
 from fulmen_models.model import Model
 from fulmen_models.outlook.features import FEATURE_VERSION
@@ -36,6 +37,7 @@ def chances(task, kept, training, scored):
 
 
 def main():
+    measured = measuring()
     rng = np.random.default_rng(0)
     training, scored = (
         [outlook_example(outlook_scene(rng), "hstn") for _ in range(count)]
@@ -72,7 +74,7 @@ def main():
             )
             against.append(result)
         results.append(max(against, key=lambda one: one.baseline_score.value))
-    write_results(Path(__file__).parent / "results" / "outlook.json", results)
+    write_results(Path(__file__).parent / "results" / "outlook.json", results, measured)
 
 
 if __name__ == "__main__":

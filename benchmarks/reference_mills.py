@@ -7,6 +7,6 @@ FIRST_WITH_STROKES, CALIBRATION_FAULT = "20170601", "20220421"
 
 
 def labelled_windows():
-    """Those with a record of strokes and with healthy mills."""
+    """The windows that have a record of strokes and whose mills were healthy."""
     windows = sorted(KENNEDY.glob("20*"))
     return [window for window in windows if FIRST_WITH_STROKES <= window.name < CALIBRATION_FAULT]

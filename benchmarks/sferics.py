@@ -1,14 +1,15 @@
-"""The sferic CNN on pulse types and recordings that it never saw: python benchmarks/sferics.py DATA
+"""The sferic CNN on pulse types and recordings that it never saw.
 
 Pulses and noise are real. The flashes built from them, and the receiver, are simulated.
 """
 
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from provenance import measuring
+from reference_data import DATA
 
 from fulmen_core.clock import Instant
 from fulmen_edge.contracts import Detected
@@ -47,6 +48,7 @@ def score_recording(path, folder):
 
 
 def main(em, work):
+    measured = measuring(em)
     waveforms = em / "wang2020_vlf_lf.npz"
     kinds = np.load(waveforms)["kind"]
     rng = np.random.default_rng(1)
@@ -82,11 +84,11 @@ def main(em, work):
         baseline="count of pulses at 2 to 4 kHz",
         baseline_score=precision("rule"),
         gain=precision("cnn", minus=table.rule),
-        command="python benchmarks/sferics.py $FULMEN_DATA",
+        command="python benchmarks/sferics.py",
     )
-    write_results(Path(__file__).parent / "results" / "sferics.json", [result])
+    write_results(Path(__file__).parent / "results" / "sferics.json", [result], measured)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]) / "em", Path(scratch))
+        main(DATA / "em", Path(scratch))

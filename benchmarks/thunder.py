@@ -1,14 +1,14 @@
-"""The thunder CNN on authors that it never heard: python benchmarks/thunder.py DATA MODELS
-
-Trains one model for each of five folds, unless the folder MODELS already holds it.
-"""
+"""The thunder CNN on authors that it never heard. Every run trains its five models afresh."""
 
 import sys
+import tempfile
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from provenance import measuring
+from reference_data import DATA
 
 from fulmen_core.clock import Instant
 from fulmen_edge.detectors.sound import SoundBlock
@@ -114,16 +114,15 @@ def share(rows, passed):
     return bootstrap(groups, lambda drawn: np.divide(*np.sum(drawn, axis=0)))
 
 
-def main(data, models):
-    clips = read_clips(data / "audio")
+def main(models):
+    measured = measuring(DATA / "audio")
+    clips = read_clips(DATA / "audio")
     folds = folds_by_author(clips, FOLDS)
-    sources, files, rain, streams = [], [], [], []
+    rng, files, rain, streams = np.random.default_rng(0), [], [], []
+    sources = [prepare(clip, rng) for clip in clips]
     for fold in range(FOLDS):
         folder = models / str(fold)
-        if not folder.exists():
-            rng = np.random.default_rng(0)
-            sources = sources or [prepare(clip, rng) for clip in clips]
-            fit([s for s, k in zip(sources, folds, strict=True) if k != fold], STEPS, folder)
+        fit([s for s, k in zip(sources, folds, strict=True) if k != fold], STEPS, folder)
         model = ThunderModel(folder)
         held = [clip for clip, k in zip(clips, folds, strict=True) if k == fold]
         sounds = {clip: read_first_channel(clip.path)[0] for clip in held}
@@ -135,10 +134,11 @@ def main(data, models):
         pd.DataFrame(files, columns=["author", "thunder", "esc50", "cnn", "rule"]),
         pd.DataFrame(rain, columns=["author", "thunder", "cnn", "rule"]),
         pd.DataFrame(streams, columns=["name", "seconds", "events"]),
+        measured,
     )
 
 
-def report(files, rain, streams):
+def report(files, rain, streams, measured):
     def precision(rows, name, **options):
         return average_precision_interval(rows[name], rows.thunder, rows.author, **options)
 
@@ -170,10 +170,11 @@ def report(files, rain, streams):
         baseline="a rumble that swells",
         baseline_score=precision(files, "rule"),
         gain=precision(files, "cnn", minus=files.rule),
-        command="python benchmarks/thunder.py $FULMEN_DATA folds",
+        command="python benchmarks/thunder.py",
     )
-    write_results(Path(__file__).parent / "results" / "thunder.json", [result])
+    write_results(Path(__file__).parent / "results" / "thunder.json", [result], measured)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

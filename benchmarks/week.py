@@ -1,4 +1,4 @@
-"""A simulated week through an agent, a hub and SQLite: memory, and time at ten times the rows."""
+"""A simulated week through an agent, a hub and SQLite. It measures memory and query time."""
 
 import statistics
 import tempfile
@@ -23,6 +23,7 @@ from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import queries, schema
 from fulmen_hub.store.batch import Batch
 from fulmen_hub.store.database import migrate, open_database
+from fulmen_hub.store.marker import SaveMarker
 from fulmen_hub.store.writer import StoreWriter
 from fulmen_models.simulator.mills import SimulatedMill
 from fulmen_models.simulator.scenarios import demo_storm
@@ -52,7 +53,8 @@ def measure(engine, config, storm_s):
             now = Instant(saved.wall_s, 0)
             Site(config, now).step([saved], now)
 
-        StoreWriter(open_database(config.database_url), config, restore, print)._open()
+        reopened = open_database(config.database_url)
+        StoreWriter(reopened, config, SaveMarker(config), restore, print)._open()
 
     with engine.connect() as connection:
         rows = connection.scalar(select(func.count()).select_from(schema.readings))
@@ -78,7 +80,7 @@ def main(folder):
             inputs += strike_reports("net", weather.strikes.between(*span), [span])
             viewer.note(outputs := site.step(inputs, now))
             viewer.view(now, now)
-            (batch := Batch(checkpoint_of=checkpoint_of(site, now))).add(outputs)
+            (batch := Batch(checkpoint=checkpoint_of(site, now))).add(outputs)
             with engine.begin() as connection:
                 batch.write(connection, "field")
         sizes.append(measure(engine, config, began_s))

@@ -8,7 +8,7 @@ from fulmen_models.scoring.intervals import Estimate
 
 
 class Result(BaseModel, frozen=True, ser_json_inf_nan="constants"):
-    """`gain` is the score less the baseline's on the same draws of storms."""
+    """`gain` is the score minus the baseline's score, with both taken on the same storms."""
 
     method: str
     data: str
@@ -23,10 +23,26 @@ class Result(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     command: str
 
 
+class Measured(BaseModel, frozen=True, extra="forbid"):
+    """The code and data that were measured. Only a purely simulated run has no `data_sha256`."""
+
+    commit: str
+    uncommitted_changes: bool
+    data_sha256: str | None
+
+
+class Unrecorded(BaseModel, frozen=True, extra="forbid"):
+    """The run recorded neither its code nor its data. `saved_by` is the commit that added it."""
+
+    saved_by: str
+
+
 class Results(BaseModel, frozen=True, ser_json_inf_nan="constants"):
+    provenance: Measured | Unrecorded
     results: list[Result]
 
 
-def write_results(path: Path, results: list[Result]) -> None:
+def write_results(path: Path, results: list[Result], measured: Measured) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(Results(results=results).model_dump_json(indent=1) + "\n", "utf-8")
+    saved = Results(provenance=measured, results=results)
+    path.write_text(saved.model_dump_json(indent=1) + "\n", "utf-8")

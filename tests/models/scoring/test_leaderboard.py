@@ -8,7 +8,7 @@ LEADERBOARD = runpy.run_path(ROOT / "benchmarks" / "leaderboard.py")
 
 
 def test_every_method_in_the_catalogue_has_a_score():
-    page = LEADERBOARD["page"](LEADERBOARD["read_results"]())
+    page = LEADERBOARD["page"](LEADERBOARD["read_runs"]())
     assert [name for name in methods() if f", `{name}` |" not in page] == []
 
 

@@ -1,0 +1,75 @@
+"""The benchmarks import, and their saved results say what they measured."""
+
+import importlib
+import shutil
+import subprocess
+
+import pytest
+
+from fulmen_models.scoring.results import Measured, Unrecorded
+from support.needs import ROOT, program
+
+FOLDER = ROOT / "benchmarks"
+
+
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(FOLDER)
+    return importlib.import_module
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in FOLDER.glob("*.py")))
+def test_each_script_imports(script, name):
+    assert script(name).__file__ == str(FOLDER / f"{name}.py")
+
+
+def test_the_leaderboard_shows_the_saved_results(script):
+    leaderboard = script("leaderboard")
+    assert leaderboard.PAGE.read_text("utf-8") == leaderboard.page(leaderboard.read_runs())
+
+
+def test_the_leaderboard_says_what_a_run_did_not_record(script):
+    cells = script("leaderboard").code_and_data
+    assert cells(Unrecorded(saved_by="a" * 40)) == [
+        "not recorded; saved by `aaaaaaa`",
+        "not recorded",
+    ]
+    changed = Measured(commit="b" * 40, uncommitted_changes=True, data_sha256="c" * 64)
+    assert cells(changed) == ["`bbbbbbb` **with uncommitted changes**", "`cccccccccccc`"]
+
+
+def test_the_hash_follows_names_and_content_but_not_the_folders_place(script, tmp_path):
+    def hashed(folder):
+        return script("provenance").data_sha256([folder])
+
+    (data := tmp_path / "data").mkdir()
+    with pytest.raises(SystemExit, match="holds no data"):
+        hashed(data)
+    (data / "a.csv").write_text("1")
+    hashes = [hashed(data)]
+    assert hashed(shutil.copytree(data, tmp_path / "elsewhere")) == hashes[0]
+    (data / "a.csv").write_text("2")
+    hashes.append(hashed(data))
+    (data / "a.csv").rename(data / "b.csv")
+    assert len({*hashes, hashed(data)}) == 3
+
+
+def test_a_run_records_its_commit_and_any_change_to_the_code(script, tmp_path, monkeypatch):
+    def git(*arguments):
+        identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
+        command = [program("git"), "-C", tmp_path, *identity, *arguments]
+        return subprocess.check_output(command, text=True).strip()
+
+    provenance = script("provenance")
+    monkeypatch.setattr(provenance, "ROOT", tmp_path)
+    with pytest.raises(SystemExit, match="another copy"):
+        provenance.measuring()
+    monkeypatch.setattr(provenance.fulmen_models, "__file__", str(tmp_path / "model.py"))
+    git("init")
+    git("commit", "--allow-empty", "--no-gpg-sign", "--message", "Start")
+    (tmp_path / "benchmarks" / "results").mkdir(parents=True)
+    (tmp_path / "benchmarks" / "results" / "other.json").touch()
+    clean = Measured(commit=git("rev-parse", "HEAD"), uncommitted_changes=False, data_sha256=None)
+    assert provenance.measuring() == clean
+    (tmp_path / "model.py").touch()
+    assert provenance.measuring().uncommitted_changes
