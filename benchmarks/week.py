@@ -18,7 +18,7 @@ from fulmen_edge.agent import Agent, Sampled
 from fulmen_edge.drivers.mill import MillSettings
 from fulmen_hub.decide.checkpoint import checkpoint_of
 from fulmen_hub.decide.site import Site
-from fulmen_hub.decide.viewer import Viewer
+from fulmen_hub.decide.view_builder import ViewBuilder
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import queries, schema
 from fulmen_hub.store.batch import Batch
@@ -69,7 +69,7 @@ def main(folder):
     migrate(engine := open_database(config.database_url))
     now, rng = Instant(START_S, START_S), np.random.default_rng(0)
     agent = Agent("field", "a", [MillSettings(driver="simulator").build(folder)], now)
-    viewer, sizes = Viewer(site := Site(config, now)), []
+    views, sizes = ViewBuilder(site := Site(config, now)), []
     for tenth in range(10):
         weather = demo_storm(HOME, began_s := now.wall_s)
         for _ in range(TENTH_S // TICK_S):
@@ -78,8 +78,8 @@ def main(folder):
             samples = simulated_samples(time_s, SimulatedMill(HOME).read(weather, time_s, rng), 1.0)
             inputs = [*agent.step([Sampled("mill", samples)], now), agent.health(now)]
             inputs += strike_reports("net", weather.strikes.between(*span), [span])
-            viewer.note(outputs := site.step(inputs, now))
-            viewer.view(now, now)
+            views.note(outputs := site.step(inputs, now))
+            views.view(now, now)
             (batch := Batch(checkpoint=checkpoint_of(site, now))).add(outputs)
             with engine.begin() as connection:
                 batch.write(connection, "field")

@@ -21,11 +21,11 @@ def test_the_storm_is_forecast_sensed_located_and_cleared(tmp_path, mosquitto):
     config = demo_config(tmp_path, mosquitto.port, None)
     with (
         subscribed(mosquitto.port, "fulmen/v1/demo/zone/ramp/event") as (_, heard),
-        Lockstep(config, EPOCH_S) as rig,
+        Lockstep(config, EPOCH_S) as site,
     ):
-        steps = [rig.step(*tick) for tick in storms(config, EPOCH_S, 1)]
-        assert rig.hub.view.faults == {}
-        assert not any(station.problems for station in rig.hub.view.stations.values())
+        steps = [site.step(*tick) for tick in storms(config, EPOCH_S, 1)]
+        assert site.hub.view.faults == {}
+        assert not any(station.problems for station in site.hub.view.stations.values())
         events = [event for step in steps for event in step.events if event.zone == "ramp"]
         wait_for(lambda: len(heard) == len(events))
     database = sqlite3.connect(tmp_path / "data" / "fulmen.db")

@@ -21,7 +21,7 @@ from fulmen_core.probed_link import ProbedLink
 from fulmen_core.supervisor import describe, supervised
 from fulmen_hub.decide import checkpoint
 from fulmen_hub.decide.site import Site
-from fulmen_hub.decide.viewer import Viewer
+from fulmen_hub.decide.view_builder import ViewBuilder
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.forecast import ZoneForecast
@@ -101,8 +101,8 @@ class Hub:
         self._site = Site(config, clock())
         self._marker = SaveMarker(config)
         self._site.announcer.follow(self._marker.seq)
-        self._viewer = Viewer(self._site)
-        self.view: View = self._viewer.view(clock(), system_clock())
+        self._views = ViewBuilder(self._site)
+        self.view: View = self._views.view(clock(), system_clock())
         self._inbox: Queue[_Waiting] = Queue(INBOX)
         self._limits = InputLimits()
         self._read_progress = (
@@ -186,7 +186,7 @@ class Hub:
                 self._limits.taken(item)
                 inputs += parse(item)
             elif isinstance(item, ViewUpdate):
-                self._viewer.show(item)
+                self._views.show(item)
             elif not isinstance(item, ReadThrough):
                 inputs.append(item)
             elif self._read_progress:
@@ -197,13 +197,13 @@ class Hub:
         outputs = self._site.step(inputs, now, real, unread=unread)
         self._publish_result(outputs, real.mono_s)
         self._batch.add(outputs)
-        self._viewer.note(outputs)
+        self._views.note(outputs)
         urgent = outputs.events or any(isinstance(item, Action) for item in outputs.recorded)
         due = real.mono_s - self._committed_s >= COMMIT_EVERY_S
         if urgent or due or len(self._batch.measured) >= MOST_PER_COMMIT:
             self._commit(now, real)
         if urgent or real.mono_s - self.view.real.mono_s >= VIEW_EVERY_S:
-            self.view = self._viewer.view(now, real, self.received, self.unstored)
+            self.view = self._views.view(now, real, self.received, self.unstored)
         for listener in self._listeners:
             try:
                 listener(outputs)
@@ -288,7 +288,7 @@ class Hub:
         self._batch, self._committed_s = Batch(), real.mono_s
 
     def _restore(self, saved: Checkpoint | None, strikes: Sequence[Recorded]) -> None:
-        self._viewer.recalled = strikes
+        self._views.recalled = strikes
         forgotten = self._marker.why_forgotten(saved, self.clock().wall_s)
         self.submit((saved or Checkpoint()).model_copy(update={"forgotten": forgotten}))
 

@@ -207,6 +207,6 @@ def test_every_page_turns_unsafe_without_its_hub_and_comes_back(page, tmp_path, 
         hub.kill()
         all_show("warning", lost=True)
         expect(page.get_by_role("timer")).to_have_text("--:--")
-        expect(pages[1].locator("#atlas")).to_contain_class("stale")
+        expect(pages[1].locator("#map-panel")).to_contain_class("stale")
         hub.start()
         all_show("warning", lost=False)

@@ -4,7 +4,7 @@ import pytest
 
 from fulmen_edge.agent import Found
 from fulmen_edge.contracts import Detected
-from fulmen_hub.decide.viewer import Viewer
+from fulmen_hub.decide.view_builder import ViewBuilder
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import Fault
@@ -29,7 +29,7 @@ def warned():
 
 
 def problems(bench):
-    return Viewer(bench.site).view(bench.now, bench.now).stations["a"].problems
+    return ViewBuilder(bench.site).view(bench.now, bench.now).stations["a"].problems
 
 
 def act(bench, kind, **details):

@@ -5,7 +5,7 @@ import pytest
 
 from fulmen_core.clock import Instant
 from fulmen_hub.decide.site import Site
-from fulmen_hub.decide.viewer import Viewer
+from fulmen_hub.decide.view_builder import ViewBuilder
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.status.inputs import inputs_of
@@ -29,7 +29,7 @@ def site_with_a_frame(folder, kind, delay, ahead_s=0.0):
 
 def shown_as_well(config, now_s):
     now = Instant(now_s, now_s)
-    [age] = inputs_of(config, Viewer(Site(config, now)).view(now, now)).inputs
+    [age] = inputs_of(config, ViewBuilder(Site(config, now)).view(now, now)).inputs
     return age.problem is None
 
 

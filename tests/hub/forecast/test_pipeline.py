@@ -13,7 +13,7 @@ from fulmen_core.alerts import Level
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.link import Link
 from fulmen_hub.decide.site import Site
-from fulmen_hub.decide.viewer import Viewer
+from fulmen_hub.decide.view_builder import ViewBuilder
 from fulmen_hub.forecast import service
 from fulmen_hub.forecast.files import forecast_with_files
 from fulmen_hub.forecast.pipeline import faults_of, forecast, forecast_batch
@@ -52,10 +52,10 @@ def known_at(config, now_s):
     """The feed reports through NOW_S, and then no more."""
     then, now = Instant(NOW_S, NOW_S), Instant(now_s, now_s)
     hub = Site(config, then)
-    viewer = Viewer(hub)
-    viewer.note(hub.step(strike_reports("network", STORM, [(NOW_S - 3600, NOW_S)]), then))
+    views = ViewBuilder(hub)
+    views.note(hub.step(strike_reports("network", STORM, [(NOW_S - 3600, NOW_S)]), then))
     hub.step([], now)
-    return situation_of(config, viewer.view(now, now), MillMinutes())
+    return situation_of(config, views.view(now, now), MillMinutes())
 
 
 def by_zone(outcome):
@@ -197,12 +197,16 @@ def test_a_method_that_kills_the_process_does_not_silence_the_nowcast(
     monkeypatch.setattr(service, "_WORKER", ForecastWorker(die_on_essa))
     config = site(tmp_path, broker={"port": mosquitto.port}, forecast={"every": "1 s"})
     (config.state_dir / "models" / "essa" / "000001").mkdir(parents=True)
-    with Lockstep(config, NOW_S, ["forecast"]) as rig:
-        rig.step(NOW_S, strike_reports("network", STORM, [(NOW_S - 3600, NOW_S)]))
-        wait_for(lambda: rig.step(NOW_S, []) and "rests" in rig.hub.view.faults.get("methods", ""))
-        made = wait_for(lambda: rig.step(NOW_S, []).recorded)
+    with Lockstep(config, NOW_S, ["forecast"]) as lockstep:
+        lockstep.step(NOW_S, strike_reports("network", STORM, [(NOW_S - 3600, NOW_S)]))
+        wait_for(
+            lambda: (
+                lockstep.step(NOW_S, []) and "rests" in lockstep.hub.view.faults.get("methods", "")
+            )
+        )
+        made = wait_for(lambda: lockstep.step(NOW_S, []).recorded)
         assert made[0].source == "nowcast"
-        assert list(rig.hub.view.faults) == ["methods"]
+        assert list(lockstep.hub.view.faults) == ["methods"]
 
 
 def test_a_running_hub_stores_publishes_and_heeds_its_forecast_process(tmp_path, mosquitto):
@@ -210,18 +214,18 @@ def test_a_running_hub_stores_publishes_and_heeds_its_forecast_process(tmp_path,
     heard = []
     with (
         Link(config.broker, ["fulmen/v1/farm/zone/ahead/forecast"], heard.append),
-        Lockstep(config, NOW_S, ["forecast"]) as rig,
+        Lockstep(config, NOW_S, ["forecast"]) as lockstep,
     ):
         far = travelling_storm(east_km=-28)
-        rig.step(NOW_S, strike_reports("network", far, [(NOW_S - 3600, NOW_S)]))
+        lockstep.step(NOW_S, strike_reports("network", far, [(NOW_S - 3600, NOW_S)]))
 
         def stored():
-            rig.step(NOW_S, [])
-            with rig.hub.engine.connect() as connection:
+            lockstep.step(NOW_S, [])
+            with lockstep.hub.engine.connect() as connection:
                 return heard and list(recorded(connection, "farm", kinds=["forecast"]))
 
         (_, first), *_ = wait_for(stored)
-        state = rig.hub.view.zones["ahead"]
+        state = lockstep.hub.view.zones["ahead"]
     assert json.loads(heard[0].payload)["watch"] == first.watch
     assert state.level is Level.WATCH
     assert (state.reasons[0].rule, state.reasons[0].model) == ("forecast", first.model)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fulmen_core.errors import InputError
 from fulmen_core.rules.policy import Zone
-from fulmen_hub.decide.viewer import Viewer
+from fulmen_hub.decide.view_builder import ViewBuilder
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.inputs import Fault
 from fulmen_hub.outputs.notice_queue import HUNG_S, NoticeQueue
@@ -58,7 +58,7 @@ class Office:
         end_s = EPOCH_S + bench.now_s
         strikes = [(end_s, km)] if km else []
         bench.step(*inputs, *[feed_report(end_s - seconds, end_s, *strikes)] * covered)
-        view, now = Viewer(bench.site).view(bench.now, bench.now), bench.now
+        view, now = ViewBuilder(bench.site).view(bench.now, bench.now), bench.now
         levels = SiteLevels(view, view.zones, True) if self.live else stalled(view)
         self.outbox.want(self.routing.step(levels, now, self.outbox.is_open), now.wall_s)
         while begun := self.outbox.begin(bench.now_s):

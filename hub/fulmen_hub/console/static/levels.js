@@ -3,7 +3,6 @@ import { h } from "./dom.js";
 import { clock, countdown, minute, seconds, sentence, site, zoneTitle } from "./site.js";
 
 const MOST_NAMED = 4;
-const FIELD_RULES = ["raised_field", "strong_field", "only_mill", "two_mills"];
 
 const LEVELS = {
   clear: {
@@ -42,11 +41,7 @@ export function advice({ level, covered, drill }) {
 }
 
 export const reasons = (zone) =>
-  zone.lost
-    ? ["No contact with the hub"]
-    : zone.reasons.map(({ rule, text }) =>
-        FIELD_RULES.includes(rule) ? `Charged cloud: ${text}` : text,
-      );
+  zone.lost ? ["No contact with the hub"] : zone.reasons.map(({ text }) => text);
 
 export const drillNotice = ({ drill }) =>
   drill &&

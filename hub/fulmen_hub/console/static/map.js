@@ -183,7 +183,7 @@ function bandParts(name, bands) {
   });
 }
 
-export function showPicture(picture) {
+export function showLayers(picture) {
   for (const name of ["field", "radar", "forecast"]) {
     replace(name, picture.layers[name]?.bands ?? [], (bands) => bandParts(name, bands));
   }

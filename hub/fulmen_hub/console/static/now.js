@@ -2,7 +2,7 @@
 import { get, keepUp } from "./api.js";
 import { FieldTrace, caption, drawApproach, drawField } from "./charts.js";
 import { $, render } from "./dom.js";
-import { showLevels, showPicture, showStrikes } from "./map.js";
+import { showLevels, showLayers, showStrikes } from "./map.js";
 import { seconds, site } from "./site.js";
 import { cards } from "./zones.js";
 
@@ -35,9 +35,9 @@ export function nowView(shown, status) {
     );
     cursor = news.cursor;
     if (!shown()) return;
-    showPicture(picture);
+    showLayers(picture);
     showStrikes(strikes, nowS);
-    $("#atlas").classList.toggle("stale", Boolean(status().lost));
+    $("#map-panel").classList.toggle("stale", Boolean(status().lost));
     if (news.whole) refreshers[1]();
   }
 
@@ -53,19 +53,19 @@ export function nowView(shown, status) {
   }
 
   const refreshers = [
-    keepUp(1000, updateMap, () => shown() && $("#atlas").classList.add("stale")),
+    keepUp(1000, updateMap, () => shown() && $("#map-panel").classList.add("stale")),
     keepUp(3000, updateCharts, (error) => caption($("#field"), FIELD, error)),
   ];
   return {
     section: "now",
     open() {
-      $("#atlas").classList.add("stale");
+      $("#map-panel").classList.add("stale");
       for (const refresh of refreshers) refresh();
     },
     show({ zones, timeS, lost }) {
       render(cards(zones, timeS), $("#zones"));
       showLevels(zones);
-      if (lost) $("#atlas").classList.add("stale");
+      if (lost) $("#map-panel").classList.add("stale");
     },
   };
 }

@@ -3,7 +3,7 @@ import { get, keepUp } from "./api.js";
 import { FieldTrace, caption, drawApproach, drawField } from "./charts.js";
 import { $, button, h, render } from "./dom.js";
 import { rank, worstFirst } from "./follow.js";
-import { showLevels, showPicture, showStrikes } from "./map.js";
+import { showLevels, showLayers, showStrikes } from "./map.js";
 import { APPROACH, FIELD } from "./now.js";
 import { clock, day, iso, seconds, sentence, site } from "./site.js";
 import { cards } from "./zones.js";
@@ -90,9 +90,9 @@ export function replayView(shown) {
     drawSlider();
     render(cards(states, atS, true), $("#zones"));
     showLevels(states);
-    showPicture(picture);
+    showLayers(picture);
     showStrikes(mine.strikes, atS);
-    $("#atlas").classList.remove("stale");
+    $("#map-panel").classList.remove("stale");
     caption($("#field"), FIELD);
     caption($("#approach"), APPROACH);
     await drawField($("#field"), { ...span, cursorS: atS }, mine.field);
@@ -102,7 +102,7 @@ export function replayView(shown) {
   function failed(error) {
     if (!shown()) return;
     Object.assign(storm, { problem: error.message, playing: false });
-    $("#atlas").classList.add("stale");
+    $("#map-panel").classList.add("stale");
     drawSlider();
   }
 
@@ -114,7 +114,7 @@ export function replayView(shown) {
       const mine = { span, atS: span.startS, strikes: [], field: [] };
       storm = mine;
       render(null, $("#zones"));
-      $("#atlas").classList.add("stale");
+      $("#map-panel").classList.add("stale");
       drawSlider();
       const period = { from: iso(span.startS), to: iso(span.endS) };
       try {

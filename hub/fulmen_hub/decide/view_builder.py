@@ -22,7 +22,7 @@ MOST_STRIKES = 200_000
 _SILENT_S = 6 * HEALTH_REPEAT_S
 
 
-class Viewer:
+class ViewBuilder:
     """Keeps the recent past that a view shows. Only the step's thread calls it.
 
     After a restart, the store's thread puts the stored strikes in `recalled`.
