@@ -101,6 +101,9 @@ def train(build: Callable[[], N], draw: Draw, loss: Loss, schedule: Schedule) ->
                 log.info("step %d of %d: loss %.4f", done, schedule.steps, mean)
                 _save(network, optimizer, done, schedule.checkpoint)
     if distributed.is_initialized():
+        # If the replica is the group's last owner, it waits for the group's threads while it holds
+        # the GIL, and that can deadlock.
+        del replica
         distributed.destroy_process_group()
     return network.cpu().eval()
 

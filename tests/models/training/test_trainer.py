@@ -59,9 +59,15 @@ def test_a_loss_that_is_not_finite_yields_no_network():
 
 
 TWO_TARGETS = """
-import numpy as np, torch
+import gc, numpy as np, torch
 from fulmen_models.trainer.loop import Schedule, rank, train
 
+def destroy(really=torch.distributed.destroy_process_group):
+    # A replica that outlives the group deadlocks only now and then, so look for one.
+    assert torch.nn.parallel.DistributedDataParallel not in map(type, gc.get_objects())
+    really()
+
+torch.distributed.destroy_process_group = destroy
 network = train(
     lambda: torch.nn.Linear(1, 1),
     lambda rng: (np.zeros((1, 1), "f4"), np.float32(2 * rank())),
