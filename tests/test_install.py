@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+import time
 
 import pytest
 
 from support.needs import ROOT, missing, program
+from support.sites import EPOCH_S
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -28,10 +30,12 @@ def home(tmp_path_factory):
     return folder
 
 
-def test_the_wheel_runs_the_demo(home):
-    lines = [
-        line.split() for line in run(home, "env/bin/fulmen", "demo", "--once").stdout.splitlines()
-    ]
+def test_the_wheel_runs_the_demo(home, monkeypatch):
+    # The simulated fair-weather field follows the date, so the demo gets a fixed one.
+    monkeypatch.setenv("CLOCK_ERROR_S", str(EPOCH_S + 10 - time.time()))
+    launcher = ROOT / "tests" / "support" / "live" / "wrong_clock.py"
+    printed = run(home, "env/bin/python", "-P", launcher, "demo", "--once").stdout
+    lines = [line.split() for line in printed.splitlines()]
     levels = [level for _, zone, level, *_ in lines if zone == "ramp"]
     assert levels[:4] == ["unknown", "clear", "watch", "warning"] and levels[-1] == "clear"
 

@@ -166,6 +166,18 @@ def test_a_warning_is_told_only_to_those_who_had_not_got_it(upgraded):
     assert [json.loads(body)["state"]["zone"] for _, body in upgraded.dispatch.accepted] == ["yard"]
 
 
+def test_a_zone_that_was_clear_need_not_wait_a_dwell(upgraded):
+    def yard_is_clear():
+        span = {"complete_from": iso(time.time() - 3600), "complete_through": iso(time.time() - 1)}
+        link.publish("fulmen/v1/cape/feed/net/strikes", json.dumps({"strikes": [], **span}))
+        return upgraded.zone("yard")["level"] == "clear"
+
+    upgraded.start_hub()
+    assert upgraded.zone("yard")["level"] == "unknown"
+    with overheard(upgraded.broker) as (link, _):
+        wait_for(yard_is_clear)
+
+
 def test_the_siren_does_not_repeat_its_blast(upgraded):
     upgraded.start_hub()
     siren = Siren(load(SirenConfig, upgraded.folder / "siren.toml"))
@@ -186,21 +198,13 @@ def test_the_outbox_is_delivered_and_the_stations_own_hold_carries_on(upgraded):
         peaks = [item.peak_v_per_m for item in known if isinstance(item, queries.Readings)]
         return sorted(peak for peak in peaks if peak < 0)
 
-    def yard_is_clear():
-        span = {"complete_from": iso(time.time() - 3600), "complete_through": iso(time.time() - 1)}
-        link.publish("fulmen/v1/cape/feed/net/strikes", json.dumps({"strikes": [], **span}))
-        time.sleep(0.2)
-        return upgraded.zone("yard")["level"] == "clear"
-
-    with overheard(upgraded.broker, "fulmen/v1/cape/station/#") as (link, heard):
-        wait_for(yard_is_clear)
-        with running(station.run):
-            wait_for(lambda: len(strong_fields()) >= 3)
-            heard.clear()
-            wait_for(lambda: last_json(heard, "health").get("backlog") == 0)
-            health = last_json(heard, "health")
+    with overheard(upgraded.broker, "fulmen/v1/cape/station/#") as (_, heard), running(station.run):
+        wait_for(lambda: len(strong_fields()) >= 3)
+        heard.clear()
+        wait_for(lambda: last_json(heard, "health").get("backlog") == 0)
+        health = last_json(heard, "health")
     assert strong_fields() == [-3700, -3100, -2400]
-    assert health["relays"] == {"relay": False}
+    assert health["dropped"] == 0
     assert not health["faults"].keys() & {"outbox", "holds", "model", "mill/disk", "mill/model"}
     with contextlib.closing(sqlite3.connect(outbox)) as database:
         [(saved,)] = database.execute("SELECT value FROM notes WHERE name = 'holds'")

@@ -210,11 +210,12 @@ def test_a_live_hub_years_ahead_keeps_its_readings_and_names_the_clock(
 ):
     monkeypatch.setattr(retention, "LOG_EVERY_S", 0.05)
     stored = Hours(f"sqlite:///{tmp_path / 'fulmen.db'}")
-    stored.true_s = time.time() - 40 * HOUR_S
+    stored.true_s, began_s = EPOCH_S - 40 * HOUR_S, system_clock().mono_s
     stored.store_hours(40)
 
     def ahead():
-        return Instant(time.time() + 5 * YEAR_S, system_clock().mono_s)
+        now_s = system_clock().mono_s
+        return Instant(EPOCH_S + 5 * YEAR_S + now_s - began_s, now_s)
 
     config = hub_config(tmp_path, broker={"port": mosquitto.port}, retention={"full_rate": "1 d"})
     with Hub(config, ahead, ["retention"]) as live:
