@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import fulmen_models
-from fulmen_models.scoring.results import Measured
+from fulmen_models.scoring.results import Provenance
 
 ROOT = Path(__file__).resolve().parents[1]
 # The benchmarks write into these folders, and nothing there changes a score.
@@ -16,7 +16,7 @@ def measuring(*data):
     """Call it before the work begins, with the folders that the benchmark reads."""
     if not Path(fulmen_models.__file__).resolve().is_relative_to(ROOT):
         raise SystemExit(f"Python imports another copy of Fulmen: pip install --editable {ROOT}")
-    return Measured(
+    return Provenance(
         commit=_git("rev-parse", "HEAD"),
         uncommitted_changes=bool(_git("status", "--porcelain", "--", *_OUTPUTS)),
         data_sha256=data_sha256(data) if data else None,

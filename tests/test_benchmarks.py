@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from fulmen_models.scoring.results import Measured, Unrecorded
+from fulmen_models.scoring.results import Provenance, Unrecorded
 from support.needs import ROOT, program
 
 FOLDER = ROOT / "benchmarks"
@@ -34,7 +34,7 @@ def test_the_leaderboard_says_what_a_run_did_not_record(script):
         "not recorded; saved by `aaaaaaa`",
         "not recorded",
     ]
-    changed = Measured(commit="b" * 40, uncommitted_changes=True, data_sha256="c" * 64)
+    changed = Provenance(commit="b" * 40, uncommitted_changes=True, data_sha256="c" * 64)
     assert cells(changed) == ["`bbbbbbb` **with uncommitted changes**", "`cccccccccccc`"]
 
 
@@ -69,7 +69,7 @@ def test_a_run_records_its_commit_and_any_change_to_the_code(script, tmp_path, m
     git("commit", "--allow-empty", "--no-gpg-sign", "--message", "Start")
     (tmp_path / "benchmarks" / "results").mkdir(parents=True)
     (tmp_path / "benchmarks" / "results" / "other.json").touch()
-    clean = Measured(commit=git("rev-parse", "HEAD"), uncommitted_changes=False, data_sha256=None)
+    clean = Provenance(commit=git("rev-parse", "HEAD"), uncommitted_changes=False, data_sha256=None)
     assert provenance.measuring() == clean
     (tmp_path / "model.py").touch()
     assert provenance.measuring().uncommitted_changes

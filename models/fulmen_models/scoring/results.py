@@ -23,7 +23,7 @@ class Result(BaseModel, frozen=True, ser_json_inf_nan="constants"):
     command: str
 
 
-class Measured(BaseModel, frozen=True, extra="forbid"):
+class Provenance(BaseModel, frozen=True, extra="forbid"):
     """The code and data that were measured. Only a purely simulated run has no `data_sha256`."""
 
     commit: str
@@ -38,11 +38,11 @@ class Unrecorded(BaseModel, frozen=True, extra="forbid"):
 
 
 class Results(BaseModel, frozen=True, ser_json_inf_nan="constants"):
-    provenance: Measured | Unrecorded
+    provenance: Provenance | Unrecorded
     results: list[Result]
 
 
-def write_results(path: Path, results: list[Result], measured: Measured) -> None:
+def write_results(path: Path, results: list[Result], measured: Provenance) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     saved = Results(provenance=measured, results=results)
     path.write_text(saved.model_dump_json(indent=1) + "\n", "utf-8")
