@@ -89,7 +89,7 @@ class Hub:
         self,
         config: HubConfig,
         clock: Clock = system_clock,
-        services: Sequence[str] = tuple(SERVICES),
+        services: Sequence[str] | None = None,
         leader: SoleLeader | None = None,
         *,
         live: bool = True,
@@ -122,7 +122,7 @@ class Hub:
         )
         self.store_opened = self._writer.opened
         self._batch, self._committed_s = Batch(), -math.inf
-        self._services = services
+        self._services = tuple(SERVICES) if services is None else services
         self._exits = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -143,8 +143,8 @@ class Hub:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._commit(self.clock(), system_clock(), closed=True)
-        self._exits.close()
+        with self._exits:
+            self._commit(self.clock(), system_clock(), closed=True)
 
     def submit(self, item: SiteInput | ReadThrough | ViewUpdate) -> None:
         if not isinstance(item, Action):

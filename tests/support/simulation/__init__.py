@@ -1,0 +1,1 @@
+"""A whole site on a simulated clock, network and disk. docs/benchmarks.md describes it."""

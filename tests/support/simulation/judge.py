@@ -1,0 +1,128 @@
+"""Judging a run by the truth alone. It knows the manual's delays, and nothing of Fulmen's code."""
+
+import math
+from bisect import bisect_left
+
+# How long after the hub last said `clear` each channel may still show it.
+LINGERS_S = {"state": 0, "controller": 6, "notice": 6, "relay": 30, "siren": 30}
+# Unread input is noticed in 5 s, and clocks that agree may be 10 s apart.
+NOTICED_S, SKEW_S, TIMEOUT_S, RETRY_S = 8, 10, 25, 70
+HARMLESS = {"lag", "page", "reorder", "flood", "bad row"}
+
+
+def findings(layout, steps, record, offered_s, stored, end_s):
+    """Yields what went wrong. `offered_s` has when each feed offered each strike."""
+    said = {
+        zone.name: sorted(one for one in record.said if one[2] == zone.name)
+        for zone in layout.zones
+    }
+    for zone, from_s, until_s, cause in _dangers(layout, steps, record, offered_s):
+        for time_s, channel, _, word in said[zone][bisect_left(said[zone], (from_s,)) :]:
+            if word == "clear" and from_s + LINGERS_S[channel] < time_s < until_s:
+                yield f"false clear: {channel} of {zone} at {time_s:.0f} s, after {cause}"
+                break
+    for strike, step in record.strikes.items():
+        zone = step.target.removeprefix("sky ")
+        for feed in layout.feeds if step.kind == "strike" else ():
+            due_s = offered_s[feed.name].get(strike, math.inf) + _pickup_s(feed)
+            sound = due_s < step.at_s + layout.dwell_s + feed.delay_s + 50 and not any(
+                _overlap(other, step.at_s - 120, due_s) and _hinders(other, feed) for other in steps
+            )
+            if sound and "warning" not in _words(said[zone], "state", step.at_s, due_s + 5):
+                yield f"no warning: {zone} by {due_s:.0f} s, after {step}"
+    for zone in layout.zones:
+        yield from _last_words(zone, said[zone.name], steps, end_s)
+    for hub, time_s, boot, number in sorted(record.acknowledged):
+        if hub == "hub" and time_s > max(record.losses, default=0) and stored[boot, number] != 1:
+            times = stored[boot, number]
+            yield f"acknowledged and stored {times} times: message {number} of {boot}"
+            break
+
+
+def _dangers(layout, steps, record, offered_s):
+    """Each zone, from when to when it must not be clear, and why."""
+    dwell_s = layout.dwell_s
+    for strike, step in record.strikes.items():
+        known_s = 0.0
+        for feed in layout.feeds:
+            offer_s = offered_s[feed.name].get(strike, math.inf)
+            slow = any(
+                s.kind in ("hang", "pause", "freeze") and _overlap(s, offer_s - 30, offer_s + 30)
+                for s in steps
+            )
+            overdue_s = step.at_s + feed.delay_s + 1.5 * feed.every_s + 62
+            known_s = max(known_s, min(overdue_s, offer_s + _pickup_s(feed) + slow * TIMEOUT_S))
+        yield step.target.removeprefix("sky "), known_s, step.at_s + dwell_s - SKEW_S, step
+    for zone in layout.zones:
+        for step in steps:
+            if step.kind == "field" and step.target == f"sky {zone.name}":
+                cadence_s = max(zone.mills)
+                known_s = step.at_s + max(10, 3 * cadence_s) + 3
+                yield zone.name, known_s, step.end_s - cadence_s + dwell_s - 2, step
+        for time_s, _, where, action in record.actions:
+            if where in (None, zone.name) and action.kind == "thunder_heard":
+                yield zone.name, time_s, time_s + dwell_s - 1, f"thunder at {time_s:.0f} s"
+            elif where in (None, zone.name) and action.kind == "hold":
+                until_s = _hold_ends_s(zone.name, time_s, action, record, steps, dwell_s)
+                yield zone.name, time_s, until_s - 1, f"{action.by}'s hold at {time_s:.0f} s"
+
+
+def _hold_ends_s(zone, time_s, hold, record, steps, dwell_s):
+    """A hold that no hub could keep on disk is owed only the dwell that follows any loss."""
+    ends_s = [time_s + hold.duration_s, *(s + dwell_s for s in record.losses if s >= time_s)]
+    for later_s, _, where, action in record.actions:
+        if (action.kind, action.by) == ("release", hold.by) and where in (None, zone):
+            ends_s += [later_s] * (later_s >= time_s)
+    for step in steps:
+        unsaved = step.kind in ("fill disk", "stall disk") and _overlap(
+            step, time_s - 1, time_s + 2
+        )
+        if step.target == "hub" and (
+            unsaved or (step.kind == "rival" and step.end_s > time_s - 20)
+        ):
+            ends_s.append(max(time_s, step.at_s) + dwell_s)
+    return min(ends_s)
+
+
+def _last_words(zone, said, steps, end_s):
+    """Nobody is left with an all-clear in a warning, and in the end everybody gets one."""
+    last, warned_s = {}, None
+    for time_s, channel, _, word in said:
+        if channel == "state":
+            warned_s = (warned_s or time_s) if word == "warning" else None
+            settled = warned_s and time_s - warned_s > RETRY_S
+            if settled and not any(
+                s.is_fault and _overlap(s, time_s - RETRY_S - 20, time_s) for s in steps
+            ):
+                for told in (told for told in ("notice", "siren") if last.get(told) == "clear"):
+                    yield f"left with an all-clear: {told} of {zone.name} at {time_s:.0f} s"
+                    return
+        last[channel] = word
+    for channel in ("state", "controller", *["relay"] * zone.relay):
+        if "clear" not in _words(said, channel, end_s - 10, end_s):
+            yield f"never clears: {channel} of {zone.name}"
+    for channel in ("notice", "siren"):
+        # A recipient or a siren whose record was lost is not known to be waiting.
+        forgotten = any(step.kind in ("damage files", "fill disk") for step in steps)
+        if last.get(channel, "clear") != "clear" and not (forgotten and channel == "siren"):
+            yield f"never clears: {channel} of {zone.name}"
+
+
+def _pickup_s(feed):
+    pause_s = {"url": feed.every_s / 2, "ranged url": feed.every_s / 2, "goes": 5}
+    return NOTICED_S + pause_s.get(feed.transport, 2)
+
+
+def _hinders(step, feed):
+    if step.target == f"feed {feed.name}":
+        return step.kind not in HARMLESS or (step.kind == "page" and "url" not in feed.transport)
+    return step.target in ("hub", "broker") or step.kind in ("take out", "pause", "kill")
+
+
+def _overlap(step, from_s, until_s):
+    """A broker that restarts with old state does so up to a minute after its step."""
+    return step.at_s <= until_s and step.end_s + 60 * (step.target == "broker") >= from_s
+
+
+def _words(said, channel, from_s, until_s):
+    return {word for s, heard, _, word in said if heard == channel and from_s <= s <= until_s}

@@ -1,0 +1,143 @@
+"""An MQTT broker that behaves as Mosquitto does, and a client that stands in for paho's."""
+
+import functools
+from collections import deque
+from types import SimpleNamespace
+
+from paho.mqtt.client import topic_matches_sub
+
+_matches = functools.cache(topic_matches_sub)
+_GRANTED = SimpleNamespace(is_failure=False)
+# With a keep-alive of 10 s: when the broker gives a client up, and when the client gives it up.
+_DROPPED_S, _ABANDONED_S = 15.0, 20.0
+
+
+class Broker:
+    """A machine's cable is up, stalled (all arrives later, in a burst) or cut."""
+
+    def __init__(self, scheduler):
+        self.scheduler, self.up, self.retained = scheduler, True, {}
+        self.clients = {}
+        self.taps = []
+
+    def route(self, topic, payload, retain=False):
+        if not self.up:
+            return
+        if retain:
+            self.retained[topic] = payload
+        for client in self.clients:
+            if client.known and any(_matches(wanted, topic) for wanted in client.wanted):
+                client.deliver(client.message, topic, payload, False)
+
+    def stop(self):
+        self.up = False
+        for client in list(self.clients):
+            client.drop()
+
+    def tend(self):
+        """Call it each second, and when a cable changes."""
+        for client in list(self.clients):
+            client.tend()
+
+
+class Client:
+    def __init__(self, broker, *_):
+        self._broker, self._scheduler = broker, broker.scheduler
+        self._process = broker.scheduler.process
+        self._waiters, self._stopped = {}, False
+        self._connected = self.known = False
+        self.wanted, self._up, self._down = [], deque(), deque()
+        self._heard_s = 0.0
+        self._process.on_death.append(self.disconnect)
+
+    def __getattr__(self, name):
+        """Settings that make no difference here, and callbacks that were not given."""
+        return lambda *_, **__: None
+
+    def loop_start(self):
+        self._scheduler.spawn(self._process, self._loop)
+
+    def disconnect(self):
+        self._stopped, self._connected, self.known = True, False, False
+        self._broker.clients.pop(self, None)
+        self._scheduler.wake(self._waiters)
+
+    def publish(self, topic, payload, _qos, retain):
+        self._scheduler.check_alive()
+        payload = payload.encode() if isinstance(payload, str) else payload
+        if self._connected:
+            for tap in self._broker.taps:
+                tap(topic, payload)
+            self._send(self._broker.route, topic, payload, retain)
+        return SimpleNamespace(rc=not self._connected)
+
+    def subscribe(self, topics):
+        def grant():
+            self.wanted += [topic for topic, _ in topics]
+            self.deliver(self.on_subscribe, self, None, 0, [_GRANTED], None)
+            for topic, payload in self._broker.retained.items():
+                if any(_matches(wanted, topic) for wanted, _ in topics):
+                    self.deliver(self.message, topic, payload, True)
+
+        self._send(grant)
+
+    def unsubscribe(self, _topic):
+        self._send(self.deliver, self.on_unsubscribe, self, None, 0, [], None)
+
+    def message(self, topic, payload, retained):
+        self.on_message(self, None, SimpleNamespace(topic=topic, payload=payload, retain=retained))
+
+    def deliver(self, *call):
+        self._down.append(call)
+        self._scheduler.wake(self._waiters)
+
+    def drop(self):
+        """The broker's end closes. The client learns of it after what is already on its way."""
+        if self.known:
+            self.known = False
+            self._up.clear()
+            self.deliver(self._lost)
+
+    def tend(self):
+        now_s, cable = self._scheduler.now_s, self._process.machine.cable
+        if cable == "up":
+            while self._up:
+                job, *arguments = self._up.popleft()
+                job(*arguments)
+            if self._process.running:
+                self._heard_s = now_s
+        if cable == "cut" or now_s - self._heard_s > _DROPPED_S:
+            self.drop()
+        if self._down or cable != "up":
+            self._scheduler.wake(self._waiters)
+
+    def _send(self, *call):
+        if self.known:
+            self._up.append(call)
+            if self._process.machine.cable == "up":
+                self.tend()
+
+    def _lost(self):
+        self._connected = self.known = False
+        self._broker.clients.pop(self, None)
+        self.on_disconnect(self)
+
+    def _loop(self):
+        scheduler, machine = self._scheduler, self._process.machine
+        while not self._stopped:
+            if self._broker.up and machine.cable == "up":
+                self._connected = self.known = True
+                self.wanted, self._up, self._down = [], deque(), deque()
+                self._heard_s, self._broker.clients[self] = scheduler.now_s, None
+                self.on_connect(self, None, None, _GRANTED, None)
+            while self._connected:
+                if machine.cable == "up" and self._down:
+                    job, *arguments = self._down.popleft()
+                    job(*arguments)
+                elif machine.cable == "cut" or (
+                    machine.cable == "stalled" and scheduler.now_s - self._heard_s > _ABANDONED_S
+                ):
+                    self._lost()
+                else:
+                    scheduler.block(self._waiters)
+            scheduler.sleep(1)

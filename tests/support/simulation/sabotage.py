@@ -1,0 +1,139 @@
+"""Safeguards that can be switched off one at a time, to show that the simulation can fail."""
+
+import contextlib
+import functools
+import math
+from dataclasses import replace
+from pkgutil import resolve_name
+from unittest.mock import patch
+
+from fulmen_hub.settings.forecast import site_grid
+from fulmen_models.readers.envelope import Envelope
+from fulmen_models.readers.records import Strikes
+
+_CHECKS = "fulmen_hub.decide.ingest.strike_checks.StrikeChecks"
+_CHECKPOINT = "fulmen_hub.decide.checkpoint"
+
+
+def _wrapped(name, wrapper):
+    """Replaces a function by `wrapper(original, ...)`."""
+    original = resolve_name(name)
+    return patch(name, functools.wraps(original)(lambda *a, **k: wrapper(original, *a, **k)))
+
+
+def _silenced(name, answer=None):
+    return _wrapped(name, lambda *_, **__: answer)
+
+
+def _envelopes(change):
+    modules = ("fulmen_hub.feeds.pages", "fulmen_hub.runtime.own_topic")
+    return [_wrapped(f"{name}.envelope_of", lambda real, *a: change(real(*a))) for name in modules]
+
+
+def _books_what_it_never_asked(real, reader, document, strikes, arrival, *more):
+    span = real(reader, document, strikes, arrival, *more)
+    feed = reader._feed
+    return span and (span[1] - feed.window_s + feed.delay_s, span[1])
+
+
+def _all_or_nothing(real, checks, answer, *more):
+    if answer.problem:
+        return real(
+            checks, replace(answer, strikes=Strikes.merged([]), problem=None, span=None), *more
+        )
+    return real(checks, answer, *more)
+
+
+def _centres_only(real, document):
+    file = real(document)
+    return replace(file, strikes=replace(file.strikes, extent=file.strikes.extent[:0]))
+
+
+def _needs_a_grid(real, config, view):
+    site_grid(config.zones)
+    return real(config, view)
+
+
+def _reads_the_clock_once(real, poller, clock):
+    return real(poller, functools.cache(clock))
+
+
+def _releases_all(real, overrides, action):
+    holds = {k: "" for rules in overrides._zones.values() for k, v in rules.holds.items() if v.hold}
+    return action.model_copy(update={"ended": holds}) if action.kind == "release" else action
+
+
+SAFEGUARDS = {
+    "ask from where coverage ends": lambda: [
+        _wrapped("fulmen_hub.feeds.strikes.StrikeReader.resume_s", lambda _, __, now_s: now_s),
+        _wrapped("fulmen_hub.feeds.strikes.StrikeReader._span", _books_what_it_never_asked),
+    ],
+    "notice pages and caps": lambda: _envelopes(lambda found: Envelope(error=found.error)),
+    "notice errors sent as answers": lambda: _envelopes(lambda found: replace(found, error=None)),
+    "doubt wrong times and places": lambda: [
+        _silenced(f"{_CHECKS}._misdated"),
+        _silenced(f"{_CHECKS}._misplaced", ()),
+    ],
+    "compare clocks": lambda: [
+        _silenced(f"{_CHECKS}._clocks", ()),
+        patch("fulmen_hub.feeds.web.MAX_CLOCK_SKEW_S", math.inf),
+        patch("fulmen_hub.feeds.goes.MAX_CLOCK_SKEW_S", math.inf),
+    ],
+    "stop covering when a link breaks": lambda: [
+        _silenced("fulmen_hub.decide.ingest.intake.Intake.interrupt", ())
+    ],
+    "count a slow feed's strikes": lambda: [
+        _wrapped(
+            "fulmen_core.rules.zone.ZoneRules._waited_out",
+            lambda real, rules, trigger, _: real(rules, trigger, 0.0),
+        )
+    ],
+    "keep the good rows": lambda: [_wrapped(f"{_CHECKS}.take", _all_or_nothing)],
+    "use a flash's extent": lambda: [
+        _wrapped("fulmen_models.readers.glm.parse_glm", _centres_only)
+    ],
+    "bound the work in a step": lambda: [
+        patch("fulmen_hub.decide.site.MOST_STRIKES_PER_STEP", 10**9),
+        patch("fulmen_core.rules.sifting._FLOOD", math.inf),
+    ],
+    "take a storm's report": lambda: [
+        patch("fulmen_hub.runtime.input_limits.MAX_REPORT_BYTES", 262_144)
+    ],
+    "run feeds without a grid": lambda: [
+        _wrapped("fulmen_hub.feeds.service.inputs_of", _needs_a_grid)
+    ],
+    "read the clock after a pause": lambda: [
+        _wrapped("fulmen_hub.feeds.worker.Poller.poll", _reads_the_clock_once)
+    ],
+    "release only one's own hold": lambda: [
+        _wrapped("fulmen_hub.decide.overrides.OperatorOverrides.resolved", _releases_all)
+    ],
+    "wait out what was forgotten": lambda: [_silenced(f"{_CHECKPOINT}.note_state_loss")],
+    "pass holds to a renamed zone": lambda: [
+        _wrapped(
+            f"{_CHECKPOINT}._heirs",
+            lambda _, saved, zones: {name: [name] * (name in zones) for name in saved},
+        )
+    ],
+    "notice a rival": lambda: [
+        _silenced("fulmen_hub.runtime.hub.Hub._refuse_if_later"),
+        _silenced("fulmen_hub.decide.site.Site._rival"),
+    ],
+    "doubt a mill that died": lambda: [
+        _silenced("fulmen_edge.quality.liveness.LivenessCheck.doubt")
+    ],
+    "tell people again after a restore": lambda: [
+        _silenced(f"{_CHECKPOINT}._announce_anew"),
+        patch(
+            "fulmen_hub.messages.view.View.state_loss_id", property(lambda _: "", lambda *_: None)
+        ),
+    ],
+}
+
+
+@contextlib.contextmanager
+def without(safeguard):
+    with contextlib.ExitStack() as exits:
+        for change in SAFEGUARDS[safeguard]() if safeguard else ():
+            exits.enter_context(change)
+        yield

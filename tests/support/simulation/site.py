@@ -1,0 +1,190 @@
+"""A site that runs Fulmen's own hub, agents and sirens, and a record of what people were told."""
+
+import json
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import partial
+
+import httpx
+
+from fulmen_core.settings import validate
+from fulmen_edge.config import EdgeConfig
+from fulmen_edge.runtime.service import EdgeService
+from fulmen_edge.siren.config import SirenConfig
+from fulmen_edge.siren.service import Siren
+from fulmen_hub.outputs.plc import signal_of
+from fulmen_hub.runtime.serve import serve
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.status.zones import levels_of
+from support.simulation import programs
+from support.simulation.programs import Mill, Program
+from support.simulation.providers import Provider, Strike
+from support.simulation.satellite import Satellite
+from support.sites import at
+
+RELAY_PIN, HORN_PIN = 17, 18
+RENAMED = "-renamed"
+
+
+@dataclass
+class Record:
+    """`said` has (time, channel, zone, word) in order. A zone goes by its first name."""
+
+    said: list = field(default_factory=list)
+    acknowledged: set = field(default_factory=set)
+    actions: list = field(default_factory=list)
+    losses: list = field(default_factory=list)
+    strikes: dict = field(default_factory=dict)
+
+
+class SimulatedSite:
+    def __init__(self, layout, steps, scheduler, broker, folder):
+        self.layout, self.scheduler, self.broker = layout, scheduler, broker
+        self.record, self.pins, self.hubs = Record(), {}, {}
+        self.webhook_faults, self.changes = [], []
+        self._east_km = {zone.name: zone.east_km for zone in layout.zones}
+        self._fields = [step for step in steps if step.kind == "field"]
+        self.record.strikes = {self._strike(step): step for step in steps if "strike" in step.kind}
+        self.providers = {
+            feed.name: (Satellite if feed.transport == "goes" else Provider)(
+                feed, list(self.record.strikes), scheduler, broker, folder
+            )
+            for feed in layout.feeds
+        }
+        self.mills = programs.MILLS = {
+            name: Mill(scheduler, cadence_s, partial(self._field, zone.name))
+            for name, (zone, cadence_s) in layout.stations.items()
+            if cadence_s
+        }
+        mains = {name: partial(self._hub, name) for name in ("hub", "rival")}
+        mains |= {f"station {name}": partial(self._station, name) for name in layout.stations}
+        mains |= {f"siren {z.name}": partial(self._siren, z.name) for z in layout.zones if z.siren}
+        self.programs = {k: Program(scheduler, k, folder, main) for k, main in mains.items()}
+        self.programs["rival"].holds = 1
+        self._sounded = defaultdict(set)
+        broker.taps.append(self._tap)
+
+    def start(self):
+        jobs = [one.keep_running for one in self.programs.values()]
+        for job in (*jobs, *(provider.run for provider in self.providers.values()), self._watch):
+            self.scheduler.spawn(self.scheduler.world, job)
+
+    def hub_config(self, name):
+        layout = self.layout
+        table = {
+            "site": "field",
+            "broker": {"host": "broker"},
+            "zone": list(map(self._zone, layout.zones)),
+            "station": [
+                {"name": station, "mill": bool(cadence_s), **at(self._east_km[zone.name], 1)}
+                for station, (zone, cadence_s) in layout.stations.items()
+            ],
+            "feed": [provider.settings() for provider in self.providers.values()],
+            "outputs": {
+                "lasting": "20 s",
+                "webhook": [{"name": "crew", "url": "http://webhook/", "key": "k" * 16}],
+            },
+        }
+        return validate(HubConfig, table, name, self.programs[name].folder)
+
+    def serve_http(self, request):
+        if self.scheduler.process.machine.cable == "cut":
+            raise httpx.ConnectError("no route")
+        if request.url.host != "webhook":
+            return self.providers[request.url.host].serve(request)
+        if "hang" in self.webhook_faults:
+            self.scheduler.sleep(5)
+            raise httpx.ReadTimeout("")
+        if not self.webhook_faults and (notice := json.loads(request.content))["zone"]:
+            self._note("notice", notice["zone"], notice["kind"])
+        return httpx.Response(500 if self.webhook_faults else 200)
+
+    def attend(self, hub, stop):
+        """A service of the hub, through which operators act and a controller reads."""
+        process = self.scheduler.process
+        self.hubs[process.name] = process, hub
+        while not stop.wait(1):
+            levels = levels_of(hub)
+            for zone in hub.config.zones:
+                if signal_of(levels, zone.name).safe:
+                    self._note("controller", zone.name, "clear")
+
+    def _zone(self, zone):
+        east_km = self._east_km[zone.name]
+        corners = [list(at(east_km + x, y).values()) for x, y in ((-1, -1), (1, -1), (0, 1))]
+        shape = {"polygon": corners} if zone.polygon else {**at(east_km), "radius": "1 km"}
+        requires = ["mills"] * bool(zone.mills) + ["strikes"] * bool(self.layout.feeds)
+        return {
+            "name": zone.name + RENAMED * (("rename zone", zone.name) in self.changes),
+            "watch_radius": "25 km" if ("widen zone", zone.name) in self.changes else "20 km",
+            "warning_radius": "10 km",
+            "dwell": f"{self.layout.dwell_s} s",
+            "requires": requires,
+            **shape,
+        }
+
+    def _strike(self, step):
+        away_km = step.choice / 110 if step.kind == "strike" else 12 + step.choice / 150
+        east_km = self._east_km[step.target.removeprefix("sky ")]
+        return Strike(
+            step.at_s, east_km + away_km * math.cos(step.choice), away_km * math.sin(step.choice)
+        )
+
+    def _field(self, zone, now_s):
+        strong = any(s.target == f"sky {zone}" and s.at_s <= now_s < s.end_s for s in self._fields)
+        return -4000.0 if strong else 130.0
+
+    def _hub(self, name, stop):
+        serve([self.hub_config(name)], stop)
+
+    def _station(self, name, stop):
+        zone, cadence_s = self.layout.stations[name]
+        table = {
+            "site": "field",
+            "station": name,
+            "local_rule": {"dwell": f"{self.layout.dwell_s} s"},
+            "sensor": [{"driver": "simulation", "station": name, "models": False}]
+            * bool(cadence_s),
+            "relay": [{"pin": RELAY_PIN, "zone": zone.name}] * zone.relay,
+        }
+        folder = self.programs[f"station {name}"].folder
+        EdgeService(validate(EdgeConfig, table, name, folder)).run(stop)
+
+    def _siren(self, zone, stop):
+        table = {"site": "field", "name": zone, "zone": zone, "horn_pin": HORN_PIN}
+        Siren(validate(SirenConfig, table, zone, self.programs[f"siren {zone}"].folder)).run(stop)
+
+    def _watch(self):
+        """A pin keeps its level while its program is frozen. The manual leaves that to hardware."""
+        while True:
+            self.broker.tend()
+            for name, (zone, _) in self.layout.stations.items():
+                process = self.programs[f"station {name}"].process
+                if (pin := self.pins.get((process, RELAY_PIN))) and process.running and pin.value:
+                    self._note("relay", zone.name, "clear")
+            self.scheduler.sleep(1)
+
+    def _tap(self, topic, payload):
+        """Hears each message as it leaves its program."""
+        leaf = topic.rpartition("/")[2]
+        if leaf == "state":
+            state = json.loads(payload)
+            self._note("state", state["zone"], state["level"])
+        elif leaf == "ack":
+            ack = json.loads(payload)
+            for boot, spans in ack["ranges"].items():
+                numbers = (n for first, last in spans for n in range(first, last + 1))
+                name = self.scheduler.process.name
+                self.record.acknowledged |= {(name, self.scheduler.now_s, boot, n) for n in numbers}
+        elif leaf == "status":
+            status = json.loads(payload)
+            for sounded in status["sounded"]:
+                if sounded["id"] not in self._sounded[status["zone"]]:
+                    self._sounded[status["zone"]].add(sounded["id"])
+                    word = {"all_clear": "clear", "alarm": "warning"}[sounded["signal"]]
+                    self._note("siren", status["zone"], word, sounded["age_s"])
+
+    def _note(self, channel, zone, word, ago_s=0.0):
+        time_s = self.scheduler.now_s - ago_s
+        self.record.said.append((time_s, channel, zone.removesuffix(RENAMED), word))
