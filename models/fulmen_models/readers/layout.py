@@ -12,6 +12,7 @@ from fulmen_models.readers.document import Document
 from fulmen_models.readers.options import ReadOptions
 
 MAX_TITLE_ROWS = 100
+_MOST_HEADER_LINES = 30
 _SEPARATORS = ",;\t| "
 _EFM_ROW = re.compile(r'"?\d?\d:\d\d:\d\d"?([,;\t]) ?"?[+-]?\d[\d.,]*"?\1 ?"?[01]"?\1?')
 _EFM_NAMES = ["time", "field_kv_per_m", "rotor_fault"]
@@ -52,7 +53,8 @@ def find_layout(document: Document, options: ReadOptions, known: Sequence[Column
     format = "toa5" if "TOA5" in head[:10] else "csv"
     best, best_score = None, (0, 0)
     lines = re.split(r"\r\n|\r|\n", head)[: MAX_TITLE_ROWS + 1]
-    for skip, line in enumerate(lines):
+    for skip in range(len(lines)):
+        line = unwrap_header(lines[skip:])[0]
         if best_score[0] < 2 and (headerless := _headerless(line.strip(), skip)):
             return headerless
         for separator in _SEPARATORS:
@@ -70,6 +72,14 @@ def find_layout(document: Document, options: ReadOptions, known: Sequence[Column
             f" add one, or name the columns with {argument('columns', {'ROLE': 'NAME'})}"
         )
     return best
+
+
+def unwrap_header(lines: list[str]) -> list[str]:
+    """Joins the first lines into one where a spreadsheet has wrapped a quoted name over them."""
+    for count in range(1, _MOST_HEADER_LINES + 1):
+        if (header := " ".join(lines[:count])).count('"') % 2 == 0:
+            return [header, *lines[count:]]
+    return lines
 
 
 def split(line: str, separator: str) -> list[str]:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from fulmen_core.errors import InputError, argument
 from fulmen_models.readers.columns import DATE, STATION, TIME, Column, key
 from fulmen_models.readers.document import HEAD_BYTES, Document
-from fulmen_models.readers.layout import Layout, find_layout, split
+from fulmen_models.readers.layout import Layout, find_layout, split, unwrap_header
 from fulmen_models.readers.options import DEFAULTS, ColumnRole, ReadOptions
 
 MAX_CELLS = 60_000_000
@@ -231,6 +231,9 @@ def _read_rows(document: Document, layout: Layout, data: bytes) -> pd.DataFrame:
             raise document.error(str(error).strip()) from error
         place = f"line {int(opened[1]) + layout.skip + 1}"
         raise document.error("a quotation mark is never closed", place) from error
+    # pandas turns the first cells into an index when the first row is the one that is too long.
+    if not isinstance(rows.index, pd.RangeIndex):
+        raise _ragged(document, str(layout.skip + 1), width)
     rows.index += layout.skip + 1
     return rows
 
@@ -256,15 +259,11 @@ def _without_filler(rows: pd.DataFrame, layout: Layout) -> pd.DataFrame:
 
 def half_written(document: Document, layout: Layout) -> int:
     """The length of a last line that lacks its line end and is visibly cut short, else 0."""
-    *earlier, last = re.split(rb"\r\n|\r|\n", document.data[-HEAD_BYTES:])
+    tail = re.split(rb"\r\n|\r|\n", document.data[-HEAD_BYTES:])
+    *earlier, text = (line.decode(errors="replace") for line in tail)
     whole = len(document.data) <= HEAD_BYTES
-    earlier = earlier[layout.skip if whole else 1 :]
-    before = [
-        split(line.decode(errors="replace"), layout.separator)
-        for line in earlier[-50:]
-        if line.strip()
-    ]
-    text = last.decode(errors="replace")
+    earlier = unwrap_header(earlier[layout.skip :]) if whole else earlier[1:]
+    before = [split(line, layout.separator) for line in earlier[-50:] if line.strip()]
     if not text.strip() or not before:
         return 0
     cells = split(text, layout.separator)
@@ -283,7 +282,7 @@ def half_written(document: Document, layout: Layout) -> int:
         or (shorter and len(before) > (10 if "0" in ending else 1))
     ):
         document.note(f"left out the half-written last line {text[:80]!r}")
-        return len(last)
+        return len(tail[-1])
     return 0
 
 

@@ -63,6 +63,9 @@ SAVED = {
     "separator ends rows": PLAIN.replace("5\n", "5,\n"),
     "title rows": "Station time log\nDate:,2024-06-14\n\n" + PLAIN,
     "synonyms": PLAIN.replace("time,station,field_v_per_m", "Timestamp, MILL ID, E-field [V/m]"),
+    "wrapped name": PLAIN.replace("field_v_per_m", '"Field\n(V/m)"'),
+    "wrapped names": PLAIN.replace("time,station", '"Time\r\n(UTC)","Mill\r\nID"'),
+    "stray quote in a title": '12" mast\n' + PLAIN,
     "unit row": PLAIN.replace("field_v_per_m", "field\nUTC,,V/m"),
     "kilovolts": re.sub(r"[\d.]+\n", lambda m: f"{float(m[0]) / 1000}\n", PLAIN).replace(
         "_v", "_kv"
@@ -93,6 +96,11 @@ def test_a_half_written_line_is_left_out_aloud(last):
     source = opened(PLAIN + last)
     assert readings(source) == READINGS
     assert "half-written" in source.notes[0]
+
+
+def test_a_half_written_line_is_noticed_under_a_wrapped_header():
+    content = 'time,"Field\n(V/m)",mill\n2024-06-13T14:30Z,1250,7\n2024-06-13T14:31Z,12'
+    assert readings(content) == [("7", "2024-06-13T14:30:00Z", 1250)]
 
 
 def test_a_cut_mill_number_is_not_another_mill():
@@ -161,6 +169,7 @@ def test_a_stated_offset_wins_over_the_option():
         (PLAIN.replace("80", "about 80"), "line 4, column 'field_v_per_m': 'about 80'"),
         (PLAIN + "Total,,-1299\n", "line 5, column 'time': 'Total'"),
         (PLAIN.replace("120.5", "120,5"), "line 2: more than 3 cells"),
+        (PLAIN.replace("station", '"station' + "\n" * 40 + '",a,b'), "line 1: more than 2 cells"),
         (PLAIN.replace("31:00Z", "31:00 EST"), "line 3.*offset"),
         (PLAIN.replace("13T14:31", "31T14:31"), "line 3.*not a date"),
         (PLAIN.replace("14:31", "14:30"), "line 3: a second, different reading"),
