@@ -7,7 +7,7 @@ from bisect import bisect_left
 LINGERS_S = {"state": 0, "controller": 6, "notice": 6, "relay": 30, "siren": 30}
 # Unread input is noticed in 5 s, and clocks that agree may be 10 s apart.
 NOTICED_S, SKEW_S, TIMEOUT_S, RETRY_S = 8, 10, 25, 70
-HARMLESS = {"lag", "page", "reorder", "flood", "bad row"}
+HARMLESS = {"lag", "run behind", "page", "reorder", "flood", "bad row"}
 
 
 def findings(layout, steps, record, offered_s, stored, end_s):

@@ -57,7 +57,13 @@ class Provider:
         while True:
             since_s, now_s = self._through_s, self._scheduler.now_s
             # A provider that runs behind without saying so is one that no system could see through.
-            lag_s = 130 if "lag" in self.faults and self.feed.stamped else self.feed.delay_s - 2
+            lags_s = {"lag": 130, "run behind": self.feed.delay_s + 2 * self.feed.every_s + 5}
+            lag_s = max(
+                [
+                    self.feed.delay_s - 2,
+                    *(lags_s.get(k, 0) * self.feed.stamped for k in self.faults),
+                ]
+            )
             if not (pushes and "hang" in self.faults):
                 self._through_s = max(since_s, now_s - lag_s)
             if pushes and self._through_s > since_s:

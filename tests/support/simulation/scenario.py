@@ -17,9 +17,9 @@ HUB_FAULTS = {
     "restore": (0, 5),
     "lose database": (0, 5),
     "damage database": (10, 30),
-    "rename zone": (20, 90),
+    "rename zone": (20, 200),
     "widen zone": (20, 90),
-    "rival": (10, 60),
+    "rival": (10, 200),
 }
 BROKER_FAULTS = {"restart": (1, 20), "restart with old state": (1, 20)}
 DEVICE_FAULTS = {
@@ -31,14 +31,14 @@ DEVICE_FAULTS = {
     "step clock": (10, 90),
     "damage files": (0, 10),
 }
-MILL_FAULTS = dict.fromkeys(("silent", "rotor", "die in storm", "stick", "saturate"), (10, 120))
+MILL_FAULTS = dict.fromkeys(("silent", "rotor", "die in storm", "stick", "saturate"), (10, 240))
 FEED_FAULTS = dict.fromkeys(
     (
         *("lag", "page", "cap", "repeat", "refuse", "error", "hang", "drop", "reorder", "flood"),
         *("local time", "swap", "bad row", "cut short", "change format", "pause", "kill"),
     ),
     (5, 60),
-)
+) | {"run behind": (60, 200)}
 ACTIONS = {
     "thunder": (0, 0),
     "hold": (30, 240),
@@ -138,7 +138,7 @@ def draw(seed, spells):
         ended_s = max(step.end_s if step.kind != "hold" else step.at_s for step in spell + dangers)
         # Mostly long enough for the zones to clear, since only a clear zone can be wrongly so.
         start_s = ended_s + rng.choice((0.3, 1.1, 1.1, 1.4)) * (layout.dwell_s + lag_s)
-    return layout, sorted(steps)
+    return layout, sorted(step for step in steps if step.at_s > 0)
 
 
 def _step(rng, at_s, target, kind, lasts_s=0.0, choice=None):
@@ -151,6 +151,8 @@ def _danger(rng, layout, zone, spell):
     near, sky = rng.choice(spell), f"sky {zone.name}"
     before_s = near.at_s - rng.uniform(0.1, 15)
     at_s = rng.choice((before_s, rng.uniform(near.at_s, near.end_s)))
+    # A feed's trouble matters to the strikes that it delivers meanwhile, which are older.
+    at_s -= sum(feed.delay_s for feed in layout.feeds if near.target == f"feed {feed.name}")
     kinds = ["strike", "strike", "strike", "near strike", "storm"] * bool(layout.feeds)
     kinds += ["field"] * len(zone.mills) * (6 if near.target.startswith(("mill", "station")) else 1)
     kinds += ["thunder", "hold", "two holds"] * (2 if near.target == "hub" else 1) + ["none"]
@@ -162,7 +164,10 @@ def _danger(rng, layout, zone, spell):
     if kind == "field":
         lasts_s = rng.choice((2 * max(zone.mills) + 10, 120))
         return [_step(rng, at_s - rng.choice((0, max(zone.mills))), sky, kind, lasts_s)]
-    steps = [_step(rng, before_s, "operator ana", kind.removeprefix("two ").rstrip("s"), 150, here)]
+    action, hold_s = "thunder" if kind == "thunder" else "hold", rng.choice((150, 150, 300))
+    steps = [
+        _step(rng, before_s if kind == "two holds" else at_s, "operator ana", action, hold_s, here)
+    ]
     if kind == "two holds":
         steps += [
             _step(rng, before_s + 3, "operator ben", "hold", 60, here),
