@@ -39,8 +39,8 @@ def main():
     print(
         f"{totals['failed']} of {totals['seeds']} seeds failed. {totals['faults']:,} faults,"
         f" {totals['dangers']:,} strikes, fields and actions, {totals['seconds'] / 3600:,.1f}"
-        f" simulated hours. {totals['calm unknown'] / max(totals['calm'], 1):.1%} of calm time was"
-        " unknown."
+        f" simulated hours. {totals['calm unknown'] / max(totals['calm'], 1):.1%} of the time"
+        " without an alarm was unknown."
     )
     sys.exit(bool(totals["failed"]))
 

@@ -87,14 +87,16 @@ def trial(seed, spells, safeguard=None):
     return Counter(counts, seconds=outcome.simulated_s), failure
 
 
-def shrink(layout, steps, seed, finding):
+def shrink(layout, steps, seed, finding, safeguard=None):
     """The fewest steps found that still go wrong in the same way."""
     kind, size = finding.partition(":")[0], len(steps)
     while size > 1:
         size, start = (size + 1) // 2, 0
         while start < len(steps):
             fewer = steps[:start] + steps[start + size :]
-            if any(one.startswith(kind) for one in run(layout, fewer, seed).findings):
+            with without(safeguard):
+                found = run(layout, fewer, seed).findings
+            if any(one.startswith(kind) for one in found):
                 steps = fewer
             else:
                 start += size

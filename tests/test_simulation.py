@@ -1,0 +1,64 @@
+"""Simulated sites come through their faults, and fail when a safeguard is switched off."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+import pytest
+
+from support.simulation.run import run, shrink, trial
+from support.simulation.scenario import draw
+
+pytestmark = pytest.mark.simulation
+
+# The seed and number of spells that show each safeguard to be needed. A change to what is drawn
+# may need new ones, which `benchmarks/simulation.py --without NAME` finds.
+NEEDED_IN = {
+    "ask from where coverage ends": (2740, 1),
+    "notice pages and caps": (103, 1),
+    "notice errors sent as answers": (34, 1),
+    "doubt wrong times and places": (16, 1),
+    "compare clocks": (757, 1),
+    "stop covering when a link breaks": (312, 1),
+    "count a slow feed's strikes": (48, 1),
+    "keep the good rows": (381, 1),
+    "use a flash's extent": (20, 1),
+    "take a storm's report": (7272, 1),
+    "run feeds without a grid": (22, 1),
+    "release only one's own hold": (1, 1),
+    "wait out what was forgotten": (702, 1),
+    "pass holds to a renamed zone": (815, 1),
+    "notice a rival": (904, 1),
+    "doubt a mill that died": (1474, 1),
+    "tell people again after a restore": (65, 3),
+}
+
+
+@pytest.fixture(scope="module")
+def apart():
+    """Calls a function in a process of its own, where sets are always walked in one order."""
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+    ):
+        patch.setenv("PYTHONHASHSEED", "0")
+        yield lambda function, *arguments: pool.submit(function, *arguments).result()
+
+
+@pytest.mark.parametrize(("safeguard", "draw_from"), NEEDED_IN.items(), ids=list(NEEDED_IN))
+def test_a_site_passes_with_a_safeguard_and_fails_without(apart, safeguard, draw_from):
+    assert apart(trial, *draw_from)[1] is None
+    failure = apart(trial, *draw_from, safeguard)[1]
+    assert failure and "crash" not in failure
+
+
+def test_a_seed_always_gives_the_same_run(apart):
+    layout, steps = draw(904, 1)
+    first, second = (apart(run, layout, steps, 904) for _ in range(2))
+    assert first.said == second.said and {"clear", "warning"} <= {one[3] for one in first.said}
+
+
+def test_a_failure_shrinks_to_the_steps_that_cause_it(apart):
+    layout, steps = draw(34, 1)
+    few = apart(shrink, layout, steps, 34, "false clear", "notice errors sent as answers")
+    assert len(few) < len(steps)
+    assert sorted(step.kind.removeprefix("near ") for step in few) == ["error", "strike"]
