@@ -65,7 +65,8 @@ def check_restart(path, content, written):
     station = restart_with(path, content)
     courier, heard = station.courier, drain(station)
     assert all(measured(m) == measured(written[number]) for number, m in heard.items())
-    assert all(message["age_s"] < 200 for message in heard.values())
+    # Measuring takes 2 s a message, and the waits under 160 s. Time switched off adds nothing.
+    assert all(message["age_s"] < 2 * len(written) + 160 for message in heard.values())
     assert courier.saved_holds.result() in (HOLDS, None)
     lost = len(written) - len(heard)
     assert (courier.backlog, courier.dropped) == (0, lost)

@@ -1,5 +1,7 @@
 """Small sites, and agents and a hub on a clock that the test moves."""
 
+import random
+
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.geometry import Place, Plane
 from fulmen_core.quality import Quality
@@ -56,6 +58,8 @@ class Mill:
         self.skew_s, self.span_s, self._count = skew_s, span_s, 0
         sensor = MillSettings(driver="test", models=False).build(None)
         self.agent = Agent("field", name, [sensor], self.clock(now_s))
+        # Messages are stored compressed, so the boot's name moves the bytes that tests damage.
+        self.agent.boot = random.randbytes(6).hex()
 
     def clock(self, now_s):
         return Instant(EPOCH_S + now_s + self.skew_s, now_s + 12_345)

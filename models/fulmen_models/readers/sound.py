@@ -1,5 +1,6 @@
 """Sound files of any format that libsndfile reads."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,7 +19,8 @@ _LOUDEST = 2.0**32  # some programs write integer counts into floating-point fil
 def read_blocks(path: Path) -> Iterator[tuple[Signal32, int]]:
     """(samples, channels) and the sample rate, a piece at a time, so that any length will do."""
     try:
-        with path.open("rb") as file, soundfile.SoundFile(file.fileno(), closefd=False) as sound:
+        # libsndfile 1.2.0 closes the descriptor of a file that it refuses, so it gets its own.
+        with path.open("rb") as file, soundfile.SoundFile(os.dup(file.fileno())) as sound:
             rate_hz, done = sound.samplerate, 0
             if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
                 raise InputError(
