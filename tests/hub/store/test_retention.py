@@ -33,6 +33,8 @@ class Hours:
     """Drives retention as a hub does, an hour at each wait. Each hour stores a numbered reading."""
 
     view = SimpleNamespace(faults={})
+    # How far the clock is out, for a moment, in every hour.
+    blip_s = 0
 
     def __init__(self, url, **kept):
         self.config = hub_config(database=url, retention={"full_rate": "1 d", **kept})
@@ -48,6 +50,10 @@ class Hours:
     def submit(self, fault):
         self.faults[fault.name] = fault.problem
 
+    def listen(self, listener):
+        self._listener = listener
+        return lambda: None
+
     def wait(self, timeout_s):
         if timeout_s < 1:
             return False
@@ -55,7 +61,15 @@ class Hours:
             return True
         self.skew_s = self._skews.pop(0)
         self.store_hours(1)
+        if self.blip_s:
+            self._step_and_store(self.blip_s)
+            self._step_and_store(0)
         return False
+
+    def _step_and_store(self, ahead_s):
+        now = self.clock()
+        self._listener(SimpleNamespace(now=Instant(now.wall_s + ahead_s, now.mono_s)))
+        self.store(now.wall_s + ahead_s)
 
     def run(self, *spells):
         """One start of the hub. Each spell is some hours, and how far ahead its clock is."""
@@ -115,6 +129,16 @@ def test_a_running_clock_that_steps_deletes_nothing_early(hub, skew_s):
     hub.run((30, 0), (3, skew_s), (3, 0), (3, skew_s))
     hub.assert_keeps_the_last_day()
     hub.run((3, skew_s), (26, 0))
+    hub.assert_keeps_the_last_day()
+
+
+@pytest.mark.parametrize("skew_s", [20 * YEAR_S, -20 * YEAR_S])
+def test_rows_from_a_moment_of_wrong_time_are_kept_their_day_too(hub, skew_s):
+    hub.blip_s = skew_s
+    hub.run((2, 0))
+    assert hub.numbers() == hub.numbers(schema.set_aside.c.topic) == list(range(1, 7))
+    hub.blip_s = 0
+    hub.run((30, 0))
     hub.assert_keeps_the_last_day()
 
 
