@@ -5,7 +5,7 @@ import logging
 import math
 import threading
 import time
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 
 from fulmen_core import topics
 from fulmen_core.clock import system_clock
@@ -29,8 +29,8 @@ CLOSING_S = 5.0
 STATUS_EVERY_S = 5.0
 HISTORY_PATIENCE_S = 2.0
 
-# For every site's providers of radar and forecasts. Each strike feed has a process to itself.
-_SHARED = SharedProcess()
+# For all of the hub's sites: one for each provider of lightning, and one for all other providers.
+_SHARED = defaultdict[str, SharedProcess](SharedProcess)
 
 
 def run(hub: HubAccess, stop: threading.Event) -> None:
@@ -49,6 +49,12 @@ def _tell(hub: HubAccess, inputs: Inputs) -> None:
     for one in inputs.inputs:
         if one.kind != "strikes":
             hub.submit(Fault(f"feed {one.name} age", one.problem))
+
+
+def _started(feed: Feed, *arguments: object) -> contextlib.AbstractContextManager[Line]:
+    if not feed.provider:
+        return contextlib.closing(Child(serve, *arguments))
+    return _SHARED[feed.provider if feed.kind == "strikes" else "weather"].job(serve, *arguments)
 
 
 class _FeedProcess:
@@ -72,9 +78,7 @@ class _FeedProcess:
         known = self._hub.view.feeds.get(self._feed.name)
         through_s = known.covered[-1][1] if known and known.covered else None
         arguments = (self._hub.config, self._feed, fatal, through_s, self._hub.downloads)
-        shares = self._feed.provider and self._feed.kind != "strikes"
-        job = _SHARED.job if shares else lambda *call: contextlib.closing(Child(*call))
-        with job(serve, *arguments) as child:
+        with _started(self._feed, *arguments) as child:
             while not stop.wait(self._poll(child, stop)):
                 pass
 

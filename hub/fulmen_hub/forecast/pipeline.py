@@ -17,6 +17,7 @@ from fulmen_hub.forecast.first_flash import first_flash_forecasts
 from fulmen_hub.forecast.grids import GridModels
 from fulmen_hub.forecast.methods import method_forecasts
 from fulmen_hub.forecast.situation import Situation
+from fulmen_hub.forecast.storm_words import StormWords
 from fulmen_hub.forecast.zones import zone_forecasts
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.inputs import Fault
@@ -213,9 +214,10 @@ def _for_zones(config: HubConfig, grid: Forecast, scene: Scene, models: GridMode
     problems = {GPU: problem} if (problem := models.gpu_problem) else {}
     if not grid.inputs:
         return Outcome(problems=problems)
-    forecasts = list(zone_forecasts(config, grid, scene))
+    storms = StormWords(scene)
+    forecasts = list(zone_forecasts(config, grid, storms))
     if grid.without_carrying:
-        plain = zone_forecasts(config, grid.without_carrying, scene)
+        plain = zone_forecasts(config, grid.without_carrying, storms)
         forecasts = [_more_cautious(*pair) for pair in zip(forecasts, plain, strict=True)]
     return Outcome(forecasts, [grid], problems)
 

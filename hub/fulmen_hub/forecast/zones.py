@@ -13,18 +13,16 @@ from fulmen_hub.settings.forecast import ForecastSettings
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_models.gridded.dots import CELL_KM, RADIUS_KM
 from fulmen_models.gridded.forecast import Forecast
-from fulmen_models.gridded.scene import Scene
 from fulmen_models.nowcast.thresholds import KEEPING_SHARE, WARNING_MINUTES, WATCH_MINUTES
 
 
 def zone_forecasts(
-    config: HubConfig, made: Forecast, scene: Scene | None = None
+    config: HubConfig, made: Forecast, storms: StormWords | None = None
 ) -> Iterator[ZoneForecast]:
     """A zone takes the highest value anywhere in it. One that no input sees gets no forecast.
 
-    With the `scene` that the forecast was made from, a reason also says where the storm is.
+    With the `storms` of the scene that it was made from, a reason also says where the storm is.
     """
-    storms = scene and StormWords(scene)
     for zone in config.zones:
         highest = np.fmax.reduce(made.at(*_points_of(zone)), axis=1)
         by_minutes = {

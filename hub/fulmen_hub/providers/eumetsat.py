@@ -16,8 +16,7 @@ from fulmen_core.geometry import EARTH_RADIUS_KM, Place, Plane
 from fulmen_hub.providers.contract import Connection, Lightning
 from fulmen_hub.providers.files import File, FileProvider
 from fulmen_hub.providers.http import basic_login
-from fulmen_hub.providers.satellite import SatelliteFiles, flash_file
-from fulmen_models.readers.document import Document
+from fulmen_hub.providers.satellite import SatelliteFiles, downloaded_flashes
 from fulmen_models.readers.imager_geometry import NADIR, NADIR_PIXEL_KM, margin_km
 
 FLASHES = "EO:EUM:DAT:0691"
@@ -117,7 +116,7 @@ class LightningImager(FileProvider[Lightning]):
             raise InputError(f"{self.title} did not answer with a token") from None
 
     def read(self, connection: Connection, file: File, body: bytes) -> Lightning:
-        flashes = flash_file(Document.of(file.name, body))
+        flashes = downloaded_flashes(file.name, body)
         apart_s = max(abs(flashes.start_s - file.start_s), abs(flashes.end_s - file.end_s))
         if "-PART-" in file.name:
             flashes = replace(flashes, doubt="it is only a part of its period's flashes")

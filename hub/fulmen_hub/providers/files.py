@@ -2,7 +2,6 @@
 
 import functools
 import math
-import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,9 +10,6 @@ from typing import Generic, NoReturn
 from fulmen_core.errors import InputError
 from fulmen_hub.providers.contract import Connection, Delivery, PastItem, Provider, T_co
 from fulmen_hub.providers.http import Throttled
-
-# The past is fetched on several threads, and the netCDF library allows only one.
-_ONE_READER = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -55,9 +51,7 @@ class FileProvider(Provider[T_co]):
                 yield PastItem(file.name, file.start_s, file.end_s, file.size_bytes, fetch)
 
     def _fetch(self, connection: Connection, file: File) -> T_co:
-        body = self.download(connection, file)
-        with _ONE_READER:
-            return self.read(connection, file, body)
+        return self.read(connection, file, self.download(connection, file))
 
 
 class NewFiles(Generic[T_co]):

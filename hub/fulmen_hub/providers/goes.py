@@ -11,8 +11,7 @@ from fulmen_core.geometry import EARTH_RADIUS_KM, Place
 from fulmen_hub.providers.bucket import list_bucket
 from fulmen_hub.providers.contract import Connection, Lightning
 from fulmen_hub.providers.files import File, FileProvider
-from fulmen_hub.providers.satellite import SatelliteFiles, flash_file, sees
-from fulmen_models.readers.document import Document
+from fulmen_hub.providers.satellite import SatelliteFiles, downloaded_flashes, sees
 from fulmen_models.readers.glm_geometry import NADIR_PIXEL_KM, margin_km
 
 # GLM's files claim a view of 57.6 degrees, but it misses many flashes near that edge.
@@ -53,7 +52,7 @@ class Goes(FileProvider[Lightning]):
                     yield File(name, entry.url, from_s, from_s + _FILE_S, entry.size_bytes)
 
     def read(self, connection: Connection, file: File, body: bytes) -> Lightning:
-        flashes = flash_file(Document.of(file.name, body))
+        flashes = downloaded_flashes(file.name, body)
         files = connection.kept(SatelliteFiles, connection.area)
         return files.lightning(file.name, flashes, VIEW_DEG)
 

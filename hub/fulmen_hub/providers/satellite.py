@@ -1,6 +1,8 @@
 """What a satellite's file of flashes vouches for."""
 
+import functools
 import math
+import threading
 from collections import deque
 
 import numpy as np
@@ -17,6 +19,8 @@ from fulmen_models.readers.strikes import NO_FLASHES
 QUIET_S = 120.0
 # Satellites drift, and those that served one place in turn stood a little apart.
 _DRIFT_DEG = 0.5
+# Sites' feeds, and downloads of the past, run on several threads. The netCDF library allows one.
+_ONE_READER = threading.Lock()
 
 
 def sees(nadir: Place, area: Area, view_deg: float) -> bool:
@@ -28,6 +32,17 @@ def flash_file(document: Document) -> FlashFile:
     if not (file := flashes_in(document)):
         raise document.error(NO_FLASHES)
     return file
+
+
+def downloaded_flashes(name: str, body: bytes) -> FlashFile:
+    """The first of a hub's sites to get a file decodes it for the others too."""
+    with _ONE_READER:
+        return _decoded(name, body)
+
+
+@functools.lru_cache(maxsize=8)
+def _decoded(name: str, body: bytes) -> FlashFile:
+    return flash_file(Document.of(name, body))
 
 
 class SatelliteFiles:

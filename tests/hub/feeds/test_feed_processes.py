@@ -42,7 +42,9 @@ def test_a_site_with_no_sensors_clears_from_goes_and_outlives_a_hung_feed(
     assert set(multiprocessing.active_children()) <= others
 
 
-def test_two_sites_fetch_each_file_once_and_one_that_hangs_stops_only_itself(tmp_path, mosquitto):
+def test_sites_share_a_providers_process_and_downloads_and_a_hang_there_stops_no_other_feed(
+    tmp_path, mosquitto
+):
     now_s = time.time() // 20 * 20
     others = set(multiprocessing.active_children())
     with Provider() as bucket:
@@ -52,7 +54,10 @@ def test_two_sites_fetch_each_file_once_and_one_that_hangs_stops_only_itself(tmp
         feed = {"provider": "goes-east", "url": bucket.url, "delay": "15 min"}
         hubs = []
 
-        def started(site):
+        (folder := tmp_path / "received").mkdir()
+        own_feed = {"folder": str(folder), "area": {"lat": LAT, "lon": LON, "radius": "300 km"}}
+
+        def started(site, feed=feed):
             config = site_with(
                 tmp_path, feed, site=site, zone=zone, broker={"port": mosquitto.port}
             )
@@ -72,7 +77,13 @@ def test_two_sites_fetch_each_file_once_and_one_that_hangs_stops_only_itself(tmp
                 reach("clear", "clear")
                 files = Counter(path for path, _ in bucket.requests if "?" not in path)
                 assert list(files.values()) == [1] * 9
+                assert set(multiprocessing.active_children()) - others == {child}
                 os.kill(child.pid, signal.SIGSTOP)
-                reach("unknown", "clear")
+                reach("unknown", "unknown")
+                with started("third", own_feed):
+                    (folder / "now.csv").write_text(f"time,lat,lon\n{time.time()},{LAT},{LON}\n")
+                    reach("unknown", "unknown", "warning")
+                hubs.pop()
                 bucket.add_glm(tmp_path, time.time() - 20, [(19, LAT, LON)])
-                reach("unknown", "warning")
+                os.kill(child.pid, signal.SIGKILL)
+                reach("warning", "warning")

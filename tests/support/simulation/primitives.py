@@ -133,8 +133,27 @@ class ThreadPoolExecutor:
 
 
 class _PipeEnd:
-    def __init__(self):
-        self.items, self.waiters, self.other, self.ended = deque(), {}, None, False
+    """Its handle is the end itself."""
+
+    def __new__(cls, handle=None):
+        if handle is None:
+            handle = super().__new__(cls)
+            handle.items, handle.waiters, handle.other, handle.ended = deque(), {}, None, False
+            handle.holder = current.process
+        return handle
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def fileno(self):
+        return self
+
+    def give_to(self, process):
+        self.holder = process
+        process.on_death.append(self.end)
 
     def send(self, item):
         if self.ended:
@@ -152,7 +171,8 @@ class _PipeEnd:
         return self.items.popleft()
 
     def close(self):
-        """The pipe ends with the child's process."""
+        if self.holder is current.process:
+            self.end()
 
     def end(self):
         self.other.ended = True
@@ -168,8 +188,10 @@ def _pipe():
 class _Child:
     def __init__(self, target, args, daemon):
         self._job, parent = lambda: target(*args), current.process
-        self._process = Process(f"child of {parent.name}", parent.machine, parent)
-        self._process.on_death += [end.end for end in args if isinstance(end, _PipeEnd)]
+        self._process = self.pid = Process(f"child of {parent.name}", parent.machine, parent)
+        for end in args:
+            if isinstance(end, _PipeEnd):
+                end.give_to(self._process)
 
     def start(self):
         def run():
@@ -186,6 +208,14 @@ class _Child:
 
     def join(self):
         pass
+
+    def is_alive(self):
+        return self._process.alive
+
+
+def _send_handle(line, end, process):
+    line.send(end)
+    end.give_to(process)
 
 
 def _wall_s():
@@ -214,7 +244,10 @@ MODULES = {
         sleep=lambda seconds: current.sleep(seconds),
     ),
     "multiprocessing": SimpleNamespace(
-        get_context=lambda _: SimpleNamespace(Pipe=_pipe, Process=_Child)
+        Pipe=_pipe, get_context=lambda _: SimpleNamespace(Pipe=_pipe, Process=_Child)
+    ),
+    "multiprocessing.reduction": SimpleNamespace(
+        send_handle=_send_handle, recv_handle=_PipeEnd.recv
     ),
     "signal": SimpleNamespace(signal=_nothing, SIGINT=0, SIG_IGN=0),
     "gc": SimpleNamespace(set_threshold=_nothing, freeze=_nothing),

@@ -37,6 +37,7 @@ class Process:
         self.name, self.machine = name, machine
         self.alive, self.frozen_since_s = True, None
         self.tasks, self.parked, self.children, self.on_death = {}, [], [], []
+        self.shared = {}
         if parent:
             parent.children.append(self)
 

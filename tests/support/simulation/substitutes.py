@@ -20,6 +20,8 @@ from sqlalchemy import event
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.pool import Pool
 
+from fulmen_hub.feeds.shared_process import SharedProcess
+from fulmen_hub.providers import satellite
 from support.simulation import primitives
 from support.simulation.network import Client
 
@@ -91,6 +93,8 @@ def substituted(scheduler, broker, serve_http, pins, seed):
                     exits.enter_context(patch.object(module, name, classes[name]))
                 elif isinstance(value, _REAL_LOCK):
                     exits.enter_context(patch.object(module, name, primitives.Lock()))
+        exits.enter_context(patch("fulmen_hub.feeds.service._SHARED", _SharedProcesses()))
+        exits.callback(satellite._decoded.cache_clear)
         for module in (sqlite3, sqlite3.dbapi2):
             exits.enter_context(patch.object(module, "connect", connect))
         exits.enter_context(patch("fulmen_core.logs.configure"))
@@ -108,6 +112,13 @@ def substituted(scheduler, broker, serve_http, pins, seed):
         yield
         # A killed program may leave a generator behind, which must end on this run's scheduler.
         gc.collect()
+
+
+class _SharedProcesses:
+    """A module's globals would be common to all the simulated hubs."""
+
+    def __getitem__(self, name):
+        return primitives.current.process.shared.setdefault(name, SharedProcess())
 
 
 def _in_transaction(connection):
