@@ -9,7 +9,6 @@ import pytest
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
-from fulmen.admin.certificate import new_identity
 from fulmen.admin.checks import broker, edge, sensors
 from fulmen.emulation.edge_config import load_edge
 from fulmen_core.clock import Instant, system_clock, to_datetime
@@ -19,6 +18,7 @@ from fulmen_edge.detectors.sound import SoundBlock
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.runtime.hub import Hub
 from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.setup.certificate import new_identity
 from support.servers import free_port, wait_for
 from support.setup import POSITION, edit, fulmen, networked_site
 from support.stations import SerialMill, live_agent, running

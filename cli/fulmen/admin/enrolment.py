@@ -7,14 +7,14 @@ from pathlib import Path
 
 import tomlkit
 
-from fulmen.admin.files import render, write_private
-from fulmen.admin.mosquitto import CERTIFICATE, BrokerFolder, new_password
-from fulmen.admin.roles import BrokerRole, login_of, rights
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
 from fulmen_core.link import Broker
 from fulmen_core.settings import load, validate
 from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.setup.files import render, write_private
+from fulmen_hub.setup.mosquitto import CERTIFICATE, BrokerFolder, new_password
+from fulmen_hub.setup.roles import BrokerRole, login_of, rights
 
 log = logging.getLogger(__name__)
 

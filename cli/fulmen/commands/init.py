@@ -7,9 +7,6 @@ from typing import Annotated
 
 import typer
 
-from fulmen.admin.free_feeds import FeedWishes, limits
-from fulmen.admin.locality import locality_of
-from fulmen.admin.new_site import NewSite
 from fulmen.commands.common.lazy import command_app
 from fulmen.commands.common.setup_options import Mill, Position, RelayPin, parse_position
 from fulmen_core.errors import InputError
@@ -17,6 +14,9 @@ from fulmen_core.rules.policy import PRESETS
 from fulmen_core.settings import load
 from fulmen_core.topics import check_name
 from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.setup.free_feeds import FeedWishes, limits
+from fulmen_hub.setup.locality import locality_of
+from fulmen_hub.setup.new_site import NewSite
 
 log = logging.getLogger(__name__)
 app = command_app()

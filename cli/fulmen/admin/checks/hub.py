@@ -14,7 +14,6 @@ from fulmen.admin.checks.feeds import check_feed
 from fulmen.admin.checks.files import check_folder, check_secrets, secret_files
 from fulmen.admin.checks.levels import hub_outputs, zone_levels
 from fulmen.admin.checks.verdicts import Verdict, fail, ok, warn
-from fulmen.admin.mosquitto import BrokerFolder
 from fulmen_core import topics
 from fulmen_core.area import Area
 from fulmen_core.errors import InputError
@@ -25,6 +24,7 @@ from fulmen_core.units import MILL_REACH_KM
 from fulmen_edge.config import EdgeConfig
 from fulmen_edge.drivers.mill import MillSettings
 from fulmen_hub.settings.hub import HubBroker, HubConfig
+from fulmen_hub.setup.mosquitto import BrokerFolder
 from fulmen_hub.store.database import alembic_config, cause, open_database
 
 _WANTED_MEGABYTES = 2000

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from fulmen.admin.new_site import FIRST_SERIAL_PORT
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
+from fulmen_hub.setup.new_site import FIRST_SERIAL_PORT
 
 Position = Annotated[
     str | None, typer.Option(metavar="LAT,LON", help="In degrees; south and west are negative.")

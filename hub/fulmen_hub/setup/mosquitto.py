@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from fulmen.admin.certificate import new_identity
-from fulmen.admin.files import render, write_private
 from fulmen_core.errors import InputError
 from fulmen_core.link import Broker
+from fulmen_hub.setup.certificate import new_identity
+from fulmen_hub.setup.files import render, write_private
 from fulmen_models.store import MAX_BUNDLE_BYTES
 
 CERTIFICATE = "broker.crt"

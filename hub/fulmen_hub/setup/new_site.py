@@ -5,12 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from fulmen.admin.certificate import certificate_name
-from fulmen.admin.files import render, write_private
-from fulmen.admin.free_feeds import ChosenFeed, FeedWishes, choose_feeds
-from fulmen.admin.locality import locality_of
-from fulmen.admin.mosquitto import BrokerFolder, new_password
-from fulmen.admin.roles import BrokerRole, login_of, rights
 from fulmen_core.area import Area
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
@@ -19,6 +13,12 @@ from fulmen_core.rules.policy import PRESETS, Zone
 from fulmen_core.settings import validate
 from fulmen_hub.settings.feeds import goes_for
 from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.setup.certificate import certificate_name
+from fulmen_hub.setup.files import render, write_private
+from fulmen_hub.setup.free_feeds import ChosenFeed, FeedWishes, choose_feeds
+from fulmen_hub.setup.locality import locality_of
+from fulmen_hub.setup.mosquitto import BrokerFolder, new_password
+from fulmen_hub.setup.roles import BrokerRole, login_of, rights
 
 FIRST_SERIAL_PORT = "/dev/ttyUSB0"
 GLM_RADIUS = "200 km"

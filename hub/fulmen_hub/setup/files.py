@@ -12,7 +12,7 @@ from fulmen_core.files import hand_to_folders_owner, write_atomically
 
 def render(template: str, **values: Any) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("fulmen.admin"),
+        loader=jinja2.PackageLoader("fulmen_hub.setup"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         keep_trailing_newline=True,

@@ -1,0 +1,1 @@
+"""What a new site and its devices need: configs, free sources, and logins to the broker."""
