@@ -22,7 +22,7 @@ def typing(text, *arguments):
 
 
 def test_users_and_tokens_from_first_to_last(accounts):
-    typing(f"{PASSWORD}\n{PASSWORD}\n", "add", "ana", "--role", "admin")
+    typing(f"{PASSWORD}\n{PASSWORD}\n", "add", "ana", "--role", "viewer")
     typing(f" {PASSWORD} \r\n", "password", "ana", "--password-stdin")
     assert accounts.by_password("ana", f" {PASSWORD} ")
     assert not accounts.by_password("ana", PASSWORD)
@@ -33,6 +33,17 @@ def test_users_and_tokens_from_first_to_last(accounts):
     assert accounts.by_token(token)
     fulmen("user", "remove", "robot")
     assert not accounts.by_token(token)
+
+
+def test_the_last_admin_who_can_log_in_stays(accounts):
+    typing(f"{PASSWORD}\n", "add", "ana", "--role", "admin", "--password-stdin")
+    fulmen("user", "token", "robot", "--role", "admin")
+    for command in (("remove", "ana"), ("role", "Ana", "operator")):
+        with pytest.raises(InputError, match="ana is the last admin who can log in"):
+            fulmen("user", *command)
+    typing(f"{PASSWORD}\n", "add", "bo", "--role", "admin", "--password-stdin")
+    fulmen("user", "remove", "ana")
+    assert list(accounts.read()) == ["robot", "bo"]
 
 
 def test_mistakes_are_explained(accounts):

@@ -52,14 +52,15 @@ def add(
 def password(
     name: str, config: HubConfigOption = HUB_TOML, piped: PasswordStdinOption = False
 ) -> None:
-    """Change a user's password, which logs them out everywhere."""
-    _accounts(config).set_password(name, _password(piped))
+    """Change a user's password, which logs them out everywhere and ends a lockout."""
+    accounts = _accounts(config)
+    accounts.set_password(accounts.named(name).name, _password(piped))
 
 
 @app.command("role")
 def set_role(name: str, role: Role, config: HubConfigOption = HUB_TOML) -> None:
     """Change the role of a user or token."""
-    _accounts(config).set_role(name, role)
+    _accounts(config).change(name, role=role)
 
 
 @app.command()

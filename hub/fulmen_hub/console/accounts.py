@@ -6,7 +6,8 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import IO
@@ -46,6 +47,15 @@ class Account(BaseModel):
     link: str | None = None
     link_until_s: float = 0.0
 
+    @property
+    def version(self) -> str:
+        """Changes with the role or the secret, and gives the secret away to nobody."""
+        return digest(f"{self.role} {self.secret}")[:16]
+
+
+class AccountConflictError(InputError):
+    """A change that is well formed, but that the accounts as they now are do not allow."""
+
 
 class _AccountsFile(BaseModel):
     accounts: dict[str, Account] = {}
@@ -61,6 +71,19 @@ def private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
+def name_key(name: str) -> str:
+    """The same for every way of typing one name."""
+    return _tidied(name).casefold()
+
+
+def hash_password(password: str) -> str:
+    if len(password) not in PASSWORD_LENGTHS:
+        raise InputError(
+            f"a password has {PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]} characters"
+        )
+    return _HASHER.hash(password)
+
+
 class Accounts:
     """Every call reads the file, so a running hub sees a command's changes at once."""
 
@@ -70,27 +93,43 @@ class Accounts:
     def read(self) -> dict[str, Account]:
         return load_json(_AccountsFile, self.path).accounts if self.path.exists() else {}
 
+    def find(self, name: str) -> Account | None:
+        return _find(self.read(), name)
+
+    def named(self, name: str) -> Account:
+        """As `find`, but a name that nobody has is an error."""
+        return _named(self.read(), name)
+
     def add_user(self, name: str, role: Role, password: str) -> None:
-        self._add(Account(name=name, role=role, secret=_hashed(password)))
+        self._add(Account(name=_tidied(name), role=role, secret=hash_password(password)))
 
     def add_token(self, name: str, role: Role) -> str:
         token = f"fulmen_{secrets.token_urlsafe(32)}"
-        self._add(Account(name=name, role=role, is_token=True, secret=digest(token)))
+        self._add(Account(name=_tidied(name), role=role, is_token=True, secret=digest(token)))
         return token
 
     def set_password(self, name: str, password: str) -> None:
-        secret = _hashed(password)
-        with self._changing() as accounts:
-            user = _user(accounts, name)
-            user.secret, user.link = secret, None
+        self.change(name, password_hash=hash_password(password))
 
-    def set_role(self, name: str, role: Role) -> None:
+    def change(
+        self,
+        name: str,
+        *,
+        role: Role | None = None,
+        password_hash: str | None = None,
+        version: str | None = None,
+    ) -> None:
+        """Changes what is given, all or nothing, unless the account is no longer at `version`."""
         with self._changing() as accounts:
-            _named(accounts, name).role = role
+            account = _named(accounts, name, version)
+            if password_hash:
+                user = _user(accounts, name)
+                user.secret, user.link = password_hash, None
+            account.role = role or account.role
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, version: str | None = None) -> None:
         with self._changing() as accounts:
-            del accounts[_named(accounts, name).name]
+            del accounts[_named(accounts, name, version).name]
 
     def login_path(self, name: str) -> str:
         """The path of a link that logs the user in once, within the hour."""
@@ -115,7 +154,7 @@ class Accounts:
         return next((one for one in self.read().values() if one.secret == wanted), None)
 
     def by_password(self, name: str, password: str) -> Account | None:
-        user = self.read().get(name)
+        user = self.find(name)
         if user is None or user.is_token:
             # As slow as a wrong password, so that the delay does not tell which names exist.
             _HASHER.hash(password)
@@ -132,8 +171,8 @@ class Accounts:
                 " and . _ - ' @, starting with a letter or digit"
             )
         with self._changing() as accounts:
-            if account.name.casefold() in map(str.casefold, accounts):
-                raise InputError(f"there is already a user or token called {account.name!r}")
+            if taken := _find(accounts, account.name):
+                raise InputError(f"there is already a user or token called {taken.name!r}")
             accounts[account.name] = account
 
     @contextlib.contextmanager
@@ -149,7 +188,13 @@ class Accounts:
         try:
             with file:
                 accounts = self.read()
+                admins = _admins(accounts)
                 yield accounts
+                if admins and not _admins(accounts):
+                    raise AccountConflictError(
+                        f"{admins[0]} is the last admin who can log in:"
+                        " make another user an admin first"
+                    )
                 file.write(_AccountsFile(accounts=accounts).model_dump_json(indent=2).encode())
             hand_to_folders_owner(draft)
             replace_durably(draft, self.path)
@@ -167,21 +212,37 @@ def _claim(path: Path) -> IO[bytes]:
     raise InputError(f"{path}: another change is under way; if none is, remove this file")
 
 
-def _hashed(password: str) -> str:
-    if len(password) not in PASSWORD_LENGTHS:
-        raise InputError(
-            f"a password has {PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]} characters"
-        )
-    return _HASHER.hash(password)
+def _admins(accounts: Mapping[str, Account]) -> list[str]:
+    return [one.name for one in accounts.values() if one.role is Role.ADMIN and not one.is_token]
 
 
-def _named(accounts: dict[str, Account], name: str) -> Account:
-    if name not in accounts:
+def _tidied(name: str) -> str:
+    """Undoes what keyboards do unasked: spaces, curled apostrophes and accents typed apart."""
+    straight = name.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return " ".join(unicodedata.normalize("NFC", straight).split())
+
+
+def _find(accounts: Mapping[str, Account], name: str) -> Account | None:
+    # Stored names may differ only in their spaces, so an exact match comes first.
+    key = name_key(name)
+    alike = (one for one in accounts.values() if name_key(one.name) == key)
+    return accounts.get(name) or next(alike, None)
+
+
+def _named(accounts: Mapping[str, Account], name: str, version: str | None = None) -> Account:
+    account = _find(accounts, name)
+    if account is None:
         raise InputError(f"there is no user or token called {name[:80]!r}")
-    return accounts[name]
+    if version not in (None, account.version):
+        raise AccountConflictError(
+            f"someone else has changed {account.name}, whose role is now {account.role}:"
+            " nothing was changed"
+        )
+    return account
 
 
-def _user(accounts: dict[str, Account], name: str) -> Account:
-    if _named(accounts, name).is_token:
+def _user(accounts: Mapping[str, Account], name: str) -> Account:
+    account = _named(accounts, name)
+    if account.is_token:
         raise InputError(f"{name!r} is an API token, not a user")
-    return accounts[name]
+    return account

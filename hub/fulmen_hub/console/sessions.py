@@ -22,10 +22,14 @@ _RENEW_S = 3600.0
 
 
 class _OpenLogin(BaseModel):
-    """A session. `stamp` is derived from the password, so a new password ends the session."""
+    """A session. `stamp` is derived from the password, so a new password ends the session.
+
+    `next_stamp` is that of a password which this session itself has chosen.
+    """
 
     name: str
     stamp: str
+    next_stamp: str | None = None
     used_s: float
 
 
@@ -53,12 +57,18 @@ class Sessions:
         if self._open.pop(digest(cookie), None):
             self._save()
 
+    def outlive_change(self, cookie: str, user: Account, password_hash: str) -> None:
+        """Makes a session valid both before and after its user's password is changed."""
+        if session := self._open.get(digest(cookie)):
+            session.stamp, session.next_stamp = digest(user.secret), digest(password_hash)
+            self._save()
+
     def user(self, cookie: str, accounts: Mapping[str, Account]) -> Account | None:
         session = self._open.get(digest(cookie))
         if session is None or time.time() - session.used_s > IDLE_S:
             return None
         user = accounts.get(session.name)
-        if user is None or digest(user.secret) != session.stamp:
+        if user is None or digest(user.secret) not in (session.stamp, session.next_stamp):
             return None
         if time.time() - session.used_s > _RENEW_S:
             session.used_s = time.time()
@@ -79,23 +89,23 @@ class Sessions:
 class Attempts:
     """Limits password attempts.
 
-    The tightest limit is for one address and name together, so a stranger cannot easily lock anyone
-    out.
+    A `target` stands for the password that is being guessed. The tightest limit is for one address
+    and target together, so a stranger cannot easily lock anyone out.
     """
 
     def __init__(self) -> None:
         self._tried: deque[tuple[float, str, str]] = deque()
 
-    def admit(self, address: str, name: str, now_s: float) -> bool:
+    def admit(self, address: str, target: str, now_s: float) -> bool:
         """Counts the attempt as a failure until `forgive`, so parallel guesses count too."""
         while self._tried and now_s - self._tried[0][0] > ATTEMPT_WINDOW_S:
             self._tried.popleft()
-        names = [tried for _, source, tried in self._tried if source == address]
-        everywhere = sum(tried == name for _, _, tried in self._tried)
-        if names.count(name) >= 5 or len(names) >= 30 or everywhere >= 100:
+        targets = [tried for _, source, tried in self._tried if source == address]
+        everywhere = sum(tried == target for _, _, tried in self._tried)
+        if targets.count(target) >= 5 or len(targets) >= 30 or everywhere >= 100:
             return False
-        self._tried.append((now_s, address, name))
+        self._tried.append((now_s, address, target))
         return True
 
-    def forgive(self, address: str, name: str) -> None:
-        self._tried = deque(entry for entry in self._tried if entry[1:] != (address, name))
+    def forgive(self, address: str, target: str) -> None:
+        self._tried = deque(entry for entry in self._tried if entry[1:] != (address, target))

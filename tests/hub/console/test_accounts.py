@@ -49,6 +49,36 @@ def test_people_can_have_their_own_names_even_when_added_at_once(accounts):
     assert all(accounts.by_password(name, PASSWORD) for name in names)
 
 
+@pytest.mark.parametrize(
+    "typed", ["josé o'neil ", " JOSÉ  O'NEIL", "Jose\u0301 O\u2019Neil", "José\u00a0O'Neil"]
+)
+def test_a_name_is_found_however_a_keyboard_types_it(accounts, typed):
+    accounts.add_user("José O\u2019Neil ", Role.VIEWER, PASSWORD)
+    assert accounts.by_password(typed, PASSWORD).name == "José O'Neil"
+
+
+def test_two_admins_who_remove_each_other_at_once_leave_one(accounts):
+    for name in ("bo", "cy"):
+        accounts.add_user(name, Role.ADMIN, PASSWORD)
+    with ThreadPoolExecutor(2) as pool:
+        removals = [pool.submit(accounts.remove, name) for name in ("bo", "cy")]
+    assert sum("last admin" in str(removal.exception()) for removal in removals) == 1
+    assert [one.role for one in accounts.read().values()] == [Role.OPERATOR, Role.ADMIN]
+
+
+def test_a_session_holds_on_both_sides_of_its_own_change_of_password(accounts, tmp_path):
+    sessions = Sessions(tmp_path)
+    cookie = sessions.begin(accounts.named("ana"))
+    for password in (PASSWORD[::-1], PASSWORD):
+        new_hash = module.hash_password(password)
+        sessions.outlive_change(cookie, accounts.named("ana"), new_hash)
+        assert sessions.user(cookie, accounts.read())
+        accounts.change("ana", password_hash=new_hash)
+        assert Sessions(tmp_path).user(cookie, accounts.read())
+    accounts.set_password("ana", PASSWORD)
+    assert sessions.user(cookie, accounts.read()) is None
+
+
 def test_a_damaged_file_is_named_and_left_alone(accounts):
     accounts.path.write_text("{")
     with pytest.raises(InputError, match=r"accounts\.json"):
