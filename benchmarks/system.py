@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 from reference_mills import KENNEDY, labelled_windows
 
-from fulmen.evaluation.card import Card
+from fulmen.evaluation.card import NOTICE_S, Card
 from fulmen.evaluation.playback import playback
 from fulmen.evaluation.recording import read_recording, site_config
 from fulmen.evaluation.report import write_report
 from fulmen.evaluation.sessions import Session, recorded_sessions
-from fulmen.evaluation.summary import NOTICE_S, summarise
+from fulmen.evaluation.summary import summarise
 from fulmen.evaluation.trace import trace_of
 from fulmen.evaluation.truth import Truth
 from fulmen.evaluation.tuning import CURRENT, Setting, try_settings

@@ -3,6 +3,7 @@
 import json
 import tomllib
 
+import lxml.html
 import numpy as np
 import pytest
 
@@ -82,6 +83,43 @@ def test_a_warned_storm_a_bolt_from_the_blue_and_a_near_miss(tmp_path):
     page = report.read_text()
     assert "<script>" not in page and "&lt;script&gt;" in page
     assert page.count("<img") == 4
+
+
+def test_the_report_opens_with_a_verdict_names_its_basis_and_explains_its_terms(tmp_path):
+    report = tmp_path / "report.html"
+    printed = fulmen("score", *arguments(tmp_path, APPROACH, [(0, 2)]), "--report", report)
+    page = lxml.html.fromstring(report.read_text("utf-8"))
+    assert page.find(".//p").text == printed.splitlines()[0]
+    assert printed.startswith(
+        "There are too few storms to say how Fulmen compares with the ring rule: of 2 first strikes"
+        " it warned of 1 against 1, gave 10 min of notice for 0 against 1, and stopped work for"
+        " 15.0% of the time against 17.5%."
+    )
+    basis = {dt.text: dt.getnext().text for dt in page.xpath("//dl[@id='basis']/dt")}
+    start, end = (f"{to_datetime(NOW_S + s):%Y-%m-%d %H:%M}" for s in (-7200, DAY_S + 7200))
+    assert basis["Period"] == f"{start} to {end} UTC"
+    assert (basis["Strikes"], basis["Truth"]) == ("strikes.csv", "strikes.csv")
+    assert "dwell 30 min; warning at any strike within 10 km" in basis["Zone pitch"]
+    assert basis["Forecast"] == "off"
+    terms = {one.strip().lower() for dt in page.xpath("//dt") for one in dt.text.split(",")}
+    names = [name.lower() for name in page.xpath("//th/text()")]
+    assert [name for name in names if not any(term in name for term in terms)] == []
+
+
+@pytest.mark.parametrize(
+    ("radius", "storm", "claim"),
+    [
+        ("10 km", APPROACH, "Fulmen warned later and stopped work less: of 10 first strikes"),
+        ("8 km", APPROACH, "Fulmen missed more first strikes, warned later and stopped work less"),
+        ("20 km", [(-24, 19), (0, 7)], "missed fewer first strikes, warned earlier and stopped wo"),
+        ("16 km", APPROACH, "neither clearly better nor worse and stopped work for no clearly"),
+        ("16 km", [(0, 9)], "cannot say how well Fulmen warns, since they hold no first strike"),
+    ],
+)
+def test_the_verdict_is_true_whichever_way_it_goes(tmp_path, radius, storm, claim):
+    flags = arguments(tmp_path, *[storm] * 10)
+    edit(tmp_path / "hub.toml", "10 km", radius)
+    assert claim in scored(*flags)[0]["verdict"]
 
 
 def test_only_the_hours_that_an_independent_truth_covers_count(tmp_path):

@@ -172,7 +172,8 @@ def _with_outlines(zones: Sequence[str | Mapping[str, Any]]) -> Iterator[str | M
 class History:
     """A site's records, cut into sessions, and the lightning to judge them by.
 
-    `delay_s` is how late the site's strikes arrive, or None if it has none.
+    `delay_s` is how late the site's strikes arrive, or None if it has none. `sources` names the
+    files of each kind of data.
     """
 
     config: HubConfig
@@ -180,6 +181,7 @@ class History:
     truth: Truth
     truth_is_input: bool
     delay_s: float | None
+    sources: Mapping[str, Sequence[str]]
 
 
 def history_of(records: SiteRecords, truth: object, truth_coverage: object, within: str) -> History:
@@ -209,4 +211,28 @@ def history_of(records: SiteRecords, truth: object, truth_coverage: object, with
     spans = inputs.table("truth_coverage", truth_coverage, options)
     spans = records.coverage if spans is None and is_input else spans
     covered = fetched if spans is None else overlap(read_coverage(spans, options), fetched)
-    return History(site, sessions, Truth(observed, covered, within_km), is_input, delay_s)
+    fetch = archive_among(sources)
+    names = {
+        "Replayed": ["the hub's database"] if records.stored else [],
+        "Strikes": _names(records.strikes),
+        "Mills": _names(records.mills),
+        "Radar": _names(records.gridded["radar"]),
+        "Weather model": _names(records.gridded["wrf"]),
+        "Truth": _names(sources),
+        "Truth's provider": [fetch.lightning()[0].provider] if fetch else [],
+        "Truth's coverage": _names([] if spans is None else [spans]),
+    }
+    return History(site, sessions, Truth(observed, covered, within_km), is_input, delay_s, names)
+
+
+def _names(sources: Sequence[Readable | Frame]) -> list[str]:
+    """Without their folders, since a report is passed on."""
+    return list(dict.fromkeys(map(_name, sources)))
+
+
+def _name(source: Readable | Frame) -> str:
+    if isinstance(source, Path):
+        return source.resolve().name
+    if isinstance(source, Frame):
+        return source.source
+    return (source.document if isinstance(source, Table) else source).name

@@ -67,7 +67,8 @@ def score(
     Returns:
         A DataFrame with one row for each number that `fulmen score` prints: table, rule, zone
         ("all" or a name), score, value, and low and high, the 95% interval over days. A score's
-        name gives its unit. attrs["heading"] and attrs["notes"] say what was scored and how.
+        name gives its unit. attrs["verdict"] says in one sentence how Fulmen compared, and
+        attrs["basis"], attrs["heading"] and attrs["notes"] say what was scored and how.
     """
     records = site_records(
         archive=archive,
@@ -97,13 +98,13 @@ def score(
     for caution in cautions(storms, truth_is_input=history.truth_is_input):
         note("score", caution)
     scores = pd.DataFrame(_score_rows(summary, card), columns=_SCORE_COLUMNS)
-    scores.attrs = {"heading": summary.heading, "notes": summary.notes}
+    scores.attrs = {name: value for name, value in vars(summary).items() if name != "tables"}
     return scores
 
 
 def score_history(history: History, sessions: Iterable[Session]) -> tuple[Card, Summary]:
     """`sessions` are the history's own. A command passes them through its progress report."""
-    card = Card(history.config, history.truth, history.delay_s)
+    card = Card(history.config, history.truth, history.delay_s, history.sources)
     for session in sessions:
         card.add(trace_of(session.config, session.ticks(session.config, True)))
     return card, summarise(card, truth_is_input=history.truth_is_input)

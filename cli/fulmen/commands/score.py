@@ -29,7 +29,8 @@ def score(
     if as_json:
         typer.echo(to_json(summary, inf_nan_mode="null"))
     else:
-        typer.echo("\n".join([summary.heading, *summary.notes]))
+        facts = (f"{label}: {fact}" for label, fact in summary.basis.items())
+        typer.echo("\n".join([summary.verdict, "", *facts, summary.heading, *summary.notes]))
         for table in summary.tables:
             typer.echo(f"\n{table.text()}")
     if report:

@@ -1,7 +1,7 @@
 """A site's score card: what each rule got right and wrong, by day and zone."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -32,6 +32,8 @@ RING_KM, PLAIN_DWELL_S = 16.0, 1800.0
 LULL_S = 3600.0
 # An alarm that begins this soon after the last one ended has flapped.
 RELAPSE_S = 600.0
+ENOUGH_STORMS = 10
+NOTICE_S = 600.0
 SAMPLE_S, HORIZON_S = 300.0, 1800.0
 NEAR_SAMPLES = (2,)
 FIELD_MODEL = "Field model: a ground stroke within 5 nmi of the mill in 15 min"
@@ -68,11 +70,15 @@ class Storm:
 
 @dataclass
 class Card:
-    """`chances` are rows of probability, outcome and day. `delay_s` is as in a `History`."""
+    """`chances` are rows of probability, outcome and day.
+
+    `delay_s` and `sources` are as in a `History`.
+    """
 
     config: HubConfig
     truth: Truth
     delay_s: float | None = None
+    sources: Mapping[str, Sequence[str]] = field(default_factory=dict)
     tallies: defaultdict[str, list[Tally]] = field(default_factory=lambda: defaultdict(list))
     chances: defaultdict[str, list[Floats]] = field(default_factory=lambda: defaultdict(list))
     storms: list[Storm] = field(default_factory=list)

@@ -6,7 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from fulmen.evaluation.card import HORIZON_S, RELAPSE_S, RING_KM, SAMPLE_S, WARNING, Card, Tally
+from fulmen.evaluation.basis import basis
+from fulmen.evaluation.card import (
+    ENOUGH_STORMS,
+    HORIZON_S,
+    NOTICE_S,
+    RELAPSE_S,
+    RING_KM,
+    SAMPLE_S,
+    WARNING,
+    Card,
+    Tally,
+)
+from fulmen.evaluation.verdict import verdict
 from fulmen_core.errors import InputError, argument
 from fulmen_core.geometry import Floats
 from fulmen_models.scoring.alarms import Alarms, total
@@ -15,8 +27,6 @@ from fulmen_models.scoring.intervals import Estimate, bootstrap, score_interval
 from fulmen_models.scoring.neighbourhood import fractions_skill
 from fulmen_models.scoring.probability import brier
 
-ENOUGH_STORMS = 10
-NOTICE_S = 600.0
 SCORES = ("pod", "far", "csi", "ets", "tss")
 
 ScoreCell = Estimate | int
@@ -50,6 +60,8 @@ def _text(cell: ScoreCell) -> str:
 
 @dataclass(frozen=True)
 class Summary:
+    verdict: str
+    basis: dict[str, str]
     heading: str
     notes: list[str]
     tables: list[ScoreTable]
@@ -91,7 +103,7 @@ def summarise(card: Card, *, truth_is_input: bool) -> Summary:
     ]
     if zones > 1:
         tables.append(_by_zone(card))
-    return Summary(heading, notes, tables)
+    return Summary(verdict(card), basis(card), heading, notes, tables)
 
 
 def delay_notes(delay_s: float | None) -> list[str]:

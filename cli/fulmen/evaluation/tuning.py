@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from fulmen.evaluation.card import ENOUGH_STORMS
 from fulmen.evaluation.playback import Tick
 from fulmen.evaluation.sessions import Session
-from fulmen.evaluation.summary import ENOUGH_STORMS
 from fulmen.evaluation.trace import trace_of
 from fulmen.evaluation.truth import Truth
 from fulmen_core.alerts import Level
