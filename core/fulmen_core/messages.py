@@ -12,6 +12,8 @@ MAX_MESSAGE_BYTES = 262_144
 MAX_REPORT_BYTES = 10_000_000
 MAX_BLOCK_READINGS = 1000
 MAX_CLOCK_SKEW_S = 10.0
+# No link holds a message this long: a machine was paused, or a clock has been set.
+LONGEST_DELAY_S = 600.0
 HEALTH_REPEAT_S = 5.0
 
 Label = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
@@ -94,6 +96,15 @@ class Health(FromStation):
     backlog: Counter = Field(description="Messages that the hub has yet to commit.")
     dropped: Counter = Field(description="Messages ever lost to the outbox's bound or to damage.")
     relays: dict[Label, bool] = Field(default={}, max_length=32, description="True while safe.")
+    sensors: dict[Label, list[Label]] = Field(
+        default={},
+        max_length=100,
+        description="What each sensor is: a mill, microphone, antenna or detector.",
+    )
+    clock_lead_s: float | None = Field(
+        default=None,
+        description="The station's clock less the last ack's `hub_time`, as that ack arrived.",
+    )
 
 
 class Ack(Message):

@@ -67,11 +67,6 @@ class Agent:
         detected = [finding for _, finding in found if isinstance(finding, Detected)]
         if detected:
             found += (("ranging", finding) for finding in run_stage(self._ranging, detected, now))
-        for name, sensor in self._sensors.items():
-            limit_s = sensor.silent_after_s
-            silent = limit_s is not None and now.mono_s - self._heard_s[name] > limit_s
-            problem = "sends no readings: check its power and cable" if silent else None
-            self.note(f"{name}/silent", problem)
         messages: list[Readings | Detection] = []
         for name, finding in found:
             if isinstance(finding, Condition):
@@ -89,6 +84,7 @@ class Agent:
                 self._sequence += 1
                 if isinstance(finding, Block):
                     self._last_block = self._sequence
+        self._note_silences(now)
         return messages
 
     def note(self, name: str, problem: str | None) -> None:
@@ -102,7 +98,18 @@ class Agent:
 
     def health(self, now: Instant, backlog: int = 0, dropped: int = 0, **more: Any) -> Health:
         stamp = self._stamp(now.mono_s, now)
-        return Health(**stamp, faults=self.faults, backlog=backlog, dropped=dropped, **more)
+        sensors = {name: list(sensor.kinds) for name, sensor in self._sensors.items()}
+        return Health(
+            **stamp, faults=self.faults, backlog=backlog, dropped=dropped, sensors=sensors, **more
+        )
+
+    def _note_silences(self, now: Instant) -> None:
+        for name, sensor in self._sensors.items():
+            limit_s = sensor.silent_after_s
+            silent = limit_s is not None and now.mono_s - self._heard_s[name] > limit_s
+            unexplained = silent and f"{name}/device" not in self.faults
+            problem = "sends no readings: check its power and cable" if unexplained else None
+            self.note(f"{name}/silent", problem)
 
     def _examine(self, item: Sampled, now: Instant) -> list[Finding]:
         sensor = self._sensors[item.sensor]

@@ -95,7 +95,8 @@ class Sensor(Generic[S]):
     step.
 
     A sensor raises a fault if it has no sample for `silent_after_s`; use None for one that reports
-    only events. It saves files through `disk`, which a live agent runs on a thread.
+    only events. It saves files through `disk`, which a live agent runs on a thread. `kinds` says
+    what an operator can take out of service: a mill, microphone, antenna or detector.
     """
 
     name: str
@@ -105,6 +106,7 @@ class Sensor(Generic[S]):
     prepare: Callable[[Sequence[S]], Sequence[S]] = list
     silent_after_s: float | None = 10.0
     disk: DiskWriter | None = None
+    kinds: Sequence[str] = ()
 
 
 class SensorSettings(Settings):

@@ -34,4 +34,10 @@ class DetectorSettings(SensorSettings):
         raise NotImplementedError
 
     def build(self, data_dir: Path) -> Sensor[DetectorReport]:
-        return Sensor(self.name, self.stream, [NewStrikes()], silent_after_s=self.silent_after_s)
+        return Sensor(
+            self.name,
+            self.stream,
+            [NewStrikes()],
+            silent_after_s=self.silent_after_s,
+            kinds=["detector"],
+        )

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-import serial
-
 from fulmen_core.clock import Clock
 from fulmen_core.parsers import efm100
 from fulmen_edge.contracts import MillSample
 from fulmen_edge.drivers.mill import MillSettings
+from fulmen_edge.drivers.serial_port import serial_port
 
 # The mill sends 10 or 20 readings a second.
 _SPACING_S = 0.1
@@ -21,7 +20,7 @@ class Efm100Settings(MillSettings):
     baud: Literal[9600, 19200] = 9600
 
     def stream(self, clock: Clock, data_dir: Path | None) -> Iterator[Sequence[MillSample]]:
-        with serial.Serial(self.port, self.baud, timeout=0.5, exclusive=True) as port:
+        with serial_port(self.port, self.baud) as port:
             rest, last_s = b"", clock().mono_s
             while True:
                 *lines, rest = (rest + port.read(1) + port.read(port.in_waiting)).split(b"\n")

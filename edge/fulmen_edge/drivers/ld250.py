@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-import serial
-
 from fulmen_core.clock import Clock
 from fulmen_core.parsers import ld250
 from fulmen_core.parsers.reports import DetectorReport
 from fulmen_edge.detectors.reports import DetectorSettings
+from fulmen_edge.drivers.serial_port import serial_port
 
 _BAUD = 9600
 _LONGEST_LINE = 128
@@ -17,7 +16,7 @@ class Ld250Settings(DetectorSettings):
     port: str
 
     def stream(self, clock: Clock) -> Iterator[Sequence[DetectorReport]]:
-        with serial.Serial(self.port, _BAUD, timeout=0.5, exclusive=True) as port:
+        with serial_port(self.port, _BAUD) as port:
             line = b""
             while True:
                 line = line[-_LONGEST_LINE:] + port.read_until(b"\n", _LONGEST_LINE)

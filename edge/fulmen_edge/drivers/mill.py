@@ -74,6 +74,7 @@ class MillSettings(SensorSettings):
             prepare=_Conditioner(self.polarity * self.site_factor, drift, liveness),
             silent_after_s=self.silent_after_s,
             disk=disk,
+            kinds=["mill"],
         )
 
     def _field_model(self, data_dir: Path | None) -> Stage[MillSample]:

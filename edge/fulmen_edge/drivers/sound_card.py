@@ -75,7 +75,9 @@ class SoundCardSettings(SensorSettings):
             checks.append(SignalCheck("microphone", channel))
             if "thunder" not in self.off:
                 models.append(recorded if self.clips_megabytes else peals)
-        return Sensor(self.name, self.stream, checks, models, disk=disk)
+        channels = {"antenna": self.antenna_channel, "microphone": self.microphone}
+        kinds = [kind for kind, channel in channels.items() if channel]
+        return Sensor(self.name, self.stream, checks, models, disk=disk, kinds=kinds)
 
     def stream(self, clock: Clock) -> Iterator[Sequence[SoundBlock]]:
         channels = max(self.microphone or 0, self.antenna_channel or 0)

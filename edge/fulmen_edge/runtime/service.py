@@ -60,6 +60,7 @@ class EdgeService:
         subscriptions = [self._ack_topic, self._model_topic, *self._alarm.subscriptions]
         self._link = Link(config.broker, subscriptions, self._receive)
         self._reported_s = -math.inf
+        self._reported_relays: dict[str, bool] = {}
         self._holds_restored = False
         self._workers = Workers(self._jobs)
 
@@ -88,7 +89,8 @@ class EdgeService:
                 if isinstance(item, Received):
                     self._alarm.hear(item, now)
             self._judge(messages, now)
-        if now.mono_s - self._reported_s >= HEALTH_REPEAT_S:
+        switched = self.relays.energised != self._reported_relays
+        if switched or now.mono_s - self._reported_s >= HEALTH_REPEAT_S:
             self._report(now)
 
     def _judge(self, messages: list[Readings | Detection], now: Instant) -> None:
@@ -110,9 +112,8 @@ class EdgeService:
 
     def _report(self, now: Instant) -> None:
         courier, note = self._courier, self.agent.note
-        skew_s = courier.skew_s(now) or 0.0
-        skewed = abs(skew_s) > MAX_CLOCK_SKEW_S
-        note("clock", f"differs from the hub's by {skew_s:+.0f} s" if skewed else None)
+        lead_s = courier.skew_s(now)
+        note("clock", _clock_problem(lead_s or 0.0))
         note("outbox", courier.problem)
         note("model", self._model_updates.problem)
         note("relays", self.relays.problem)
@@ -123,8 +124,10 @@ class EdgeService:
             note(f"{name}/thread", problem)
         if math.isfinite(self._reported_s) and not self._config.standalone:
             note("link", self._link.problem)
-        relays = self.relays.energised
-        health = self.agent.health(now, courier.backlog, courier.dropped, relays=relays)
+        relays = self._reported_relays = dict(self.relays.energised)
+        health = self.agent.health(
+            now, courier.backlog, courier.dropped, relays=relays, clock_lead_s=lead_s
+        )
         self._link.publish(self._topic("health"), health.model_dump_json())
         self._save_holds(now)
         self._reported_s = now.mono_s
@@ -154,3 +157,11 @@ class EdgeService:
         elif not received.retained:
             with contextlib.suppress(ValidationError):
                 self._courier.acknowledge(Ack.model_validate_json(received.payload), self._clock())
+
+
+def _clock_problem(lead_s: float) -> str | None:
+    if abs(lead_s) <= MAX_CLOCK_SKEW_S:
+        return None
+    # An ack that is slow to come makes this clock look ahead, and never behind.
+    doubt = ", or the link is slow" if lead_s > 0 else ""
+    return f"differs from the hub's by {lead_s:+.0f} s{doubt}"

@@ -31,7 +31,8 @@ def read_sensor(sensor: Sensor[Any], clock: Clock, deliver: Deliver, stop: threa
                     deliver(Found(sensor.name, [Condition("device", None)]))
                 deliver(Sampled(sensor.name, samples))
         except OSError as error:
-            raise InputError(str(error)) from error
+            where = f" ({error.filename})" if error.filename else ""
+            raise InputError(f"{error.strerror or error}{where}") from error
 
     def report(error: BaseException) -> None:
         deliver(Found(sensor.name, [Condition("device", f"cannot be read: {error}")]))

@@ -7,13 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fulmen_core.clock import system_clock, to_datetime
 from fulmen_hub.console.map_layers import MapBuilder, SourceHealth
+from fulmen_hub.console.source_health import source_health
 from fulmen_hub.console.status import status_of, step_of
 from fulmen_hub.console.strikes import StrikeLog
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.step import StepResult
-from fulmen_hub.messages.view import StationView, View
 from fulmen_hub.service import HubAccess
-from fulmen_hub.status.fields import current_fields
 from fulmen_hub.status.inputs import inputs_of
 
 STALE_S = 5.0
@@ -100,7 +99,7 @@ class LiveSite:
             if self._field is not self._hub.view.field_map:
                 self._field, self._field_seen_s = self._hub.view.field_map, now_s
             field = self._field if now_s - self._field_seen_s < _FIELD_LIFETIME_S else None
-            sources = _sources(view) | self._weather_feeds(view.now.wall_s)
+            sources = source_health(view) | self._weather_feeds(view.now.wall_s)
             self._map_json = self._builder.build(
                 view.now.wall_s, sources, view.out_of_service_until_s, field, view.flashes
             ).model_dump_json()
@@ -120,27 +119,3 @@ class LiveSite:
             for feed in inputs_of(self._hub.config, self._hub.view).inputs
             if feed.kind != "strikes"
         }
-
-
-def _sources(view: View) -> dict[str, SourceHealth]:
-    fields = current_fields(view)
-    sources = {name: _station(one, fields.get(name)) for name, one in view.stations.items()}
-    for name, feed in view.feeds.items():
-        sources[name] = SourceHealth(
-            covering=feed.problem is None,
-            problems=[feed.problem] if feed.problem else [],
-            heard=to_datetime(feed.covered[-1][1]) if feed.covered else None,
-        )
-    return sources
-
-
-def _station(station: StationView, field_v_per_m: float | None) -> SourceHealth:
-    return SourceHealth(
-        covering=station.covering,
-        problems=list(dict.fromkeys(station.problems.values())),
-        heard=None if station.heard_s is None else to_datetime(station.heard_s),
-        field_v_per_m=None if field_v_per_m is None else round(field_v_per_m),
-        probability=station.probability,
-        backlog=station.health.backlog if station.health else None,
-        relays=station.health.relays if station.health else {},
-    )

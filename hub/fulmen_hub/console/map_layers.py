@@ -50,6 +50,14 @@ class LocatedFlash(Payload):
     sources: tuple[str, ...]
 
 
+class OutOfService(Payload):
+    source: str
+    until: datetime
+    since: datetime | None = None
+    by: str | None = None
+    note: str = ""
+
+
 class SourceHealth(Payload):
     """A station or a feed."""
 
@@ -60,8 +68,15 @@ class SourceHealth(Payload):
     probability: float | None = Field(
         default=None, description="The chance of a stroke within 15 min."
     )
-    backlog: int | None = None
-    relays: Mapping[str, bool] = {}
+    offline: bool = False
+    slow_link: bool = False
+    backlog: int | None = Field(default=None, description="Messages that it has yet to deliver.")
+    relays: Mapping[str, bool | None] = Field(
+        default={}, description="True while energised. Null when the hub cannot know."
+    )
+    sensors: Sequence[str] = Field(default=(), description="The kinds that a station has.")
+    out_of_service: Sequence[OutOfService] = ()
+    excused: Sequence[str] = Field(default=(), description="Problems of what is out of service.")
 
 
 class MapLayers(Payload):

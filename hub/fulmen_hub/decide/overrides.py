@@ -1,13 +1,13 @@
 """Applying operators' actions: holds, drills, acknowledgements and sources out of service."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from fulmen_core.alerts import Drill, Level
 from fulmen_core.clock import Instant, to_datetime
-from fulmen_core.rules.inputs import Evidence, EvidenceKind
+from fulmen_core.rules.inputs import Evidence, EvidenceKind, Outage
 from fulmen_core.rules.zone import ZoneRules
-from fulmen_hub.messages.actions import Acknowledgement, Action
+from fulmen_hub.messages.actions import Acknowledgement, Action, TakenOut
 from fulmen_hub.messages.checkpoint import SavedOverrides
 
 _OPERATOR = "operator "
@@ -20,6 +20,7 @@ class OperatorOverrides:
         self._zones = zones
         self._drills: dict[str, tuple[float, Drill]] = {}
         self.out_of_service_until_s: dict[str, float] = {}
+        self.taken_out: dict[str, TakenOut] = {}
         self.acknowledged: dict[str, Acknowledgement] = {}
 
     def resolved(self, action: Action) -> Action:
@@ -56,7 +57,9 @@ class OperatorOverrides:
                 seen = Acknowledgement(by=action.by, wall_s=now.wall_s)
                 self.acknowledged |= dict.fromkeys(zones, seen)
             case "out_of_service":
-                self.out_of_service_until_s[action.source or ""] = now.mono_s + duration_s
+                source = action.source or ""
+                self.out_of_service_until_s[source] = now.mono_s + duration_s
+                self.taken_out[source] = TakenOut(by=action.by, note=action.note, wall_s=now.wall_s)
             case "in_service" if action.source in self.out_of_service_until_s:
                 until_s = self.out_of_service_until_s[action.source]
                 self.out_of_service_until_s[action.source] = min(until_s, now.mono_s)
@@ -76,6 +79,12 @@ class OperatorOverrides:
     def in_service(self, source: str, now_s: float) -> bool:
         return self.back_in_service_s(source) <= now_s
 
+    def outages(self, sources: Iterable[str], now_s: float) -> Iterator[Outage]:
+        """Tells the rules which of these sources give no coverage because they were taken out."""
+        for source in sources:
+            if not self.in_service(source, now_s):
+                yield Outage(source, now_s, "is out of service")
+
     def drill(self, zone: str, level: Level, now_s: float) -> Drill | None:
         """The zone's drill, if one is running. A real watch or warning ends it for good."""
         if zone in self._drills and (self._drills[zone][0] <= now_s or level.is_alarm):
@@ -86,7 +95,10 @@ class OperatorOverrides:
         left = {name: s - now_s for name, s in self.out_of_service_until_s.items()}
         drills = {zone: (s - now_s, drill) for zone, (s, drill) in self._drills.items()}
         return SavedOverrides(
-            out_of_service_for_s=left, acknowledged=self.acknowledged, drills=drills
+            out_of_service_for_s=left,
+            taken_out=self.taken_out,
+            acknowledged=self.acknowledged,
+            drills=drills,
         )
 
     def restore(
@@ -100,4 +112,5 @@ class OperatorOverrides:
             self.out_of_service_until_s.setdefault(
                 name, now_s + max(min(left_s, 0.0), left_s - down_s)
             )
+        self.taken_out = saved.taken_out | self.taken_out
         self.acknowledged = saved.acknowledged | self.acknowledged

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fulmen_core.clock import Instant
-from fulmen_core.messages import HEALTH_REPEAT_S
-from fulmen_core.rules.mills import mill_source
 from fulmen_core.strikes import Strike
 from fulmen_hub.decide.site import Site
+from fulmen_hub.decide.station_view import station_view
 from fulmen_hub.messages.day_ahead import DayAhead
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.inputs import Recorded
@@ -17,11 +16,9 @@ from fulmen_hub.messages.located import FieldMap, Flash
 from fulmen_hub.messages.notice import Notice
 from fulmen_hub.messages.step import StepResult
 from fulmen_hub.messages.strikes import CheckedReport
-from fulmen_hub.messages.view import STRIKE_MEMORY_S, FeedView, StationView, View, ViewUpdate
-from fulmen_hub.settings.hub import Station
+from fulmen_hub.messages.view import STRIKE_MEMORY_S, FeedView, View, ViewUpdate
 
 MOST_STRIKES = 200_000
-_SILENT_S = 6 * HEALTH_REPEAT_S
 
 
 class ViewBuilder:
@@ -81,7 +78,7 @@ class ViewBuilder:
                 for name, state in site.announcer.states.items()
             },
             stations={
-                station.name: self._station(station, now) for station in site.config.stations
+                station.name: station_view(site, station, now) for station in site.config.stations
             },
             feeds={
                 name: FeedView(feed.covered, histories[name].problem(now.mono_s))
@@ -98,6 +95,7 @@ class ViewBuilder:
                 for name, until_s in site.overrides.out_of_service_until_s.items()
                 if until_s > now.mono_s
             },
+            taken_out=dict(site.overrides.taken_out),
             set_aside=site.set_aside,
             restored=site.restored,
             state_loss_id=site.state_loss_id,
@@ -114,32 +112,3 @@ class ViewBuilder:
         if len(kept) == len(self._keys_by_feed):
             return strikes
         return [one for key, one in self._strikes.items() if any(key in keys for keys in kept)]
-
-    def _station(self, station: Station, now: Instant) -> StationView:
-        intake = self._site.intake
-        ledger = intake.stations[station.name]
-        health = ledger.health
-        problems = (health.faults if health else {}) | ledger.problems(now.mono_s)
-        if health and health.dropped:
-            problems["dropped"] = (
-                f"has lost {health.dropped:,} messages: its outbox overflowed or was damaged"
-            )
-        if station.mill:
-            history = self._site.rules.log.histories[mill_source(station.name)]
-            if problem := history.problem(now.mono_s):
-                problems["coverage"] = problem
-        elif now.mono_s - ledger.heard_s > _SILENT_S:
-            problems["silent"] = "is silent: check its power and link"
-        block_s, block = intake.latest.get(station.name, (None, None))
-        judged_s, probability = intake.probabilities.get(station.name, (-math.inf, None))
-        return StationView(
-            place=station.place,
-            mill=station.mill,
-            covering=station.mill and "coverage" not in problems,
-            heard_s=now.wall_of(ledger.heard_s) if math.isfinite(ledger.heard_s) else None,
-            block=block,
-            block_s=None if block_s is None else now.wall_of(block_s),
-            probability=probability if now.mono_s - judged_s < 180 else None,
-            health=health,
-            problems=problems,
-        )

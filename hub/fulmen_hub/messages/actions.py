@@ -54,3 +54,11 @@ class Action(Payload):
 class Acknowledgement(Payload):
     by: str
     wall_s: float
+
+
+class TakenOut(Payload):
+    """Who last took a source out of service, when and why."""
+
+    by: str
+    note: str
+    wall_s: float

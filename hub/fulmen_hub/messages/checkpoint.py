@@ -7,22 +7,32 @@ from pydantic import BaseModel
 from fulmen_core.alerts import Drill, Level
 from fulmen_core.geometry import Place
 from fulmen_core.rules.triggers import Trigger
-from fulmen_hub.messages.actions import Acknowledgement
+from fulmen_hub.messages.actions import Acknowledgement, TakenOut
 
 
 class SavedOverrides(BaseModel):
     out_of_service_for_s: dict[str, float] = {}
+    taken_out: dict[str, TakenOut] = {}
     acknowledged: dict[str, Acknowledgement] = {}
     drills: dict[str, tuple[float, Drill]] = {}
 
 
 @dataclass(frozen=True, slots=True)
+class SavedStart:
+    """When a boot began by the hub's clock, as it seemed at that uptime."""
+
+    wall_s: float
+    uptime_s: float
+
+
+@dataclass(frozen=True, slots=True)
 class SavedBoot:
-    """What a restarted hub needs to resume a boot. Times are the station's uptime."""
+    """What a restarted hub needs to resume a boot. `covered` is in the station's uptime."""
 
     boot: str
     received: list[tuple[int, int]]
     covered: list[tuple[float, float]]
+    start: SavedStart | None = None
 
 
 class SavedFeed(BaseModel):

@@ -9,17 +9,35 @@ from fulmen_hub.messages.inputs import Recorded, Unreadable
 from fulmen_hub.messages.located import Flash
 
 
+@dataclass(frozen=True, slots=True)
+class BootStart:
+    """When a station's uptime was zero, by the hub's clock.
+
+    If that has proved earlier than was thought, stored messages move up from `moved_from` on.
+    """
+
+    wall_s: float
+    moved_from: int | None = None
+
+    def after(self, earlier: "BootStart | None") -> "BootStart":
+        """This start, with any move that an earlier one has still to make."""
+        moves = [one.moved_from for one in (self, earlier) if one and one.moved_from is not None]
+        return BootStart(self.wall_s, min(moves, default=None))
+
+
 @dataclass(slots=True)
 class StepResult:
     """What to publish, store and acknowledge after a step.
 
     `states` includes the events. `measured` includes repeats, which need their ack again. `greeted`
-    has the stations whose health message arrived.
+    has the stations whose health message arrived. `boots` places `measured` in time, by station
+    and boot.
     """
 
     now: Instant
     states: list[ZoneState] = field(default_factory=list)
     events: list[ZoneEvent] = field(default_factory=list)
+    boots: dict[tuple[str, str], BootStart] = field(default_factory=dict)
     measured: list[Readings | Detection] = field(default_factory=list)
     recorded: list[Recorded] = field(default_factory=list)
     unreadable: list[Unreadable] = field(default_factory=list)

@@ -8,7 +8,7 @@ from fulmen_core.clock import Instant
 from fulmen_core.geometry import Place
 from fulmen_core.messages import Health, Readings
 from fulmen_core.strikes import Strike
-from fulmen_hub.messages.actions import Acknowledgement
+from fulmen_hub.messages.actions import Acknowledgement, TakenOut
 from fulmen_hub.messages.day_ahead import DayAhead
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.located import FieldMap, Flash
@@ -30,6 +30,13 @@ class StationView:
     probability: float | None
     health: Health | None
     problems: Mapping[str, str]
+    excused: Mapping[str, str]
+    """Problems of what is out of service. They are nobody's fault to mend."""
+    offline: bool
+    sensors: Sequence[str]
+    """The kinds of sensor that it has, such as `mill`."""
+    relays: Mapping[str, bool | None]
+    """True while energised, and None when the station's last report is too old to say."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +64,7 @@ class View:
     """By zone and forecaster."""
     acknowledged: Mapping[str, Acknowledgement]
     out_of_service_until_s: Mapping[str, float]
+    taken_out: Mapping[str, TakenOut]
     set_aside: int
     restored: bool
     """Whether the saved checkpoint has been applied."""

@@ -10,10 +10,7 @@ def faults_in(view: View) -> Iterator[tuple[str, str]]:
     yield from view.faults.items()
     out = view.out_of_service_until_s
     for name, station in view.stations.items():
-        for part, problem in station.problems.items():
-            sensor = "mill" if part == "coverage" else part
-            if name not in out and f"{name}/{sensor}" not in out:
-                yield f"{name}/{part}", problem
+        yield from ((f"{name}/{part}", problem) for part, problem in station.problems.items())
     for name, feed in view.feeds.items():
         if feed.problem and name not in out:
             yield name, feed.problem

@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,9 +16,10 @@ from fulmen_core.ranges import Ranges
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import RECORDED, Recorded, Unreadable
-from fulmen_hub.messages.step import StepResult
+from fulmen_hub.messages.step import BootStart, StepResult
 from fulmen_hub.store import schema
 from fulmen_hub.store.database import insert
+from fulmen_hub.store.placing import move_up
 from fulmen_hub.store.run_log import jumped
 
 # The name under which the checkpoint is stored in the `notes` table.
@@ -37,6 +38,7 @@ class Batch:
     """
 
     measured: list[tuple[float, Readings | Detection]] = field(default_factory=list)
+    boots: dict[tuple[str, str], BootStart] = field(default_factory=dict)
     recorded: list[tuple[float, Recorded]] = field(default_factory=list)
     unreadable: list[tuple[float, Unreadable]] = field(default_factory=list)
     events: list[ZoneEvent] = field(default_factory=list)
@@ -46,6 +48,7 @@ class Batch:
     def add(self, outputs: StepResult) -> None:
         known_s = outputs.now.wall_s
         self.measured += ((known_s, message) for message in outputs.measured)
+        self._note_boots(outputs.boots)
         self.recorded += ((known_s, item) for item in outputs.recorded)
         self.unreadable += ((known_s, item) for item in outputs.unreadable)
         del self.unreadable[MOST_SET_ASIDE:]
@@ -54,6 +57,7 @@ class Batch:
 
     def extend(self, later: "Batch") -> None:
         self.measured += later.measured
+        self._note_boots(later.boots)
         self.recorded += later.recorded
         if len(self.recorded) > MOST_RECORDED:
             dropped = self.recorded[:-MOST_RECORDED]
@@ -74,6 +78,9 @@ class Batch:
         return {name: {k: v.spans for k, v in boots.items()} for name, boots in found.items()}
 
     def write(self, connection: Connection, site: str) -> None:
+        for (station, boot), start in self.boots.items():
+            if start.moved_from is not None:
+                move_up(connection, site, station, boot, start.wall_s, start.moved_from)
         for table, rows in (
             (schema.readings, self._measured_rows(Readings)),
             (schema.detections, self._measured_rows(Detection)),
@@ -85,6 +92,13 @@ class Batch:
                 connection.execute(_insert_new(connection.dialect.name, table), values)
         if self.checkpoint:
             write_note(connection, site, CHECKPOINT, self.checkpoint.model_dump_json())
+
+    def _note_boots(self, boots: Mapping[tuple[str, str], BootStart]) -> None:
+        self.boots |= {key: start.after(self.boots.get(key)) for key, start in boots.items()}
+
+    def _observed_s(self, message: Readings | Detection, known_s: float) -> float:
+        latest_s, start = known_s - message.age_s, self.boots.get((message.station, message.boot))
+        return min(latest_s, start.wall_s + message.uptime_s) if start else latest_s
 
     def _note_clock(self, now: Instant) -> None:
         if self.clocks and not jumped(self.clocks[-1], now):
@@ -99,7 +113,7 @@ class Batch:
                 "station": message.station,
                 "boot": message.boot,
                 "sequence": message.sequence,
-                "observed_at": known_s - message.age_s,
+                "observed_at": self._observed_s(message, known_s),
                 "known_at": known_s,
                 "payload": message.model_dump_json(),
             }

@@ -4,10 +4,10 @@ import heapq
 from collections.abc import Iterator, Sequence
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, func, select
 
 from fulmen_core.alerts import ZoneEvent
-from fulmen_core.messages import Detection, Readings
+from fulmen_core.messages import LONGEST_DELAY_S, Detection, Readings
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import RECORDED, Recorded
 from fulmen_hub.store import schema
@@ -77,10 +77,17 @@ def history(
     def measured(
         table: Table, kind: type[Readings | Detection]
     ) -> Iterator[tuple[float, Readings | Detection | Recorded]]:
+        # A message may be known long after it was measured, and only the latter has an index.
+        # Ids rise as messages are known, so those measured about then bound the period's ids.
+        earliest_s, latest_s = max(0.0, start_s - LONGEST_DELAY_S), end_s + LONGEST_DELAY_S
+        about_then = select(func.min(table.c.id), func.max(table.c.id)).where(
+            table.c.site == site, table.c.observed_at.between(earliest_s, latest_s)
+        )
+        first, last = connection.execute(about_then).one()
         query = (
             select(table.c.known_at, table.c.payload)
-            .where(table.c.site == site, table.c.observed_at >= start_s)
-            .where(table.c.observed_at < end_s, table.c.known_at < end_s)
+            .where(table.c.site == site, table.c.id.between(first or 0, last or 0))
+            .where(table.c.known_at >= start_s, table.c.known_at < end_s)
             .order_by(table.c.known_at, table.c.id)
         )
         for known_s, payload in connection.execute(query.execution_options(yield_per=1000)):

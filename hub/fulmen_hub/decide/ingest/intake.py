@@ -1,10 +1,10 @@
 """All of a site's stations and feeds: their messages in, evidence and coverage out."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from fulmen_core.clock import Instant
-from fulmen_core.messages import Detection, Readings
+from fulmen_core.messages import Detection, Measured, Readings
 from fulmen_core.ranges import Span
 from fulmen_core.rules.inputs import Coverage, Input, Outage, Unheard
 from fulmen_core.rules.mills import mill_evidence, mill_source
@@ -19,6 +19,7 @@ from fulmen_hub.decide.locate.flashes import Sighting
 from fulmen_hub.decide.overrides import OperatorOverrides
 from fulmen_hub.messages.checkpoint import SavedFeed
 from fulmen_hub.messages.inputs import BROKER, HUB, Interruption
+from fulmen_hub.messages.step import BootStart
 from fulmen_hub.messages.strikes import Answer, CheckedReport
 from fulmen_hub.settings.feeds import look_back_s
 from fulmen_hub.settings.hub import HubConfig
@@ -100,6 +101,14 @@ class Intake:
             if feed.lists_apart and name in self._on_own_topics:
                 # Its reports do not repeat a strike that came while the hub was away.
                 self._unproven.add(name)
+
+    def boot_starts(self, heard: Iterable[Measured]) -> dict[tuple[str, str], BootStart]:
+        starts: dict[tuple[str, str], BootStart] = {}
+        for message in heard:
+            if start := self.stations[message.station].clock.place(message):
+                key = message.station, message.boot
+                starts[key] = start.after(starts.get(key))
+        return starts
 
     def _is_trusted(self, station: str, now_s: float) -> bool:
         doubted = self.gain.problem or self.stations[station].problems(now_s)

@@ -6,7 +6,7 @@ them, so no clock step can move them.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from fulmen_core.clock import Instant
@@ -14,15 +14,14 @@ from fulmen_core.messages import MAX_CLOCK_SKEW_S, Detection, Health, Readings
 from fulmen_core.ranges import Ranges
 from fulmen_core.rules.inputs import Coverage, Outage
 from fulmen_core.rules.mills import mill_coverage, mill_source
+from fulmen_core.rules.sensed import SENSOR_OF
+from fulmen_hub.decide.ingest.station_clock import StationClock, next_start_s
 from fulmen_hub.messages.checkpoint import SavedBoot
 
-# Two machines' clocks may run at rates that differ by this fraction.
-DRIFT = 1e-4
 CLONE_MEMORY_S = 60.0
 _BOOTS_KEPT = 4
 _MOST_HOLES = 200
 _MOST_WAITING = 4000
-_IN_STEP_S, _PAUSED_S = 2.0, 5.0
 CLONED = "shares its name with another running agent: enrol each under its own"
 
 
@@ -49,11 +48,8 @@ class _Boot:
         offset_s = now_s - uptime_s
         if self.offset_s is None:
             self.offset_s = offset_s if abs(skew_s) <= MAX_CLOCK_SKEW_S else None
-        elif abs(skew_s) <= _IN_STEP_S and offset_s > self.offset_s + _PAUSED_S:
-            # On time by the wall yet late by uptime: the station's machine was paused.
-            self.offset_s = offset_s
         else:
-            self.offset_s = min(offset_s, self.offset_s + DRIFT * (now_s - self.measured_s))
+            self.offset_s = next_start_s(self.offset_s, now_s - self.measured_s, offset_s, skew_s)
         self.measured_s = now_s
 
 
@@ -64,32 +60,46 @@ class StationLedger:
         self._live: list[str] = []
         self._cloned_s = -math.inf
         self._skew_s = 0.0
+        self._kinds_heard: dict[str, str] = {}
+        self.clock = StationClock()
         self.heard_s = -math.inf
         self.health: Health | None = None
+        # When the station made that report, which a slow link puts well before its arrival.
+        self.health_s = -math.inf
+
+    @property
+    def sensors(self) -> Mapping[str, Sequence[str]]:
+        """Each sensor's kinds, as the station lists them or else as its messages have shown."""
+        heard: dict[str, list[str]] = {}
+        for kind, name in self._kinds_heard.items():
+            heard.setdefault(name, []).append(kind)
+        listed = self.health.sensors if self.health else {}
+        return {name: kinds or heard.get(name, []) for name, kinds in listed.items()} or heard
 
     def problems(self, now_s: float) -> dict[str, str]:
-        problems = {}
-        if now_s - self._cloned_s < CLONE_MEMORY_S:
-            problems["clone"] = CLONED
+        problems = {"clone": CLONED} if self._is_cloned(now_s) else {}
         if abs(self._skew_s) > MAX_CLOCK_SKEW_S:
-            problems["clock"] = (
-                f"has a clock {self._skew_s:+.0f} s from the hub's: set whichever is wrong"
-            )
+            part, problem = self._timing_problem()
+            problems[part] = problem
         return problems
 
     def report(self, health: Health, now: Instant) -> None:
-        self.health = health
         self._alive(health.boot, health.observed_at.timestamp(), now)
+        self.clock.hear(health, self._skew_s, now)
+        self.health, self.health_s = health, now.mono_s - self.clock.delay_s
 
     def admit(self, message: Readings | Detection, now: Instant) -> bool:
         """Records that a message arrived. Returns False if it is a repeat."""
         boot = self._boot(message.boot)
+        if kind := "mill" if isinstance(message, Readings) else SENSOR_OF.get(message.kind):
+            self._kinds_heard[kind] = message.sensor
         if not message.earlier_boot:
             sent_s = message.observed_at.timestamp() + message.age_s
             self._alive(
                 message.boot, message.sent_at.timestamp() if message.sent_at else sent_s, now
             )
             boot.synchronise(message.uptime_s + message.age_s, self._skew_s, now.mono_s)
+        self.clock.hear(message, self._skew_s, now)
         if boot.received.holds(message.sequence, message.sequence):
             return False
         boot.receive(message.sequence)
@@ -103,8 +113,7 @@ class StationLedger:
         if message.earlier_boot:
             return
         boot = self._boots[message.boot]
-        problems = self.problems(now_s)
-        if "clone" in problems:
+        if self._is_cloned(now_s):
             yield Outage(self._source, now_s, CLONED)
             return
         if isinstance(message, Readings):
@@ -116,7 +125,7 @@ class StationLedger:
                 if len(boot.waiting) > _MOST_WAITING:
                     del boot.waiting[min(boot.waiting)]
         if (offset_s := boot.offset_s) is None:
-            yield Outage(self._source, now_s, problems["clock"])
+            yield Outage(self._source, now_s, self._timing_problem()[1])
             return
         for start_s, end_s in boot.dormant:
             yield Coverage(self._source, start_s + offset_s, end_s + offset_s, 0.0)
@@ -137,12 +146,32 @@ class StationLedger:
         spans = list(boot.dormant)
         if (offset_s := boot.offset_s) is not None:
             spans += [(start_s - offset_s, end_s - offset_s) for start_s, end_s in covered]
-        return SavedBoot(boot=name, received=list(boot.received.spans), covered=spans)
+        return SavedBoot(name, list(boot.received.spans), spans, self.clock.saved(name))
 
     def restore(self, saved: SavedBoot) -> None:
+        if saved.start:
+            self.clock.restore(saved.boot, saved.start)
         boot = self._boot(saved.boot)
         boot.received.update(saved.received)
         boot.dormant = saved.covered
+
+    def _is_cloned(self, now_s: float) -> bool:
+        return now_s - self._cloned_s < CLONE_MEMORY_S
+
+    def _timing_problem(self) -> tuple[str, str]:
+        """Why the station's stamps are far from the hub's time: its `clock` or its `link`."""
+        skew_s, delay_s = self._skew_s, self.clock.delay_s
+        boot = self._boots.get(self._live[-1])
+        health = self.health if self.health and self.health.boot == self._live[-1] else None
+        lead_s = health.clock_lead_s if health else None
+        # A slow link makes a clock look behind to the hub, and ahead to the station.
+        if skew_s < 0 and (lead_s is None or lead_s >= -MAX_CLOCK_SKEW_S):
+            was_in_step = boot is not None and boot.offset_s is not None
+            if skew_s + delay_s >= -MAX_CLOCK_SKEW_S or not (was_in_step or lead_s is None):
+                return "link", f"has a slow link: its messages take {-skew_s:.0f} s to arrive"
+            if not was_in_step:
+                return "clock", f"has a clock {skew_s:+.0f} s from the hub's, or a slow link"
+        return "clock", f"has a clock {skew_s:+.0f} s from the hub's: set whichever is wrong"
 
     def _boot(self, name: str) -> _Boot:
         if name not in self._boots:
