@@ -1,3 +1,4 @@
+import contextlib
 import importlib
 import os
 import random
@@ -48,6 +49,26 @@ def script(monkeypatch):
 def mosquitto(tmp_path):
     with Mosquitto(tmp_path) as broker:
         yield broker
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from support.browser import Chromium  # Most test processes need neither it nor a hub.
+
+    with contextlib.closing(Chromium()) as browser:
+        yield browser
+
+
+@pytest.fixture
+def new_page(chromium):
+    """Opens a page with cookies of its own. It takes the options of Playwright's `new_context`."""
+    with chromium.pages() as opener:
+        yield opener
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
 
 
 @pytest.fixture

@@ -25,7 +25,8 @@ _LIBRARIES = {"leaflet": "elements/leaflet/dist", "echarts": "elements/echart/di
 _PAGES = ("/", "/kiosk", "/report")
 
 
-def create_app(console: Console) -> ASGIApp:
+def create_api() -> FastAPI:
+    """The routes alone, from which the scripts' types are made too."""
     app = FastAPI(
         title="Fulmen",
         version="1",
@@ -36,10 +37,15 @@ def create_app(console: Console) -> ASGIApp:
             (HTTPException, RequestValidationError, InputError, OSError), _refuse
         ),
     )
-    app.state.console = console
     for routes in (live, history, accounts, monitoring, pages):
         app.include_router(routes.router)
-    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    return app
+
+
+def create_app(console: Console) -> ASGIApp:
+    app = create_api()
+    app.state.console = console
+    app.mount("/static", StaticFiles(directory=pages.STATIC))
     nicegui = importlib.util.find_spec("nicegui")
     assert nicegui and nicegui.origin
     for name, folder in _LIBRARIES.items():

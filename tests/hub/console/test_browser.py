@@ -2,65 +2,23 @@ import re
 import signal
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from fulmen_core import topics
 from fulmen_core.clock import system_clock, to_datetime
 from fulmen_core.link import Broker, Link
 from fulmen_hub.console.accounts import Accounts, Role
 from fulmen_hub.messages.forecast import ZoneForecast
+from support.browser import log_in, press
 from support.command import FULMEN
 from support.console import MARKUP, PASSWORD, ConsoleHub
-from support.needs import ROOT, program
+from support.needs import ROOT
 from support.servers import Server, free_port, listening, wait_for
 from support.sites import HOME, feed_report
 
 pytestmark = pytest.mark.browser
 
 ANY_PICTURE = ROOT / "hub/fulmen_hub/console/static/bolt.svg"
-COUNT_NOTES = """
-window.notes = 0;
-const start = OscillatorNode.prototype.start;
-OscillatorNode.prototype.start = function (when) { window.notes++; start.call(this, when); };
-"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program("chromium"), args=["--disable-gpu"]
-        )
-
-
-@pytest.fixture
-def page(browser):
-    """It fails the test on a script error, a breach of the page's policy or an outside request."""
-    context = browser.new_context(viewport={"width": 1200, "height": 700})
-    context.set_default_timeout(60_000)
-    context.add_init_script(COUNT_NOTES)
-    problems = []
-    context.on("weberror", lambda error: problems.append(f"{error.error} {error.error.stack}"))
-    context.on(
-        "console", lambda said: "Security Policy" in said.text and problems.append(said.text)
-    )
-    context.on("request", lambda asked: "//127.0.0.1:" in asked.url or problems.append(asked.url))
-    yield context.new_page()
-    context.close()
-    assert problems == []
-
-
-def log_in(page, url, name):
-    page.goto(url)
-    page.get_by_label("Name").fill(name)
-    page.get_by_label("Password").fill(PASSWORD)
-    page.keyboard.press("Enter")
-    page.wait_for_url(url)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_storm_from_watch_to_report(page, tmp_path, mosquitto):
@@ -86,11 +44,11 @@ def test_a_storm_from_watch_to_report(page, tmp_path, mosquitto):
 
         press(page, "Dark")
         expect(page.locator("html")).to_have_attribute("data-theme", "dark")
-        notes = page.evaluate("notes")
+        notes = page.evaluate("notes.length")
         site.minutes(1, field=-2500, strikes_km=[3])
         expect(level).to_have_text("warning")
         expect(page.locator("#sound")).to_have_text("Silence")
-        wait_for(lambda: page.evaluate("notes") >= notes + 6)
+        wait_for(lambda: page.evaluate("notes.length") >= notes + 6)
         expect(page.locator("canvas.strikes")).to_have_accessible_name("2 strikes in the last hour")
         expect(page.locator("path.threat")).to_have_count(1)
         expect(page.locator("#field canvas")).to_be_visible()

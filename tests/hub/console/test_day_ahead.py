@@ -5,7 +5,7 @@ import json
 import jsonschema
 import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from fulmen_core import topics
 from fulmen_core.clock import Instant, to_datetime
@@ -22,7 +22,7 @@ from fulmen_hub.store.point_forecasts import PointForecastFolder
 from fulmen_models.day_ahead.risk import Period, RiskForecast
 from fulmen_models.readers.frames import HRRR_LIGHTNING, SiteFrame
 from support.console import PASSWORD, ConsoleHub
-from support.needs import ROOT, program
+from support.needs import ROOT
 from support.outputs import examples, last_json, overheard
 from support.servers import wait_for
 from support.sites import EPOCH_S, HOME, hub_config
@@ -128,13 +128,11 @@ def test_rest_and_mqtt_follow_the_sources_and_no_level_follows_them(tmp_path, mo
 
 
 @pytest.mark.browser
-def test_the_card_shows_the_day_on_a_phone_and_drops_it_when_it_runs_out(tmp_path, mosquitto):
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright, AheadHub(tmp_path, mosquitto) as site:
-        browser = playwright.chromium.launch(
-            executable_path=program("chromium"), args=["--disable-gpu"]
-        )
-        page = browser.new_page(viewport={"width": 360, "height": 740}, timezone_id="America/Lima")
+def test_the_card_shows_the_day_on_a_phone_and_drops_it_when_it_runs_out(
+    new_page, tmp_path, mosquitto
+):
+    page = new_page(viewport={"width": 360, "height": 740}, timezone_id="America/Lima")
+    with AheadHub(tmp_path, mosquitto) as site:
         site.minutes(31)
         login = {"name": "viewer", "password": PASSWORD}
         assert page.request.post(f"{site.url}/api/v1/session", data=login).ok

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
@@ -18,6 +19,9 @@ from fulmen_hub.console.routes.accounts import begin_session
 from fulmen_hub.console.routes.history import UpToAWeek
 
 router = APIRouter(include_in_schema=False)
+
+STATIC = Path(__file__).parents[1] / "static"
+_VIEW_STYLES = tuple(sorted(f"{path.parent.name}/view.css" for path in STATIC.glob("*/view.css")))
 
 
 @functools.cache
@@ -63,7 +67,7 @@ async def enter(console: ThisConsole, code: str, request: Request, kiosk: bool =
 
 @router.get("/", dependencies=[VIEWER])
 async def home() -> Response:
-    return _page("console")
+    return _page("console", view_styles=_VIEW_STYLES)
 
 
 @router.get("/kiosk", dependencies=[VIEWER])

@@ -1,49 +1,39 @@
+// @ts-nocheck
 // The console's frame: the bar, the headline, the keys, and which view is open.
-import { accountView } from "./account.js";
-import { acknowledge, drill, hold, mayAct, thunder } from "./actions.js";
-import { sound, soundButton } from "./alarm.js";
-import { insist, session } from "./api.js";
-import { $, button, h, render } from "./dom.js";
-import { follow } from "./follow.js";
-import { historyView } from "./history.js";
-import { headline } from "./levels.js";
-import { nowView } from "./now.js";
-import { replayView } from "./replay.js";
-import { clock, sentence, site } from "./site.js";
-import { stationsView } from "./stations.js";
-import { needsAcknowledging } from "./zones.js";
+
+import { needsAcknowledging } from "./now/zones.js";
+import { acknowledge, drill, hold, mayAct, thunder } from "./shared/actions.js";
+import { sound, soundButton } from "./shared/alarm.js";
+import { insist, session } from "./shared/api.js";
+import { $, button, h, render } from "./shared/dom.js";
+import { follow } from "./shared/follow.js";
+import { headline } from "./shared/levels.js";
+import { clock, site } from "./shared/site.js";
+import { sentence } from "./shared/words.js";
+import { VIEWS } from "./views.js";
 
 Object.assign(session, await insist("session"));
 
 let status = null;
 let current = null;
+let view = {};
+let leaving = new AbortController();
 
-const makers = {
-  now: nowView,
-  replay: replayView,
-  stations: stationsView,
-  history: historyView,
-  account: accountView,
-};
-const views = new Map(
-  Object.entries(makers).map(([name, make]) => [
-    name,
-    make(
-      () => current === name,
-      () => status,
-    ),
-  ]),
-);
-
-function route() {
-  const [name, ...parts] = location.hash.slice(1).split("/");
-  views.get(current)?.close?.();
-  current = views.has(name) ? name : "now";
-  const view = views.get(current);
-  for (const section of document.querySelectorAll("main > section"))
-    section.hidden = section.id !== view.section;
+async function route() {
+  const wanted = location.hash.slice(1).split("/")[0];
+  const name = Object.hasOwn(VIEWS, wanted) ? wanted : "now";
+  if (name !== current) {
+    leaving.abort();
+    [current, view, leaving] = [name, {}, new AbortController()];
+    const [{ signal }, element] = [leaving, document.createElement("section")];
+    $("main").replaceChildren(element);
+    draw();
+    const { default: open } = await VIEWS[name].code;
+    if (signal.aborted) return;
+    view = open({ element, signal, status: () => status });
+  }
+  view.go?.(...location.hash.split("/").slice(1));
   draw();
-  view.open(...parts);
 }
 
 function switchTheme() {
@@ -53,20 +43,30 @@ function switchTheme() {
 }
 
 function bar() {
-  const tab = (name, words) =>
-    h("a", { href: `#${name}`, "aria-current": name === current ? "page" : null }, words);
   const troubled = status.troubled.length;
   return h("div", { class: "bar-row" }, [
     h("h1", { class: "brand" }, [h("img", { src: "/static/bolt.svg", alt: "Fulmen" }), site.title]),
     h("nav", [
-      tab("now", "Now"),
-      tab("stations", [
-        "Stations",
-        troubled > 0 && h("b", { class: "count", title: `${troubled} in trouble` }, troubled),
-      ]),
-      tab("history", "History"),
+      ...Object.entries(VIEWS).map(
+        ([name, { tab, key, adminsOnly }]) =>
+          tab &&
+          (!adminsOnly || session.role === "admin") &&
+          h(
+            "a",
+            {
+              href: `#${name}`,
+              "aria-current": name === current ? "page" : null,
+              "aria-keyshortcuts": key,
+            },
+            [
+              tab,
+              name === "stations" &&
+                troubled > 0 &&
+                h("b", { class: "count", title: `${troubled} in trouble` }, troubled),
+            ],
+          ),
+      ),
       h("a", { href: "/kiosk" }, "Kiosk"),
-      tab("account", "Account"),
     ]),
     h(
       "time",
@@ -102,7 +102,7 @@ function draw() {
   );
   render(bar(), $("#top"));
   document.title = `${word.toUpperCase()} · ${site.title}`;
-  views.get(current)?.show?.(status);
+  view.show?.(status);
 }
 
 addEventListener("keydown", (event) => {
@@ -110,13 +110,9 @@ addEventListener("keydown", (event) => {
   if ($("dialog").open || event.target.matches("select, input:not([type=range], [type=checkbox])"))
     return;
   const key = event.key.toUpperCase();
-  const selector = {
-    1: "[href='#now']",
-    2: "[href='#stations']",
-    3: "[href='#history']",
-    S: "#sound",
-  }[key];
-  const target = $(selector ?? `[aria-keyshortcuts="${CSS.escape(key)}"]`);
+  const target = document.querySelector(
+    key === "S" ? "#sound" : `[aria-keyshortcuts="${CSS.escape(key)}"]`,
+  );
   if (target) event.preventDefault();
   target?.click();
 });

@@ -1,0 +1,82 @@
+// @ts-nocheck
+// A zone's risk of lightning in each hour ahead. It has a colour and words that no level has.
+import { get } from "../shared/api.js";
+import { h } from "../shared/dom.js";
+import { minute } from "../shared/site.js";
+import { duration, percent, seconds, sentence } from "../shared/words.js";
+
+const STRIP_HOURS = 12;
+const TIMEOUT_MS = 8000;
+const NO_DAY = { hours: [] };
+const NO_FORECAST = "Day ahead: unknown, with no fresh forecast";
+const SOURCES = {
+  network: "the site's network",
+  nws: "NWS",
+  hrrr: "HRRR",
+  wrf: "WRF",
+  "open-meteo": "Open-Meteo.com",
+  level: "the zone's level",
+};
+const MARKS = { unknown: "?", unlikely: "·", possible: "○", likely: "●" };
+
+let days = new Map();
+
+export async function updateDays() {
+  const { zones } = await get("day-ahead", {}, { timeoutMs: TIMEOUT_MS });
+  days = new Map(zones.map((day) => [day.zone, day]));
+}
+
+const clockOf = (hour) => minute(seconds(hour.start));
+const chanceOf = (hour) => (hour.chance === null ? "" : percent(hour.chance));
+const wordsOf = (hour) =>
+  hour.risk === "unknown"
+    ? "Unknown: no forecast"
+    : `${sentence(hour.risk)} ${chanceOf(hour)}`.trim();
+
+/** Each source once, with the age of its oldest hour. */
+function sources(hours) {
+  const forecast = hours.filter((hour) => hour.source && hour.source !== "level");
+  const names = [...new Set(forecast.map((hour) => hour.source))];
+  return names.map((name) => {
+    const agesS = forecast.filter((hour) => hour.source === name).map((hour) => hour.age_s);
+    // Each stays on one line.
+    return `${SOURCES[name]} (${duration(Math.max(...agesS))} old)`.replaceAll(" ", "\u00a0");
+  });
+}
+
+function cell(hour) {
+  const words = `${clockOf(hour)}: ${wordsOf(hour)}`;
+  return h("li", { "data-risk": hour.risk, title: words, "aria-label": words }, [
+    h("b", chanceOf(hour) || MARKS[hour.risk]),
+    h("small", clockOf(hour).replace(/:00$/, "")),
+  ]);
+}
+
+function row(hour) {
+  return h("li", [
+    h("time", clockOf(hour)),
+    h("i", { "data-risk": hour.risk }, MARKS[hour.risk]),
+    h("span", wordsOf(hour)),
+    h("small", SOURCES[hour.source] ?? ""),
+  ]);
+}
+
+// As a component, it is drawn again only when its day changes, and not at every status.
+function Day({ day }) {
+  const from = sources(day.hours);
+  if (from.length === 0) return h("p", { class: "aside day-ahead" }, NO_FORECAST);
+  return h("div", { class: "day-ahead" }, [
+    h("span", "Day ahead, for planning only"),
+    h("p", day.summary),
+    h("ol", { class: "strip" }, day.hours.slice(0, STRIP_HOURS).map(cell)),
+    h("details", [
+      h("summary", `Each hour, from ${from.join(" and ")}`),
+      h("ol", { class: "hours" }, day.hours.map(row)),
+    ]),
+  ]);
+}
+
+export function dayAhead(zone, nowS) {
+  const day = days.get(zone);
+  return h(Day, { day: day && nowS <= seconds(day.valid_until) ? day : NO_DAY });
+}

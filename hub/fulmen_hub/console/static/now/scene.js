@@ -1,0 +1,38 @@
+// The cards, map and charts of one moment, which Now and the replay both fill.
+import { siteMap } from "../map/site_map.js";
+import { $, h, render } from "../shared/dom.js";
+import { site } from "../shared/site.js";
+
+export const FIELD = "Electric field over all mills, kV/m";
+export const approachCaption = () => `Nearest strike to a zone, ${site.distance_unit}`;
+
+/** @param {string} id @param {boolean} wanted */
+const figure = (id, wanted) =>
+  h("figure", { id, class: "panel", hidden: !wanted }, [
+    h("figcaption"),
+    h("div", { class: "chart" }),
+  ]);
+
+/**
+ * Lays the scene out in the page's element. `top` is an empty row above it, as for a slider.
+ * @param {import("../views.js").Page} page
+ */
+export function scene({ element, signal }) {
+  const mills = site.stations.some((station) => station.mill);
+  render(
+    h("div", { class: "scene" }, [
+      h("div", { id: "scene-top" }),
+      h("div", { id: "zones" }),
+      h("div", { id: "map-and-charts" }, [
+        h("div", { id: "map-panel", class: "panel stale" }),
+        figure("field", mills),
+        figure("approach", Object.values(site.feeds).includes("strikes")),
+      ]),
+    ]),
+    element,
+  );
+  const [top, zones, field, approach] = ["scene-top", "zones", "field", "approach"].map((id) =>
+    $(`#${id}`, element),
+  );
+  return { top, zones, field, approach, map: siteMap($("#map-panel", element), signal) };
+}

@@ -1,0 +1,122 @@
+// Requests to the hub. Paths, queries, bodies and answers are typed by the hub's OpenAPI.
+/** @import { Answer, Body, Method, Path, Query, Schema } from "types/api" */
+
+const RETRY_MS = 1000;
+
+/** The hub answered, and said no. */
+export class Refusal extends Error {
+  /** @param {string} message @param {number} status */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Who is logged in. The console fills it before it opens a view. */
+export const session = /** @type {Schema["OwnAccount"]} */ ({});
+
+/** @param {number} ms @returns {Promise<void>} */
+export const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
+
+/** @param {unknown} error */
+export const causeOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @typedef {{ timeoutMs?: number, signal?: AbortSignal }} Limits */
+
+/** @param {string} path @param {Limits & Omit<RequestInit, "signal">} options */
+export async function request(path, { timeoutMs = 70_000, signal, ...options } = {}) {
+  const timeout = AbortSignal.timeout(timeoutMs);
+  let response;
+  try {
+    response = await fetch(`/api/v1/${path}`, {
+      ...options,
+      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+    });
+  } catch {
+    throw new Error("the hub does not answer");
+  }
+  if (response.ok) return response;
+  if (response.status === 401 && location.pathname !== "/login") {
+    location.assign(`/login?${new URLSearchParams({ next: location.pathname + location.search })}`);
+  }
+  const { detail } = await response.json().catch(() => ({ detail: response.statusText }));
+  throw new Refusal(detail, response.status);
+}
+
+/**
+ * Puts each value into its `{name}` in the path, or else into the query.
+ * @param {string} path @param {object} values
+ */
+function address(path, values) {
+  const query = new URLSearchParams();
+  let filled = path;
+  for (const [name, value] of Object.entries(values)) {
+    if (path.includes(`{${name}}`)) filled = filled.replace(`{${name}}`, encodeURIComponent(value));
+    else for (const one of [value ?? []].flat()) query.append(name, one);
+  }
+  return `${filled}?${query}`;
+}
+
+/**
+ * @template {Path<"get">} P
+ * @param {P} path @param {Query<P, "get">} [query] @param {Limits} [limits]
+ * @returns {Promise<Answer<P, "get">>}
+ */
+export async function get(path, query, limits) {
+  return (await request(address(path, query ?? {}), limits)).json();
+}
+
+/**
+ * @template {Method} M
+ * @template {Path<Lowercase<M>>} P
+ * @param {M} method @param {P} path @param {Body<P, Lowercase<M>>} [body]
+ * @param {Query<P, Lowercase<M>>} [query] @param {Limits} [limits]
+ * @returns {Promise<Answer<P, Lowercase<M>>>}
+ */
+export async function send(method, path, body, query, limits) {
+  const response = await request(address(path, query ?? {}), {
+    method,
+    headers: { "Content-Type": "application/json", "X-CSRF-Token": session.csrf_token ?? "" },
+    body: JSON.stringify(body),
+    timeoutMs: 10_000,
+    ...limits,
+  });
+  return /** @type {any} */ (response.status === 204 ? null : response.json());
+}
+
+/**
+ * Repeats the request until the hub answers.
+ * @template {Path<"get">} P
+ * @param {P} path
+ */
+export async function insist(path) {
+  for (;;) {
+    try {
+      return await get(path, undefined, { timeoutMs: 10_000 });
+    } catch {
+      await sleep(RETRY_MS);
+    }
+  }
+}
+
+/**
+ * Runs `job` every so often until `signal` aborts. Views that still use it move to `Keyed`.
+ * @param {number} everyMs @param {() => Promise<unknown>} job @param {(error: Error) => void} failed
+ * @param {AbortSignal} signal
+ */
+export function keepUp(everyMs, job, failed, signal) {
+  let wanted = false;
+  let wake = () => {};
+  (async () => {
+    while (!signal.aborted) {
+      wanted = false;
+      await job().catch((error) => signal.aborted || failed(error));
+      if (!wanted)
+        await Promise.race([sleep(everyMs), new Promise((resolve) => (wake = () => resolve(0)))]);
+    }
+  })();
+  return () => {
+    wanted = true;
+    wake();
+  };
+}

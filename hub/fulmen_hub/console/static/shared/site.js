@@ -1,0 +1,62 @@
+// The site, and figures in its units and time zone. Times are the hub's, in POSIX seconds.
+/** @import { Schema } from "types/api" */
+import { insist } from "./api.js";
+import { KM_PER_UNIT, seconds } from "./words.js";
+
+/** It changes in place when the settings do, so read it when you draw. */
+export const site = /** @type {Schema["SitePlan"]} */ ({});
+/** Each zone's plan, by name. @type {Map<string, Schema["ZonePlan"]>} */
+export const plans = new Map();
+
+export async function loadSite() {
+  Object.assign(site, await insist("site"));
+  plans.clear();
+  for (const zone of site.zones) plans.set(zone.name, zone);
+}
+await loadSite();
+
+/** @param {string | null | undefined} name */
+export const zoneTitle = (name) => (name ? (plans.get(name)?.title ?? name) : "All zones");
+/** @param {number} km */
+export const inUnit = (km) => km / KM_PER_UNIT[site.distance_unit];
+/** @param {number} km */
+export const distance = (km) => `${+inUnit(km).toFixed(1)} ${site.distance_unit}`;
+
+/** @param {Intl.DateTimeFormatOptions} options */
+function formatter(options, locale = "en-GB") {
+  /** @type {Record<string, Intl.DateTimeFormat>} */
+  const formats = {};
+  return (/** @type {number} */ timeS) => {
+    const timeZone = site.time_zone;
+    formats[timeZone] ??= new Intl.DateTimeFormat(locale, {
+      timeZone,
+      hourCycle: "h23",
+      ...options,
+    });
+    return formats[timeZone].format(timeS * 1000);
+  };
+}
+
+const HOUR = /** @type {const} */ ({ hour: "2-digit", minute: "2-digit" });
+export const minute = formatter(HOUR);
+export const second = formatter({ ...HOUR, second: "2-digit" });
+export const clock = formatter({ ...HOUR, second: "2-digit", timeZoneName: "short" }, "en-US");
+export const day = formatter({ weekday: "short", day: "numeric", month: "short", year: "numeric" });
+const sortable = formatter({ dateStyle: "short", timeStyle: "short" }, "sv-SE");
+
+/**
+ * A time of day, with the date unless it falls on the day of `nowS`.
+ * @param {number} timeS @param {number} nowS
+ */
+export const moment = (timeS, nowS) =>
+  day(timeS) === day(nowS) ? minute(timeS) : `${day(timeS)}, ${minute(timeS)}`;
+
+/** The value of a datetime-local input. @param {number} timeS */
+export const toInput = (timeS) => sortable(timeS).replace(" ", "T");
+
+/** @param {string} text The value of a datetime-local input. */
+export function fromInput(text) {
+  const asIfUtcS = seconds(`${text}Z`);
+  const offsetS = (/** @type {number} */ timeS) => seconds(`${toInput(timeS)}Z`) - timeS;
+  return asIfUtcS - offsetS(asIfUtcS - offsetS(asIfUtcS));
+}

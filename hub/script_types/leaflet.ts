@@ -1,0 +1,2 @@
+// The hub serves Leaflet as a module with this one export.
+export * as leaflet from "leaflet";
