@@ -20,6 +20,7 @@ class NoticeKind(StrEnum):
     FAULTS = "faults"
     MENDED = "mended"
     SOUNDED = "sounded"
+    TEST = "test"
 
     @property
     def is_unsafe(self) -> bool:
@@ -44,7 +45,7 @@ class Notice(Message):
 
     id: str = Field(description="The same in every attempt to deliver this notice.")
     site: Label
-    zone: Label | None = Field(description="Null for faults.")
+    zone: Label | None = Field(description="Null for faults and tests.")
     kind: NoticeKind
     time: AwareDatetime = Field(description="When the notice was first queued.")
     title: str

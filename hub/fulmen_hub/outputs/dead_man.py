@@ -5,7 +5,7 @@ from collections.abc import MutableMapping
 
 from pydantic import SecretStr
 
-from fulmen_hub.outputs.senders import request
+from fulmen_hub.sending.senders import request
 from fulmen_hub.service import HubAccess
 from fulmen_hub.status.zones import LOOK_EVERY_S, levels_of
 

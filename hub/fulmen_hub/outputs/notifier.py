@@ -7,9 +7,10 @@ from queue import SimpleQueue
 from fulmen_core.alerts import ZoneState
 from fulmen_core.clock import system_clock
 from fulmen_hub.messages.notice import Notice
+from fulmen_hub.messages.progress import Progress
 from fulmen_hub.outputs.notice_queue import NoticeQueue, QueuedNotice
 from fulmen_hub.outputs.routing import Routing
-from fulmen_hub.outputs.senders import channel_of, send
+from fulmen_hub.sending.senders import channel_of, send
 from fulmen_hub.service import HubAccess
 from fulmen_hub.settings.outputs import CAP_FEED
 from fulmen_hub.status.zones import SiteLevels, follow_levels
@@ -71,7 +72,7 @@ class Notifier:
         self._problems.update({f"outputs/{name}": failing.get(name) for name in self._routes})
 
     def _attempt(self, entry: QueuedNotice, delivery: Delivery) -> None:
-        problem = send(self._routes[delivery.target], delivery.notice)
+        problem = send(self._routes[delivery.target], delivery.notice, Progress())
         self._results.put((entry, delivery.attempts, problem))
         self._wake.set()
 

@@ -19,6 +19,7 @@ from pydantic import (
 from fulmen_core.link import Broker
 from fulmen_core.settings import Name, Settings, check_unique
 from fulmen_core.units import Seconds
+from fulmen_hub.settings.schedules import Schedule
 
 if TYPE_CHECKING:
     from apprise import Apprise
@@ -35,9 +36,11 @@ def _web_address(url: SecretStr) -> SecretStr:
 def apprise_for(url: SecretStr) -> "Apprise":
     from apprise import Apprise, AppriseAsset
 
-    # These libraries log URLs and servers' answers, and either may hold a secret.
-    for library in ("apprise", "urllib3"):
-        logging.getLogger(library).setLevel(logging.CRITICAL)
+    # These libraries log URLs and servers' answers, and either may hold a secret. Apprise's
+    # warnings still reach the result of a call, where the sender looks for an error's code.
+    logging.getLogger("urllib3").setLevel(logging.CRITICAL)
+    logging.getLogger("apprise").setLevel(logging.WARNING)
+    logging.getLogger("apprise").propagate = False
     # With a time limit Apprise would go on sending, out of sight, after it had reported failure.
     return Apprise(url.get_secret_value(), asset=AppriseAsset(service_timeout=0))
 
@@ -46,7 +49,7 @@ SecretUrl = Annotated[SecretStr, AfterValidator(_web_address)]
 
 
 class Route(Settings):
-    """What one target is told. Without `zones` it is every zone."""
+    """What one target is told. Without `zones` it is every zone, and without `schedule` always."""
 
     name: Name
     zones: list[Name] | None = None
@@ -54,6 +57,7 @@ class Route(Settings):
     faults: bool = False
     drills: bool = False
     unacknowledged_s: Seconds | None = Field(default=None, alias="unacknowledged_for", le=3600)
+    schedule: Name | None = None
 
     @model_validator(mode="after")
     def _hears_something(self) -> Self:
@@ -107,6 +111,8 @@ class OutputSettings(Settings):
     recipients: list[Recipient] = Field(default=[], alias="notify", max_length=200)
     webhooks: list[Webhook] = Field(default=[], alias="webhook", max_length=200)
     sirens: list[Name] = Field(default=[], max_length=500)
+    schedules: list[Schedule] = Field(default=[], alias="schedule", max_length=100)
+    siren_schedules: dict[Name, Name] = {}
     dead_man_url: SecretUrl | None = None
     modbus: Modbus | None = None
     home_assistant: HomeAssistant | None = None
@@ -114,6 +120,18 @@ class OutputSettings(Settings):
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
         check_unique("output", [route.name for route in self.routes] + self.sirens)
+        check_unique("schedule", [schedule.name for schedule in self.schedules])
+        return self
+
+    @model_validator(mode="after")
+    def _known_schedules(self) -> Self:
+        if strangers := sorted(self.siren_schedules.keys() - self.sirens):
+            raise ValueError(f"siren_schedules names {strangers[0]!r}, which is not among sirens")
+        known = {None, *(schedule.name for schedule in self.schedules)}
+        wanted = {route.name: route.schedule for route in self.routes} | self.siren_schedules
+        for name, schedule in wanted.items():
+            if schedule not in known:
+                raise ValueError(f"{name} follows {schedule!r}, which is not a schedule")
         return self
 
     @property

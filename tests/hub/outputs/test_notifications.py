@@ -12,7 +12,8 @@ from aiosmtpd.controller import Controller
 from aiosmtpd.handlers import Message
 from pydantic import SecretStr
 
-from fulmen_hub.outputs import dead_man, senders
+from fulmen_hub.outputs import dead_man
+from fulmen_hub.sending import senders
 from support.outputs import KEY, LiveHub, Receiver, examples, webhook
 from support.servers import free_port, wait_for
 

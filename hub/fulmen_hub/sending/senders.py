@@ -5,6 +5,7 @@ Each function returns None, or what went wrong in words that hold no secret.
 
 import base64
 import hmac
+import logging
 import time
 from collections.abc import Mapping
 from functools import cache
@@ -12,17 +13,12 @@ from functools import cache
 import httpx
 from pydantic import SecretStr
 
-from fulmen_hub.messages.notice import Notice, NoticeKind
-from fulmen_hub.settings.outputs import Recipient, Route, Webhook, apprise_for
+from fulmen_hub.messages.notice import Notice
+from fulmen_hub.messages.progress import Progress
+from fulmen_hub.sending.people import notify
+from fulmen_hub.settings.outputs import Recipient, Route, Webhook
 
 TIMEOUT_S = 5.0
-_APPRISE_TYPES = {
-    NoticeKind.WARNING: "failure",
-    NoticeKind.WATCH: "warning",
-    NoticeKind.UNKNOWN: "warning",
-    NoticeKind.FAULTS: "warning",
-    NoticeKind.CLEAR: "success",
-}
 # Loading the certificate authorities takes longer than a whole request.
 _authorities = cache(httpx.create_ssl_context)
 
@@ -31,10 +27,10 @@ def channel_of(route: Route) -> str:
     return {Recipient: "apprise", Webhook: "webhook"}.get(type(route), "cap")
 
 
-def send(route: Route, notice: Notice) -> str | None:
+def send(route: Route, notice: Notice, progress: Progress) -> str | None:
     try:
         if isinstance(route, Recipient):
-            return _notify(route, notice)
+            return notify(route, notice, progress)
         if isinstance(route, Webhook):
             return _post(route, notice)
     except Exception as error:
@@ -47,6 +43,8 @@ def request(
     method: str, url: SecretStr, body: bytes = b"", headers: Mapping[str, str] | None = None
 ) -> str | None:
     """Redirects are not followed, and the answer's body is not read."""
+    # httpx logs each URL at INFO, and a webhook's or a monitor's URL is a secret.
+    logging.getLogger("httpx").setLevel(logging.WARNING)
     address = url.get_secret_value()
     try:
         with httpx.stream(
@@ -70,10 +68,3 @@ def _post(webhook: Webhook, notice: Notice) -> str | None:
         "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
     }
     return request("POST", webhook.url, body, headers)
-
-
-def _notify(recipient: Recipient, notice: Notice) -> str | None:
-    kind = _APPRISE_TYPES.get(notice.kind, "info")
-    # Declared as text, so that Apprise escapes it for services that take HTML or Markdown.
-    sent = apprise_for(recipient.url).notify(notice.text, notice.title, kind, body_format="text")
-    return None if sent else "refused the message or cannot be reached"

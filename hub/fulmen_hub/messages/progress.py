@@ -1,0 +1,13 @@
+"""What the queue of notices and a sender's thread share during one attempt."""
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class Progress:
+    """A target may have several addresses, such as phone numbers, which are sent to in turn."""
+
+    reached: frozenset[str] = frozenset()
+    """A digest of each address that has the message. The sender skips these, and adds to them."""
+    called_off: bool = False
+    """Set by the queue when there is more urgent news. The sender then skips all that are left."""

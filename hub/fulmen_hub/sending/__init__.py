@@ -1,0 +1,1 @@
+"""Handing one message to one outside service, for the outputs, the console and `check`."""
