@@ -75,7 +75,7 @@ class _Addresses:
             self._progress.reached |= {self._mark(key, per_message)}
 
     def _mark(self, key: object, per_message: bool) -> str:
-        """It is stored, so the account's secrets go in to keep a phone number from being guessed."""
+        """It is stored, so the account's secrets go in too, or a number could be guessed."""
         piece = None if per_message else self._piece
         return hashlib.sha256(repr((self._account, piece, key)).encode()).hexdigest()[:12]
 

@@ -112,7 +112,7 @@ class OutputSettings(Settings):
     webhooks: list[Webhook] = Field(default=[], alias="webhook", max_length=200)
     sirens: list[Name] = Field(default=[], max_length=500)
     schedules: list[Schedule] = Field(default=[], alias="schedule", max_length=100)
-    siren_schedules: dict[Name, Name] = {}
+    siren_schedules: dict[Name, Name] = Field(default={})
     dead_man_url: SecretUrl | None = None
     modbus: Modbus | None = None
     home_assistant: HomeAssistant | None = None
