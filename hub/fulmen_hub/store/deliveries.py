@@ -26,11 +26,16 @@ class DeliveryStatus(StrEnum):
     PENDING = "pending"
     DELIVERED = "delivered"
     SUPERSEDED = "superseded"
+    """Given up for newer news. `problem` says whether it had been failing."""
+    OUTSIDE_HOURS = "outside_hours"
 
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    """`target` is a name, never an address. `problem` is why the last attempt failed."""
+    """`target` is a name, never an address. `problem` is why the last attempt failed.
+
+    `reached` has a digest of each address that got the notice, while others have not.
+    """
 
     target: str
     subject: str
@@ -41,6 +46,7 @@ class Delivery:
     attempts: int = 0
     finished_s: float | None = None
     problem: str | None = None
+    reached: frozenset[str] = frozenset()
 
 
 def deliveries(
