@@ -138,7 +138,7 @@ def test_a_huge_request_is_refused(site):
 
 def test_the_api_is_documented(site):
     described = site.client("viewer").get("/api/v1/openapi.json").json()["paths"]
-    manual = (ROOT / "docs" / "operating.md").read_text()
+    manual = (ROOT / "docs" / "rest.md").read_text()
     for path in described:
         assert path.removeprefix("/api/v1/").split("{")[0].rstrip("/") in manual
     assert len(described) > 20
