@@ -102,6 +102,15 @@ class Area(Settings):
             nearest = self.shape.distance(shapely.Point(self.plane.to_km(place.lat, place.lon)))
         return float(max(0.0, nearest - ring_km, ring_km - to_centre - self.extent_km))
 
+    def towards(self, place: Place) -> tuple[float, float]:
+        """The direction of `place`, as parts east and north, from the area's nearest point."""
+        east_km, north_km = map(float, self.plane.to_km(place.lat, place.lon))
+        if self.polygon is None:
+            return east_km, north_km
+        line = shapely.shortest_line(self.shape, shapely.Point(east_km, north_km))
+        edge_east_km, edge_north_km = line.coords[0]
+        return east_km - edge_east_km, north_km - edge_north_km
+
     def distances_km(self, lat: Floats, lon: Floats, within_km: Floats | float) -> Floats:
         """The distance from the area to each point. Beyond `within_km` it is only a lower bound."""
         away_km = great_circle_km(self.centre.lat, self.centre.lon, lat, lon) - self.extent_km

@@ -1,11 +1,13 @@
 """Positions on the Earth, and a flat map of their neighbourhood."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 EARTH_RADIUS_KM = 6371.0088
+_POINTS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 Floats = NDArray[np.float64]
 
@@ -22,6 +24,15 @@ def great_circle_km(lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: Arr
     across = np.sin((np.radians(lon2) - np.radians(lon1)) / 2) ** 2
     chord = np.sin((phi2 - phi1) / 2) ** 2 + np.cos(phi1) * np.cos(phi2) * across
     return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(chord, 1.0))))
+
+
+def bearing_deg(east: float, north: float) -> float:
+    """Clockwise from north, from 0 to 360."""
+    return math.degrees(math.atan2(east, north)) % 360
+
+
+def compass_point(east: float, north: float) -> str:
+    return _POINTS[round(bearing_deg(east, north) / 45) % len(_POINTS)]
 
 
 @dataclass(frozen=True, slots=True)

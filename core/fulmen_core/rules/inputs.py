@@ -59,6 +59,8 @@ class Evidence:
     hold_s: float = math.inf
     repeats: Repeats | None = None
     """How often a hint must come to raise a watch by itself, if once is too little."""
+    located: bool = True
+    """False for a strike that is only known to be within `uncertainty_km` of a sensor's place."""
 
 
 class Covering(StrEnum):

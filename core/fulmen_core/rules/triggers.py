@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from fulmen_core.alerts import Level
+from fulmen_core.geometry import Place, compass_point
 from fulmen_core.rules.inputs import Evidence, EvidenceKind
 from fulmen_core.rules.peals import PealLog, Repeats
 from fulmen_core.rules.policy import Zone
@@ -106,18 +107,19 @@ class Triggers:
         zone = self._zone
         if evidence.zone not in (None, zone.name):
             return
-        distance_km = 0.0
+        measured_km, nearest = 0.0, evidence.place
         if evidence.place and evidence.zone is None:
-            distance_km = zone.distance_km(evidence.place, evidence.range_km)
+            measured_km = zone.distance_km(evidence.place, evidence.range_km)
             for place in evidence.extent:
-                distance_km = min(distance_km, zone.distance_km(place))
-            distance_km = max(0.0, distance_km - evidence.uncertainty_km)
+                if (away_km := zone.distance_km(place)) < measured_km:
+                    measured_km, nearest = away_km, place
+        distance_km = max(0.0, measured_km - evidence.uncertainty_km)
         match evidence.kind:
             case EvidenceKind.FIELD if distance_km <= MILL_REACH_KM:
                 yield from self._field(evidence)
             case EvidenceKind.STRIKE | EvidenceKind.HINT if distance_km <= zone.watch_radius_km:
                 if zone.in_cloud or not evidence.in_cloud:
-                    yield from self._lightning(evidence, distance_km)
+                    yield from self._lightning(evidence, distance_km, measured_km, nearest)
             case EvidenceKind.FORECAST if distance_km == 0:
                 yield self._forecast_watch(evidence)
             case EvidenceKind.FORECAST_WARNING | EvidenceKind.FORECAST_KEEPS_WARNING if (
@@ -191,13 +193,28 @@ class Triggers:
             yield trigger("two_mills", Level.WARNING, max(at_s, partner.at_s), both)
         yield from self._agreement(evidence, "mill", text)
 
-    def _lightning(self, evidence: Evidence, distance_km: float) -> Iterator[Trigger]:
+    def _where(self, strike: Evidence, measured_km: float, nearest: Place | None) -> str:
+        """What was measured, with the margin that the rules allow for given apart from it."""
+        margin_km = strike.uncertainty_km
+        if not strike.located:
+            measured_km, margin_km, nearest = measured_km - margin_km, 0.0, None
+        if measured_km < 0.05:
+            where = "over the zone"
+        elif nearest and not strike.range_km:
+            where = f"{measured_km:.1f} km to the {compass_point(*self._zone.towards(nearest))}"
+        else:
+            where = f"{measured_km:.1f} km away"
+        return f"{where}, give or take {margin_km:.1f} km" if margin_km >= 0.1 else where
+
+    def _lightning(
+        self, evidence: Evidence, distance_km: float, measured_km: float, nearest: Place | None
+    ) -> Iterator[Trigger]:
+        """`distance_km` is the nearest that it may have been, and is what decides."""
         zone = self._zone
         inside = distance_km <= zone.warning_radius_km
         if evidence.kind is EvidenceKind.STRIKE:
             what = evidence.text or ("In-cloud lightning" if evidence.in_cloud else "Lightning")
-            where = f"{distance_km:.1f} km away" if distance_km >= 0.05 else "over the zone"
-            text = f"{what} {where}"
+            text = f"{what} {self._where(evidence, measured_km, nearest)}"
             rule, level = ("strike", Level.WARNING) if inside else ("near_strike", Level.WATCH)
             yield Trigger(
                 rule,

@@ -6,7 +6,7 @@ import numpy as np
 
 from fulmen_core.area import Area
 from fulmen_core.clock import to_datetime
-from fulmen_hub.forecast.storm_words import compass_point
+from fulmen_core.geometry import compass_point
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_models.first_flash.prediction import VERSION, Cores, cores_aloft

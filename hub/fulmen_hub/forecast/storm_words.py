@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fulmen_core.area import Area
-from fulmen_core.geometry import Floats
+from fulmen_core.geometry import Floats, compass_point
 from fulmen_models.gridded.dots import Dots
 from fulmen_models.gridded.motion import motion
 from fulmen_models.gridded.scene import Scene
@@ -17,7 +17,6 @@ _AHEAD_S = np.arange(0.0, 1801.0, 300.0)
 _SLOWEST_KM_PER_H = 10.0
 _FARTHEST_KM = 80.0
 _OVERHEAD_KM = 1.0
-_POINTS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 
 class StormWords:
@@ -66,7 +65,3 @@ class StormWords:
             cells[:, None] + cells_per_s[:, None] * _AHEAD_S[:, None]
         ) * grid.cell_km
         return grid.plane.to_degrees(grid.east_km[0] + east_km, grid.north_km[0] + north_km)
-
-
-def compass_point(east: float, north: float) -> str:
-    return _POINTS[round(math.degrees(math.atan2(east, north)) / 45) % len(_POINTS)]

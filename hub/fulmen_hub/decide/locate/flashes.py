@@ -125,6 +125,7 @@ def _together(
         uncertainty_km=uncertainty_km,
         sensor=sensor,
         text=text,
+        located=fix is not None,
         # Without a fix the evidence rests on the steps alone, and no model finds those.
         model=join_versions(*(seen.detection.model for seen in ranges)) if fix else None,
     )
