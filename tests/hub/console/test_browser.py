@@ -38,7 +38,7 @@ def test_a_storm_from_watch_to_report(page, tmp_path, mosquitto):
         made = {"issued_at": to_datetime(site.now_s), "probability": {30: 0.42, 60: 0.7}}
         site.step(ZoneForecast(site="field", zone="pitch", model="m", **made))
         expect(level).to_have_text("watch")
-        expect(card).to_contain_text("Lightning 10.8 nmi away")
+        expect(card).to_contain_text("Lightning 10.8 nmi to the east")
         expect(card).to_contain_text("Be ready to stop work")
         expect(card.locator(".forecast")).to_contain_text("42%30 min")
 

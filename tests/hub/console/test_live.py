@@ -50,7 +50,7 @@ def test_no_action_shortens_a_measured_hold(site):
     operator = site.client("operator")
     site.strike()
     before = pitch(operator)
-    assert before["reasons"][0]["text"] == "Lightning 1.9 mi away"
+    assert before["reasons"][0]["text"] == "Lightning 1.9 mi to the east"
     for kind, more in (
         ("acknowledge", {}),
         ("hold", {"duration_s": 1}),
