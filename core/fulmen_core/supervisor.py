@@ -76,27 +76,48 @@ def supervise(
         pause_s *= 2 if pause_s < longest_pause_s else 1
 
 
+class Jobs:
+    """Supervises each job on a thread of its own. One that must stop has `closing_s` to finish."""
+
+    def __init__(self, report: Callable[[str, BaseException], object], closing_s: float) -> None:
+        self._report, self._closing_s = report, closing_s
+        self._running: dict[str, tuple[object, threading.Event, threading.Thread]] = {}
+
+    def keep(self, wanted: Mapping[str, tuple[object, Job]]) -> None:
+        """Runs these jobs and no others. Each comes with its settings, and restarts if they differ.
+
+        A job has stopped before its successor starts.
+        """
+        ending = [
+            self._running.pop(name)[1:]
+            for name, (settings, *_) in list(self._running.items())
+            if name not in wanted or wanted[name][0] != settings
+        ]
+        for stop, _ in ending:
+            stop.set()
+        deadline_s = time.monotonic() + self._closing_s
+        for _, thread in ending:
+            thread.join(max(0.0, deadline_s - time.monotonic()))
+        for name, (settings, job) in wanted.items():
+            if name not in self._running:
+                stop = threading.Event()
+                arguments = [name, job, stop, partial(self._report, name)]
+                thread = threading.Thread(target=supervise, args=arguments, name=name, daemon=True)
+                self._running[name] = settings, stop, thread
+                thread.start()
+
+    def close(self) -> None:
+        self.keep({})
+
+
 @contextlib.contextmanager
 def supervised(
     jobs: Mapping[str, Job], report: Callable[[str, BaseException], object], closing_s: float
 ) -> Iterator[None]:
-    """Supervises each job on a thread of its own. At the end they have `closing_s` to finish."""
-    stop = threading.Event()
-    threads = [
-        threading.Thread(
-            target=supervise, args=[name, job, stop, partial(report, name)], name=name, daemon=True
-        )
-        for name, job in jobs.items()
-    ]
-    for thread in threads:
-        thread.start()
-    try:
+    """Supervises jobs that never change."""
+    with contextlib.closing(Jobs(report, closing_s)) as running:
+        running.keep({name: (None, job) for name, job in jobs.items()})
         yield
-    finally:
-        stop.set()
-        deadline_s = time.monotonic() + closing_s
-        for thread in threads:
-            thread.join(max(0.0, deadline_s - time.monotonic()))
 
 
 class Line:

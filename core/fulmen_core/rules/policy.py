@@ -34,6 +34,13 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
 }
 # A zone that gives only its watch radius may narrow the default warning radius as far as this.
 _NARROWEST_KM = 10.0
+# Digests of these keys are stored. They are listed, so that a new key changes none of them.
+_GROUND = {"lat", "lon", "radius_km", "polygon"}
+_CRITERIA = _GROUND | {
+    *("warning_radius_km", "watch_radius_km", "in_cloud", "one_sensor_warns"),
+    *("watch_field_v_per_m", "warning_field_v_per_m", "dwell_s", "field_dwell_s"),
+}
+_MEASURING = _CRITERIA | {"name", "title", "preset", "requires"}
 
 
 def check_preset(name: str) -> str:
@@ -46,7 +53,10 @@ Preset = Annotated[str, AfterValidator(check_preset)]
 
 
 class Zone(Area):
+    """`name` is in the zone's topics. `id` says which zone it is when that name has changed."""
+
     name: Name
+    id: Name | None = None
     title: str | None = Field(default=None, max_length=100)
     preset: str = "default"
     warning_radius_km: Km = Field(alias="warning_radius", gt=0, le=200)
@@ -86,13 +96,26 @@ class Zone(Area):
 
     @cached_property
     def version(self) -> str:
-        return _digest(self.model_dump_json())
+        return self._digest(_MEASURING | {"forecast_warns"})
 
     @cached_property
     def measuring_version(self) -> str:
         """Leaves out what only forecasts use. They give no coverage, so no wait rests on them."""
-        return _digest(self.model_dump_json(exclude={"forecast_warns"}))
+        return self._digest(_MEASURING)
+
+    @cached_property
+    def criteria(self) -> str:
+        """The same for two zones in which the same measurements start the same holds."""
+        return self._digest(_CRITERIA)
+
+    @cached_property
+    def ground(self) -> str:
+        """The same for two zones with the same area."""
+        return self._digest(_GROUND)
+
+    def _digest(self, keys: set[str]) -> str:
+        return digest(self.model_dump_json(include=keys))
 
 
-def _digest(settings: str) -> str:
+def digest(settings: str) -> str:
     return hashlib.sha256(settings.encode()).hexdigest()[:12]

@@ -9,7 +9,8 @@ from dataclasses import replace
 from fulmen_core.alerts import Level, ZoneEvent, ZoneState
 from fulmen_core.clock import Instant
 from fulmen_core.messages import Detection, Health, Readings
-from fulmen_core.rules.inputs import Coverage, Evidence, Input, Outage
+from fulmen_core.rules.identity import zone_ids
+from fulmen_core.rules.inputs import Coverage, Evidence, Input
 from fulmen_core.rules.site import Rules
 from fulmen_hub.decide import checkpoint
 from fulmen_hub.decide.announcer import Announcer
@@ -44,6 +45,7 @@ class Site:
     def __init__(self, config: HubConfig, now: Instant) -> None:
         self.config = config
         self.rules = Rules(config.zones, config.sources)
+        self.zone_ids = zone_ids(config.zones, {})
         self.overrides = OperatorOverrides(self.rules.zones)
         self.intake = Intake(config, self.overrides)
         self.announcer = Announcer(config.site, self.rules.zones, now)
@@ -90,6 +92,7 @@ class Site:
             except Exception as error:
                 log.exception("an input could not be used")
                 self.faults.passing("input", f"an input could not be used: {error}", now.mono_s)
+        outputs.boots = self.intake.boot_starts(outputs.measured)
         facts = [fact for fact in found if not isinstance(fact, Sighting)]
         facts += self._locate([fact for fact in found if isinstance(fact, Sighting)], outputs)
         self.intake.gain.step(now.mono_s)
@@ -110,6 +113,7 @@ class Site:
                     outputs.events.append(state)
                     if state.level.rank > (state.previous or Level.CLEAR).rank:
                         self.overrides.acknowledged.pop(name, None)
+        outputs.zone_ids = self.zone_ids
         return outputs
 
     def _take(self, item: SiteInput, outputs: StepResult) -> Iterable[Input | Sighting]:
@@ -145,7 +149,8 @@ class Site:
             self.faults.passing("unreadable", problem, now.mono_s)
         elif isinstance(item, Checkpoint):
             checkpoint.restore(self, item, now)
-            self.restored = True
+            self.restored, outputs.settings = True, self.config
+            return self.overrides.outages(self.rules.log.histories, now.mono_s)
         elif isinstance(item, RivalState):
             self._rival(item.state, now)
         else:
@@ -187,9 +192,8 @@ class Site:
     def _recorded(self, item: Recorded, now: Instant) -> Iterator[Input]:
         if isinstance(item, Action):
             yield from self.overrides.take(item, now)
-            for source in self.rules.log.histories if item.kind == "out_of_service" else ():
-                if not self.overrides.in_service(source, now.mono_s):
-                    yield Outage(source, now.mono_s, "is out of service")
+            if item.kind == "out_of_service":
+                yield from self.overrides.outages(self.rules.log.histories, now.mono_s)
         elif isinstance(item, ZoneForecast):
             yield from forecast_evidence(item, now.mono_s)
         elif isinstance(item, Interruption):

@@ -73,6 +73,9 @@ class ViewBuilder:
         return View(
             now=now,
             real=real,
+            config=site.config,
+            zone_ids=site.zone_ids,
+            former_names={},
             zones={
                 name: site.announcer.describe(name, state.drill, now, real)
                 for name, state in site.announcer.states.items()

@@ -1,5 +1,6 @@
 """What comes out of a site's step."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from fulmen_core.alerts import ZoneEvent, ZoneState
@@ -7,6 +8,7 @@ from fulmen_core.clock import Instant
 from fulmen_core.messages import Detection, Readings
 from fulmen_hub.messages.inputs import Recorded, Unreadable
 from fulmen_hub.messages.located import Flash
+from fulmen_hub.settings.hub import HubConfig
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,3 +45,9 @@ class StepResult:
     unreadable: list[Unreadable] = field(default_factory=list)
     greeted: list[str] = field(default_factory=list)
     flashes: list[Flash] = field(default_factory=list)
+    zone_ids: Mapping[str, str] = field(default_factory=dict)
+    """By name. Until the checkpoint has been read, a zone renamed by hand has a provisional id."""
+    settings: HubConfig | None = None
+    """Set in the step in which settings took effect, and in the one that read the checkpoint."""
+    old_topics: list[ZoneState] = field(default_factory=list)
+    """States and events to publish under names that no zone has any more."""

@@ -13,6 +13,7 @@ from fulmen_hub.messages.day_ahead import DayAhead
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.located import FieldMap, Flash
 from fulmen_hub.messages.notice import Notice
+from fulmen_hub.settings.hub import HubConfig
 
 STRIKE_MEMORY_S = 2 * 3600.0
 
@@ -51,7 +52,13 @@ class View:
 
     now: Instant
     real: Instant
+    config: HubConfig
+    """The settings that this view was made under."""
     zones: Mapping[str, ZoneState]
+    zone_ids: Mapping[str, str]
+    """By name."""
+    former_names: Mapping[str, str]
+    """The present name of each renamed zone, by the old names that it is still published under."""
     stations: Mapping[str, StationView]
     feeds: Mapping[str, FeedView]
     faults: Mapping[str, str]

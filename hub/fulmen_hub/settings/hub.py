@@ -103,6 +103,7 @@ class HubConfig(Settings):
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:
         check_unique("zone", (zone.name for zone in self.zones))
+        check_unique("zone id", (zone.id for zone in self.zones if zone.id))
         names = [station.name for station in self.stations] + [feed.name for feed in self.feeds]
         check_unique("station or feed", names)
         self.outputs.check_zones([zone.name for zone in self.zones])
