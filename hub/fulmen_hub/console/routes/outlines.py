@@ -1,0 +1,67 @@
+"""Reading the outlines in an admin's file, so that the console can offer them as zones."""
+
+import asyncio
+from dataclasses import replace
+from typing import Annotated
+
+import shapely
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
+
+from fulmen_core.errors import InputError, python_terms
+from fulmen_core.messages import Payload
+from fulmen_core.outlines import Corners, Outline, outlines_in
+from fulmen_hub.console.access import ADMIN
+
+router = APIRouter(prefix="/api/v1", tags=["settings"])
+
+# Less than a config's file may have: decoding JSON holds up every thread of the hub.
+MAX_UPLOAD_BYTES = 5_000_000
+MOST_SHAPES = 500
+# About a centimetre.
+_DECIMALS = 7
+
+
+class FoundShape(Payload):
+    title: str
+    polygon: Corners = Field(description="Corners as [lat, lon], as a zone takes them.")
+    notes: list[str] = Field(description="How the ground differs from the file's shape.")
+
+
+@router.post("/settings/outlines", dependencies=[ADMIN], max_body_size=MAX_UPLOAD_BYTES)
+async def find_outlines(
+    request: Request,
+    name: Annotated[str, Query(max_length=255, description="The file's name.")] = "zone",
+    join: Annotated[bool, Query(description="Make one shape of those with one name.")] = False,
+) -> list[FoundShape]:
+    """The shapes in the body, which is a GeoJSON, KML or KMZ file. Nothing is saved."""
+    return await asyncio.to_thread(_shapes_in, name, await request.body(), join)
+
+
+def _shapes_in(name: str, data: bytes, join: bool) -> list[FoundShape]:
+    outlines = outlines_in(name, data)
+    if not join:
+        outlines = [part for outline in outlines for part in _parts(outline)]
+    if len(outlines) > MOST_SHAPES:
+        raise InputError(
+            f"{name}: holds {len(outlines):,} shapes; export the {MOST_SHAPES} or fewer"
+            " that are your zones"
+        )
+    return [_found(outline) for outline in outlines]
+
+
+def _parts(outline: Outline) -> list[Outline]:
+    parts = shapely.get_parts(outline.shape)
+    if len(parts) == 1:
+        return [outline]
+    return [
+        replace(outline, name=f"{outline.name} {number}", shape=part)
+        for number, part in enumerate(parts, 1)
+    ]
+
+
+def _found(outline: Outline) -> FoundShape:
+    with python_terms() as notes:
+        corners = outline.corners(may_grow=True)
+    polygon = [(round(lat, _DECIMALS), round(lon, _DECIMALS)) for lat, lon in corners]
+    return FoundShape(title=outline.name, polygon=polygon, notes=list(notes))
