@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fulmen_core.errors import InputError
 from fulmen_core.settings import explain
 from fulmen_hub.console.access import Console
-from fulmen_hub.console.routes import accounts, history, live, monitoring, pages, targets
+from fulmen_hub.console.routes import accounts, history, live, monitoring, outlines, pages, targets
 
 MAX_BODY_BYTES = 16_384
 # NiceGUI's copies of the front-end libraries. None of its Python runs.
@@ -37,7 +37,7 @@ def create_api() -> FastAPI:
             (HTTPException, RequestValidationError, InputError, OSError), _refuse
         ),
     )
-    for routes in (live, history, accounts, monitoring, pages, targets):
+    for routes in (live, history, accounts, monitoring, outlines, pages, targets):
         app.include_router(routes.router)
     return app
 
