@@ -16,6 +16,7 @@ from fulmen_hub.store.database import cause
 
 MOST_WAITING = 16
 PATIENCE_S = 60.0
+LONGEST_REST_S = 2.0
 
 T = TypeVar("T")
 
@@ -27,16 +28,32 @@ class HistoryReader:
         self._engine = engine
         self._reader = ThreadPoolExecutor(1, "console-history")
         self._waiting = 0
+        self._background = asyncio.Lock()
 
     async def read(self, query: Callable[[Connection], T]) -> T:
+        if self._waiting >= MOST_WAITING:
+            raise HTTPException(503, "history is busy: try again in a moment")
+        return await self._run(query)
+
+    async def read_in_background(self, query: Callable[[Connection], T]) -> T:
+        """For one slice of a long job. It waits its turn, and is never refused.
+
+        All such jobs together hold one place in the queue, and rest for as long as they work,
+        since the reader shares the interpreter with the rules.
+        """
+        async with self._background:
+            began_s = time.monotonic()
+            found = await self._run(query)
+            await asyncio.sleep(min(time.monotonic() - began_s, LONGEST_REST_S))
+            return found
+
+    async def _run(self, query: Callable[[Connection], T]) -> T:
         deadline_s = time.monotonic() + PATIENCE_S
 
         def connected() -> T:
             with self._engine.connect() as connection, _until(deadline_s, connection):
                 return query(connection)
 
-        if self._waiting >= MOST_WAITING:
-            raise HTTPException(503, "history is busy: try again in a moment")
         self._waiting += 1
         try:
             async with asyncio.timeout(PATIENCE_S):

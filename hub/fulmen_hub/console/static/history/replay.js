@@ -1,142 +1,213 @@
-// @ts-nocheck
-// The main view, of a past storm, under a time slider.
-
+// The cards, map and charts of a past period, under a time slider.
+/** @import { Schema } from "types/api" */
+/** @import { Loaded } from "../shared/keyed.js" */
+/** @import { Period } from "./period.js" */
 import { approachCaption, FIELD, scene } from "../now/scene.js";
 import { cards } from "../now/zones.js";
-import { get, keepUp } from "../shared/api.js";
-import { caption, drawApproach, drawField, FieldTrace } from "../shared/charts.js";
+import { get } from "../shared/api.js";
+import { caption, drawApproach, drawField } from "../shared/charts.js";
 import { button, h, render } from "../shared/dom.js";
-import { rank, worstFirst } from "../shared/follow.js";
-import { clock, day, site } from "../shared/site.js";
-import { iso, seconds, sentence } from "../shared/words.js";
+import { loadField } from "../shared/field.js";
+import { worstFirst } from "../shared/follow.js";
+import { Keyed, whenReady } from "../shared/keyed.js";
+import { second } from "../shared/site.js";
+import { seconds } from "../shared/words.js";
+import { address, link } from "./lists.js";
+import { stamp } from "./local_time.js";
+import { MomentLoader } from "./moments.js";
+import { asQuery, periodOf } from "./period.js";
+import { track } from "./track.js";
 
 const FRAME_MS = 400;
 const FRAMES = 120;
+const STEP_S = 10;
 
-/** The site's worst level along the period, greyed where nothing is stored, as CSS gradients. */
-function track(events, silences, { startS, endS }) {
-  const at = (time) => `${(100 * Math.max(0, seconds(time) - startS)) / (endS - startS)}%`;
-  const gradient = (stops) => `linear-gradient(to right, ${stops.join()})`;
-  const levels = new Map();
-  const stops = [];
-  let worst = "unknown";
-  for (const { zone, level, since } of events) {
-    stops.push(`var(--${worst}) 0 ${at(since)}`);
-    worst = [...levels.set(zone, level).values()].reduce((a, b) => (rank(b) > rank(a) ? b : a));
-  }
-  const gaps = silences.map(([from, to]) =>
-    gradient([`#0000 ${at(from)}`, `var(--unknown) 0 ${at(to)}`, "#0000 0"]),
-  );
-  return [...gaps, gradient([...stops, `var(--${worst}) 0 100%`])].join();
+/** @param {Schema["Stretch"]} stretch @returns {Period} */
+const periodIn = ({ start, end }) => ({ startS: seconds(start), endS: seconds(end) });
+
+/** @template K, D @param {Loaded<K, D> | undefined} shown */
+const dataOf = (shown) => (shown?.state === "ready" ? shown.data : undefined);
+
+/** @template K, D @param {Loaded<K, D> | undefined} shown */
+const problemOf = (shown) => shown?.state === "failed" && { message: shown.problem };
+
+/** A replay opens at its first new warning. @param {Schema["Timeline"]} timeline */
+function openingS(timeline) {
+  const { startS, endS } = periodIn(timeline);
+  const first = timeline.levels.find((one) => one.level === "warning" && seconds(one.start) > startS);
+  const atS = seconds((first ?? timeline.levels[0] ?? timeline).start);
+  return Math.min(Math.floor(endS), startS + Math.ceil((atS - startS) / STEP_S) * STEP_S);
 }
 
 /** @type {import("../views.js").View} */
 const replayView = (page) => {
   const { signal } = page;
-  const { top, zones: zonesElement, map, field, approach } = scene(page);
-  const shown = () => !signal.aborted;
-  let storm = null;
+  const { top, zones, map, field, approach } = scene(page);
+  const loader = new MomentLoader();
+  /** The timer of the next frame, while the replay plays. */
+  let playing = 0;
 
-  function drawSlider() {
-    const { span, atS, playing, problem } = storm;
-    const query = new URLSearchParams({ from: iso(span.startS), to: iso(span.endS) });
-    render(
-      h("div", { class: "panel slider" }, [
-        h("strong", ["Replay ", h("time", `${day(atS)}, ${clock(atS)}`)]),
-        button(playing ? "Pause" : "Play", () =>
-          move(atS < span.endS ? atS : span.startS, !playing),
-        ),
+  const timeline = new Keyed({
+    signal,
+    load: (/** @type {Period} */ key, limits) => get("history/timeline", asQuery(key), limits),
+    draw(shown) {
+      if (shown.state === "ready") {
+        for (const part of [readings, strikes]) part.want(periodIn(shown.data));
+        moveTo(openingS(shown.data));
+      }
+      draw();
+    },
+  });
+  const readings = new Keyed({ signal, draw, load: (/** @type {Period} */ key, limits) => loadField(key, limits) });
+  const strikes = new Keyed({
+    signal,
+    draw,
+    load: async (/** @type {Period} */ key, limits) =>
+      (await get("history/strikes", asQuery(key), limits)).strikes,
+  });
+  const moment = new Keyed({
+    signal,
+    load: (/** @type {import("./moments.js").Key} */ key, limits) => loader.load(key, limits.signal),
+    draw(shown) {
+      if (shown.state === "failed") pause();
+      // A frame that was fetched ahead comes before the screen is next painted.
+      if (!(playing && shown.state === "loading" && loader.has(shown.key))) draw();
+    },
+  });
+
+  /** @param {number} atS */
+  function keyAt(atS) {
+    const settings = dataOf(timeline.shown)?.settings ?? [];
+    return { atS, settingsFrom: settings.findLast(({ start }) => seconds(start) <= atS)?.start };
+  }
+
+  /** @param {number} atS */
+  const moveTo = (atS) => moment.want(keyAt(atS));
+
+  function pause() {
+    clearTimeout(playing);
+    playing = 0;
+  }
+  signal.addEventListener("abort", pause);
+
+  /** @param {Period} period @param {number} fromS */
+  function play(period, fromS) {
+    const endS = Math.floor(period.endS);
+    const stepS = Math.ceil((endS - period.startS) / FRAMES / STEP_S) * STEP_S;
+    const frame = setTimeout(async () => {
+      const atS = Math.min(endS, fromS + stepS);
+      await loader.fetchAhead(keyAt(atS));
+      if (playing !== frame) return;
+      if (atS < endS) play(period, atS);
+      else pause();
+      moveTo(atS);
+    }, FRAME_MS);
+    playing = frame;
+  }
+
+  /** @param {Schema["Timeline"]} whole @param {number} atS */
+  function controls(whole, atS) {
+    const period = periodIn(whole);
+    function playOrPause() {
+      const fromS = atS < Math.floor(period.endS) ? atS : period.startS;
+      if (playing) pause();
+      else {
+        play(period, fromS);
+        moveTo(fromS);
+      }
+      draw();
+    }
+    return [
+      h("time", stamp(atS, second)),
+      button(playing ? "Pause" : "Play", playOrPause),
+      h("div", { class: "scrubber" }, [
+        track(whole, period),
         h("input", {
           type: "range",
-          min: span.startS,
-          max: span.endS,
-          step: 10,
+          min: period.startS,
+          max: Math.floor(period.endS),
+          step: STEP_S,
           value: atS,
           "aria-label": "Time",
-          "aria-valuetext": clock(atS),
-          style: { "--track": storm.track },
-          onInput: (event) => move(+event.target.value, false),
+          "aria-valuetext": stamp(atS, second),
+          onInput(/** @type {Event} */ event) {
+            pause();
+            moveTo(/** @type {HTMLInputElement} */ (event.target).valueAsNumber);
+          },
         }),
-        h("a", { class: "button", href: `/report?${query}` }, "Report"),
+      ]),
+      link("Report", address("/report", period)),
+    ];
+  }
+
+  /** @param {import("../shared/dom.js").Child} middle @param {import("../shared/dom.js").Child[]} notes */
+  function drawTop(middle, notes = []) {
+    const parts = [timeline, moment, readings, strikes];
+    const failed = parts.filter(({ shown }) => shown?.state === "failed");
+    const again = button("Try again", () => Promise.all(failed.map((part) => part.refresh())));
+    render(
+      h("div", { class: "panel slider" }, [
+        h("strong", "Replay"),
+        middle,
+        failed.length > 0 && again,
         h("a", { class: "button primary", href: "#now" }, "Back to now"),
-        problem && h("p", { class: "problem" }, sentence(problem)),
+        ...notes.map((note) => note && h("p", { class: "gap" }, [note])),
       ]),
       top,
     );
   }
 
-  function move(atS, playing) {
-    Object.assign(storm, { atS, playing });
-    drawSlider();
-    refresh();
-  }
+  /** Everything is drawn from the loaders' present keys, so nothing of another time can stay. */
+  function draw() {
+    if (!timeline.shown) return;
+    const whole = dataOf(timeline.shown);
+    const shown = whole && moment.shown;
+    const then = dataOf(shown);
+    const [found, lacking] = [dataOf(strikes.shown), problemOf(strikes.shown)];
+    const states = worstFirst(then?.zones ?? []);
 
-  async function frame() {
-    const mine = storm;
-    if (!shown() || !mine) return;
-    const { span } = mine;
-    if (mine.playing) {
-      mine.atS = Math.min(span.endS, mine.atS + (span.endS - span.startS) / FRAMES);
-      mine.playing = mine.atS < span.endS;
+    if (whole && shown) {
+      drawTop(controls(whole, shown.key.atS), [
+        then?.thinned && "This time has been thinned: its strikes and full readings are deleted",
+        lacking && `Strikes are not shown: ${lacking.message}`,
+      ]);
+    } else drawTop(whenReady(timeline.shown, () => null));
+
+    // The cards' place keeps its height while they load, so that the page does not jump.
+    const style = { minHeight: `${zones.firstElementChild?.clientHeight ?? 0}px` };
+    if (shown && states.length > 0) render(cards(states, shown.key.atS, true), zones);
+    else {
+      const none = h("p", { class: "band unknown" }, "The hub has no record of this time");
+      render(h("section", { style }, [shown && whenReady(shown, () => none)]), zones);
     }
-    const { atS } = mine;
-    if (atS === mine.drawnS) return;
-    mine.drawnS = atS;
-    const { zones, picture } = await get("history/moment", { at: iso(atS) });
-    if (!shown() || mine !== storm) return;
-    const unrecorded = {
-      level: "unknown",
-      reasons: [{ text: "No level is stored for this time" }],
-    };
-    const states = worstFirst(
-      site.zones.map(
-        ({ name }) => zones.find((z) => z.zone === name) ?? { zone: name, ...unrecorded },
-      ),
-    );
-    drawSlider();
-    render(cards(states, atS, true), zonesElement);
-    map.showLevels(states);
-    map.showLayers(picture);
-    map.showStrikes(mine.strikes, atS);
-    map.setStale(false);
-    caption(field, FIELD);
-    caption(approach, approachCaption());
-    await drawField(field, { ...span, cursorS: atS }, mine.field);
-    await drawApproach(approach, { ...span, cursorS: atS }, mine.strikes);
+
+    if (shown && then) {
+      map.showPlan(then.plan.zones, then.plan.stations);
+      map.showLevels(states);
+      map.showLayers(then.picture);
+      map.showStrikes(found ?? [], shown.key.atS);
+      map.setStale(false);
+      field.hidden = !then.plan.stations.some((station) => station.mill);
+      approach.hidden = !Object.values(then.plan.feeds).includes("strikes");
+    } else map.clear();
+
+    const period = whole ? periodIn(whole) : timeline.shown.key;
+    const span = { ...period, cursorS: shown?.key.atS, zones: then?.plan.zones };
+    const missing = [...(whole?.outages ?? []), ...(whole?.thinned ?? [])];
+    caption(field, FIELD, problemOf(readings.shown));
+    caption(approach, approachCaption(), lacking);
+    drawField(field, span, whole && dataOf(readings.shown));
+    drawApproach(approach, span, (whole && found) ?? [], missing.map(({ start, end }) => [start, end].map(seconds)));
   }
 
-  function failed(error) {
-    if (!shown()) return;
-    Object.assign(storm, { problem: error.message, playing: false });
-    map.setStale(true);
-    drawSlider();
-  }
-
-  const refresh = keepUp(FRAME_MS, frame, failed, signal);
   return {
-    async go(from, to) {
-      const span = { startS: +from, endS: +to };
-      const mine = { span, atS: span.startS, strikes: [], field: [] };
-      storm = mine;
-      render(null, zonesElement);
-      map.setStale(true);
-      drawSlider();
-      const period = { from: iso(span.startS), to: iso(span.endS) };
-      try {
-        const events = await get("history/levels", period);
-        mine.track = track(events, await get("history/silences", period), span);
-        const first = events.find(
-          (event) => event.level === "warning" && seconds(event.since) > span.startS,
-        );
-        if (first) mine.atS = Math.ceil(seconds(first.since) / 10) * 10;
-        mine.field = await new FieldTrace().update(span);
-        mine.strikes = (await get("history/strikes", period)).strikes;
-      } catch (error) {
-        mine.problem = error.message;
-      }
-      mine.drawnS = null;
-      refresh();
+    go(from, to) {
+      pause();
+      const period = periodOf(from, to);
+      if (period) timeline.want(period);
+      else location.replace("#history");
     },
+    siteChanged: draw,
   };
 };
 export default replayView;

@@ -1,113 +1,187 @@
-// @ts-nocheck
-// Past storms, and the log of levels, actions and messages.
-import { get, keepUp } from "../shared/api.js";
-import { input } from "../shared/ask.js";
-import { h, render, row, table } from "../shared/dom.js";
-import { chip } from "../shared/levels.js";
-import { day, fromInput, minute, second, site, toInput, zoneTitle } from "../shared/site.js";
-import { duration, iso, seconds, sentence } from "../shared/words.js";
+// One period of the record: its timeline, totals, storms, log and exports.
+/** @import { Schema } from "types/api" */
+/** @import { Child } from "../shared/dom.js" */
+/** @import { Choice, Period } from "./period.js" */
+/** @import { Unit } from "./totals.js" */
+import { get, sleep } from "../shared/api.js";
+import { button, h, render } from "../shared/dom.js";
+import { Keyed, whenReady } from "../shared/keyed.js";
+import { day, minute } from "../shared/site.js";
+import { duration, seconds, sentence } from "../shared/words.js";
+import { address, LONGEST_REPLAY_DAYS, link, logTable, replayAddress, stormTable } from "./lists.js";
+import { stamp } from "./local_time.js";
+import { asQuery, choiceOf, chosen, fits, periodForm, periodOf, shortcut, USUAL } from "./period.js";
+import { totalsTables, UNITS } from "./totals.js";
+import { lengthS, track, trackKey } from "./track.js";
 
-const DAY_S = 86_400;
-const BEFORE_S = 20 * 60;
-const AFTER_S = 10 * 60;
-const LONGEST_REPLAY_S = 7 * DAY_S;
+const REFRESH_MS = 60_000;
+// Each digit that is typed makes a new period.
+const TYPING_MS = 200;
 const MOST_LISTED = 300;
+const YEAR_DAYS = 367;
+const MONTH_DAYS = 31;
 
-const period = (startS, endS) => ({ from: iso(startS), to: iso(endS) });
-const link = (words, href) => h("a", { class: "button", href }, words);
+/** @param {string} id @param {string} title @param {Child[]} tools @param {Child} body */
+const panel = (id, title, tools, body) =>
+  h("section", { id, class: "panel", "aria-label": title }, [
+    h("header", { class: "buttons spread" }, [h("h2", title), ...tools]),
+    body,
+  ]);
 
-function ways(startS, endS) {
-  const toS = Math.floor(Math.min(endS, startS + LONGEST_REPLAY_S));
-  const fromS = Math.ceil(startS / 10) * 10;
+/** @param {Schema["Timeline"]} timeline */
+function overview(timeline) {
+  const [startS, endS] = [seconds(timeline.start), seconds(timeline.end)];
+  const { outages, thinned } = timeline;
+  const sum = (/** @type {Schema["Stretch"][]} */ all) =>
+    duration(all.reduce((sumS, one) => sumS + lengthS(one), 0));
+  const times = outages.length > 1 ? `${outages.length} times, for ${sum(outages)} in all` : `once, for ${sum(outages)}`;
   return [
-    link("Replay", `#replay/${fromS}/${toS}`),
-    link("Report", `/report?${new URLSearchParams(period(fromS, toS))}`),
+    track(timeline, { startS, endS }),
+    h("div", { class: "track-ends aside" }, [
+      h("time", stamp(startS, minute)),
+      h("time", stamp(endS, minute)),
+    ]),
+    trackKey(),
+    outages.length > 0 && h("p", { class: "gap" }, `The hub was silent ${times}. That time counts as unknown.`),
+    thinned.length > 0 &&
+      h(
+        "p",
+        { class: "gap" },
+        `${sum(thinned)} of this period has been thinned: its strikes are deleted, and its field is kept only by the minute. Totals, storms and the log are whole.`,
+      ),
   ];
-}
-
-function stormRow(storm, nowS) {
-  const [startS, endS] = [seconds(storm.start), storm.end ? seconds(storm.end) : nowS];
-  return row([
-    `${day(startS)}, ${minute(startS)}`,
-    chip(storm.level),
-    duration(endS - startS) + (storm.end ? "" : " so far"),
-    storm.zones.map(zoneTitle).join(", "),
-    h("div", { class: "buttons" }, ways(startS - BEFORE_S, Math.min(nowS + 1, endS + AFTER_S))),
-  ]);
-}
-
-function logRow({ time, kind, zone, what, who, detail }) {
-  const said = {
-    level: () => chip(what),
-    action: () => `${who} ${what}`,
-    message: () => `Message to ${who}: ${what}`,
-  };
-  return row([
-    `${day(seconds(time)).slice(0, -5)} ${second(seconds(time))}`,
-    zoneTitle(zone),
-    said[kind](),
-    detail,
-  ]);
 }
 
 /** @type {import("../views.js").View} */
 const historyView = ({ element, signal, status }) => {
-  let chosen = null;
+  /** Null until the user or the address has chosen. @type {Choice | null} */
+  let choice = null;
+  /** @type {Unit | undefined} */
+  let unit;
+  let zoneId = "";
+  let today = "";
 
-  function onSubmit(event) {
-    event.preventDefault();
-    const { from, to } = event.target.elements;
-    chosen = [fromInput(from.value), fromInput(to.value)];
-    refresh();
-  }
+  /** @template K, D @param {(key: K, limits: { signal: AbortSignal }) => Promise<D>} ask */
+  const followed = (ask) =>
+    new Keyed({
+      signal,
+      everyMs: REFRESH_MS,
+      load: (/** @type {K} */ key, given) => sleep(TYPING_MS).then(() => ask(key, given)),
+      // Every part is given its new key before any is drawn.
+      draw: () => queueMicrotask(draw),
+    });
+  const timeline = followed((/** @type {Period} */ key, limits) => get("history/timeline", asQuery(key), limits));
+  const storms = followed((/** @type {Period} */ key, limits) => get("history/storms", asQuery(key), limits));
+  const log = followed((/** @type {Period} */ key, limits) =>
+    get("history/log", { ...asQuery(key), last: MOST_LISTED }, limits),
+  );
+  const totals = followed((/** @type {Period & { by: Unit }} */ key, limits) =>
+    get("history/totals", { ...asQuery(key), by: key.by }, limits),
+  );
 
-  function draw(startS, endS, content) {
-    const time = (label, name, timeS) =>
-      input(label, name, { type: "datetime-local", required: true, "^value": toInput(timeS) });
-    const form = h("form", { class: "panel buttons period", onSubmit }, [
-      time(`From (${site.time_zone})`, "from", startS),
-      time("To", "to", endS + 59),
-      h("button", { class: "primary" }, "Show"),
-      ...(endS - startS <= LONGEST_REPLAY_S ? ways(startS, endS) : []),
-      link("Log CSV", `/api/v1/history/log.csv?${new URLSearchParams(period(startS, endS))}`),
-    ]);
-    render(h("div", { class: "sheet" }, [form, ...content]), element);
-  }
+  const nowS = () => status().timeS ?? Date.now() / 1000;
+  const onScreen = () => choice ?? choiceOf(shortcut(USUAL, nowS()));
 
-  async function update() {
-    const nowS = status().timeS ?? Date.now() / 1000;
-    const [startS, endS] = chosen ?? [nowS - 30 * DAY_S, nowS + 1];
-    const panel = (title, headings, rows, none) =>
-      h("div", { class: "panel" }, [
-        h("h2", title),
-        rows.length ? table(headings, rows) : h("p", { class: "aside" }, none),
-      ]);
-    try {
-      const [storms, log] = await Promise.all(
-        ["storms", "log"].map((what) => get(`history/${what}`, period(startS, endS))),
-      );
-      const title =
-        log.length > MOST_LISTED ? `Log: the last ${MOST_LISTED} of ${log.length}` : "Log";
-      draw(startS, endS, [
-        panel(
-          "Storms",
-          ["Began", "Highest", "Lasted", "Zones", ""],
-          storms.map((storm) => stormRow(storm, Math.min(nowS, endS))),
-          "No watch or warning in this period",
-        ),
-        panel(
-          title,
-          ["Time", "Zone", "What", "Detail"],
-          log.slice(-MOST_LISTED).reverse().map(logRow),
-          "Nothing in this period",
-        ),
-      ]);
-    } catch (error) {
-      draw(startS, endS, [h("p", { class: "problem" }, sentence(error.message))]);
+  /** @param {Period} period @returns {Unit} */
+  const unitFor = (period) =>
+    unit ?? (fits(period, nowS(), 2 * MONTH_DAYS) ? "day" : fits(period, nowS(), 3 * YEAR_DAYS) ? "month" : "year");
+
+  function update() {
+    const period = chosen(onScreen(), nowS());
+    if (typeof period !== "string") {
+      totals.want({ ...period, by: unitFor(period) });
+      for (const part of [timeline, storms, log]) part.want(period);
+      if (choice || unit)
+        history.replaceState(null, "", `#history/${period.startS}/${period.endS}/${unit ?? ""}`);
     }
+    draw();
   }
 
-  const refresh = keepUp(60_000, update, console.error, signal);
-  return {};
+  /** @param {Period} period */
+  function tools(period) {
+    /** @param {string} words @param {string} href @param {number} days */
+    const upTo = (words, href, days) =>
+      fits(period, nowS(), days)
+        ? link(words, href)
+        : h("button", { disabled: true }, [words, h("small", ` up to ${days} days`)]);
+    const csv = (/** @type {string} */ name) => address(`/api/v1/history/${name}.csv`, period);
+    return h("div", { class: "buttons", role: "group", "aria-label": "This period" }, [
+      upTo("Replay", replayAddress(period), LONGEST_REPLAY_DAYS),
+      upTo("Report", address("/report", period), LONGEST_REPLAY_DAYS),
+      upTo("Log CSV", csv("log"), YEAR_DAYS),
+      upTo("Strikes CSV", csv("strikes"), MONTH_DAYS),
+      upTo("Field CSV", csv("field"), MONTH_DAYS),
+    ]);
+  }
+
+  /** @param {NonNullable<typeof totals.shown>} shown */
+  function totalsPanel(shown) {
+    const { by } = shown.key;
+    const units = UNITS.map((one) =>
+      button(sentence(one), () => { unit = one; update(); }, { "aria-pressed": one === by }),
+    );
+    const buttons = [
+      h("div", { class: "segments", role: "group", "aria-label": "Totals by" }, units),
+      link("Print", address("/totals", shown.key, { by })),
+      link("Totals CSV", address("/api/v1/history/totals.csv", shown.key, { by })),
+    ];
+    const body = whenReady(shown, (data) =>
+      totalsTables(data, by, zoneId, (id) => { zoneId = id; draw(); }),
+    );
+    return panel("totals", "Totals", buttons, body);
+  }
+
+  /** @param {Period} period */
+  function lists(period) {
+    if (!fits(period, nowS(), YEAR_DAYS))
+      return [h("p", { class: "aside" }, "Choose a year or less to see its storms and its log")];
+    const cut = log.shown?.state === "ready" && log.shown.data.length >= MOST_LISTED;
+    const rest = h("span", { class: "aside" }, `The last ${MOST_LISTED} lines. The CSV has them all.`);
+    return [
+      storms.shown && panel("storms", "Storms", [], whenReady(storms.shown, (all) => stormTable(all, nowS()))),
+      log.shown && panel("log", "Log", [cut && rest], whenReady(log.shown, logTable)),
+    ];
+  }
+
+  function draw() {
+    if (signal.aborted) return;
+    const period = chosen(onScreen(), nowS());
+    const form = periodForm(onScreen(), nowS(), (next) => { choice = next; update(); });
+    /** @param {Child[]} top @param {Child[]} below */
+    const sheet = (top, below) =>
+      h("div", { class: "sheet history" }, [h("div", { class: "panel period" }, [...form, ...top]), ...below]);
+    render(
+      typeof period === "string"
+        ? sheet([h("p", { class: "problem", role: "alert" }, period)], [])
+        : sheet(
+            [
+              fits(period, nowS(), YEAR_DAYS) && timeline.shown && h("div", { id: "timeline" }, [whenReady(timeline.shown, overview)]),
+              tools(period),
+            ],
+            [totals.shown && totalsPanel(totals.shown), ...lists(period)],
+          ),
+      element,
+    );
+  }
+
+  return {
+    go(from, to, by) {
+      const period = periodOf(from, to);
+      choice = period && choiceOf(period);
+      unit = UNITS.find((one) => one === by);
+      update();
+    },
+    // The usual period moves on at the site's midnight, by the hub's clock.
+    show() {
+      if (today === day(nowS())) return;
+      today = day(nowS());
+      update();
+    },
+    siteChanged() {
+      const period = choice && chosen(choice, nowS());
+      if (period && typeof period !== "string") choice = choiceOf(period);
+      update();
+    },
+  };
 };
 export default historyView;

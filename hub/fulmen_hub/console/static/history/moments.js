@@ -1,0 +1,50 @@
+// Fetching a replay's moments, each with the site's plan as it was then.
+/** @import { Schema } from "types/api" */
+import { get } from "../shared/api.js";
+import { iso } from "../shared/words.js";
+
+/** Moments with the same `settingsFrom` share a plan. @typedef {{ atS: number, settingsFrom?: string }} Key */
+/** @typedef {Schema["Moment"] & { plan: Schema["SitePlan"] }} Moment */
+
+/**
+ * The hub works through every request that it is sent, wanted or not, and a dragged slider makes
+ * dozens a second. So one is sent at a time, and those overtaken meanwhile are never sent.
+ */
+export class MomentLoader {
+  /** @type {Promise<unknown>} */
+  #last = Promise.resolve();
+  /** @type {Map<string | undefined, Schema["SitePlan"]>} */
+  #plans = new Map();
+  /** @type {{ atS: number, moment: Moment } | undefined} */
+  #ahead;
+
+  /** @param {Key} key */
+  has = (key) => this.#ahead?.atS === key.atS;
+
+  /** @param {Key} key @param {AbortSignal} [signal] @returns {Promise<Moment>} */
+  load(key, signal) {
+    if (this.#ahead && this.has(key)) return Promise.resolve(this.#ahead.moment);
+    const moment = this.#last.then(() => {
+      signal?.throwIfAborted();
+      return this.#fetch(key);
+    });
+    this.#last = moment.catch(() => {});
+    return moment;
+  }
+
+  /** Makes the next `load` of this key immediate. If it fails, that `load` asks again. @param {Key} key */
+  async fetchAhead(key) {
+    this.#ahead = await this.load(key).then(
+      (moment) => ({ atS: key.atS, moment }),
+      () => undefined,
+    );
+  }
+
+  /** @param {Key} key */
+  async #fetch({ atS, settingsFrom }) {
+    const at = iso(atS);
+    const plan = this.#plans.get(settingsFrom) ?? (await get("history/site", { at }));
+    this.#plans.set(settingsFrom, plan);
+    return { ...(await get("history/moment", { at })), plan };
+  }
+}
