@@ -1,0 +1,1 @@
+"""What lies under the map: coasts, borders, lakes, rivers, main roads and towns."""
