@@ -37,9 +37,6 @@ class Console:
         self.history, self.map_history = HistoryReader(hub.engine), MapHistory(hub.config)
         # Browsers send a host's cookies to all of its ports, where other sites may be.
         self.cookie_name = f"fulmen-{hub.config.site}-{hub.config.console.port}"
-        # An open page reloads itself when this changes.
-        shown = {"title", "time_zone", "distance_unit", "zones", "stations", "console"}
-        self.edition = digest(hub.config.model_dump_json(include=shown))[:12]
 
     def close(self) -> None:
         self.live.close()

@@ -1,6 +1,8 @@
 """The console's web application."""
 
+import functools
 import importlib.util
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,8 +18,18 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fulmen_core.errors import InputError
 from fulmen_core.settings import explain
-from fulmen_hub.console.access import Console
-from fulmen_hub.console.routes import accounts, history, live, monitoring, outlines, pages, targets
+from fulmen_hub.console.access import VIEWER, Console
+from fulmen_hub.console.routes import (
+    accounts,
+    ground,
+    history,
+    live,
+    monitoring,
+    outlines,
+    pages,
+    targets,
+)
+from fulmen_hub.settings.tiles import TILE_PROVIDERS
 
 MAX_BODY_BYTES = 16_384
 # NiceGUI's copies of the front-end libraries. None of its Python runs.
@@ -39,6 +51,7 @@ def create_api() -> FastAPI:
     )
     for routes in (live, history, accounts, monitoring, outlines, pages, targets):
         app.include_router(routes.router)
+    app.include_router(ground.router, dependencies=[VIEWER])
     return app
 
 
@@ -51,7 +64,7 @@ def create_app(console: Console) -> ASGIApp:
     for name, folder in _LIBRARIES.items():
         app.mount(f"/lib/{name}", StaticFiles(directory=Path(nicegui.origin).parent / folder))
     app.add_middleware(GZipMiddleware, minimum_size=4096, compresslevel=1)
-    return _with_headers(app, console.config.console.tiles)
+    return _with_headers(app, lambda: console.hub.config.console.tiles)
 
 
 async def _refuse(request: Request, error: Any) -> Response:
@@ -70,22 +83,27 @@ async def _refuse(request: Request, error: Any) -> Response:
     return pages.to_login(request) if status == 401 else PlainTextResponse(detail, status)
 
 
-def _with_headers(app: ASGIApp, tiles: str | None) -> ASGIApp:
-    tile_origin = "{}://{}".format(*urlsplit(tiles)) if tiles else ""
-    always = {
-        "Content-Security-Policy": f"default-src 'self'; img-src 'self' data: {tile_origin};"
+@functools.lru_cache(1)
+def _headers(tiles: str | None) -> dict[str, str]:
+    # A page keeps the policy that it was loaded with, so each allows all the built-in maps.
+    urls = [provider.url for provider in TILE_PROVIDERS.values()] + ([tiles] if tiles else [])
+    origins = " ".join("{}://{}".format(*urlsplit(url)) for url in urls)
+    return {
+        "Content-Security-Policy": f"default-src 'self'; img-src 'self' data: {origins};"
         " frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
         "X-Content-Type-Options": "nosniff",
         "Referrer-Policy": "strict-origin",
     }
 
+
+def _with_headers(app: ASGIApp, tiles: Callable[[], str | None]) -> ASGIApp:
     async def headed(scope: Scope, receive: Receive, send: Send) -> None:
         # A level must never come from a cache, and scripts must not outlive an upgrade.
         caching = "no-cache" if scope["path"].startswith(("/static/", "/lib/")) else "no-store"
 
         async def amended(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(always | {"Cache-Control": caching})
+                MutableHeaders(scope=message).update(_headers(tiles()) | {"Cache-Control": caching})
             await send(message)
 
         await app(scope, receive, amended)

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from fulmen_core.clock import system_clock, to_datetime
 from fulmen_hub.console.map_layers import MapBuilder, SourceHealth
+from fulmen_hub.console.plan import Plan
 from fulmen_hub.console.source_health import source_health
 from fulmen_hub.console.status import status_of, step_of
 from fulmen_hub.console.strikes import StrikeLog
@@ -31,6 +32,7 @@ class LiveSite:
     def __init__(self, hub: HubAccess) -> None:
         self._hub = hub
         self._status = "", ""
+        self._plan = Plan(hub.config)
         self._mapper = ThreadPoolExecutor(1, "console-map")
         self._builder, self._strikes = MapBuilder(hub.config), StrikeLog(hub.config.zones)
         self._map_json, self._rebuild_s = "", -math.inf
@@ -51,6 +53,11 @@ class LiveSite:
         deadline_s = time.monotonic() + LONGEST_WAIT_S
         while step_of(self._hub.view) == step and time.monotonic() < deadline_s:
             await asyncio.sleep(_POLL_S)
+
+    def plan(self) -> Plan:
+        if self._plan.config is not self._hub.config:
+            self._plan = Plan(self._hub.config)
+        return self._plan
 
     def status(self) -> str:
         view = self._hub.view

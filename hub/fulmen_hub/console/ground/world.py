@@ -96,8 +96,9 @@ def _outlines(tree: shapely.STRtree, box: Floats, turn_deg: int, pixel_deg: floa
 
 
 def _towns(world: _World, west: float, south: float, east: float, north: float) -> list[Town]:
-    lon, lat = west + (world.towns[:, 0] - west) % 360, world.towns[:, 1]
-    inside = np.flatnonzero((lon <= east) & (south <= lat) & (lat <= north))
+    seam = (west + east) / 2 - 180
+    lon, lat = seam + (world.towns[:, 0] - seam) % 360, world.towns[:, 1]
+    inside = np.flatnonzero((west <= lon) & (lon <= east) & (south <= lat) & (lat <= north))
     largest = inside[np.argsort(world.town_sizes[inside], kind="stable")[::-1][:MOST_TOWNS]]
     return [
         Town(name=world.town_names[at], lat=round(lat[at], 3), lon=round(lon[at], 3))

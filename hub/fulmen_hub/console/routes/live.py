@@ -4,51 +4,25 @@ from typing import Annotated, get_args
 
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import Field
-from shapely import get_coordinates
 
 from fulmen_core.messages import Label, Payload, Text
-from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.sensed import SENSOR_OF
 from fulmen_core.settings import validate
 from fulmen_hub.console.access import OPERATOR, VIEWER, Console, RequestBody, ThisConsole
 from fulmen_hub.console.accounts import Account
 from fulmen_hub.console.map_layers import MapLayers
-from fulmen_hub.console.shapes import Ring, ring
+from fulmen_hub.console.plan import SitePlan
 from fulmen_hub.console.status import SiteStatus
 from fulmen_hub.console.strikes import StrikeRows
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.day_ahead import DayAhead
-from fulmen_hub.settings.hub import HubConfig, Station
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.status.advice import Advice, standing_advice
 from fulmen_hub.status.day_ahead import current_days
 
 router = APIRouter(prefix="/api/v1", dependencies=[VIEWER], tags=["now"])
 
 Cursor = Annotated[str, Query(max_length=40)]
-
-
-class ZonePlan(Payload):
-    name: str
-    title: str
-    dwell_s: float
-    warning_radius_km: float
-    watch_radius_km: float
-    watch_field_v_per_m: float
-    warning_field_v_per_m: float
-    outline: Ring
-    warning_ring: Ring
-    watch_ring: Ring
-
-
-class SitePlan(Payload):
-    name: str
-    title: str
-    time_zone: str
-    distance_unit: str
-    zones: list[ZonePlan]
-    stations: list[Station]
-    feeds: dict[str, str] = Field(description="Each feed's kind, by name.")
-    tiles: str | None
-    tiles_credit: str
 
 
 class SiteDayAhead(Payload):
@@ -80,30 +54,16 @@ def require_live(console: Console) -> None:
         raise HTTPException(503, problem)
 
 
-def _zone_plan(zone: Zone) -> ZonePlan:
-    outline, warning, watch = (
-        ring(zone.plane, get_coordinates(zone.shape.buffer(km).simplify(0.002).exterior))
-        for km in (0, zone.warning_radius_km, zone.watch_radius_km)
-    )
-    rings = {"outline": outline, "warning_ring": warning, "watch_ring": watch}
-    return ZonePlan.model_validate(dict(zone) | rings | {"title": zone.title or zone.name})
-
-
-@router.get("/site")
-def site(console: ThisConsole) -> SitePlan:
+@router.get("/site", response_model=SitePlan)
+def site(console: ThisConsole) -> Response:
     """Zones with their rings, stations, feeds and units."""
-    config = console.config
-    return SitePlan(
-        name=config.site,
-        title=config.title or config.site,
-        time_zone=config.time_zone.key,
-        distance_unit=config.distance_unit,
-        zones=list(map(_zone_plan, config.zones)),
-        stations=config.stations,
-        feeds={feed.name: feed.kind for feed in config.feeds},
-        tiles=config.console.tiles,
-        tiles_credit=config.console.tiles_credit,
-    )
+    return _json(console.live.plan().json)
+
+
+@router.get("/advice")
+def advice(console: ThisConsole) -> list[Advice]:
+    """What the settings leave undone, so that a failure could go unnoticed. None is a fault."""
+    return standing_advice(console.config, console.hub.view.now.wall_s)
 
 
 @router.get("/status", response_model=SiteStatus)
@@ -115,7 +75,7 @@ async def status(console: ThisConsole, after: Cursor = "") -> Response:
     await console.live.wait_past(after)
     require_live(console)
     valid_for = f"{console.live.valid_for_s():.2f}"
-    headers = {"Fulmen-Valid-For": valid_for, "Fulmen-Site": console.edition}
+    headers = {"Fulmen-Valid-For": valid_for, "Fulmen-Site": console.live.plan().edition}
     return _json(console.live.status(), headers)
 
 

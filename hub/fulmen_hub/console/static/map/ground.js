@@ -1,77 +1,128 @@
-// @ts-nocheck
-// What lies under the weather: tiles or a graticule, and the scale.
+// The ground that needs no internet: the hub's coasts, borders, roads and towns.
+/** @import { Schema } from "types/api" */
 import { leaflet as L } from "/lib/leaflet/index.js";
-import { inUnit, site } from "../shared/site.js";
+import { get } from "../shared/api.js";
+import { Keyed } from "../shared/keyed.js";
+import { label, Room, text } from "./labels.js";
 
-const SCALE_PX = 120;
+// The outlines can be a kilometre out. Closer than this they would put a beach in the sea, so
+// lines of latitude and longitude take their place.
+const CLOSEST_ZOOM = 13;
+const SCREEN_PX2_PER_TOWN = 22_000;
+const RETRY_MS = 10_000;
+const LINES = ["rivers", "roads", "states", "borders"];
 
-/** Leaflet takes a string for HTML, so every label is a node. */
-export const text = (words, className = "") =>
-  Object.assign(document.createElement("span"), { textContent: words, className });
-
-export const label = (at, node, className, pane = "labels") =>
-  L.marker(at, {
-    icon: L.divIcon({ html: node, className, iconSize: [0, 0] }),
-    pane,
-    interactive: false,
-    keyboard: false,
-  });
-
-/** The largest of 1, 2 or 5 times a power of ten that fits. */
-function roundDown(value) {
+/** The largest of 1, 2 or 5 times a power of ten that fits. @param {number} value */
+export function roundDown(value) {
   const power = 10 ** Math.floor(Math.log10(value));
-  return +(power * [5, 2, 1].find((digit) => digit * power <= value * 1.0001)).toPrecision(1);
+  const digit = [5, 2].find((one) => one * power <= value * 1.0001) ?? 1;
+  return +(power * digit).toPrecision(1);
 }
 
-function graticule(map, lines) {
+/** A box around what is on the screen, rounded so that a small move keeps it. @param {L.Map} map */
+function boxOf(map) {
+  const bounds = map.getBounds().pad(0.2);
+  const step = 2 ** Math.max(-2, Math.floor(Math.log2(bounds.getEast() - bounds.getWest())) - 2);
+  /** @param {number} degrees @param {(steps: number) => number} round @param {number} most */
+  const edge = (degrees, round, most) =>
+    Math.max(-most, Math.min(most, step * round(degrees / step)));
+  return {
+    west: edge(bounds.getWest(), Math.floor, 360),
+    south: edge(bounds.getSouth(), Math.floor, 90),
+    east: edge(bounds.getEast(), Math.ceil, 360),
+    north: edge(bounds.getNorth(), Math.ceil, 90),
+  };
+}
+
+/** @param {string} className */
+const look = (className) => ({ className, interactive: false, pane: "ground" });
+
+/** @param {ReturnType<typeof boxOf>} box @param {Schema["Ground"]["outlines"]} outlines */
+function outlineParts({ west, south, east, north }, outlines) {
+  /** @type {L.LatLngTuple[]} */
+  const box = [
+    [south, west],
+    [north, west],
+    [north, east],
+    [south, east],
+  ];
+  return [
+    // The land is cut out of the sea, so a map without ground shows no water.
+    L.polygon([box, ...outlines.land], look("water")),
+    ...LINES.map((name) => L.polyline(outlines[name] ?? [], look(name))),
+    L.polygon(outlines.lakes, look("water")),
+  ];
+}
+
+/** @param {L.Map} map */
+function* graticule(map) {
   const bounds = map.getBounds();
-  const wide = bounds.pad(1);
-  const step = roundDown((bounds.getEast() - bounds.getWest()) / 4 || 1);
-  const say = (degrees, sides) => text(`${+Math.abs(degrees).toFixed(4)}°${sides[+(degrees < 0)]}`);
-  const draw = (ends) =>
-    L.polyline(ends, { className: "graticule", interactive: false, pane: "ground" }).addTo(lines);
-  lines.clearLayers();
-  for (let lat = Math.ceil(bounds.getSouth() / step) * step; lat < bounds.getNorth(); lat += step) {
-    draw([
-      [lat, wide.getWest()],
-      [lat, wide.getEast()],
-    ]);
-    label([lat, bounds.getWest()], say(lat, "NS"), "degrees", "ground").addTo(lines);
-  }
-  for (let lon = Math.ceil(bounds.getWest() / step) * step; lon < bounds.getEast(); lon += step) {
-    draw([
-      [wide.getSouth(), lon],
-      [wide.getNorth(), lon],
-    ]);
+  const [south, west] = [bounds.getSouth(), bounds.getWest()];
+  const [north, east] = [bounds.getNorth(), bounds.getEast()];
+  const step = roundDown((east - west) / 4 || 1);
+  /** @param {L.LatLngTuple} from @param {L.LatLngTuple} to @param {number} degrees */
+  const line = (from, to, degrees, sides = "NS") => [
+    L.polyline([from, to], look("graticule")),
     label(
-      [bounds.getNorth(), lon],
-      say(L.Util.wrapNum(lon, [-180, 180]), "EW"),
+      from,
+      text(`${+Math.abs(degrees).toFixed(4)}°${sides[+(degrees < 0)]}`),
       "degrees",
       "ground",
-    ).addTo(lines);
-  }
+    ),
+  ];
+  for (let lat = Math.ceil(south / step) * step; lat < north; lat += step)
+    yield* line([lat, west], [lat, east], lat);
+  for (let lon = Math.ceil(west / step) * step; lon < east; lon += step)
+    yield* line([north, lon], [south, lon], L.Util.wrapNum(lon, [-180, 180]), "EW");
 }
 
-function corner(map, position, node) {
-  Object.assign(L.control({ position }), { onAdd: () => node }).addTo(map);
-  return node;
+/** @param {L.Map} map @param {Schema["Town"][]} towns The largest first. */
+function townLabels(map, towns) {
+  const [room, size] = [new Room(map), map.getSize()];
+  const labels = [];
+  for (const { name, lat, lon } of towns) {
+    if (labels.length * SCREEN_PX2_PER_TOWN > size.x * size.y) break;
+    if (!room.take([lat, lon], name, ["right"])) continue;
+    room.reserve([lat, lon], 24);
+    labels.push(label([lat, lon], text(name, "right"), "town", "ground"));
+  }
+  return labels;
 }
 
-export function layGround(map) {
-  if (site.tiles) {
-    L.tileLayer(site.tiles).addTo(map);
-    corner(map, "bottomleft", text(site.tiles_credit, "credit"));
-  } else {
-    const lines = L.layerGroup().addTo(map);
-    map.on("moveend", () => graticule(map, lines));
+/** @param {L.Map} map @param {AbortSignal} signal */
+export function layGround(map, signal) {
+  // It lies under the tiles, and shows wherever they cannot be had.
+  map.createPane("ground").style.zIndex = "100";
+  const [outlines, marks] = [L.layerGroup().addTo(map), L.layerGroup().addTo(map)];
+  /** @type {Schema["Ground"] | undefined} */
+  let drawn;
+
+  function mark() {
+    const close = map.getZoom() > CLOSEST_ZOOM;
+    if (close) outlines.remove();
+    else outlines.addTo(map);
+    marks.clearLayers();
+    for (const part of [...(close ? graticule(map) : []), ...townLabels(map, drawn?.towns ?? [])])
+      part.addTo(marks);
   }
-  const scale = corner(map, "bottomleft", text("", "scale"));
+
+  const ground = new Keyed({
+    signal,
+    everyMs: RETRY_MS,
+    /** @param {ReturnType<typeof boxOf>} box @returns {Promise<Schema["Ground"]>} */
+    load: async (box, { signal, before }) => before ?? get("map/ground", box, { signal }),
+    // The last box's ground stays meanwhile, as it is still in its right place.
+    draw(shown) {
+      if (shown.state !== "ready" || shown.data === drawn) return;
+      drawn = shown.data;
+      outlines.clearLayers();
+      for (const part of outlineParts(shown.key, drawn.outlines)) part.addTo(outlines);
+      mark();
+    },
+  });
   map.on("moveend", () => {
-    const [from, to] = [0, SCALE_PX].map((x) =>
-      map.containerPointToLatLng([x, map.getSize().y / 2]),
-    );
-    const across = inUnit(map.distance(from, to) / 1000);
-    scale.textContent = `${roundDown(across)} ${site.distance_unit}`;
-    scale.style.width = `${(SCALE_PX * roundDown(across)) / across}px`;
+    if (!map.getSize().x) return;
+    ground.want(boxOf(map));
+    mark();
   });
 }

@@ -1,4 +1,3 @@
-// @ts-nocheck
 // Strikes on a canvas, which takes tens of thousands where markers would not.
 import { leaflet as L } from "/lib/leaflet/index.js";
 import { colour } from "../shared/dom.js";
@@ -8,83 +7,6 @@ const SIZES_PX = [6, 4.5, 3.5, 3];
 const CELL_PX = 5;
 // Past this many, strikes are squares, which draw several times faster.
 const CROWD = 1500;
-
-/** Rows are [timeS, lat, lon, inCloud, uncertaintyKm, nearestZoneKm]. */
-export class StrikeLayer extends L.Layer {
-  rows = [];
-  nowS = 0;
-
-  onAdd(map) {
-    this.canvas = L.DomUtil.create("canvas", "strikes leaflet-zoom-hide", map.getPane("strikes"));
-    this.draw();
-  }
-
-  onRemove() {
-    this.canvas.remove();
-  }
-
-  getEvents() {
-    return { moveend: this.draw, resize: this.draw };
-  }
-
-  show(rows, nowS) {
-    Object.assign(this, { rows, nowS });
-    if (this._map) this.draw();
-  }
-
-  /** The newest strike in each small square of the screen, by age. */
-  visible({ x: width, y: height }) {
-    const map = this._map;
-    const corner = map.getPixelBounds().min;
-    const scale = map.options.crs.scale(map.getZoom());
-    const middleLon = map.getCenter().lng;
-    const newest = new Map();
-    let count = 0;
-    for (const strike of this.rows) {
-      const ageS = this.nowS - strike[0];
-      if (ageS < -1 || ageS >= 60 * AGES_MIN.at(-1)) continue;
-      count++;
-      const lon = strike[2] + 360 * Math.round((middleLon - strike[2]) / 360);
-      const x = scale * (lon / 360 + 0.5) - corner.x;
-      const y =
-        scale * (0.5 - Math.asinh(Math.tan((strike[1] * Math.PI) / 180)) / (2 * Math.PI)) -
-        corner.y;
-      if (x < 0 || y < 0 || x > width || y > height) continue;
-      const cell = Math.floor(x / CELL_PX) * 4096 + Math.floor(y / CELL_PX);
-      if (!(newest.get(cell)?.ageS < ageS)) newest.set(cell, { x, y, ageS, inCloud: strike[3] });
-    }
-    this.canvas.ariaLabel = `${count} strikes in the last hour`;
-    const byAge = AGES_MIN.map(() => []);
-    for (const mark of newest.values())
-      byAge[AGES_MIN.findIndex((age) => mark.ageS < 60 * age)].push(mark);
-    return byAge;
-  }
-
-  draw() {
-    const size = this._map.getSize();
-    L.DomUtil.setPosition(this.canvas, this._map.containerPointToLayerPoint([0, 0]));
-    Object.assign(this.canvas, {
-      width: size.x * devicePixelRatio,
-      height: size.y * devicePixelRatio,
-      role: "img",
-    });
-    Object.assign(this.canvas.style, { width: `${size.x}px`, height: `${size.y}px` });
-    const pen = this.canvas.getContext("2d");
-    pen.scale(devicePixelRatio, devicePixelRatio);
-    pen.strokeStyle = colour("land");
-    pen.lineWidth = 2;
-    const byAge = this.visible(size);
-    const crowded = byAge.reduce((sum, marks) => sum + marks.length, 0) > CROWD;
-    for (let age = AGES_MIN.length - 1; age >= 0; age--) {
-      pen.fillStyle = colour(`strike-${age}`);
-      for (const { x, y, inCloud } of byAge[age]) {
-        if (crowded) pen.fillRect(x - 2, y - 2, 4, 4);
-        else mark(pen, x, y, SIZES_PX[age], inCloud);
-      }
-    }
-  }
-}
-
 const BOLT = [
   [0.5, -1.6],
   [-0.95, 0.25],
@@ -94,7 +16,61 @@ const BOLT = [
   [0.1, -0.35],
 ];
 
-function mark(pen, x, y, size, inCloud) {
+/** @typedef {{ x: number, y: number, ageS: number, inCloud: number }} Mark */
+
+/**
+ * The newest strike in each small square of the screen.
+ * @param {L.Map} map @param {number[][]} rows @param {number} nowS
+ */
+function visible(map, rows, nowS) {
+  const { x: width, y: height } = map.getSize();
+  const corner = map.getPixelBounds().getTopLeft();
+  const scale = L.CRS.EPSG3857.scale(map.getZoom());
+  const middleLon = map.getCenter().lng;
+  /** @type {Map<number, Mark>} */
+  const newest = new Map();
+  for (const strike of rows) {
+    const ageS = nowS - strike[0];
+    const lon = strike[2] + 360 * Math.round((middleLon - strike[2]) / 360);
+    const x = scale * (lon / 360 + 0.5) - corner.x;
+    const y =
+      scale * (0.5 - Math.asinh(Math.tan((strike[1] * Math.PI) / 180)) / (2 * Math.PI)) - corner.y;
+    if (x < 0 || y < 0 || x > width || y > height) continue;
+    const cell = Math.floor(x / CELL_PX) * 4096 + Math.floor(y / CELL_PX);
+    if (ageS <= (newest.get(cell)?.ageS ?? ageS))
+      newest.set(cell, { x, y, ageS, inCloud: strike[3] });
+  }
+  return [...newest.values()];
+}
+
+/**
+ * Rows are [timeS, lat, lon, inCloud, uncertaintyKm, nearestZoneKm].
+ * @param {CanvasRenderingContext2D} pen @param {L.Map} map
+ * @param {number[][]} rows @param {number} nowS
+ */
+export function paintStrikes(pen, map, rows, nowS) {
+  const recent = rows.filter(([timeS]) => timeS <= nowS + 1 && nowS - timeS < 3600);
+  Object.assign(pen.canvas, {
+    role: "img",
+    ariaLabel: `${recent.length} strikes in the last hour`,
+  });
+  const marks = visible(map, recent, nowS);
+  /** @type {Mark[][]} */
+  const byAge = AGES_MIN.map(() => []);
+  for (const one of marks) byAge[AGES_MIN.findIndex((age) => one.ageS < 60 * age)].push(one);
+  pen.strokeStyle = colour("land");
+  pen.lineWidth = 2;
+  for (let age = AGES_MIN.length - 1; age >= 0; age--) {
+    pen.fillStyle = colour(`strike-${age}`);
+    for (const one of byAge[age]) {
+      if (marks.length > CROWD) pen.fillRect(one.x - 2, one.y - 2, 4, 4);
+      else mark(pen, one, SIZES_PX[age]);
+    }
+  }
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {Mark} where @param {number} size */
+function mark(pen, { x, y, inCloud }, size) {
   pen.beginPath();
   if (inCloud) pen.arc(x, y, size * 0.55, 0, 2 * Math.PI);
   else for (const [right, down] of BOLT) pen.lineTo(x + right * size, y + down * size);

@@ -34,6 +34,10 @@ export const icon = (level) =>
     h("path", { d: LEVELS[level].shape + LEVELS[level].mark, "fill-rule": "evenodd" }),
   ]);
 
+/** The class that colours a zone. A watch without coverage has a colour of its own. */
+export const lookOf = (zone) =>
+  zone.level === "watch" && zone.covered === false ? "blind-watch" : zone.level;
+
 export const chip = (level) => h("span", { class: ["chip", level] }, [icon(level), level]);
 
 /** A watch without full coverage gets the advice for `unknown`, which is stricter. */
