@@ -1,17 +1,26 @@
-"""One log of what was decided, what operators did, and who was told."""
+"""One log of what the hub said, when it was silent, what operators did, and who was told."""
 
-from dataclasses import dataclass
+import itertools
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sqlalchemy import Connection
 
-from fulmen_core.alerts import ZoneEvent
+from fulmen_core.alerts import Level, ZoneState
 from fulmen_hub.messages.actions import Action
+from fulmen_hub.messages.record import Run, Silence
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.status.reasons import in_site_unit
+from fulmen_hub.status.told import who_was_told
 from fulmen_hub.store import history, queries
-from fulmen_hub.store.deliveries import Delivery, deliveries
+from fulmen_hub.store.deliveries import deliveries
 from fulmen_hub.store.history import Period
+from fulmen_hub.store.record.levels import HubOutage, ZoneRecord, outages, zone_records
+from fulmen_hub.store.record.moments import state_at
+from fulmen_hub.store.record.timeline import read_runs
 
 _ACTION_TEXTS = {
     "acknowledge": "acknowledged",
@@ -23,33 +32,60 @@ _ACTION_TEXTS = {
     "drill": "started a {level} drill",
     "end_drill": "ended the drill",
 }
+# An alert that subscribers heard within this time counts as published when it was decided.
+_PUBLISHING_S = 2.0
+# Within one step the hub starts, takes in settings and actions, decides, and then tells people.
+_KINDS = ("hub", "settings", "action", "level", "unpublished", "message")
 
 
 @dataclass(frozen=True)
 class LogEntry:
     """One line of the log. An empty `zone` means the whole site.
 
-    `who` is a level's source, an action's operator or a message's recipient.
+    `zone` and `title` are as they were. `who` is a level's source, an action's operator or a
+    message's recipient. An `unpublished` level was decided while no state reached the broker.
     """
 
     time_s: float
-    kind: Literal["level", "action", "message"]
+    kind: Literal["hub", "settings", "action", "level", "unpublished", "message"]
     zone: str
     what: str
     who: str
     detail: str
     basis: str = ""
+    title: str = ""
 
 
-def journal(connection: Connection, config: HubConfig, period: Period) -> list[LogEntry]:
-    between = config.site, period.start_s, period.end_s
-    entries = [
-        _level(event, config.distance_unit) for event in queries.alerts(connection, *between)
+def journal(
+    connection: Connection, config: HubConfig, period: Period, most: int | None = None
+) -> list[LogEntry]:
+    """Oldest first. With `most`, only that many of the newest."""
+    site = config.site
+    # A little more, to see what each zone's first level in the period followed.
+    wider = Period(max(0.0, period.start_s - _PUBLISHING_S), period.end_s + _PUBLISHING_S)
+    records = zone_records(connection, site, wider)
+    names = _Names(records)
+    told = who_was_told(deliveries(connection, site, period.start_s, period.end_s))
+    timed = [
+        *_levels(connection, config, wider, records, names),
+        *_runs(read_runs(connection, site)),
+        *(_outage(one, period) for one in outages(records) if one.end_s > period.start_s),
     ]
-    entries += (_action(*taken) for taken in history.actions(connection, config.site, period))
-    entries += map(_message, deliveries(connection, *between))
-    # An action comes before the level that it raised in the same step.
-    return sorted(entries, key=lambda entry: (round(entry.time_s, 3), entry.kind))
+    entries = [
+        *(entry for entry in timed if period.start_s <= entry.time_s < period.end_s),
+        *(_action(*taken) for taken in history.actions(connection, site, period)),
+        *(
+            LogEntry(
+                one.time_s, "message", one.zone or "", one.title, one.target, one.words, one.channel
+            )
+            for one in told
+        ),
+    ]
+    entries.sort(key=lambda entry: (round(entry.time_s, 3), _KINDS.index(entry.kind)))
+    return [
+        replace(entry, title=names.title(entry.zone, entry.time_s))
+        for entry in entries[-most if most else 0 :]
+    ]
 
 
 def duration(seconds: float) -> str:
@@ -59,18 +95,108 @@ def duration(seconds: float) -> str:
     return f"{hours} h {minutes:02} min" if hours else f"{minutes} min"
 
 
-def _level(event: ZoneEvent, unit: str) -> LogEntry:
-    cause = event.reasons[0]
+class _Names:
+    """Which zone had a name at a time. Two zones may have had it, one after the other."""
+
+    def __init__(self, records: Sequence[ZoneRecord]) -> None:
+        self._holders = defaultdict[str, list[tuple[float, ZoneRecord, str]]](list)
+        for record in records:
+            for piece in record.settings:
+                zone = piece.value
+                self._holders[zone.name].append((piece.start_s, record, zone.title or zone.name))
+        for holders in self._holders.values():
+            holders.sort(key=lambda holder: holder[0])
+
+    def record(self, name: str, time_s: float) -> ZoneRecord | None:
+        return self._holder(name, time_s)[1] if name in self._holders else None
+
+    def title(self, name: str, time_s: float) -> str:
+        return self._holder(name, time_s)[2] if name in self._holders else name
+
+    def _holder(self, name: str, time_s: float) -> tuple[float, ZoneRecord, str]:
+        holders = self._holders[name]
+        return holders[max(0, bisect_right(holders, time_s, key=lambda holder: holder[0]) - 1)]
+
+
+def _levels(
+    connection: Connection,
+    config: HubConfig,
+    period: Period,
+    records: Sequence[ZoneRecord],
+    names: _Names,
+) -> Iterator[LogEntry]:
+    """Each alert, and each level that subscribers came to hear with none, as after an outage."""
+    unit, logged = config.distance_unit, set[tuple[str, float]]()
+    for event in queries.alerts(connection, config.site, period.start_s, period.end_s):
+        time_s = event.since.timestamp()
+        entry, record = _level(time_s, event, unit), names.record(event.zone, time_s)
+        if record and record.spans:
+            heard_s = _heard_from_s(record, event.level, time_s)
+            if heard_s is not None:
+                logged.add((record.id, heard_s))
+            elif time_s + _PUBLISHING_S <= record.spans[-1].end_s:
+                entry = replace(entry, kind="unpublished")
+        yield entry
+    for record in records:
+        for before, span in itertools.pairwise(record.spans):
+            new = span.level is not before.level and (record.id, span.start_s) not in logged
+            if new and span.run and not span.silence:
+                at = Period.at(span.start_s)
+                yield _level(
+                    span.start_s, state_at(connection, config.site, span.run, record.id, at), unit
+                )
+
+
+def _heard_from_s(record: ZoneRecord, level: Level, decided_s: float) -> float | None:
+    """The start of the span in which a level was heard, if that was when it was decided."""
+    first = bisect_right(record.spans, decided_s, key=lambda span: span.end_s)
+    last = bisect_right(record.spans, decided_s + _PUBLISHING_S, key=lambda span: span.start_s)
+    spans = record.spans[first:last]
+    return next((span.start_s for span in spans if span.level is level and not span.silence), None)
+
+
+def _level(time_s: float, state: ZoneState, unit: str) -> LogEntry:
+    cause = state.reasons[0]
     model = f", model {cause.model}" if cause.model else ""
     return LogEntry(
-        event.since.timestamp(),
+        time_s,
         "level",
-        event.zone,
-        event.level.value,
+        state.zone,
+        state.level.value,
         cause.source,
-        "; ".join(dict.fromkeys(in_site_unit(reason, unit).text for reason in event.reasons)),
+        "; ".join(dict.fromkeys(in_site_unit(reason, unit).text for reason in state.reasons)),
         f"rule {cause.rule}, settings {cause.config}{model}",
     )
+
+
+def _runs(runs: Sequence[Run]) -> Iterator[LogEntry]:
+    for before, run, after in zip([None, *runs], runs, [*runs[1:], None], strict=False):
+        if run.ending is Silence.UNRECORDED:
+            # Pieced together from older data, which does not say why the hub came and went.
+            continue
+        if before and before.ending is Silence.CLOCK:
+            step_s = run.start_s - before.through_s
+            way = "forward" if step_s > 0 else "back"
+            yield _of_the_hub(run.start_s, f"had its clock set {way} by {duration(abs(step_s))}")
+        else:
+            waits = f"Every zone waits a whole dwell, because {run.note}" if run.note else ""
+            yield _of_the_hub(run.start_s, "started", waits)
+        if run.ending is Silence.STOPPED:
+            yield _of_the_hub(run.through_s, "stopped")
+        elif run.ending is None and after:
+            yield _of_the_hub(run.through_s, "stopped without warning", Silence.CRASHED.text)
+
+
+def _outage(outage: HubOutage, period: Period) -> LogEntry:
+    start_s, end_s = max(outage.start_s, period.start_s), min(outage.end_s, period.end_s)
+    whole = (start_s, end_s) == (outage.start_s, outage.end_s)
+    length = duration(end_s - start_s) if whole else f"at least {duration(end_s - start_s)}"
+    detail = f"{outage.cause.text}. Every zone was unknown"
+    return _of_the_hub(start_s, f"was silent for {length}", detail)
+
+
+def _of_the_hub(time_s: float, what: str, detail: str = "") -> LogEntry:
+    return LogEntry(time_s, "hub", "", what, "The hub", detail)
 
 
 def _action(known_s: float, action: Action) -> LogEntry:
@@ -86,26 +212,3 @@ def _holds(release: Action) -> str:
         # Stored by a version that kept one hold to a zone.
         return "the manual hold"
     return " and ".join(f"{owner}'s hold" for owner in release.ended.values()) or "nothing"
-
-
-def _message(delivery: Delivery) -> LogEntry:
-    """The entry has the time of delivery or, if there was none, the time of queueing."""
-    notice = delivery.notice
-    due_s = notice.time.timestamp()
-    outcome = [str(delivery.status)]
-    if delivery.status == "delivered" and delivery.finished_s:
-        outcome[0] += f" after {duration(max(0.0, delivery.finished_s - due_s))}"
-        due_s = delivery.finished_s
-    if delivery.attempts > 1:
-        outcome.append(f"{delivery.attempts} attempts")
-    if delivery.problem:
-        outcome.append(delivery.problem)
-    return LogEntry(
-        due_s,
-        "message",
-        notice.zone or "",
-        notice.title,
-        delivery.target,
-        ", ".join(outcome),
-        delivery.channel,
-    )

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import Connection
 
-from fulmen_core.alerts import Level, ZoneEvent
+from fulmen_core.alerts import Level
 from fulmen_core.geometry import Floats
 from fulmen_core.rules.policy import Zone
 from fulmen_hub.console.journal import LogEntry, journal
@@ -15,6 +15,12 @@ from fulmen_hub.console.strikes import distance_km, rows_from
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import history
 from fulmen_hub.store.history import Period
+from fulmen_hub.store.record.levels import HubOutage, LevelSpan, ZoneRecord, outages, zone_records
+from fulmen_hub.store.record.setups import Setup, setups
+from fulmen_hub.store.record.storms import AlarmPeriod, stop_began_s, storms
+from fulmen_hub.store.record.thinned import thinned
+from fulmen_hub.store.record.timeline import Piece
+from fulmen_hub.store.record.totals import Totals, totals_of
 from fulmen_models.readers.records import Strikes
 
 CHART_STEPS = 240
@@ -22,28 +28,27 @@ NEAREST_LISTED = 10
 _SHORTEST_STEP_S = 10
 
 
-@dataclass(frozen=True, slots=True)
-class LevelSpan:
-    level: Level
-    start_s: float
-    end_s: float
-
-
 @dataclass(frozen=True)
 class ZoneSummary:
-    """One zone's summary.
+    """One zone's summary. Each strike is judged by the `settings` of its time.
 
-    `lead_s` is how long the warning had been in force at the first strike within its radius.
+    `strikes_within` is None if none is stored and some may have been deleted. `lead_s` is how long
+    work had been stopped at `first_strike_s`. That is the first strike within the warning radius,
+    and lies before the period if the stop had one by then.
     """
 
+    id: str
     zone: Zone
+    settings: list[Piece[Zone]]
     spans: list[LevelSpan]
-    strikes_within: int
+    totals: Totals
+    strikes_within: int | None
     nearest_km: float | None
+    first_strike_s: float | None
     lead_s: float | None
 
     def seconds(self, level: str) -> float:
-        return sum(span.end_s - span.start_s for span in self.spans if span.level == level)
+        return self.totals.seconds[Level(level)]
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,10 @@ class IncidentReport:
     stations: list[StationSummary]
     field: list[tuple[int, float, float]]
     strikes: Floats
-    silences: list[Period]
+    has_feeds: bool
+    outages: list[HubOutage]
+    thinned: list[Period]
+    storms: list[AlarmPeriod]
     entries: list[LogEntry]
 
     @property
@@ -93,61 +101,105 @@ def step_for(period: Period) -> int:
 
 def report(connection: Connection, config: HubConfig, period: Period) -> IncidentReport:
     site, step_s = config.site, step_for(period)
-    events = history.levels(connection, config, period)
+    records, in_force = zone_records(connection, site, period), setups(connection, site, period)
+    configs = [setup.applied_to(config) for setup in in_force]
     strikes = history.strikes(connection, config, period)
-    silences = history.silences(connection, config, period)
+    deleted = thinned(connection, site, period)
     counts = history.detection_counts(connection, site, period)
     return IncidentReport(
         period,
         step_s,
-        [
-            _zone(zone, events, _spans(zone, events, period, silences), strikes)
-            for zone in config.zones
-        ],
+        [_zone(connection, config, period, record, strikes, deleted) for record in records],
         [
             StationSummary(
-                station.name,
-                history.field_range(connection, site, period, step_s, station.name),
-                {kind: count for (name, kind), count in counts.items() if name == station.name},
+                station,
+                history.field_range(connection, site, period, step_s, station),
+                {kind: count for (name, kind), count in counts.items() if name == station},
             )
-            for station in config.stations
+            for station in dict.fromkeys(one.name for then in configs for one in then.stations)
         ],
         history.field_range(connection, site, period, step_s),
-        rows_from(strikes, config.zones),
-        silences,
+        _rows(strikes, in_force, config),
+        bool(len(strikes)) or any(then.strike_feeds for then in configs),
+        outages(records),
+        deleted,
+        storms(connection, site, period),
         journal(connection, config, period),
     )
 
 
-def _spans(
-    zone: Zone, events: Sequence[ZoneEvent], period: Period, silences: Sequence[Period]
-) -> list[LevelSpan]:
-    """A zone's levels over the period.
+def strike_rows(connection: Connection, config: HubConfig, period: Period) -> Floats:
+    """The period's strikes, each with its distance from the zones of its time."""
+    strikes = history.strikes(connection, config, period)
+    return _rows(strikes, setups(connection, config.site, period), config)
 
-    Time before the first level is unknown, and so is a clear for which no measurement is stored.
-    """
-    changes = [(e.since.timestamp(), e.level) for e in events if e.zone == zone.name]
-    edges_s = [s for s, _ in changes] + [s for gap in silences for s in (gap.start_s, gap.end_s)]
-    starts_s = sorted({period.start_s, *(s for s in edges_s if period.start_s < s < period.end_s)})
-    spans: list[LevelSpan] = []
-    for start_s, end_s in zip(starts_s, [*starts_s[1:], period.end_s], strict=True):
-        level = next((level for s, level in reversed(changes) if s <= start_s), Level.UNKNOWN)
-        if level is Level.CLEAR and any(gap.start_s <= start_s < gap.end_s for gap in silences):
-            level = Level.UNKNOWN
-        from_s = spans.pop().start_s if spans and spans[-1].level is level else start_s
-        spans.append(LevelSpan(level, from_s, end_s))
-    return spans
+
+def _rows(strikes: Strikes, in_force: Sequence[Setup], config: HubConfig) -> Floats:
+    """A feed's past reaches back before a site's first start. The first zones measure that."""
+    zones = [list(setup.zones.values()) or config.zones for setup in in_force] or [config.zones]
+    turns = np.searchsorted([setup.start_s for setup in in_force[1:]], strikes.time_s, "right")
+    return np.concatenate(
+        [rows_from(strikes[turns == turn], then) for turn, then in enumerate(zones)]
+    )
 
 
 def _zone(
-    zone: Zone, events: Sequence[ZoneEvent], spans: list[LevelSpan], strikes: Strikes
+    connection: Connection,
+    config: HubConfig,
+    period: Period,
+    record: ZoneRecord,
+    strikes: Strikes,
+    deleted: Sequence[Period],
 ) -> ZoneSummary:
-    away_km = distance_km(strikes, [zone])
-    within_s = strikes.time_s[away_km <= zone.warning_radius_km]
-    lead_s = None
-    for first_s in within_s[:1].tolist():
-        before = [e for e in events if e.zone == zone.name and e.since.timestamp() <= first_s]
-        warned = before and before[-1].level is Level.WARNING
-        lead_s = first_s - before[-1].since.timestamp() if warned else 0.0
-    nearest_km = float(away_km.min()) if len(strikes) else None
-    return ZoneSummary(zone, spans, len(within_s), nearest_km, lead_s)
+    within_s, away_km = _judged(strikes, record.settings)
+    first_s = lead_s = None
+    if within_s:
+        first_s, lead_s = _first_strike(connection, config, record, within_s[0])
+    doubted = any(
+        gone.start_s < piece.end_s and gone.end_s > piece.start_s
+        for gone in deleted
+        for piece in record.settings
+    )
+    return ZoneSummary(
+        record.id,
+        record.zone,
+        record.settings,
+        record.spans,
+        totals_of(connection, config.site, record, (period.start_s, period.end_s)).whole,
+        None if doubted and not within_s else len(within_s),
+        min(away_km, default=None),
+        first_s,
+        lead_s,
+    )
+
+
+def _judged(strikes: Strikes, settings: Sequence[Piece[Zone]]) -> tuple[list[float], list[float]]:
+    """The times of strikes that called for a warning, and the least distance under each setting."""
+    within_s, nearest_km = [], []
+    for piece in settings:
+        zone, some = piece.value, strikes.between(piece.start_s, piece.end_s)
+        if len(some):
+            away_km = distance_km(some, [zone])
+            counted = zone.in_cloud | ~some.in_cloud.astype(bool)
+            within_s += some.time_s[counted & (away_km <= zone.warning_radius_km)].tolist()
+            nearest_km.append(float(away_km.min()))
+    return within_s, nearest_km
+
+
+def _first_strike(
+    connection: Connection, config: HubConfig, record: ZoneRecord, strike_s: float
+) -> tuple[float, float]:
+    """The first strike of the stop that a strike fell in, and how long work had stopped by then."""
+    began = stop_began_s(connection, config.site, record.id, strike_s)
+    if began is None:
+        return strike_s, 0.0
+    # A strike in the dwell before the stop is what caused it.
+    earlier = Period(began - record.zone.dwell_s, strike_s)
+    settings = [
+        Piece(setup.start_s, setup.end_s, setup.zones[record.id])
+        for setup in setups(connection, config.site, earlier)
+        if record.id in setup.zones
+    ]
+    within_s, _ = _judged(history.strikes(connection, config, earlier), settings)
+    first_s = min([strike_s, *within_s])
+    return first_s, max(0.0, first_s - began)

@@ -4,17 +4,27 @@ import contextlib
 import secrets
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from fulmen_core import topics
 from fulmen_core.alerts import ZoneState
+from fulmen_core.clock import system_clock
 from fulmen_core.link import Received
 from fulmen_hub.messages.inputs import RivalState
 
 # A stalled link returns the hub's own states late, so hours of them are remembered.
 _REMEMBERED_PER_ZONE = 3000
 _MOST_WAITING = 2000
+
+
+class Echo(NamedTuple):
+    """One of this hub's states has come back. Times are true monotonic time."""
+
+    zone: str
+    decided_s: float
+    heard_s: float
 
 
 class Rivals:
@@ -31,6 +41,7 @@ class Rivals:
         self._own: OrderedDict[int, tuple[str, float]] = OrderedDict()
         self._most_own = min(_REMEMBERED_PER_ZONE * zones, 200_000)
         self._others: deque[ZoneState | RivalState] = deque(maxlen=_MOST_WAITING)
+        self._echoes: deque[Echo] = deque()
         self._heard_self = False
         self.echoed_s: dict[str, float] = {}
         """For each zone, when the last of this hub's states to come back was decided."""
@@ -68,6 +79,7 @@ class Rivals:
             return False
         elif own := self._own.get(hash(payload)):
             zone, self.echoed_s[zone] = own
+            self._echoes.append(Echo(*own, system_clock().mono_s))
             self._heard_self = True
         else:
             with contextlib.suppress(ValidationError):
@@ -81,3 +93,7 @@ class Rivals:
         """Other hubs' states: those that the broker retained, and those said just now."""
         while self._others:
             yield self._others.popleft()
+
+    def echoes(self) -> Iterator[Echo]:
+        while self._echoes:
+            yield self._echoes.popleft()

@@ -19,6 +19,7 @@ from fulmen_hub.store import deliveries, schema
 from fulmen_hub.store.batch import CHECKPOINT, write_note
 from fulmen_hub.store.database import opened
 from fulmen_hub.store.queries import read_checkpoint
+from fulmen_hub.store.record.writing import note_restored
 
 _ROWS, _FILES = "rows.db", "files"
 _ROWS_AT_ONCE = 5000
@@ -125,6 +126,7 @@ def _forget_all_clears(connection: Connection, site: str) -> None:
     saved = read_checkpoint(connection, site) or Checkpoint()
     saved.forgotten = "the hub was restored from a backup"
     write_note(connection, site, CHECKPOINT, saved.model_dump_json())
+    note_restored(connection, site)
     # A message that was still to be sent may be an all-clear.
     unsent = (
         schema.deliveries.c.site == site,

@@ -16,6 +16,7 @@ from fulmen_core.ranges import Ranges
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import RECORDED, Recorded, Unreadable
+from fulmen_hub.messages.record import RecordUpdate
 from fulmen_hub.messages.step import BootStart, StepResult
 from fulmen_hub.store import schema
 from fulmen_hub.store.database import insert
@@ -42,6 +43,7 @@ class Batch:
     recorded: list[tuple[float, Recorded]] = field(default_factory=list)
     unreadable: list[tuple[float, Unreadable]] = field(default_factory=list)
     events: list[ZoneEvent] = field(default_factory=list)
+    record: RecordUpdate = field(default_factory=RecordUpdate)
     checkpoint: Checkpoint | None = None
     clocks: list[Instant] = field(default_factory=list)
 
@@ -64,6 +66,7 @@ class Batch:
             self.recorded[:-MOST_RECORDED] = [one for one in dropped if isinstance(one[1], Action)]
         self.unreadable = (self.unreadable + later.unreadable)[:MOST_SET_ASIDE]
         self.events += later.events
+        self.record.extend(later.record)
         self.checkpoint = later.checkpoint or self.checkpoint
         for now in later.clocks:
             self._note_clock(now)

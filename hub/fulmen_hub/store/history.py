@@ -1,18 +1,14 @@
 """The queries behind the console's history pages and reports."""
 
-import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
-from pydantic import Field
 from sqlalchemy import BigInteger, Column, ColumnElement, Connection, cast, extract, func, select
 
-from fulmen_core.alerts import Level, ZoneEvent
-from fulmen_core.clock import to_datetime
-from fulmen_core.messages import Detection, Payload, Readings
+from fulmen_core.alerts import ZoneEvent
+from fulmen_core.messages import Detection, Readings
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.settings.hub import HubConfig
@@ -31,59 +27,30 @@ class Period:
     start_s: float
     end_s: float
 
+    @classmethod
+    def at(cls, time_s: float) -> "Period":
+        """The millisecond from `time_s`, which is as exactly as the API gives a time."""
+        return cls(time_s, time_s + 0.001)
+
+    @property
+    def length_s(self) -> float:
+        return self.end_s - self.start_s
+
     def holds(self, column: Column[float]) -> ColumnElement[bool]:
         return (column >= self.start_s) & (column < self.end_s)
 
 
-class AlarmPeriod(Payload):
-    """A time in which some zone was in watch or warning."""
-
-    start: datetime
-    end: datetime | None = Field(description="Null while it lasts.")
-    level: Level = Field(description="The highest.")
-    zones: list[str]
-
-
-def levels_before(connection: Connection, config: HubConfig, time_s: float) -> list[ZoneEvent]:
-    """Each zone's last change of level."""
+def levels(
+    connection: Connection, site: str, period: Period, zones: Iterable[str]
+) -> list[ZoneEvent]:
+    """The alerts with which the named zones began the period, and then each alert in it."""
     table = schema.alerts
-    query = select(table.c.payload).where(table.c.site == config.site, table.c.time < time_s)
+    query = select(table.c.payload).where(table.c.site == site, table.c.time < period.start_s)
     query = query.order_by(table.c.time.desc(), table.c.seq.desc()).limit(1)
-    found = (connection.scalar(query.where(table.c.zone == zone.name)) for zone in config.zones)
-    return [ZoneEvent.model_validate_json(payload) for payload in found if payload]
-
-
-def levels(connection: Connection, config: HubConfig, period: Period) -> list[ZoneEvent]:
-    """The levels with which the period began, and then each change."""
-    changes = queries.alerts(connection, config.site, period.start_s, period.end_s)
-    return sorted(levels_before(connection, config, period.start_s), key=lambda e: e.seq) + changes
-
-
-def storms(connection: Connection, config: HubConfig, period: Period) -> list[AlarmPeriod]:
-    """The periods in which some zone was in watch or warning, newest first."""
-    table, names = schema.alerts, [zone.name for zone in config.zones]
-    changes = select(table.c.time, table.c.zone, table.c.level).where(
-        table.c.site == config.site, table.c.zone.in_(names), period.holds(table.c.time)
-    )
-    before = levels_before(connection, config, period.start_s)
-    rows = sorted((e.since.timestamp(), e.zone, e.level.value) for e in before)
-    found: list[AlarmPeriod] = []
-    alarmed: set[str] = set()
-    for time_s, zone, name in [*rows, *connection.execute(changes.order_by(table.c.seq))]:
-        level, time = Level(name), to_datetime(time_s)
-        if level.is_alarm:
-            storm = (
-                found.pop() if alarmed else AlarmPeriod(start=time, end=None, level=level, zones=[])
-            )
-            highest = max(storm.level, level, key=lambda one: one.rank)
-            zones = sorted({*storm.zones, zone})
-            found.append(storm.model_copy(update={"level": highest, "zones": zones}))
-            alarmed.add(zone)
-        elif zone in alarmed:
-            alarmed.remove(zone)
-            if not alarmed:
-                found[-1] = found[-1].model_copy(update={"end": time})
-    return found[::-1]
+    found = (connection.scalar(query.where(table.c.zone == name)) for name in zones)
+    before = [ZoneEvent.model_validate_json(payload) for payload in found if payload]
+    changes = queries.alerts(connection, site, period.start_s, period.end_s)
+    return sorted(before, key=lambda event: event.seq) + changes
 
 
 def actions(connection: Connection, site: str, period: Period) -> list[tuple[float, Action]]:
@@ -146,30 +113,6 @@ def field_range(
             values = [round(value, 1) for value in extremes if value is not None]
             found[start_s] = start_s, min(values), max(values)
     return sorted(found.values())
-
-
-def silences(connection: Connection, config: HubConfig, period: Period) -> list[Period]:
-    """When no measurement arrived, as while the hub was down."""
-    readings, inputs, minutes = schema.readings, schema.inputs, schema.minutes
-
-    def busy(time: Column[float], *where: ColumnElement[bool]) -> set[int]:
-        query = select(_bucket(time, 60)).where(time.table.c.site == config.site, *where)
-        return set(connection.scalars(query.distinct()))
-
-    heard = busy(readings.c.known_at, period.holds(readings.c.observed_at))
-    heard = heard or busy(minutes.c.start, period.holds(minutes.c.start))
-    heard |= busy(inputs.c.known_at, inputs.c.kind == "strikes", period.holds(inputs.c.known_at))
-    starts_s = [period.start_s - 60, *sorted(s for s in heard if s < period.end_s), period.end_s]
-    return [
-        Period(before_s + 60, after_s)
-        for before_s, after_s in itertools.pairwise(starts_s)
-        if after_s - before_s - 60 >= longest_silence_s(config)
-    ]
-
-
-def longest_silence_s(config: HubConfig) -> float:
-    """The longest that a running hub with one working source can go without a measurement."""
-    return max([SILENCE_S, *(feed.grace_s for feed in config.strike_feeds)])
 
 
 def detection_counts(connection: Connection, site: str, period: Period) -> Counter[tuple[str, str]]:

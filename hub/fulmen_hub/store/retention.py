@@ -1,8 +1,9 @@
 """Thinning old data so that a hub runs for years.
 
 Past `full_rate`, readings become one row a minute and routine inputs go. Everything from an hour
-before a watch or warning to an hour after it is kept whole, for good, and so are alerts and
-operators' actions. Age is the time that the hub has run since, so a wrong clock deletes nothing.
+before a watch or warning to an hour after it is kept whole, for good, and so are the record,
+alerts and operators' actions. Age is the time that the hub has run since, so a wrong clock
+deletes nothing.
 """
 
 from collections import defaultdict
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Connection, Engine, delete, func, select
+from sqlalchemy import Column, ColumnElement, Connection, Engine, delete, func, select
 
 from fulmen_core.alerts import Level
 from fulmen_core.clock import Instant
@@ -20,7 +21,9 @@ from fulmen_hub.settings.hub import Retention
 from fulmen_hub.store import schema
 from fulmen_hub.store.batch import write_note
 from fulmen_hub.store.database import insert
+from fulmen_hub.store.history import LATE_S, Period, strike_reports
 from fulmen_hub.store.queries import END_OF_TIME_S, read_checkpoint, read_note
+from fulmen_hub.store.record.thinned import note_thinned
 from fulmen_hub.store.run_log import DAY_S, RunLog, jumped
 
 AROUND_ALARM_S = 3600.0
@@ -84,13 +87,10 @@ def thin(
         # A clock that was set back writes new rows into periods that were thinned before.
         thinned = _outside([*_outside(_read_thinned(connection, site)), *recent])
         write_note(connection, site, _THINNED, _PERIODS.dump_json(thinned).decode())
-        for time, kept in (
-            (schema.minutes.c.start, ages.recent(retention.summaries_s)),
-            (schema.set_aside.c.known_at, recent),
-        ):
-            for start_s, end_s in _outside(kept):
-                old = (time.table.c.site == site, time >= start_s, time < end_s)
-                connection.execute(delete(time.table).where(*old))
+        for span in _outside(recent):
+            _delete(connection, site, schema.set_aside.c.known_at, Period(*span))
+        for span in _outside(ages.recent(retention.summaries_s)):
+            _discard_minutes(connection, site, Period(*span))
         if undone(connection):
             return
     for from_s, end_s in _outside([*thinned, *recent]):
@@ -100,10 +100,12 @@ def thin(
                 first_s = _next_slice(connection, site, through_s)
                 if first_s is None or first_s + SLICE_S > end_s:
                     break
+                # Minutes with nothing in them do not split a thinned period in two.
+                joined_s = through_s if first_s - through_s <= LATE_S else first_s
                 through_s = first_s + SLICE_S
                 _summarise(connection, site, first_s)
                 if not _near_alarm(connection, site, first_s, saved, now_s):
-                    _discard(connection, site, first_s)
+                    _discard(connection, site, Period(joined_s, through_s))
                 thinned = _outside(_outside([*thinned, (from_s, through_s)]))
                 write_note(connection, site, _THINNED, _PERIODS.dump_json(thinned).decode())
                 if undone(connection):
@@ -219,15 +221,38 @@ def _near_alarm(
     return False
 
 
-def _discard(connection: Connection, site: str, start_s: float) -> None:
-    for table, time in (
-        (schema.readings, schema.readings.c.observed_at),
-        (schema.detections, schema.detections.c.observed_at),
-        (schema.inputs, schema.inputs.c.known_at),
-    ):
-        doomed = delete(table).where(
-            table.c.site == site, time >= start_s, time < start_s + SLICE_S
-        )
-        if table is schema.inputs:
-            doomed = doomed.where(table.c.kind.in_(["strikes", "forecast"]))
-        connection.execute(doomed)
+def _discard(connection: Connection, site: str, period: Period) -> None:
+    inputs = schema.inputs
+    # A report may hold strikes from long before it was known.
+    fell_s = [
+        strike.time.timestamp()
+        for one in strike_reports(connection, site, period)
+        for strike in one.report.strikes
+    ]
+    _delete(connection, site, schema.readings.c.observed_at, period)
+    _delete(connection, site, schema.detections.c.observed_at, period)
+    _delete(connection, site, inputs.c.known_at, period, inputs.c.kind.in_(["strikes", "forecast"]))
+    note_thinned(connection, site, "detail", Period(min([period.start_s, *fell_s]), period.end_s))
+
+
+def _discard_minutes(connection: Connection, site: str, period: Period) -> None:
+    start = schema.minutes.c.start
+    query = select(func.min(start), func.max(start))
+    first_s, last_s = connection.execute(
+        query.where(start.table.c.site == site, period.holds(start))
+    ).one()
+    if first_s is not None:
+        _delete(connection, site, start, period)
+        note_thinned(connection, site, "minutes", Period(first_s, last_s + SLICE_S))
+
+
+def _delete(
+    connection: Connection,
+    site: str,
+    time: Column[float],
+    period: Period,
+    *where: ColumnElement[bool],
+) -> None:
+    connection.execute(
+        delete(time.table).where(time.table.c.site == site, period.holds(time), *where)
+    )

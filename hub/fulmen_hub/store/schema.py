@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     Dialect,
@@ -154,4 +155,72 @@ deliveries = Table(
     Index("deliveries_once", "site", "notice", unique=True),
     Index("deliveries_by_time", "site", "queued_at"),
     Index("deliveries_by_line", "site", "target", "subject", "id"),
+)
+
+
+# One hub's time in charge under one steady clock. `through` is how far its rows are complete.
+runs = Table(
+    "runs",
+    metadata,
+    row_id(),
+    Column("site", String, nullable=False),
+    Column("run", String, nullable=False),
+    Column("start", Time, nullable=False),
+    Column("through", Time, nullable=False),
+    Column("ending", String),
+    Column("note", Text),
+    Index("runs_once", "site", "run", unique=True),
+)
+
+
+def _changes(name: str, *columns: Column[Any] | Index) -> Table:
+    """A row holds from its `time` until the next of its run that is about the same thing."""
+    return Table(
+        name,
+        metadata,
+        row_id(),
+        Column("site", String, nullable=False),
+        Column("run", String, nullable=False),
+        Column("time", Time, nullable=False),
+        *columns,
+        Index(f"{name}_by_time", "site", "time"),
+    )
+
+
+# `zone` is a zone's id. `silence` says why no state was valid, and is null while one was.
+levels = _changes(
+    "levels",
+    Column("zone", String, nullable=False),
+    Column("level", String, nullable=False),
+    Column("covered", Boolean, nullable=False),
+    Column("sheltering", Boolean, nullable=False),
+    Column("silence", String),
+    Index("levels_by_zone", "site", "zone", "time"),
+)
+
+states = _changes(
+    "states",
+    Column("zone", String, nullable=False),
+    Column("payload", Text, nullable=False),
+    Index("states_by_zone", "site", "zone", "time"),
+)
+
+# `problem` is null while the source covers.
+coverage = _changes(
+    "coverage",
+    Column("source", String, nullable=False),
+    Column("problem", Text),
+    Index("coverage_by_source", "site", "source", "time"),
+)
+
+# The zones, stations and feeds in force, as the names of notes that hold their settings.
+setups = _changes("setups", Column("payload", Text, nullable=False))
+
+thinned = Table(
+    "thinned",
+    metadata,
+    Column("site", String, primary_key=True),
+    Column("kind", String, primary_key=True),
+    Column("start", Time, primary_key=True),
+    Column("until", Time, nullable=False),
 )

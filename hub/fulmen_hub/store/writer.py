@@ -19,6 +19,7 @@ from fulmen_hub.store.batch import Batch, write_note
 from fulmen_hub.store.database import cause, migrate
 from fulmen_hub.store.marker import SaveMarker
 from fulmen_hub.store.queries import read_checkpoint, recorded
+from fulmen_hub.store.record.writing import write_record
 from fulmen_hub.store.retention import log_running
 
 log = logging.getLogger(__name__)
@@ -131,6 +132,7 @@ class StoreWriter:
             with self._engine.begin() as connection:
                 logged = log_running(connection, self._config.site, self._logged, batch.clocks)
                 batch.write(connection, self._config.site)
+                write_record(connection, self._config.site, batch.record)
         except Exception:
             self._marker.failed()
             with self._changed:

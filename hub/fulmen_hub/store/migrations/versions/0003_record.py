@@ -1,0 +1,54 @@
+"""The record: when the hub spoke, what it said, what covered, and the zones as they were."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+from fulmen_hub.store.migrations.earlier_record import reconstruct
+
+revision = "0003"
+down_revision = "0002"
+
+TIME = sa.DateTime(timezone=True)
+
+
+def _table(name: str, *more: Any, **required: Any) -> None:
+    op.create_table(
+        name,
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        *(sa.Column(column, sa.String, nullable=False) for column in ("site", "run")),
+        *(sa.Column(column, kind, nullable=False) for column, kind in required.items()),
+        *more,
+    )
+
+
+def upgrade() -> None:
+    _table(
+        "runs", sa.Column("ending", sa.String), sa.Column("note", sa.Text), start=TIME, through=TIME
+    )
+    op.create_index("runs_once", "runs", ["site", "run"], unique=True)
+    flags = {"covered": sa.Boolean, "sheltering": sa.Boolean}
+    _table(
+        "levels",
+        sa.Column("silence", sa.String),
+        time=TIME,
+        zone=sa.String,
+        level=sa.String,
+        **flags,
+    )
+    _table("states", time=TIME, zone=sa.String, payload=sa.Text)
+    _table("coverage", sa.Column("problem", sa.Text), time=TIME, source=sa.String)
+    _table("setups", time=TIME, payload=sa.Text)
+    for name in ("levels", "states", "coverage", "setups"):
+        op.create_index(f"{name}_by_time", name, ["site", "time"])
+    for name, key in (("levels", "zone"), ("states", "zone"), ("coverage", "source")):
+        op.create_index(f"{name}_by_{key}", name, ["site", key, "time"])
+    op.create_table(
+        "thinned",
+        sa.Column("site", sa.String, primary_key=True),
+        sa.Column("kind", sa.String, primary_key=True),
+        sa.Column("start", TIME, primary_key=True),
+        sa.Column("until", TIME, nullable=False),
+    )
+    reconstruct(op.get_bind())

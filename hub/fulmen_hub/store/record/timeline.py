@@ -1,0 +1,43 @@
+"""Runs, and turning their rows of changes into one line of time."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy import Connection, select
+
+from fulmen_hub.messages.record import Run, Silence
+from fulmen_hub.store import schema
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Piece(Generic[T]):
+    start_s: float
+    end_s: float
+    value: T
+
+
+def read_runs(connection: Connection, site: str) -> list[Run]:
+    """In the order in which they happened, whatever the clock said."""
+    table = schema.runs
+    query = select(table.c.run, table.c.start, table.c.through, table.c.ending, table.c.note)
+    rows = connection.execute(query.where(table.c.site == site).order_by(table.c.id))
+    return [
+        Run(key, start_s, through_s, ending and Silence(ending), note)
+        for key, start_s, through_s, ending, note in rows
+    ]
+
+
+def overlay(pieces: Sequence[Piece[T]], rank: Callable[[T], Any]) -> Iterator[Piece[T]]:
+    """The pieces in time order. Where they overlap, that of the highest rank shows."""
+    waiting = sorted(pieces, key=lambda piece: piece.start_s, reverse=True)
+    edges_s = sorted({edge_s for piece in pieces for edge_s in (piece.start_s, piece.end_s)})
+    current: list[Piece[T]] = []
+    for start_s, end_s in itertools.pairwise(edges_s):
+        while waiting and waiting[-1].start_s <= start_s:
+            current.append(waiting.pop())
+        if current := [piece for piece in current if piece.end_s > start_s]:
+            yield Piece(start_s, end_s, max((piece.value for piece in current), key=rank))
