@@ -18,6 +18,7 @@ from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
 from fulmen_core.messages import Label, Payload
 from fulmen_hub.console.access import VIEWER, ThisConsole
+from fulmen_hub.console.field_trace import CURSOR, FieldRange, field_trace
 from fulmen_hub.console.journal import journal
 from fulmen_hub.console.map_history import Moment
 from fulmen_hub.console.report import step_for
@@ -76,13 +77,6 @@ class LogRow(Payload):
     basis: str
 
 
-class FieldRange(Payload):
-    step_s: int
-    rows: list[tuple[int, float, float]] = Field(
-        description="POSIX seconds, and the lowest and highest V/m, of each step with readings."
-    )
-
-
 class DetectionRow(Payload):
     time: datetime
     station: str
@@ -131,15 +125,15 @@ async def field(
     period: UpToAWeek,
     station: Label | None = None,
     step_s: Annotated[int | None, Query(ge=1, le=86_400)] = None,
+    after: Annotated[str, Query(pattern=CURSOR)] = "",
 ) -> FieldRange:
-    """The electric field at one mill, or over all of them."""
-    step, site = step_s or step_for(period), console.config.site
+    """The electric field at one mill, or over all of them, and the gaps in it."""
+    step, config = step_s or step_for(period), console.config
     if (period.end_s - period.start_s) / step > MOST_STEPS:
         raise InputError(f"step_s must give {MOST_STEPS:,} steps at most")
-    rows = await console.history.read(
-        lambda db: history.field_range(db, site, period, step, station)
+    return await console.history.read(
+        lambda db: field_trace(db, config, period, step, station, after)
     )
-    return FieldRange(step_s=step, rows=rows)
 
 
 @router.get("/detections")

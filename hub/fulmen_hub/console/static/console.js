@@ -8,6 +8,7 @@ import { insist, session } from "./shared/api.js";
 import { $, button, h, render } from "./shared/dom.js";
 import { follow } from "./shared/follow.js";
 import { headline } from "./shared/levels.js";
+import { followSession } from "./shared/session.js";
 import { clock, site } from "./shared/site.js";
 import { sentence } from "./shared/words.js";
 import { VIEWS } from "./views.js";
@@ -19,9 +20,12 @@ let current = null;
 let view = {};
 let leaving = new AbortController();
 
+/** @param {string} name */
+const mayOpen = (name) => !VIEWS[name].adminsOnly || session.role === "admin";
+
 async function route() {
   const wanted = location.hash.slice(1).split("/")[0];
-  const name = Object.hasOwn(VIEWS, wanted) ? wanted : "now";
+  const name = Object.hasOwn(VIEWS, wanted) && mayOpen(wanted) ? wanted : "now";
   if (name !== current) {
     leaving.abort();
     [current, view, leaving] = [name, {}, new AbortController()];
@@ -48,9 +52,9 @@ function bar() {
     h("h1", { class: "brand" }, [h("img", { src: "/static/bolt.svg", alt: "Fulmen" }), site.title]),
     h("nav", [
       ...Object.entries(VIEWS).map(
-        ([name, { tab, key, adminsOnly }]) =>
+        ([name, { tab, key }]) =>
           tab &&
-          (!adminsOnly || session.role === "admin") &&
+          mayOpen(name) &&
           h(
             "a",
             {
@@ -123,5 +127,6 @@ follow((latest) => {
   if (current) return draw();
   $("#headline").replaceChildren();
   addEventListener("hashchange", route);
+  followSession(() => (mayOpen(current) ? draw() : route()));
   route();
 });

@@ -1,15 +1,28 @@
-// @ts-nocheck
-import { send } from "../shared/api.js";
+// The login page. It then goes on to the address that was asked for.
+import { causeOf, send } from "../shared/api.js";
 
-const form = document.querySelector("form");
+const form = /** @type {HTMLFormElement} */ (document.querySelector("form"));
+
+function target() {
+  const next = new URL(new URLSearchParams(location.search).get("next") ?? "/", location.href);
+  if (next.origin !== location.origin) return "/";
+  // The hub never sees a fragment. The browser carries it through the redirect to this page.
+  next.hash ||= location.hash;
+  return next.href;
+}
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
+  const typed = new FormData(form);
+  const problem = /** @type {HTMLElement} */ (form.querySelector(".problem"));
+  problem.textContent = "";
   try {
-    await send("POST", "session", Object.fromEntries(new FormData(form)));
-    const next = new URL(new URLSearchParams(location.search).get("next") ?? "/", location);
-    location.assign(next.origin === location.origin ? next : "/");
+    await send("POST", "session", {
+      name: String(typed.get("name")),
+      password: String(typed.get("password")),
+    });
+    location.replace(target());
   } catch (error) {
-    form.querySelector(".problem").textContent = `Not logged in: ${error.message}.`;
+    problem.textContent = `Not logged in: ${causeOf(error)}.`;
   }
 });

@@ -1,135 +1,111 @@
-// @ts-nocheck
 // The user's own login. An admin also sees everyone else's.
-import { get, send, session } from "../shared/api.js";
-import { ask, choice, input, toast } from "../shared/ask.js";
+/** @import { Schema } from "types/api" */
+import { causeOf, get, send, session } from "../shared/api.js";
+import { toast } from "../shared/ask.js";
 import { button, h, render, row, table } from "../shared/dom.js";
+import { Keyed, whenReady } from "../shared/keyed.js";
+import { add, changePassword, dialogsFor } from "./dialogs.js";
 
-const ROLES = [
-  ["viewer", "Viewer: sees everything"],
-  ["operator", "Operator: also acts"],
-  ["admin", "Admin: also keeps accounts"],
-];
+const EVERY_MS = 3000;
 const KEYS = [
-  ["1, 2, 3", "Now, stations, history"],
+  ["1, 2, 3", "Now, Stations, History"],
   ["A", "Acknowledge"],
   ["T", "I heard thunder"],
   ["H", "Manual hold"],
-  ["S", "Silence or test the sound"],
+  ["S", "Silence"],
+  ["/", "Search the stations"],
 ];
-
-let element;
-
-const newPassword = (label, name, required = true) =>
-  input(label, name, { type: "password", autocomplete: "new-password", minlength: 10, required });
-const path = ({ name }) => `accounts/${encodeURIComponent(name)}`;
-
-const changePassword = () =>
-  ask({
-    title: "Change your password",
-    about: "This logs you out everywhere else.",
-    fields: [
-      input("Old password", "old", { type: "password", required: true }),
-      newPassword("New password", "new"),
-    ],
-    verb: "Change",
-    async submit(values) {
-      await send("PUT", "session/password", values);
-      Object.assign(session, await get("session"));
-      toast("Password changed");
-    },
-  });
 
 const logOut = () =>
   send("DELETE", "session").then(
     () => location.assign("/login"),
-    (error) => toast(error.message, true),
+    (error) => toast(causeOf(error), true),
   );
 
-const add = (isToken) =>
-  ask({
-    title: isToken ? "Add an API token" : "Add a user",
-    about: "Actions are logged under this name.",
-    fields: [
-      input("Name", "name", { required: true, autocomplete: "off" }),
-      choice("Role", "role", ROLES),
-      !isToken && newPassword("Password", "password"),
-    ],
-    verb: "Add",
-    submit: async (values) => draw((await send("POST", "accounts", values)).token),
-  });
-
-const change = (account) =>
-  ask({
-    title: `Change ${account.name}`,
-    about: "It takes effect at once.",
-    fields: [
-      choice("Role", "role", ROLES, account.role),
-      !account.is_token && newPassword("New password (optional)", "password", false),
-    ],
-    verb: "Change",
-    submit: ({ role, password }) =>
-      send("PATCH", path(account), { role, password: password || null }).then(() => draw()),
-  });
-
-const remove = (account) =>
-  ask({
-    title: `Remove ${account.name}`,
-    about: "What they did stays in the log.",
-    verb: "Remove",
-    submit: () => send("DELETE", path(account)).then(() => draw()),
-  });
-
-function everyone(accounts, token) {
-  const rows = accounts.map((account) =>
-    row([
-      account.name,
-      account.role,
-      account.is_token ? "API token" : "user",
-      account.name !== session.name &&
-        h("div", { class: "buttons" }, [
-          button("Change", () => change(account)),
-          button("Remove", () => remove(account)),
-        ]),
-    ]),
-  );
-  return h("div", { class: "panel" }, [
-    h("div", { class: "buttons spread" }, [
-      h("h2", "Users and API tokens"),
-      button("Add a user", () => add(false)),
-      button("Add a token", () => add(true)),
-    ]),
-    token && h("p", ["Copy this token now. It cannot be shown again.", h("pre", token)]),
-    table(["Name", "Role", "Kind", ""], rows),
+const own = () =>
+  h("div", { class: "panel buttons spread" }, [
+    h("h2", `${session.name} (${session.role})`),
+    button("Change password", changePassword),
+    button("Log out", logOut),
   ]);
-}
 
-async function draw(token) {
-  const accounts =
-    session.role === "admin" &&
-    (await get("accounts").catch((error) => toast(error.message, true)));
-  render(
-    h("div", { class: "sheet" }, [
-      h("div", { class: "panel buttons spread" }, [
-        h("h2", `${session.name} (${session.role})`),
-        button("Change password", changePassword),
-        button("Log out", logOut),
-      ]),
-      accounts && everyone(accounts, token),
-      h("div", { class: "panel" }, [
-        h("h2", "Keyboard"),
-        table(
-          ["Key", "Does"],
-          KEYS.map(([key, does]) => row([h("kbd", key), does])),
-        ),
-      ]),
-    ]),
-    element,
-  );
-}
+const keyboard = () =>
+  h("div", { class: "panel" }, [
+    h("h2", "Keyboard"),
+    table(
+      ["Key", "Does"],
+      KEYS.map(([key, does]) => row([h("kbd", key), does])),
+    ),
+  ]);
 
 /** @type {import("../views.js").View} */
-const accountView = (page) => {
-  element = page.element;
-  return { go: () => draw() };
+const accountView = ({ element, signal }) => {
+  /** @type {Schema["AddedAccount"] | undefined} */
+  let added;
+  const viewer = () => ({ name: session.name, role: session.role });
+
+  const accounts = new Keyed({
+    signal,
+    everyMs: EVERY_MS,
+    load: async (/** @type {ReturnType<typeof viewer>} */ { role }, { signal }) =>
+      role === "admin" ? get("accounts", undefined, { signal }) : [],
+    draw: (shown) =>
+      render(
+        h("div", { class: "sheet" }, [
+          own(),
+          shown.key.role === "admin" && everyone(whenReady(shown, list)),
+          keyboard(),
+        ]),
+        element,
+      ),
+  });
+
+  /** @param {boolean} isToken */
+  const adding = (isToken) => () =>
+    add(isToken, (account) => {
+      if (account.token) added = account;
+      accounts.refresh();
+    });
+
+  /** @param {import("../shared/dom.js").Child} listed */
+  const everyone = (listed) =>
+    h("div", { id: "accounts", class: "panel" }, [
+      h("div", { class: "buttons spread" }, [
+        h("h2", "Users and API tokens"),
+        button("Add a user", adding(false)),
+        button("Add a token", adding(true)),
+      ]),
+      added &&
+        h("div", { class: "new-token", role: "status" }, [
+          `Copy the token for ${added.name} now. It cannot be shown again.`,
+          h("pre", added.token ?? ""),
+        ]),
+      listed,
+    ]);
+
+  /** @param {Schema["AccountSummary"][]} all */
+  function list(all) {
+    const rows = all.map((account) => {
+      const dialogs = dialogsFor(account, () => accounts.refresh());
+      const changes = h("div", { class: "buttons" }, [
+        !account.is_token && button("Reset password", dialogs.resetPassword),
+        button("Change role", dialogs.changeRole),
+        button("Remove", dialogs.remove),
+      ]);
+      const you = account.name === session.name;
+      return row(
+        [
+          account.name,
+          account.role,
+          account.is_token ? "API token" : you ? "you" : "user",
+          !you && changes,
+        ],
+        { key: account.name, "data-account": account.name },
+      );
+    });
+    return table(["Name", "Role", "Kind", ""], rows);
+  }
+
+  return { show: () => accounts.want(viewer()) };
 };
 export default accountView;

@@ -37,7 +37,8 @@ export async function request(path, { timeoutMs = 70_000, signal, ...options } =
   }
   if (response.ok) return response;
   if (response.status === 401 && location.pathname !== "/login") {
-    location.assign(`/login?${new URLSearchParams({ next: location.pathname + location.search })}`);
+    const next = location.pathname + location.search + location.hash;
+    location.assign(`/login?${new URLSearchParams({ next })}`);
   }
   const { detail } = await response.json().catch(() => ({ detail: response.statusText }));
   throw new Refusal(detail, response.status);

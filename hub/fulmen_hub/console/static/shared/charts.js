@@ -1,49 +1,88 @@
-// @ts-nocheck
 // Charts over time: a mill's field, and how near the lightning is.
-import { get } from "./api.js";
-import { colour } from "./dom.js";
+/** @import { Field, Span } from "./field.js" */
+import { $, colour } from "./dom.js";
+import { loadField, stepFor } from "./field.js";
 import { inUnit, minute, second, site } from "./site.js";
-import { iso, kilovolts } from "./words.js";
+import { kilovolts } from "./words.js";
 
-const STEPS = 240;
+/** @typedef {"warning_field_v_per_m" | "warning_radius_km" | "watch_radius_km"} Limit */
 
+/** @param {Limit} key */
 const least = (key) => Math.min(...site.zones.map((zone) => zone[key]));
+/** @param {Limit} key */
 const most = (key) => Math.max(...site.zones.map((zone) => zone[key]));
 
-const stepFor = ({ startS, endS }) => Math.ceil((endS - startS) / STEPS / 15) * 15;
-
+/**
+ * A chart with a problem fades, and its caption gives the cause.
+ * @param {HTMLElement} figure @param {string} words
+ * @param {{ message: string } | "" | false | null} [problem]
+ */
 export function caption(figure, words, problem) {
-  figure.querySelector("figcaption").textContent = problem ? `${words}: ${problem.message}` : words;
+  $("figcaption", figure).textContent = problem ? `${words}: ${problem.message}` : words;
   figure.classList.toggle("stale", Boolean(problem));
 }
 
-async function draw(figure, { startS, endS, cursorS }, { yAxis, series, limits, say }) {
+/** @param {HTMLElement} element */
+async function chartIn(element) {
   const { echarts } = await import("/lib/echarts/index.js");
-  const element = figure.querySelector(".chart");
-  if (!element.clientWidth) return;
-  let chart = echarts.getInstanceByDom(element);
-  if (!chart) {
-    chart = echarts.init(element);
-    new ResizeObserver(() => (element.isConnected ? chart.resize() : chart.dispose())).observe(
-      element,
-    );
-  }
+  if (!element.clientWidth) return null;
+  const known = echarts.getInstanceByDom(element);
+  if (known) return known;
+  const chart = echarts.init(element);
+  const watcher = new ResizeObserver(() => {
+    if (element.isConnected) return chart.resize();
+    watcher.disconnect();
+    chart.dispose();
+  });
+  watcher.observe(element);
+  return chart;
+}
+
+/**
+ * Shading for the times that lack data. A gap's edges are drawn, so the shortest still shows.
+ * @param {Span} span @param {number[][]} gaps @param {string} words @param {number} opacity
+ */
+const shaded = ({ startS, endS }, gaps, words, opacity) =>
+  gaps.map(([fromS, toS]) => [
+    {
+      xAxis: Math.max(fromS, startS) * 1000,
+      name: toS - Math.max(fromS, startS) > (endS - startS) / 4 ? words : "",
+      itemStyle: { color: colour("muted"), opacity, borderColor: colour("muted"), borderWidth: 1 },
+    },
+    { xAxis: Math.min(toS, endS) * 1000 },
+  ]);
+
+/**
+ * @param {HTMLElement} figure @param {Span} span
+ * @param {{
+ *   yAxis: object, series: object[], limits: [number, string][], shades: object[][],
+ *   say: (value: number[]) => string,
+ * }} drawing
+ */
+async function draw(figure, { startS, endS, cursorS }, { yAxis, series, limits, shades, say }) {
+  const chart = await chartIn($(".chart", figure));
+  /** @param {object} where @param {string} name @param {string} type */
   const line = (where, name, type) => ({
     ...where,
     lineStyle: { color: colour(name), type, width: 1 },
   });
   const marks = limits.map(([value, level]) => line({ yAxis: value }, level, "dashed"));
   if (cursorS) marks.push(line({ xAxis: cursorS * 1000 }, "ink", "solid"));
-  series[0].markLine = { silent: true, symbol: "none", label: { show: false }, data: marks };
+  const label = { position: "insideTop", fontSize: 11, color: colour("ink"), opacity: 1 };
+  const overlays = {
+    markLine: { silent: true, symbol: "none", label: { show: false }, data: marks },
+    markArea: { silent: true, label, data: shades },
+  };
   const axisLabel = { fontSize: 11, color: colour("muted"), hideOverlap: true };
-  chart.setOption({
+  chart?.setOption({
     animation: false,
     textStyle: { fontFamily: "Roboto, sans-serif" },
     grid: { left: 40, right: 16, top: 10, bottom: 24 },
     tooltip: {
       trigger: "axis",
       renderMode: "richText",
-      formatter: ([{ value }]) => `${second(value[0] / 1000)}\n${say(value)}`,
+      formatter: (/** @type {{ value: number[] }[]} */ [{ value }]) =>
+        `${second(value[0] / 1000)}\n${say(value)}`,
     },
     xAxis: {
       type: "time",
@@ -51,7 +90,11 @@ async function draw(figure, { startS, endS, cursorS }, { yAxis, series, limits, 
       min: startS * 1000,
       max: endS * 1000,
       axisLine: { onZero: false, lineStyle: { color: colour("line") } },
-      axisLabel: { ...axisLabel, margin: 10, formatter: (ms) => minute(ms / 1000) },
+      axisLabel: {
+        ...axisLabel,
+        margin: 10,
+        formatter: (/** @type {number} */ ms) => minute(ms / 1000),
+      },
     },
     yAxis: {
       ...yAxis,
@@ -59,53 +102,86 @@ async function draw(figure, { startS, endS, cursorS }, { yAxis, series, limits, 
       axisLabel,
       splitLine: { lineStyle: { color: colour("line"), opacity: 0.6 } },
     },
-    series,
+    series: [{ ...series[0], ...overlays }, ...series.slice(1)],
   });
 }
 
-/** Rows are [startS, lowest, highest]. The line breaks wherever readings are missing. */
-export function drawField(figure, span, rows) {
-  const gapS = Math.max(1.5 * stepFor(span), 90);
-  const broken = rows.flatMap((row, index) =>
-    row[0] - rows[index - 1]?.[0] > gapS ? [[row[0] - 1, NaN, NaN], row] : [row],
-  );
+/**
+ * Points of [time, lowest, highest]. The line runs to the edge of each gap, and breaks there.
+ * @param {Span} span @param {Field} field
+ */
+function fieldPoints({ startS, endS }, { rows, gaps, step_s: stepS }) {
+  const edges = [startS, ...gaps.flat(), endS];
+  const points = [];
+  for (let index = 0; index < edges.length; index += 2) {
+    const [fromS, toS] = [edges[index], edges[index + 1]];
+    const run = fromS < toS ? rows.filter(([atS]) => atS + stepS > fromS && atS <= toS) : [];
+    if (!run.length) continue;
+    const within = (/** @type {number} */ timeS) => Math.min(Math.max(timeS, fromS), toS);
+    points.push(
+      [fromS, ...run[0].slice(1)],
+      ...run.map(([atS, low, high]) => [within(atS + stepS / 2), low, high]),
+      [toS, ...run[run.length - 1].slice(1)],
+      [((edges[index + 2] ?? toS) + toS) / 2, NaN, NaN],
+    );
+  }
+  return points.slice(0, -1);
+}
+
+/**
+ * Time with no reading is shaded, and more lightly if only some mills lack one.
+ * @param {HTMLElement} figure @param {Span} span @param {Field} [field] Without it, bare axes.
+ */
+export function drawField(figure, span, field) {
+  const points = field ? fieldPoints(span, field) : [];
+  /** @param {(low: number, high: number) => number} value */
   const trace = (value) => ({
     type: "line",
     symbol: "none",
+    stack: "range",
+    stackStrategy: "all",
     lineStyle: { color: colour("trace"), width: 1.5 },
-    data: broken.map(([timeS, low, high]) => [timeS * 1000, value(low, high) / 1000, low, high]),
+    data: points.map(([timeS, low, high]) => [timeS * 1000, value(low, high) / 1000, low, high]),
   });
-  const stack = { stack: "range", stackStrategy: "all" };
+  const [gaps, incomplete] = [field?.gaps ?? [], field?.incomplete ?? []];
+  const partly = incomplete.filter((one) => !gaps.some((gap) => String(gap) === String(one)));
   const warning = least("warning_field_v_per_m") / 1000;
+  const top = Math.ceil(warning);
   return draw(figure, span, {
     yAxis: {
-      min: ({ min }) => (min > -warning ? -Math.ceil(warning) : null),
-      max: ({ max }) => (max < warning ? Math.ceil(warning) : null),
+      min: (/** @type {{ min: number }} */ { min }) => (min <= -warning ? null : -top),
+      max: (/** @type {{ max: number }} */ { max }) => (max >= warning ? null : top),
     },
     series: [
-      { ...trace((low) => low), ...stack },
-      {
-        ...trace((low, high) => high - low),
-        ...stack,
-        areaStyle: { color: colour("trace"), opacity: 0.25 },
-      },
+      trace((low) => low),
+      { ...trace((low, high) => high - low), areaStyle: { color: colour("trace"), opacity: 0.25 } },
     ],
     limits: [
       [warning, "warning"],
       [-warning, "warning"],
     ],
-    say: ([, , low, high]) =>
-      Number.isNaN(low) ? "No readings" : `${kilovolts(low)} to ${kilovolts(high)} kV/m`,
+    shades: [...shaded(span, partly, "", 0.12), ...shaded(span, gaps, "No readings", 0.3)],
+    say([ms, , low, high]) {
+      if (Number.isNaN(low)) return "No readings";
+      const lacking = partly.some(([fromS, toS]) => fromS < ms / 1000 && ms / 1000 < toS);
+      return `${kilovolts(low)} to ${kilovolts(high)} kV/m${lacking ? "\nNot from every mill" : ""}`;
+    },
   });
 }
 
-export function drawApproach(figure, span, strikes) {
+/**
+ * @param {HTMLElement} figure @param {Span} span
+ * @param {number[][]} strikes Rows as the hub gives them: the time first, and the distance sixth.
+ * @param {number[][]} gaps When strikes may be missing, as [start, end].
+ */
+export function drawApproach(figure, span, strikes, gaps = []) {
   const stepS = stepFor(span);
   const far = Math.ceil(inUnit(1.25 * most("watch_radius_km")) / 5) * 5;
+  /** @type {Map<number, number[]>} */
   const nearest = new Map();
   for (const strike of strikes) {
     const step = Math.floor(strike[0] / stepS);
-    if (!(nearest.get(step)?.[5] < strike[5])) nearest.set(step, strike);
+    if (strike[5] <= (nearest.get(step)?.[5] ?? Infinity)) nearest.set(step, strike);
   }
   const data = [...nearest.values()].map((strike) => [strike[0] * 1000, inUnit(strike[5])]);
   return draw(figure, span, {
@@ -122,31 +198,19 @@ export function drawApproach(figure, span, strikes) {
       [inUnit(most("warning_radius_km")), "warning"],
       [inUnit(most("watch_radius_km")), "watch"],
     ],
+    shades: shaded(span, gaps, "No strike feed", 0.3),
     say: ([, away]) => `${away.toFixed(1)} ${site.distance_unit}`,
   });
 }
 
-/** A moving window of field readings, of which only the end is fetched again. */
+/** For views that do not yet keep their field in a `Keyed`. */
 export class FieldTrace {
-  rows = [];
+  /** @type {Field | undefined} */
+  #field;
 
-  constructor(query = {}) {
-    this.query = query;
-  }
-
+  /** @param {Span} span */
   async update(span) {
-    const stepS = stepFor(span);
-    const fromS = Math.max(span.startS, (this.rows.at(-1)?.[0] ?? 0) - 4 * stepS);
-    const { rows } = await get("history/field", {
-      ...this.query,
-      from: iso(fromS),
-      to: iso(span.endS),
-      step_s: stepS,
-    });
-    this.rows = [
-      ...this.rows.filter(([timeS]) => timeS >= span.startS && timeS < (rows[0]?.[0] ?? Infinity)),
-      ...rows,
-    ];
-    return this.rows;
+    this.#field = await loadField(span, { before: this.#field });
+    return this.#field;
   }
 }

@@ -1,156 +1,156 @@
-// @ts-nocheck
-// Stations and feeds: their health, and one station's field and detections.
+// Stations and feeds: their health, and one station's past beside the list or under its row.
+/** @import { Source } from "./health.js" */
 import { mayAct } from "../shared/actions.js";
-import { get, keepUp } from "../shared/api.js";
-import { caption, drawField, FieldTrace } from "../shared/charts.js";
-import { $, button, h, render, row, table } from "../shared/dom.js";
-import { distance, moment, second, site } from "../shared/site.js";
-import { duration, iso, kilovolts, percent, seconds, sentence } from "../shared/words.js";
-import { putBack, takeOut } from "./take_out.js";
+import { get } from "../shared/api.js";
+import { $, button, h, render } from "../shared/dom.js";
+import { Keyed } from "../shared/keyed.js";
+import { site } from "../shared/site.js";
+import { duration, kilovolts, percent, seconds, sentence } from "../shared/words.js";
+import { stationDetail } from "./detail.js";
+import { remarks, STATES, stateOf } from "./health.js";
+import { takeOut } from "./take_out.js";
 
-const WINDOWS_H = [1, 6, 24];
-const SIGNS = {
-  step: ({ value }) => `The field stepped by ${kilovolts(value)} kV/m`,
-  thunder: ({ value }) => `Thunder, with a score of ${value.toFixed(2)}`,
-  sferic: ({ value }) => `A sferic, with a score of ${value.toFixed(2)}`,
-  range: ({ range_km: km }) => `Flash and thunder, ${distance(km)} away`,
-  report: ({ range_km: km }) => `Its detector reports lightning ${distance(km)} away`,
-  anomaly: () => "The field behaves unusually",
-};
+const EVERY_MS = 1500;
+const TIMEOUT_MS = 8000;
+const RANKS = Object.keys(STATES);
+const narrow = matchMedia("(max-width: 1099px)");
 
-const none = () => h("span", { class: "none" }, "–");
+/** @param {string | undefined} name */
+const isStation = (name) => site.stations.some((station) => station.name === name);
 
-function health(source, outages, nowS) {
-  const out = outages.map(
-    ([what, until]) => `${what} is out of service until ${moment(seconds(until), nowS)}`,
-  );
-  const problems = [
-    ...out,
-    ...source.problems.filter((text) => !(out.length && text.endsWith("out of service"))),
+/** @param {string} name @param {Source | undefined} source */
+const kindOf = (name, source) =>
+  isStation(name) ? (source?.sensors.join(", ") ?? "") : `feed of ${site.feeds[name]}`;
+
+/** @param {Source} source @param {number} nowS */
+function figures({ field_v_per_m: field, probability, heard }, nowS) {
+  return [
+    typeof field === "number" && h("b", `${kilovolts(field)} kV/m`),
+    typeof probability === "number" && h("span", `${percent(probability)} chance of a stroke in 15 min`),
+    h("span", heard ? `heard ${duration(nowS - seconds(heard))} ago` : "never heard"),
   ];
-  const notes = Object.entries(source.relays).map(
-    ([name, safe]) => `relay ${name} ${safe ? "energised" : "dropped"}`,
-  );
-  if (source.backlog > 100) notes.push(`${source.backlog} messages waiting`);
-  return h("div", [
-    ...(problems.length
-      ? problems.map((text) => h("p", { class: "trouble" }, `⚠ ${text}`))
-      : [h("p", "Working")]),
-    h("small", notes.join(", ")),
-  ]);
-}
-
-function sourceTable({ sources, out_of_service_until: out, time }, chosen, nowS) {
-  const thenS = seconds(time);
-  const rows = Object.entries(sources)
-    .sort(([, a], [, b]) => Boolean(b.problems.length) - Boolean(a.problems.length))
-    .map(([name, source]) => {
-      const outages = Object.entries(out).filter(([what]) => what.split("/")[0] === name);
-      const kind = site.feeds[name];
-      const change = outages.length
-        ? button("Put back", () => Promise.all(outages.map(([what]) => putBack(what))))
-        : button("Take out…", () => takeOut(name, nowS));
-      return row(
-        [
-          kind
-            ? h("span", [name, h("small", ` (feed of ${kind})`)])
-            : h("a", { href: `#stations/${name}` }, name),
-          health(source, outages, thenS),
-          source.field_v_per_m === null ? none() : `${kilovolts(source.field_v_per_m)} kV/m`,
-          source.probability === null ? none() : `${percent(source.probability)} in 15 min`,
-          source.heard ? `${duration(thenS - seconds(source.heard))} ago` : "never",
-          mayAct() && (!kind || kind === "strikes") && change,
-        ],
-        { key: name, class: { chosen: name === chosen }, "data-source": name },
-      );
-    });
-  return table(["Station or feed", "Health", "Field", "Chance of a stroke", "Heard", ""], rows);
 }
 
 /** @type {import("../views.js").View} */
-const stationsView = ({ element, signal, status }) => {
-  const shown = () => !signal.aborted;
-  render(
-    h("div", { id: "stations" }, [
-      h("div", { id: "sources", class: "panel" }),
-      h("div", { id: "station" }, [
-        h("figure", { id: "trace", class: "panel" }, [
-          h("figcaption"),
-          h("div", { class: "chart" }),
+const stationsView = (page) => {
+  const { element, signal, status } = page;
+  const detail = stationDetail(page);
+  let [linked, search] = ["", ""];
+  /** @type {string[]} */
+  let order = [];
+  const chosen = () =>
+    isStation(linked) ? linked : narrow.matches ? undefined : site.stations[0]?.name;
+  const slot = () =>
+    h("div", {
+      key: "detail",
+      class: "detail",
+      onVnodeMounted: ({ el }) => el?.append(detail.element),
+    });
+
+  const health = new Keyed({
+    signal,
+    everyMs: EVERY_MS,
+    load: (/** @type {string} */ _, { signal }) =>
+      get("map", undefined, { signal, timeoutMs: TIMEOUT_MS }),
+    draw: () => draw(),
+  });
+
+  /** @param {string} name @param {Source | undefined} source @param {number} thenS */
+  function entry(name, source, thenS) {
+    const [state, open] = [stateOf(source), name === chosen()];
+    const href = open && narrow.matches ? "#stations" : `#stations/${name}`;
+    const mayTakeOut =
+      mayAct() &&
+      (isStation(name) || site.feeds[name] === "strikes") &&
+      source?.out_of_service.every((out) => out.source !== name);
+    return h("li", { key: name, class: { chosen: open }, "data-source": name }, [
+      h("div", { class: "source" }, [
+        h("h3", [
+          isStation(name) ? h("a", { href, "aria-expanded": open }, name) : name,
+          h("small", kindOf(name, source)),
         ]),
-        h("div", { id: "signs", class: "panel" }),
+        h("span", { class: "state", "data-state": state }, STATES[state]),
+        source && h("p", { class: "figures" }, figures(source, thenS)),
+        source &&
+          mayTakeOut &&
+          button("Take out…", () => takeOut(name, source, () => status().timeS)),
+        source && remarks(source, thenS),
       ]),
-    ]),
-    element,
-  );
-  let chosen = site.stations[0]?.name;
-  let hours = WINDOWS_H[0];
-  let trace;
-  const title = () => `Electric field at ${chosen}, kV/m`;
-  $("#station").hidden = !chosen;
-
-  async function updateTable() {
-    if (!shown()) return;
-    render(
-      sourceTable(await get("map", {}, { timeoutMs: 8000, signal }), chosen, () => status().timeS),
-      $("#sources"),
-    );
-  }
-
-  async function updateStation() {
-    if (!shown() || !chosen || !status().timeS) return;
-    const span = { startS: status().timeS - 3600 * hours, endS: status().timeS };
-    const mine = trace;
-    const [rows, signs] = await Promise.all([
-      mine.update(span),
-      get("history/detections", { station: chosen, from: iso(span.startS) }),
+      open && narrow.matches && slot(),
     ]);
-    if (mine !== trace) return;
-    caption($("#trace"), title());
-    await drawField($("#trace"), span, rows);
-    const windows = WINDOWS_H.map((count) =>
-      button(`${count} h`, () => choose(chosen, count), { "aria-pressed": count === hours }),
-    );
-    const listed = signs.map((sign) =>
-      row([
-        second(seconds(sign.time)),
-        SIGNS[sign.kind]?.(sign) ?? sign.kind,
-        sign.clip && h("a", { href: sign.clip, target: "_blank" }, "Listen"),
-      ]),
-    );
+  }
+
+  function draw() {
+    const { shown } = health;
+    const problem = status().lost ?? (shown?.state === "failed" && shown.problem);
+    const known = !problem && shown?.state === "ready" ? shown.data : undefined;
+    /** @type {Record<string, Source | undefined>} */
+    const sources = known?.sources ?? {};
+    const names = [...site.stations.map(({ name }) => name), ...Object.keys(site.feeds)];
+    const rank = (/** @type {string} */ name) => RANKS.indexOf(stateOf(sources[name]));
+    // A row whose chart is open keeps its place, so that it does not move from under the reader.
+    if (!(narrow.matches && chosen() && order.length === names.length))
+      order = names.sort((a, b) => rank(a) - rank(b));
+    const words = search.toLowerCase().split(/\s+/);
+    const found = order.filter((name) => {
+      const text = `${name} ${kindOf(name, sources[name])} ${STATES[stateOf(sources[name])]}`;
+      return words.every((word) => text.toLowerCase().includes(word));
+    });
+    const counts = Object.entries(STATES).flatMap(([state, word]) => {
+      const count = names.filter((name) => stateOf(sources[name]) === state).length;
+      return count ? h("span", { class: "state", "data-state": state }, `${word}: ${count}`) : [];
+    });
+    const thenS = known ? seconds(known.time) : status().timeS;
     render(
-      h("div", [
-        h("div", { class: "buttons spread" }, [
-          h("h2", `Signs of lightning at ${chosen}`),
-          ...windows,
+      h("div", { id: "stations" }, [
+        h("div", { id: "sources", class: "panel" }, [
+          h("div", { class: "summary" }, [searchBox(), known && h("p", counts)]),
+          problem && h("p", { class: "band unknown" }, `Health unknown. ${sentence(problem)}.`),
+          h(
+            "ul",
+            found.map((name) => entry(name, sources[name], thenS)),
+          ),
+          !found.length && h("p", { class: "summary" }, `No station or feed matches “${search}”.`),
         ]),
-        signs.length
-          ? table(["Time", "What", ""], listed)
-          : h("p", { class: "aside" }, "None in this time"),
+        !narrow.matches && chosen() && h("div", { class: "panel beside" }, [slot()]),
       ]),
-      $("#signs"),
+      element,
     );
   }
 
-  const unknown = (problem) =>
-    render(
-      h("p", { class: "band unknown" }, `Health unknown. ${sentence(problem)}.`),
-      $("#sources"),
-    );
-  const refreshers = [
-    keepUp(1500, updateTable, (error) => unknown(error.message), signal),
-    keepUp(3000, updateStation, (error) => caption($("#trace"), title(), error), signal),
-  ];
+  const searchBox = () =>
+    h("input", {
+      type: "search",
+      placeholder: "Search by name, sensor or state",
+      "aria-label": "Search stations and feeds",
+      "aria-keyshortcuts": "/",
+      autocapitalize: "none",
+      onClick: () => $("input", element).focus(),
+      onInput(/** @type {Event} */ { target }) {
+        search = /** @type {HTMLInputElement} */ (target).value;
+        draw();
+      },
+    });
 
-  function choose(name, count) {
-    if (site.stations.some((station) => station.name === name)) chosen = name;
-    [hours, trace] = [count, new FieldTrace({ station: chosen })];
-    for (const refresh of refreshers) refresh();
+  function layOut() {
+    draw();
+    detail.open(chosen());
   }
 
+  health.want("health");
+  narrow.addEventListener("change", layOut, { signal });
   return {
-    go: (name) => choose(name, hours),
-    show: ({ lost }) => lost && unknown(lost),
+    go(name = "") {
+      linked = name;
+      layOut();
+      if (narrow.matches && chosen()) detail.element.scrollIntoView({ block: "center" });
+      else element.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+    },
+    show: draw,
+    siteChanged() {
+      order = [];
+      layOut();
+    },
   };
 };
 export default stationsView;
