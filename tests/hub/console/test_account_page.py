@@ -50,7 +50,7 @@ def test_open_tabs_outlive_a_new_password_and_learn_of_a_new_role_and_a_removal(
     press(page, "Change password")
     page.get_by_label("Old password").fill(PASSWORD)
     type_twice(page, NEW_PASSWORD, f"{NEW_PASSWORD}!")
-    expect(page.get_by_role("alert")).to_contain_text("The two passwords differ")
+    expect(page.locator("dialog .problem")).to_contain_text("The two passwords differ")
     type_twice(page, NEW_PASSWORD, NEW_PASSWORD)
     expect(page.locator("#toast")).to_have_text("Password changed")
     press(second, "I heard thunder")

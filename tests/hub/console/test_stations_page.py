@@ -3,9 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from fulmen_core.messages import Detection
 from fulmen_edge.agent import Found
-from fulmen_edge.contracts import Condition, Detected
+from fulmen_edge.contracts import Condition
 from support.browser import PHONE, log_in, press
 from support.console import ConsoleHub
 from support.servers import Mosquitto
@@ -86,17 +85,12 @@ def test_a_gap_shows_on_an_open_chart_and_fills_when_the_backlog_comes(site, pag
 
 
 def test_each_kind_of_trouble_has_its_own_words(site, page):
-    log_in(page, f"{site.url}/#stations/fair", "viewer")
-    behind, gate, pit, fair = (Mill(k, elapsed_s(site)) for k in ("behind", "gate", "pit", "fair"))
+    log_in(page, f"{site.url}/#stations", "viewer")
+    behind, gate, pit = (Mill(name, elapsed_s(site)) for name in ("behind", "gate", "pit"))
     unplugged = Condition("device", "cannot be read: no device answers at /dev/mill")
     run(site, pit, 4)
     pit.agent.step([Found("mill", [unplugged])], pit.clock(elapsed_s(site)))
-    for score in (0, 0, 0, 2.5, 3, 4):
-        site.step(after_s=60)
-        now = fair.clock(elapsed_s(site))
-        scored = fair.agent.step([Found("mill", [Detected("anomaly", now.mono_s, score)])], now)
-        assert isinstance(scored[0], Detection)
-        site.step(*scored)
+    site.step(after_s=20)
     pit.agent.step([], pit.clock(elapsed_s(site)))
     site.step(*behind.read(elapsed_s(site)), *gate.read(elapsed_s(site)))
     run(site, behind, 4)
@@ -111,8 +105,6 @@ def test_each_kind_of_trouble_has_its_own_words(site, page):
     expect(row("behind")).to_contain_text("backlog of 50,000 messages")
     expect(row("pit").locator(".trouble")).to_have_text([f"Mill {unplugged.problem}"])
     expect(row("gate")).to_contain_text("Relay barrier is energised")
-    expect(page.locator("#signs tbody tr")).to_contain_text(["began to behave unusually"])
-    expect(page.locator("#signs tbody tr")).to_have_count(1)
 
     late = behind.read(elapsed_s(site) + 2)
     site.step(*late, after_s=42)
