@@ -1,7 +1,9 @@
 """Replacing a file atomically, so that no reader sees half of it and no power cut leaves half."""
 
 import contextlib
+import errno
 import os
+import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -46,8 +48,33 @@ def hand_to_folders_owner(path: Path) -> None:
         os.chown(path, parent.st_uid, parent.st_gid, follow_symlinks=False)
 
 
+@contextlib.contextmanager
+def locked(path: Path, patience_s: float) -> Iterator[None]:
+    """Keeps other threads and processes out, or raises TimeoutError. A crash frees the lock.
+
+    It is SQLite's lock on an empty file, which works on every system.
+    """
+    if not path.exists():
+        path.touch(0o600)
+        hand_to_folders_owner(path)
+    with contextlib.ExitStack() as exits:
+        try:
+            lock = sqlite3.connect(path, timeout=patience_s)
+            exits.callback(lock.close)
+            lock.execute("PRAGMA journal_mode = OFF")
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise TimeoutError(errno.ETIMEDOUT, "another change is under way", path) from None
+            raise OSError(errno.EIO, str(error), path) from error
+        yield
+
+
 def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+    # Windows cannot open a folder, and syncs a file only if it is open for writing.
+    if os.name == "nt" and path.is_dir():
+        return
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

@@ -14,6 +14,14 @@ def stop_on_signals() -> threading.Event:
     return stop
 
 
+def reload_on_signal() -> threading.Event:
+    """An event that SIGHUP sets, on the systems that have that signal."""
+    reload = threading.Event()
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, lambda *_: reload.set())
+    return reload
+
+
 def report_progress() -> None:
     """Call only from the loop that does the real work: systemd restarts us when calls cease."""
     if address := os.environ.get("NOTIFY_SOCKET"):

@@ -1,6 +1,8 @@
 """Reading TOML configuration into typed settings."""
 
 import difflib
+import itertools
+import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -71,12 +73,24 @@ S = TypeVar("S", bound=BaseModel)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_config(path), path)
+
+
+def read_config(path: Path) -> str:
+    """The file's text as it is, with any byte order mark and its own line endings."""
     if path.stat().st_size > MAX_CONFIG_BYTES:
         raise InputError(f"{path}: a config may be {MAX_CONFIG_BYTES:,} bytes at most")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return path.read_bytes().decode()
     except UnicodeDecodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")))
+    except RecursionError:
+        raise InputError(f"{path}: its brackets are nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f'{path}: {error}; write key = "text" in straight quotes, with / in paths,'
@@ -105,9 +119,16 @@ def validate(kind: type[S], table: Any, origin: str, folder: Path = Path()) -> S
 
 def explain(error: ValidationError) -> Iterator[str]:
     """Each problem with its key, and never its value, which may be a secret."""
-    for problem in error.errors()[:5]:
-        key = ".".join(str(part) for part in problem["loc"])
+    for place, cause in itertools.islice(causes(error), 5):
+        key = ".".join(map(str, place))
+        yield f"{key}: {cause}" if key else cause
+
+
+def causes(error: ValidationError) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    """Each problem in words, after the keys and indices that lead to it."""
+    for problem in error.errors():
         cause = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "list_type" and isinstance(problem["input"], dict):
+            key = ".".join(map(str, problem["loc"]))
             cause = f"must be a list, which TOML heads with double brackets: [[{key}]]"
-        yield f"{key}: {cause}" if key else cause
+        yield problem["loc"], cause

@@ -1,1 +1,1 @@
-"""Setting a site up and looking after it: init, enrol, check and calibrate."""
+"""Looking after a site: check, calibrate and fetch."""

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from fulmen.admin.enrolment import EnrolledDevice, enrol_device
 from fulmen.commands.common.lazy import command_app
 from fulmen.commands.common.setup_options import Mill, Position, RelayPin, parse_position
 from fulmen_core.errors import InputError
+from fulmen_hub.editing.enrolment import EnrolledDevice, enrol_device
 from fulmen_hub.setup.new_site import FIRST_SERIAL_PORT
 from fulmen_hub.setup.roles import BrokerRole
 

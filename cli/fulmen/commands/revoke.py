@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from fulmen.admin.enrolment import revoke_device
 from fulmen.commands.common.lazy import command_app
+from fulmen_hub.editing.enrolment import revoke_device
 
 app = command_app()
 

@@ -24,12 +24,12 @@ def render(template: str, **values: Any) -> str:
 
 def write_private(path: Path, text: str) -> None:
     """Writes a file atomically, so that only the folder's owner can read it."""
-    _make_folder(path.parent)
+    make_private_folder(path.parent)
     write_atomically(path, text.encode(), private=True)
 
 
-def _make_folder(folder: Path) -> None:
+def make_private_folder(folder: Path) -> None:
     if not folder.is_dir():
-        _make_folder(folder.parent)
-        folder.mkdir(mode=0o700)
+        make_private_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
         hand_to_folders_owner(folder)

@@ -50,28 +50,43 @@ def choose_feeds(
     zone: Zone, country: str | None, wishes: FeedWishes, *, has_mills: bool
 ) -> list[ChosenFeed]:
     """Refuses a site that nothing could ever warn or clear."""
-    chosen: list[Provider[Any]] = []
-    if wishes.free:
-        here = [one for one in PROVIDERS.values() if _is_free_for(one, zone, country)]
-        lightning = [one for one in here if one.gives == "lightning"]
-        if not (lightning or has_mills):
-            raise InputError(
-                f"{_NOTHING_FREE}, so nothing was written. If the position is right (south and west"
-                " are negative), the site needs a field mill (--mill PORT) or a paid feed: see"
-                " docs/sources.md"
-            )
-        lightning.sort(key=lambda one: (one.late, bool(one.key), one.error_km_at(zone.centre)))
-        chosen = lightning[:1] + [one for one in here if one.gives != "lightning"]
+    chosen = best_free(zone, country) if wishes.free else []
+    if wishes.free and not (has_mills or any(one.gives == "lightning" for one in chosen)):
+        raise InputError(
+            f"{_NOTHING_FREE}, so nothing was written. If the position is right (south and west"
+            " are negative), the site needs a field mill (--mill PORT) or a paid feed: see"
+            " docs/sources.md"
+        )
     if wishes.open_meteo:
         chosen.append(PROVIDERS[OPEN_METEO])
     return [ChosenFeed(one, one.late and wishes.accept_late) for one in chosen]
 
 
+def best_free(zone: Zone, country: str | None) -> list[Provider[Any]]:
+    """The best free source of lightning, if there is one, and all the free radar and forecasts."""
+    here = [p for p in PROVIDERS.values() if not p.only_when_asked and covers(p, zone, country)]
+    lightning = [one for one in here if one.gives == "lightning"]
+    lightning.sort(key=lambda one: (one.late, bool(one.key), one.error_km_at(zone.centre)))
+    return lightning[:1] + [one for one in here if one.gives != "lightning"]
+
+
+def gaps(providers: Sequence[Provider[Any]], *, has_mills: bool) -> Iterator[str]:
+    """What the free sources leave undone."""
+    if all(one.gives != "lightning" for one in providers):
+        needs = "the site's mills" if has_mills else "a field mill or a paid feed"
+        yield f"{_NOTHING_FREE.capitalize()}, so only {needs} can warn it or clear it."
+    if all(one.name != FIRST_FLASH_RADAR for one in providers) and not has_mills:
+        yield "No free radar here can warn of a storm before its first flash. A field mill can."
+    if all(one.gives != "ahead" for one in providers):
+        yield (
+            "No forecast for the day ahead is free here for every use. For non-commercial use, add"
+            f' a feed with the provider "{OPEN_METEO}".'
+        )
+
+
 def limits(feeds: Sequence[ChosenFeed], *, has_mills: bool) -> Iterator[str]:
     """What the user must do or know before relying on the free feeds."""
-    gives = {feed.provider.gives for feed in feeds}
-    if "lightning" not in gives:
-        yield f"{_NOTHING_FREE.capitalize()}, so only the site's mills can warn it or clear it."
+    yield from gaps([feed.provider for feed in feeds], has_mills=has_mills)
     for feed in feeds:
         provider = feed.provider
         if provider.key:
@@ -85,16 +100,9 @@ def limits(feeds: Sequence[ChosenFeed], *, has_mills: bool) -> Iterator[str]:
                 f"{feed.lateness} So it raises warnings, but gives no all-clear, and the zone stays"
                 " unknown, until you accept that with accept_late_warnings = true in hub.toml."
             )
-    if FIRST_FLASH_RADAR not in [feed.provider.name for feed in feeds] and not has_mills:
-        yield "No free radar here can warn of a storm before its first flash. A field mill can."
-    if "ahead" not in gives:
-        yield (
-            "No forecast for the day ahead is free here for every use. For non-commercial use, add"
-            f' a [[feed]] with provider = "{OPEN_METEO}" to hub.toml.'
-        )
 
 
-def _is_free_for(provider: Provider[Any], zone: Zone, country: str | None) -> bool:
+def covers(provider: Provider[Any], zone: Zone, country: str | None) -> bool:
     if isinstance(provider, Nws) and country not in provider.countries:
         return False
-    return not provider.only_when_asked and provider.sees(zone)
+    return provider.sees(zone)

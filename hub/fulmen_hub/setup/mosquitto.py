@@ -7,12 +7,13 @@ import hashlib
 import os
 import secrets
 import signal
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from fulmen_core.errors import InputError
+from fulmen_core.files import locked
 from fulmen_core.link import Broker
 from fulmen_hub.setup.certificate import new_identity
 from fulmen_hub.setup.files import render, write_private
@@ -22,6 +23,7 @@ CERTIFICATE = "broker.crt"
 # The same as mosquitto_passwd uses. The passwords are random, so more rounds would add nothing.
 _ROUNDS = 101
 _HEADER_BYTES = 1000
+_PATIENCE_S = 60.0
 
 
 @dataclass(frozen=True)
@@ -64,14 +66,9 @@ class BrokerFolder:
         for name, text in (files | {self.config.name: config}).items():
             write_private(self.path / name, text)
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self) -> contextlib.AbstractContextManager[None]:
         """Locks the folder, so that two commands at once cannot undo each other's change."""
-        import fcntl
-
-        with self.config.open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield
+        return locked(self.path / ".lock", _PATIENCE_S)
 
     def logins(self) -> list[str]:
         return [line.partition(":")[0] for line in self._lines("passwords")]
@@ -79,11 +76,10 @@ class BrokerFolder:
     def grant(self, login: str, password: str, rights: Iterable[tuple[str, str]]) -> None:
         block = [f"user {login}", *(f"topic {access} {topic}" for access, topic in rights), ""]
         self._write("acl", [*self._acl_without(login), *block])
-        self._write("passwords", [*self._lines("passwords"), f"{login}:{_hashed(password)}"])
+        self._write("passwords", [*self._passwords_without(login), f"{login}:{_hashed(password)}"])
 
     def withdraw(self, login: str) -> None:
-        others = [line for line in self._lines("passwords") if not line.startswith(f"{login}:")]
-        self._write("passwords", others)
+        self._write("passwords", self._passwords_without(login))
         self._write("acl", self._acl_without(login))
 
     def reload(self) -> str:
@@ -104,6 +100,9 @@ class BrokerFolder:
             "  sudo systemctl reload fulmen-broker    (under systemd)\n"
             "  docker compose kill -s HUP mosquitto   (under Compose)"
         )
+
+    def _passwords_without(self, login: str) -> list[str]:
+        return [line for line in self._lines("passwords") if not line.startswith(f"{login}:")]
 
     def _acl_without(self, login: str) -> list[str]:
         kept, user = [], None

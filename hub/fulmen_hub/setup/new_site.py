@@ -48,9 +48,7 @@ class NewSite:
     def feeds(self) -> list[ChosenFeed]:
         if not self.place:
             return []
-        table = {"name": ZONE, "lat": self.place.lat, "lon": self.place.lon, "radius": ZONE_RADIUS}
-        zone = validate(Zone, table | {"preset": self.preset}, "--position")
-        country = locality_of(self.place).country
+        zone, country = first_zone(self.place, self.preset), locality_of(self.place).country
         return choose_feeds(zone, country, self.wishes, has_mills=self.has_mills)
 
     def on_one_machine(self, folder: Path, port: int | None) -> list[Path]:
@@ -139,6 +137,11 @@ class NewSite:
         )
         validate(HubConfig, tomllib.loads(text), "hub.toml")
         return text
+
+
+def first_zone(place: Place, preset: str) -> Zone:
+    table = {"name": ZONE, "lat": place.lat, "lon": place.lon, "radius": ZONE_RADIUS}
+    return validate(Zone, table | {"preset": preset}, "the position")
 
 
 def _refuse_existing(paths: list[Path]) -> None:

@@ -1,16 +1,16 @@
 """Giving a device a login to a site's broker, and revoking it."""
 
+import getpass
 import logging
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-
-import tomlkit
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
 from fulmen_core.link import Broker
-from fulmen_core.settings import load, validate
+from fulmen_hub.editing.edits import Edit, edited
+from fulmen_hub.editing.opening import open_for_a_command
+from fulmen_hub.editing.tables import Table
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.setup.files import render, write_private
 from fulmen_hub.setup.mosquitto import CERTIFICATE, BrokerFolder, new_password
@@ -35,30 +35,31 @@ class EnrolledDevice:
 
 def enrol_device(hub_path: Path, device: EnrolledDevice) -> Path:
     """Enrols a device and returns its folder. A config left by an earlier enrolment is kept."""
-    hub = load(HubConfig, hub_path)
+    author = f"{getpass.getuser()}, with fulmen enrol"
+    file = open_for_a_command(hub_path, author)
+    hub = file.config
     mosquitto = BrokerFolder.of(hub.broker, str(hub_path))
-    login, password = login_of(device.name, hub.site), new_password()
-    folder = hub_path.parent / "enrolled" / hub.site / device.name
-    template = _CONFIGS.get(device.role, "login.toml")
-    own = _own_config(hub, device, template, login)
+    login, folder = login_of(device.name, hub.site), hub_path.parent / "enrolled" / hub.site
+    folder /= device.name
+    config_name, config = own_config(hub, device)
     with mosquitto.locked():
         if login in mosquitto.logins():
             raise InputError(f"{device.name} is enrolled already: revoke it for a new password")
-        listing = _listing(hub_path, hub, device)
-        if not (folder / template).exists():
-            write_private(folder / template, own)
-        write_private(folder / CERTIFICATE, mosquitto.certificate.read_text("ascii"))
-        write_private(folder / _PASSWORD, f"{password}\n")
-        if listing:
-            write_private(hub_path.resolve(), listing)
-            log.info("Added %s to %s: restart the hub.", device.name, hub_path)
+        if edit := _listing(hub_path, hub, device):
+            file.save(lambda table: edited(table, [edit], file.key_folder, {}), author, "command")
+            log.info("A hub that is running takes this in by itself.")
+        password = new_password()
+        if not (folder / config_name).exists():
+            write_private(folder / config_name, config)
+        for name, text in login_files(mosquitto, password).items():
+            write_private(folder / name, text)
         mosquitto.grant(login, password, rights(device.role, hub.site, device.name))
     log.info("Enrolled %s. Move its folder to the device. %s", login, mosquitto.reload())
     return folder
 
 
 def revoke_device(hub_path: Path, name: str) -> None:
-    hub = load(HubConfig, hub_path)
+    hub = open_for_a_command(hub_path, f"{getpass.getuser()}, with fulmen revoke").config
     mosquitto, login = BrokerFolder.of(hub.broker, str(hub_path)), login_of(name, hub.site)
     with mosquitto.locked():
         logins = mosquitto.logins()
@@ -71,7 +72,14 @@ def revoke_device(hub_path: Path, name: str) -> None:
         log.info("%s is still in %s: a zone that needs it will be unknown.", name, hub_path)
 
 
-def _own_config(hub: HubConfig, device: EnrolledDevice, template: str, login: str) -> str:
+def login_files(mosquitto: BrokerFolder, password: str) -> dict[str, str]:
+    """What goes beside a device's config, by name."""
+    return {CERTIFICATE: mosquitto.certificate.read_text("ascii"), _PASSWORD: f"{password}\n"}
+
+
+def own_config(hub: HubConfig, device: EnrolledDevice) -> tuple[str, str]:
+    """The name and text of the device's config."""
+    template = _CONFIGS.get(device.role, "login.toml")
     zones = [zone.name for zone in hub.zones]
     follows = device.relay is not None or device.role is BrokerRole.SIREN
     if device.zone not in zones and (device.zone or (follows and len(zones) > 1)):
@@ -79,18 +87,18 @@ def _own_config(hub: HubConfig, device: EnrolledDevice, template: str, login: st
     broker = Broker(
         host=hub.broker.host,
         port=hub.broker.port,
-        username=login,
+        username=hub.broker.username and login_of(device.name, hub.site),
         password_file=Path(_PASSWORD),
         ca_file=Path(CERTIFICATE),
     )
     zone = hub.zones[zones.index(device.zone) if device.zone else 0]
     values = vars(device) | {"zone": zone.name, "preset": zone.preset, "simulated": False}
     values["warning_field"] = f"{zone.warning_field_v_per_m / 1000:g} kV/m"
-    return render(template, site=hub.site, broker=broker, **values)
+    return template, render(template, site=hub.site, broker=broker, **values)
 
 
-def _listing(hub_path: Path, hub: HubConfig, device: EnrolledDevice) -> str | None:
-    """The hub's config with the device added, if it needs adding. Its comments are kept."""
+def _listing(hub_path: Path, hub: HubConfig, device: EnrolledDevice) -> Edit | None:
+    """The edit that adds the device to the hub's settings, if it needs adding."""
     listed = {
         BrokerRole.STATION: [station.name for station in hub.stations],
         BrokerRole.FEED: [feed.name for feed in hub.strike_feeds],
@@ -100,20 +108,17 @@ def _listing(hub_path: Path, hub: HubConfig, device: EnrolledDevice) -> str | No
         if device.place:
             raise InputError(f"{hub_path}: has a position for {device.name}; leave --position out")
         return None
-    document = tomlkit.parse(hub_path.read_text("utf-8-sig").rstrip() + "\n\n")
     if device.role is BrokerRole.SIREN:
-        document.setdefault("outputs", {}).setdefault("sirens", []).append(device.name)
-    else:
-        document.setdefault(device.role.value, tomlkit.aot()).append(_table(device))
-    text = document.as_string()
-    validate(HubConfig, tomllib.loads(text), f"{hub_path} with {device.name} added")
-    return text
+        return Edit(
+            op="set", path=("outputs",), value={"sirens": [*hub.outputs.sirens, device.name]}
+        )
+    return Edit(op="add", path=(device.role.value,), value=_table(device))
 
 
-def _table(device: EnrolledDevice) -> dict[str, object]:
+def _table(device: EnrolledDevice) -> Table:
     if device.place is None:
         raise InputError(f"{device.name} is a new {device.role}: give its --position LAT,LON")
-    place = {"lat": device.place.lat, "lon": device.place.lon}
+    place: Table = {"lat": device.place.lat, "lon": device.place.lon}
     if device.role is BrokerRole.STATION:
         return {"name": device.name, **place} | ({} if device.mill else {"mill": False})
     if device.radius is None:

@@ -1,0 +1,197 @@
+"""An admin's edits, made on the settings as plain tables."""
+
+import copy
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from fulmen_hub.editing import keys
+from fulmen_hub.editing.log import Version
+from fulmen_hub.editing.merging import merged
+from fulmen_hub.editing.problems import Invalid, Problem
+from fulmen_hub.editing.references import follow_names
+from fulmen_hub.editing.sentences import subject
+from fulmen_hub.editing.tables import (
+    FEEDS,
+    GROUPS,
+    LISTS,
+    ZONES,
+    KeyPath,
+    Table,
+    listed,
+    name_of,
+    normalised,
+)
+
+_CIRCLE = ("lat", "lon", "radius")
+
+
+class Edit(BaseModel):
+    """`path` leads to a list for `add`, and else to a table. A table in a list goes by its name."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    op: Literal["add", "set", "remove"]
+    path: KeyPath = Field(max_length=3)
+    value: dict[str, JsonValue] = Field({}, description="Null removes a key. Other keys stay.")
+
+
+@dataclass
+class Draft:
+    """Settings that are not saved yet. `key_files` has the text of each new `secret_file`."""
+
+    table: Table
+    key_folder: str
+    key_files: dict[str, str] = field(default_factory=dict)
+    edited: list[KeyPath] = field(default_factory=list)
+    undoes: Version | None = None
+
+    def keep_secret(self, feed: Table, secret: str) -> None:
+        """Each secret gets a new file, so an undo finds the old one as it was."""
+        feed["secret_file"] = f"{self.key_folder}/{secrets.token_hex(8)}.key"
+        self.key_files[feed["secret_file"]] = secret
+
+
+def edited(
+    table: Table, edits: Sequence[Edit], key_folder: str, zone_ids: Mapping[str, str]
+) -> Draft:
+    """Refuses the keys that only the file may set. Nothing else is checked here."""
+    draft = Draft(copy.deepcopy(table), key_folder)
+    renamed: dict[KeyPath, str] = {}
+    for edit in edits:
+        if edit.op == "remove":
+            _remove(draft.table, edit.path)
+            continue
+        if edit.op == "set":
+            path, target = edit.path, _find(draft.table, edit.path)
+        elif edit.path in LISTS:
+            path, target = (*edit.path, name_of(edit.value)), {}
+            _group(draft.table, edit.path[:-1]).setdefault(edit.path[-1], []).append(target)
+        else:
+            raise Invalid([Problem(edit.path, "this is not a list that can be added to")])
+        _set(draft, path, target, edit.value, zone_ids)
+        if edit.op == "set" and path[:-1] in LISTS and name_of(target) != path[-1]:
+            renamed[path] = name_of(target)
+    draft.table = normalised(draft.table)
+    follow_names(table, draft.table, renamed)
+    _check_secrets_stay_put(draft, table)
+    return draft
+
+
+def undone(table: Table, change: Version, key_folder: str) -> Draft:
+    """Later changes stay, and one that touched the same key refuses the undo."""
+    before, after = change.before and change.before.table, change.after.table
+    if not before:
+        raise Invalid([Problem((), "these are the first settings, so nothing came before")])
+    if keys.need_a_restart(before, after):
+        raise Invalid([Problem((), "this changed the hub's own machine: undo it in hub.toml")])
+    earlier, conflicts = merged(after, before, table)
+    if conflicts:
+        raise Invalid(
+            Problem(path, f"{subject(path)} has been changed since: undo that change first")
+            for path in conflicts
+        )
+    if earlier == table:
+        raise Invalid([Problem((), "nothing of this change is left to undo")])
+    draft = Draft(normalised(earlier), key_folder, undoes=change)
+    follow_names(table, draft.table)
+    _check_secrets_stay_put(draft, table, before)
+    return draft
+
+
+def _group(table: Table, path: KeyPath) -> Table:
+    group: Table = table.setdefault(path[0], {}) if path else table
+    return group
+
+
+def _find(table: Table, path: KeyPath) -> Table:
+    if not path or path in GROUPS:
+        return _group(table, path)
+    if path[:-1] not in LISTS:
+        raise Invalid([Problem(path, keys.refusal(path, None) or "there is no such table")])
+    for item in listed(table, path[:-1]):
+        if name_of(item) == path[-1]:
+            return item
+    raise Invalid([Problem(path, f"there is no such {LISTS[path[:-1]]}")])
+
+
+def _remove(table: Table, path: KeyPath) -> None:
+    if path[:-1] not in LISTS:
+        raise Invalid([Problem(path, "only a table in a list can be removed")])
+    listed(table, path[:-1]).remove(_find(table, path))
+
+
+def _set(
+    draft: Draft, path: KeyPath, target: Table, values: Table, zone_ids: Mapping[str, str]
+) -> None:
+    given = {key: _without_nulls(one) for key, one in values.items() if not keys.is_hidden(one)}
+    if path[:-1] in LISTS and target and given.get("name") == name_of(target):
+        del given["name"]
+    given = {key: one for key, one in given.items() if one != target.get(key) or key == keys.SECRET}
+    if problems := [one for key in given if (one := _refusal((*path, key), given[key]))]:
+        raise Invalid(problems)
+    if path[:-1] == ZONES:
+        given = _for_a_zone(target, given, zone_ids)
+    if path[:-1] == FEEDS and keys.SECRET in given:
+        target.pop("secret_file", None)
+        if secret := given.pop(keys.SECRET):
+            draft.keep_secret(target, f"{secret.strip()}\n")
+    for key, value in given.items():
+        if value is None:
+            target.pop(key, None)
+        else:
+            target[key] = value
+    draft.edited.append((*path[:-1], name_of(target)) if path[:-1] in LISTS else path)
+
+
+def _refusal(path: KeyPath, value: Any) -> Problem | None:
+    cause = keys.refusal(path, value)
+    if path in LISTS or path in GROUPS:
+        cause = "change this through its own path"
+    elif path[:-2] == ZONES and path[-1] == "id":
+        cause = "a zone's id is kept by the hub"
+    elif path[-1] == keys.SECRET and value is not None and not _is_one_line(value):
+        cause = "must be the key alone, on one line"
+    return Problem(path, cause) if cause else None
+
+
+def _is_one_line(secret: Any) -> bool:
+    text = secret.strip() if isinstance(secret, str) else ""
+    return bool(text) and text.isascii() and text.isprintable()
+
+
+def _for_a_zone(zone: Table, given: Table, zone_ids: Mapping[str, str]) -> Table:
+    """A new shape takes the old one's place, and a zone's id outlives its name."""
+    if given.get("polygon"):
+        given = given | {key: None for key in _CIRCLE if key not in given}
+    elif given.get("lat") is not None:
+        given = {"polygon": None} | given
+    if zone and given.get("name"):
+        return given | {"id": zone.get("id") or zone_ids.get(name_of(zone), name_of(zone))}
+    return given
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(one) for key, one in value.items() if one is not None}
+    return [_without_nulls(one) for one in value] if isinstance(value, list) else value
+
+
+def _check_secrets_stay_put(draft: Draft, *known: Table) -> None:
+    """A feed's key goes only to the address that it was given for in one of the `known` settings.
+
+    Or else an admin could read any key, by pointing its feed at a server of their own.
+    """
+
+    def use(feed: Table) -> tuple[Any, ...]:
+        return tuple(feed.get(key) for key in ("secret_file", "provider", "goes", "url"))
+
+    uses = [use(feed) for table in known for feed in listed(table, FEEDS)]
+    for feed in listed(draft.table, FEEDS):
+        file = feed.get("secret_file")
+        if file and file not in draft.key_files and use(feed) not in uses:
+            path = (*FEEDS, name_of(feed), keys.SECRET)
+            raise Invalid([Problem(path, "the feed's address has changed, so give its key again")])
