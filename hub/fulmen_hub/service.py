@@ -14,6 +14,7 @@ from sqlalchemy import Engine
 
 from fulmen_core.clock import Clock
 from fulmen_core.supervisor import Job, Jobs
+from fulmen_hub.editing.settings_file import SettingsFile
 from fulmen_hub.messages.inputs import ReadThrough, SiteInput
 from fulmen_hub.messages.step import StepResult
 from fulmen_hub.messages.view import View, ViewUpdate
@@ -28,6 +29,10 @@ class HubAccess(Protocol):
     @property
     def config(self) -> HubConfig:
         """The settings in force, a new object after each change. A view has its own `config`."""
+
+    @property
+    def settings_file(self) -> SettingsFile | None:
+        """The file that the settings come from, through which they are changed."""
 
     @property
     def clock(self) -> Clock: ...

@@ -7,7 +7,7 @@ import re
 import secrets
 import time
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import IO
@@ -57,8 +57,19 @@ class AccountConflictError(InputError):
     """A change that is well formed, but that the accounts as they now are do not allow."""
 
 
-class _AccountsFile(BaseModel):
+class SharedAccounts(BaseModel):
+    """The accounts in the database of a site's hubs. `removed` has digests of removed secrets."""
+
+    generation: int = 0
     accounts: dict[str, Account] = {}
+    removed: list[str] = []
+
+
+class _AccountsFile(BaseModel):
+    """`shared` is here, and not beside the file, so that an old copy of the file says how old."""
+
+    accounts: dict[str, Account] = {}
+    shared: SharedAccounts | None = None
 
 
 def digest(secret: str) -> str:
@@ -91,7 +102,18 @@ class Accounts:
         self.path = state_dir / "accounts.json"
 
     def read(self) -> dict[str, Account]:
-        return load_json(_AccountsFile, self.path).accounts if self.path.exists() else {}
+        return self._stored().accounts
+
+    def read_with_shared(self) -> tuple[dict[str, Account], SharedAccounts | None]:
+        """Also the shared accounts as this hub last found them, if it has shared any."""
+        stored = self._stored()
+        return stored.accounts, stored.shared
+
+    def take_shared(
+        self, shared: SharedAccounts, join: Callable[[dict[str, Account]], dict[str, Account]]
+    ) -> None:
+        with self._rewriting() as stored:
+            stored.accounts, stored.shared = join(stored.accounts), shared
 
     def find(self, name: str) -> Account | None:
         return _find(self.read(), name)
@@ -175,9 +197,22 @@ class Accounts:
                 raise InputError(f"there is already a user or token called {taken.name!r}")
             accounts[account.name] = account
 
+    def _stored(self) -> _AccountsFile:
+        return load_json(_AccountsFile, self.path) if self.path.exists() else _AccountsFile()
+
     @contextlib.contextmanager
     def _changing(self) -> Iterator[dict[str, Account]]:
-        """Yields the accounts to change, and then saves them.
+        with self._rewriting() as stored:
+            admins = _admins(stored.accounts)
+            yield stored.accounts
+            if admins and not _admins(stored.accounts):
+                raise AccountConflictError(
+                    f"{admins[0]} is the last admin who can log in: make another user an admin first"
+                )
+
+    @contextlib.contextmanager
+    def _rewriting(self) -> Iterator[_AccountsFile]:
+        """Yields the file's content to change, and then saves it.
 
         The draft of the new file is also the lock: it is created exclusively, then renamed into
         place.
@@ -187,15 +222,9 @@ class Accounts:
         file = _claim(draft)
         try:
             with file:
-                accounts = self.read()
-                admins = _admins(accounts)
-                yield accounts
-                if admins and not _admins(accounts):
-                    raise AccountConflictError(
-                        f"{admins[0]} is the last admin who can log in:"
-                        " make another user an admin first"
-                    )
-                file.write(_AccountsFile(accounts=accounts).model_dump_json(indent=2).encode())
+                stored = self._stored()
+                yield stored
+                file.write(stored.model_dump_json(indent=2).encode())
             hand_to_folders_owner(draft)
             replace_durably(draft, self.path)
         except BaseException:

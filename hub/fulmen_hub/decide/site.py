@@ -198,7 +198,7 @@ class Site:
             yield from forecast_evidence(item, now.mono_s)
         elif isinstance(item, Interruption):
             yield from self.intake.interrupt(item, now)
-        else:
+        elif isinstance(item, CheckedReport):
             self._note_doubt(item, now.mono_s)
             yield from self.intake.hear_feed(item, now)
 

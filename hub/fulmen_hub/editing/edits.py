@@ -4,6 +4,7 @@ import copy
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
@@ -25,6 +26,7 @@ from fulmen_hub.editing.tables import (
     name_of,
     normalised,
 )
+from fulmen_hub.setup.files import write_private
 
 _CIRCLE = ("lat", "lon", "radius")
 
@@ -53,6 +55,10 @@ class Draft:
         """Each secret gets a new file, so an undo finds the old one as it was."""
         feed["secret_file"] = f"{self.key_folder}/{secrets.token_hex(8)}.key"
         self.key_files[feed["secret_file"]] = secret
+
+    def write_key_files(self, folder: Path) -> None:
+        for name, secret in self.key_files.items():
+            write_private(folder / name, f"{secret}\n")
 
 
 def edited(
@@ -138,7 +144,7 @@ def _set(
     if path[:-1] == FEEDS and keys.SECRET in given:
         target.pop("secret_file", None)
         if secret := given.pop(keys.SECRET):
-            draft.keep_secret(target, f"{secret.strip()}\n")
+            draft.keep_secret(target, secret.strip())
     for key, value in given.items():
         if value is None:
             target.pop(key, None)

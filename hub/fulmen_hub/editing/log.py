@@ -1,6 +1,6 @@
 """The log of changes: a private file for each, so that it works while the database is down.
 
-The newest change holds the settings in force. A hub learns of a command's change by finding it here.
+The newest change holds the settings in force. A hub finds a command's change here.
 """
 
 import contextlib

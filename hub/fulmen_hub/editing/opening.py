@@ -35,7 +35,7 @@ def open_for_a_hub(path: Path) -> SettingsFile:
 
 
 def begin(file: SettingsFile) -> None:
-    """Logs what was edited while the hub was stopped, once it is known to be the folder's only hub."""
+    """Logs what was edited while the hub was stopped. No other hub may be using its folder."""
     if file.problem:
         return
     is_older = (file.log.folder / AGREED).exists() and _is_an_older_copy(file)
@@ -65,7 +65,8 @@ def _point_to_log(file: SettingsFile) -> None:
     for pointer in _pointers(file.path):
         if os.access(pointer.parent, os.W_OK):
             with contextlib.suppress(OSError):
-                return write_private(pointer, place)
+                write_private(pointer, place)
+                return
 
 
 def _is_an_older_copy(file: SettingsFile) -> bool:

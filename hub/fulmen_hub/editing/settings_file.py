@@ -52,9 +52,7 @@ class SettingsFile:
         self.path, self.folder, self.start = path, path.absolute().parent, start
         self.config = self.running = checked(start.table, self.folder)
         self.log = ChangeLog(self.config.state_dir / "settings")
-        keys_at = self.config.state_dir / "keys"
-        inside = keys_at.is_relative_to(self.folder)
-        self.key_folder = (keys_at.relative_to(self.folder) if inside else keys_at).as_posix()
+        self.key_folder = key_folder_of(self.config.state_dir, self.folder)
         self.version = self.log.newest() or self._version(None, start, BY_HAND, "file", number=0)
         self.shared: Version | None = None
         self.problem: str | None = None
@@ -86,7 +84,7 @@ class SettingsFile:
         try:
             table = on_disk.read(self.path).table
         except (InputError, OSError) as error:
-            return HandEdit([], _cause(error))
+            return HandEdit([], cause_of(error))
         return None if table == version.in_file else HandEdit(sentences(version.in_file, table))
 
     def refresh(self) -> None:
@@ -101,7 +99,7 @@ class SettingsFile:
 
     def refuse(self, error: InputError | OSError) -> None:
         self._refused_text = self._content()
-        self.problem = f"the settings that worked last run on, because of this: {_cause(error)}"
+        self.problem = f"the settings that worked last run on, because of this: {cause_of(error)}"
         log.error("%s: %s", self.config.site, self.problem)
 
     def begin(self, *, is_older: bool = False) -> None:
@@ -113,7 +111,8 @@ class SettingsFile:
         try:
             with self._changing():
                 if not is_older:
-                    return self._take(start, BY_HAND)
+                    self._take(start, BY_HAND)
+                    return
                 table = keys.with_keys_of(
                     start.table, self.version.after.table, keys.OF_THE_MACHINE
                 )
@@ -121,7 +120,7 @@ class SettingsFile:
                 after = Snapshot(text=start.text, table=table)
                 self._append(after, THE_HUB, "file", changes=[said], file=start.table)
         except OSError as error:
-            log.error("the log of settings cannot be written: %s", _cause(error))
+            log.error("the log of settings cannot be written: %s", cause_of(error))
             if start.table != self.version.in_file and not is_older:
                 self.version = self.version.model_copy(update={"after": start, "file": None})
         finally:
@@ -157,23 +156,25 @@ class SettingsFile:
             draft = change(self.version.after.table)
             self.check(draft)
             if draft.table != self.version.after.table:
-                undoes = draft.undoes and draft.undoes.number
-                self._write(self._rewritten(draft), by, how, draft, undoes=undoes)
+                after = self._rewritten(draft)
+                draft.write_key_files(self.folder)
+                self._write(after, by, how, undoes=draft.undoes and draft.undoes.number)
             return self.version
 
-    def adopt(self, change: Callable[[Table], Draft], by: str, **facts: Any) -> None:
+    def adopt(self, change: Callable[[Table], Draft], by: str, change_id: str) -> None:
         """Puts another hub's change into force, even if the file cannot be changed now."""
         with self._changing():
             draft, version = change(self.version.after.table), self.version
+            if draft.table == version.after.table:
+                return
             self.check(draft)
-            if draft.table == version.after.table and not draft.key_files:
-                return None
+            draft.write_key_files(self.folder)
             if not (on_disk.why_unwritable(self.path) or self.hand_edit()):
                 with contextlib.suppress(Conflict):
-                    return self._write(self._rewritten(draft), by, "other hub", draft, **facts)
-            self._write_key_files(draft)
+                    self._write(self._rewritten(draft), by, "other hub", id=change_id)
+                    return
             after = Snapshot(text=version.after.text, table=draft.table)
-            self._append(after, by, "other hub", file=version.in_file, **facts)
+            self._append(after, by, "other hub", id=change_id, file=version.in_file)
 
     @contextlib.contextmanager
     def _changing(self, revision: str | None = None) -> Iterator[None]:
@@ -212,7 +213,7 @@ class SettingsFile:
         self.problem = None
 
     def _taken_back(self, table: Table) -> Version | None:
-        """A change that a hand edit wholly undoes, as one made on an older copy of the file does."""
+        """A change that a hand edit wholly undoes, as an edit of an older copy does."""
         for number in self.log.numbers():
             change = self.log.read(number, Version)
             if not (change and change.before) or change.how == "file":
@@ -235,24 +236,16 @@ class SettingsFile:
         try:
             snapshot = on_disk.snapshot_of(text, self.path)
         except (InputError, OSError) as error:
-            raise Conflict(f"the changed file would not be read: {_cause(error)}") from error
+            raise Conflict(f"the changed file would not be read: {cause_of(error)}") from error
         if snapshot.table != table:
             raise Conflict(f"{self.path.name} cannot be changed like this from here: edit it")
         return snapshot
 
-    def _write(
-        self, after: Snapshot, by: str, how: How, draft: Draft | None = None, **facts: Any
-    ) -> None:
+    def _write(self, after: Snapshot, by: str, how: How, **facts: Any) -> None:
         """The file goes first: if the hub dies before the log is written, its start logs it."""
-        if draft:
-            self._write_key_files(draft)
         with on_disk.replaced(self.path, after.text):
             self._append(after, by, how, **facts)
         self.problem = None
-
-    def _write_key_files(self, draft: Draft) -> None:
-        for name, secret in draft.key_files.items():
-            write_private(self.folder / name, secret)
 
     def _append(self, after: Snapshot, by: str, how: How, **facts: Any) -> None:
         before = facts.pop("before", self.version.after)
@@ -296,7 +289,13 @@ class SettingsFile:
         return b""
 
 
-def _cause(error: Exception) -> str:
+def key_folder_of(state_dir: Path, folder: Path) -> str:
+    """Where the keys that an admin types are kept, as the config in `folder` names it."""
+    place = state_dir / "keys"
+    return (place.relative_to(folder) if place.is_relative_to(folder) else place).as_posix()
+
+
+def cause_of(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return describe(error)

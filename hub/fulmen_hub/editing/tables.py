@@ -1,4 +1,4 @@
-"""The settings as plain tables, with the keys that `hub.toml` has. None stands for an absent key."""
+"""The settings as plain tables, with the keys of `hub.toml`. None stands for an absent key."""
 
 import json
 from collections.abc import Callable, Iterator

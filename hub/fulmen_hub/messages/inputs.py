@@ -8,6 +8,7 @@ from fulmen_core.messages import Detection, Health, Payload, Readings
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.settings_change import SettingsChange
 from fulmen_hub.messages.strikes import Answer, CheckedReport
 
 # The fault that stops every level from falling.
@@ -58,12 +59,13 @@ class Unreadable:
 
 
 # These are kept in the `inputs` table. Readings and detections have tables of their own.
-Recorded = CheckedReport | Action | ZoneForecast | Interruption
+Recorded = CheckedReport | Action | ZoneForecast | Interruption | SettingsChange
 RECORDED: Mapping[str, type[Recorded]] = {
     "strikes": CheckedReport,
     "action": Action,
     "forecast": ZoneForecast,
     "interruption": Interruption,
+    "settings": SettingsChange,
 }
 # A ZoneState is what the broker retained from the hub that ran before this one.
 SiteInput = (

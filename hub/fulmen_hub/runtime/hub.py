@@ -23,6 +23,7 @@ from fulmen_core.supervisor import describe, supervised
 from fulmen_hub.decide import checkpoint
 from fulmen_hub.decide.site import Site
 from fulmen_hub.decide.view_builder import ViewBuilder
+from fulmen_hub.editing.settings_file import SettingsFile
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.forecast import ZoneForecast
@@ -57,6 +58,7 @@ SERVICES = {
     "map": "fulmen_hub.field_map.service:run",
     "retention": "fulmen_hub.upkeep.retention:run",
     "clips": "fulmen_hub.upkeep.clips:run",
+    "settings": "fulmen_hub.upkeep.settings:run",
     "models": "fulmen_hub.upkeep.station_models:run",
     "feeds": "fulmen_hub.feeds.service:run",
     "forecast": "fulmen_hub.forecast.service:run",
@@ -97,7 +99,9 @@ class Hub:
         *,
         live: bool = True,
         downloads: Path | None = None,
+        settings_file: SettingsFile | None = None,
     ) -> None:
+        self.settings_file = settings_file
         self.config, self.clock, self.downloads = config, clock, downloads
         self.engine = open_database(config.database_url)
         self.received = 0

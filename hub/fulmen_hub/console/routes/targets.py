@@ -12,6 +12,7 @@ from fulmen_core.messages import Payload
 from fulmen_core.settings import validate
 from fulmen_hub.console.access import ADMIN, RequestBody, ThisConsole
 from fulmen_hub.console.accounts import Account
+from fulmen_hub.editing.keys import refusal
 from fulmen_hub.sending.senders import request
 from fulmen_hub.sending.trial import send_test
 from fulmen_hub.settings.outputs import OutputSettings
@@ -68,6 +69,9 @@ async def try_target(
 def _alone(target: TargetToTry, saved: OutputSettings) -> OutputSettings:
     """Outputs with only this target, checked as they would be when saved."""
     table = target.model_dump(include={"url", "key"}, exclude_none=True)
+    typed = target.url and target.url.get_secret_value()
+    if cause := refusal(("outputs", target.kind, "test", "url"), typed):
+        raise HTTPException(422, cause)
     if target.kind == "dead_man":
         table = {"url": saved.dead_man_url} | table
     for route in saved.recipients if target.kind == "notify" else saved.webhooks:
