@@ -207,7 +207,8 @@ class Accounts:
             yield stored.accounts
             if admins and not _admins(stored.accounts):
                 raise AccountConflictError(
-                    f"{admins[0]} is the last admin who can log in: make another user an admin first"
+                    f"{admins[0]} is the last admin who can log in:"
+                    " make another user an admin first"
                 )
 
     @contextlib.contextmanager

@@ -12,6 +12,7 @@ from fulmen_core.rules.policy import PRESETS, Zone
 from fulmen_hub.editing.tables import Table
 from fulmen_hub.providers.contract import Gives
 from fulmen_hub.providers.registry import PROVIDERS
+from fulmen_hub.settings.feeds import StrikeSource
 from fulmen_hub.settings.forecast import ForecastSettings
 from fulmen_hub.settings.hub import HubConfig, Retention, Station
 from fulmen_hub.settings.outputs import OutputSettings, Recipient, Webhook
@@ -22,6 +23,7 @@ from fulmen_hub.setup.new_site import first_zone
 _TABLES: dict[str, type[BaseModel]] = {
     "site": HubConfig,
     "station": Station,
+    "feed": StrikeSource,
     "notify": Recipient,
     "webhook": Webhook,
     "outputs": OutputSettings,
@@ -43,6 +45,7 @@ class ProviderChoice(Payload):
     region: str
     terms: str
     key: str | None = Field(description="What key it needs, and where to get one.")
+    delay_s: float
     free: bool
     covers: bool
     recommended: bool
@@ -85,6 +88,7 @@ def choices(zones: Sequence[Zone], *, has_mills: bool) -> Choices:
                 region=one.region,
                 terms=one.terms,
                 key=one.key,
+                delay_s=one.delay_s,
                 free=not one.only_when_asked,
                 covers=any(covers(one, zone, country) for zone in zones),
                 recommended=one in best,

@@ -13,7 +13,7 @@ def digests(connection: Connection, site: str) -> dict[str, str]:
     query = select(notes.c.name, func.md5(notes.c.payload)).where(
         notes.c.site == site, notes.c.name.in_((SETTINGS, ACCOUNTS))
     )
-    return {name: digest for name, digest in connection.execute(query)}
+    return dict(connection.execute(query).tuples().all())
 
 
 def swap(connection: Connection, site: str, name: str, old: str | None, new: str) -> bool:
