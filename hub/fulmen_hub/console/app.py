@@ -27,8 +27,10 @@ from fulmen_hub.console.routes import (
     monitoring,
     outlines,
     pages,
+    settings,
     targets,
 )
+from fulmen_hub.editing.problems import Conflict, Invalid
 from fulmen_hub.settings.tiles import TILE_PROVIDERS
 
 MAX_BODY_BYTES = 16_384
@@ -49,7 +51,7 @@ def create_api() -> FastAPI:
             (HTTPException, RequestValidationError, InputError, OSError), _refuse
         ),
     )
-    for routes in (live, history, accounts, monitoring, outlines, pages, targets):
+    for routes in (live, history, accounts, monitoring, outlines, pages, settings, targets):
         app.include_router(routes.router)
     app.include_router(ground.router, dependencies=[VIEWER])
     return app
@@ -76,8 +78,10 @@ async def _refuse(request: Request, error: Any) -> Response:
         detail = "; ".join(explain(error))  # type: ignore[arg-type]
     elif isinstance(error, OSError):
         status, detail = 503, f"the hub cannot use its files: {error.strerror}"
+    elif isinstance(error, Invalid):
+        return JSONResponse({"detail": str(error), "errors": list(map(vars, error.problems))}, 422)
     else:
-        detail = str(error)
+        status, detail = 409 if isinstance(error, Conflict) else 422, str(error)
     if request.url.path not in _PAGES:
         return JSONResponse({"detail": detail}, status, headers)
     return pages.to_login(request) if status == 401 else PlainTextResponse(detail, status)
