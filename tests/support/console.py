@@ -1,6 +1,7 @@
 """A hub that serves its console on a clock that the test moves."""
 
 import contextlib
+import math
 
 import httpx
 
@@ -24,17 +25,33 @@ class ConsoleHub(LiveHub):
     def __init__(self, folder, broker, stations=(), console=(), **more):
         super().__init__(folder, broker, {})
         console = {"port": free_port(), **dict(console)}
-        self.config = hub_config(
-            folder, stations, feed=True, broker={"port": broker.port}, console=console, **more
-        )
-        parts = ["console", "outputs", "map"]
-        self.hub = Hub(self.config, lambda: Instant(self.now_s, self.now_s), parts, self.lead)
+        self._settings = {"folder": folder, "stations": stations, "feed": True, **more}
+        self._make_hub(broker={"port": broker.port}, console=console)
         self.url = self.config.console.address
         self.mills = {name: Mill(name, span_s=60.0) for name in stations}
         self.accounts = Accounts(self.config.state_dir)
         for role in Role if not self.accounts.read() else ():
             self.accounts.add_user(role.value, role, PASSWORD)
         self._clients = contextlib.ExitStack()
+
+    def _make_hub(self, **changes):
+        self._settings |= changes
+        self.config = hub_config(**self._settings)
+        parts = ["console", "outputs", "map"]
+        self.hub = Hub(self.config, lambda: Instant(self.now_s, self.now_s), parts, self.lead)
+
+    def outage(self, seconds, killed=False, **changes):
+        """Stops the hub, and starts another that much later, with `changes` to its settings."""
+        self.settle()
+        with self._stepping:
+            if killed:
+                self.hub._writer.write = lambda batch: None
+            self.hub.__exit__()
+            self.now_s += seconds
+            self._make_hub(**changes)
+            self.hub.__enter__()
+        wait_for(lambda: listening(self.config.console.port) and self.hub.view.restored)
+        self.settle()
 
     def __enter__(self):
         self.hub.__enter__()
@@ -74,10 +91,15 @@ class ConsoleHub(LiveHub):
         """Until the view and the store have all that has happened."""
         view = self.hub.view
         wait_for(lambda: self.hub.view is not view)
+        wait_for(lambda: self.hub._recorder.settled)
+        with self._stepping:
+            # Tells the next commit from earlier ones at the same time.
+            self.hub._site.announcer.seq = seq = self.hub._site.announcer.seq + 1
+            self.hub._committed_s = -math.inf
 
         def stored():
             with self.hub.engine.connect() as connection:
                 note = read_note(connection, self.config.site, CHECKPOINT)
-            return note and Checkpoint.model_validate_json(note).wall_s == self.now_s
+            return note and Checkpoint.model_validate_json(note).seq >= seq
 
         wait_for(stored)

@@ -34,7 +34,7 @@ class Console:
         self.sessions = Sessions(hub.config.state_dir)
         self.attempts, self.hashing = Attempts(), asyncio.Lock()
         self.live = LiveSite(hub)
-        self.history, self.map_history = HistoryReader(hub.engine), MapHistory(hub.config)
+        self.history, self.map_history = HistoryReader(hub.engine), MapHistory()
         # Browsers send a host's cookies to all of its ports, where other sites may be.
         self.cookie_name = f"fulmen-{hub.config.site}-{hub.config.console.port}"
 

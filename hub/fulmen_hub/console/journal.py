@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from fulmen_core.alerts import Level, ZoneState
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.record import Run, Silence
+from fulmen_hub.messages.settings_change import SettingsChange
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.status.reasons import in_site_unit
 from fulmen_hub.status.told import who_was_told
@@ -74,6 +75,7 @@ def journal(
     entries = [
         *(entry for entry in timed if period.start_s <= entry.time_s < period.end_s),
         *(_action(*taken) for taken in history.actions(connection, site, period)),
+        *_settings(connection, site, period),
         *(
             LogEntry(
                 one.time_s, "message", one.zone or "", one.title, one.target, one.words, one.channel
@@ -197,6 +199,17 @@ def _outage(outage: HubOutage, period: Period) -> LogEntry:
 
 def _of_the_hub(time_s: float, what: str, detail: str = "") -> LogEntry:
     return LogEntry(time_s, "hub", "", what, "The hub", detail)
+
+
+def _settings(connection: Connection, site: str, period: Period) -> Iterator[LogEntry]:
+    for known_s, one in queries.recorded(
+        connection, site, period.start_s, period.end_s, ["settings"]
+    ):
+        if isinstance(one, SettingsChange):
+            what = (
+                "changed the settings" if one.undoes is None else "undid a change of the settings"
+            )
+            yield LogEntry(known_s, "settings", "", what, one.by, "; ".join(one.changes), one.how)
 
 
 def _action(known_s: float, action: Action) -> LogEntry:

@@ -13,7 +13,7 @@ from queue import Empty, Full, Queue
 from typing import Self
 
 from fulmen_core import topics
-from fulmen_core.alerts import Level, ZoneEvent
+from fulmen_core.alerts import Level, ZoneEvent, ZoneState
 from fulmen_core.clock import Clock, Instant, system_clock, to_datetime
 from fulmen_core.errors import InputError
 from fulmen_core.link import Received
@@ -44,6 +44,7 @@ from fulmen_hub.runtime.input_limits import InputLimits
 from fulmen_hub.runtime.leader_election import SoleLeader
 from fulmen_hub.runtime.parse import parse, subscriptions
 from fulmen_hub.runtime.read_progress import ReadProgress
+from fulmen_hub.runtime.recorder import Recorder
 from fulmen_hub.runtime.rivals import Rivals
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.batch import Batch
@@ -117,6 +118,7 @@ class Hub:
             ReadProgress(f.name for f in config.strike_feeds if f.polled) if live else None
         )
         self._rivals = Rivals(config.site, len(config.zones), self.publish)
+        self._recorder = Recorder()
         self._confirmations = Confirmations(zone.name for zone in config.zones)
         self._broker_answered = threading.Event()
         self._listeners: tuple[Callable[[StepResult], None], ...] = ()
@@ -153,6 +155,7 @@ class Hub:
 
     def __exit__(self, *_: object) -> None:
         with self._exits:
+            self._recorder.close(self._rivals.echoes())
             self._commit(self.clock(), system_clock(), closed=True)
 
     def submit(self, item: SiteInput | ReadThrough | ViewUpdate) -> None:
@@ -208,7 +211,9 @@ class Hub:
             for zone in self.config.zones:
                 self._site.announcer.repeat(zone.name)
         outputs = self._site.step(inputs, now, real, unread=unread)
-        self._publish_result(outputs, real.mono_s)
+        sent = self._publish_result(outputs, real.mono_s)
+        self._recorder.note_inputs(inputs)
+        self._recorder.step(self._site, outputs, real, sent, self._rivals.echoes(), self.publishing)
         self._batch.add(outputs)
         self._views.note(outputs)
         urgent = outputs.events or any(isinstance(item, Action) for item in outputs.recorded)
@@ -274,8 +279,9 @@ class Hub:
             found += self._read_progress.step(real_s, link_problem, connections, behind)
         return found
 
-    def _publish_result(self, outputs: StepResult, decided_s: float) -> None:
-        site = self.config.site
+    def _publish_result(self, outputs: StepResult, decided_s: float) -> list[ZoneState]:
+        """Returns the zones' states that went out."""
+        site, sent = self.config.site, []
         for state in outputs.states:
             # The process may have been frozen since it decided.
             stale = self._read_progress and system_clock().mono_s - decided_s > UNREAD_S
@@ -283,7 +289,9 @@ class Hub:
                 self._site.announcer.retry(state.zone)
                 continue
             payload = state.model_dump_json(exclude={"previous"}).encode()
-            if not self._rivals.say(state.zone, payload, decided_s):
+            if self._rivals.say(state.zone, payload, decided_s):
+                sent.append(state)
+            else:
                 self._site.announcer.retry(state.zone)
             if isinstance(state, ZoneEvent):
                 self.publish(topics.zone(site, state.zone, "event"), state.model_dump_json())
@@ -293,12 +301,14 @@ class Hub:
         # A station with nothing to acknowledge still learns the hub's time.
         for station in outputs.greeted:
             self._send_ack(station, {})
+        return sent
 
     def _commit(self, now: Instant, real: Instant, *, closed: bool = False) -> None:
         # Until the last checkpoint has been taken in, a new one would overwrite its holds.
         if self._site.restored:
             self._batch.checkpoint = checkpoint.checkpoint_of(self._site, now)
             self._batch.checkpoint.closed = closed
+        self._batch.record = self._recorder.take()
         self._writer.write(self._batch)
         self._batch, self._committed_s = Batch(), real.mono_s
 

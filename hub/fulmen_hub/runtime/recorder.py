@@ -93,7 +93,8 @@ class Recorder:
         cause = Silence.BROKER if leading else Silence.NOT_LEADING
         if real.mono_s - self._real.mono_s > UNREAD_S:
             cause = Silence.STALLED
-        self._hear(echoes, real, cause)
+        # This step's own states may be back already.
+        others = self._hear(echoes, real, cause)
         self._note_unheard(real, cause)
         self._now, self._real = now, real
         stepped = abs(now.wall_s - before.wall_of(now.mono_s)) > CLOCK_STEP_S
@@ -112,6 +113,7 @@ class Recorder:
             self._awaited[state.zone, real.mono_s] = _Sent(
                 self._ids[state.zone], state, now, expires_s
             )
+        self._hear(others, real, cause)
 
     def close(self, echoes: Iterable[Echo]) -> None:
         """Ends the run in order. The last states stay valid for the rest of their lifetimes."""
@@ -132,10 +134,13 @@ class Recorder:
         update.runs[self._run.key] = self._run
         return update
 
-    def _hear(self, echoes: Iterable[Echo], real: Instant, cause: Silence) -> None:
-        lost_s = real.mono_s
+    def _hear(self, echoes: Iterable[Echo], real: Instant, cause: Silence) -> list[Echo]:
+        """Returns the echoes that were not awaited."""
+        lost_s, others = real.mono_s, []
         for echo in echoes:
             sent = self._awaited.pop((echo.zone, echo.decided_s), None)
+            if sent is None:
+                others.append(echo)
             if sent is None or echo.heard_s > sent.expires_s:
                 continue
             # A broker keeps the order of messages, so earlier ones will not come now.
@@ -148,6 +153,7 @@ class Recorder:
         self._expire(real.mono_s, cause)
         while self._awaited and next(iter(self._awaited.values())).expires_s < lost_s:
             self._awaited.popitem(last=False)
+        return others
 
     def _expire(self, real_s: float, cause: Silence) -> None:
         while self._valid and next(iter(self._valid.values())).expires_s < real_s:
@@ -161,7 +167,8 @@ class Recorder:
             self._set_up = None
 
     def _lapse(self, sent: _Sent, cause: Silence) -> None:
-        self._note_level(sent.zone, Heard(silence=cause), self._dated(sent.now) + STATE_LIFETIME_S)
+        expiry_s = self._now.wall_s + sent.expires_s - self._real.mono_s
+        self._note_level(sent.zone, Heard(silence=cause), expiry_s)
 
     def _dated(self, then: Instant) -> float:
         """An earlier step's time, by the clock of this run."""

@@ -19,7 +19,7 @@ from fulmen_models.readers.records import Strikes
 LATE_S = 1800.0
 SILENCE_S = 180.0
 # Detections that repeat what the field or a peal says, and are no further sign of a flash.
-ROUTINE = ("probability", "field_watch", "threshold", "roll")
+ROUTINE = ("probability", "field_watch", "threshold", "roll", "anomaly")
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,7 +40,7 @@ def site(request, tmp_path_factory):
         wait_for(lambda: site.told("cap-feed"))
         site.minutes(5, strikes_km=[4, 4, 9])
         site.minutes(32)
-        site.step(after_s=20 * 60)
+        site.outage(20 * 60, killed=True)
         site.minutes(2)
         site.viewer = site.client("viewer")
         yield site
@@ -52,15 +52,16 @@ def get(site, what, **query):
 
 def test_storms_are_listed_whole(site):
     storm = {"start": minute(41), "end": minute(78), "level": "warning", "zones": ["pitch"]}
-    assert get(site, "storms").json() == [storm]
-    assert get(site, "storms", **{"from": minute(50), "to": minute(60)}).json()[0]["end"] is None
+    for period in ({}, {"from": minute(50), "to": minute(60)}):
+        [found] = get(site, "storms", **period).json()
+        assert found.items() >= storm.items()
     assert get(site, "storms", **{"from": minute(79)}).json() == []
 
 
 def test_the_slider_shows_only_what_held_at_the_time(site):
     moments = {count: get(site, "moment", at=minute(count)).json() for count in (35, 43, 90)}
     assert [one["zones"][0]["level"] for one in moments.values()] == ["clear", "warning", "unknown"]
-    assert get(site, "silences", **WHOLE).json() == [[minute(81), minute(101)]]
+    assert get(site, "silences", **WHOLE).json() == [[minute(80), minute(100)]]
     pictures = [one["picture"] for one in moments.values()]
     assert [bool(one["threats"]) for one in pictures] == [False, True, False]
     assert [bool(one["sight"]) for one in pictures] == [True, True, False]
@@ -75,15 +76,15 @@ def test_the_report_has_what_was_measured_decided_and_told(site):
         return [[" ".join(cell.text_content().split()) for cell in row] for row in found]
 
     assert rows("summary") == [
-        [MARKUP, "35 min", "2 min", "51 min", "4.0 km", "2 within 16.1 km", "5 min"]
+        [MARKUP, "35 min", "2 min", "52 min", "4.0 km", "2 within 16.1 km", "5 min"]
     ]
     assert [row[2] for row in rows("levels")] == [
         *("unknown", "clear", "watch", "warning", "clear", "unknown")
     ]
     assert rows("actions") == [["14:13:00", "All zones", "ana acknowledged", f"=1+1 {MARKUP}"]]
-    assert any(row[2].startswith("cap-feed") for row in rows("messages"))
+    assert not rows("messages")
     assert [row[:2] for row in rows("stations")] == [["a", "-2.40 kV/m"], ["b", "-2.40 kV/m"]]
-    assert "from 14:51:00 to 15:11:00" in page.find_class("gap")[0].text_content()
+    assert "from 14:50:00 to 15:10:00" in page.find_class("gap")[0].text_content()
     assert not page.xpath("//body//script | //body//img")
 
 

@@ -21,12 +21,16 @@ from fulmen_hub.console.access import VIEWER, ThisConsole
 from fulmen_hub.console.field_trace import CURSOR, FieldRange, field_trace
 from fulmen_hub.console.journal import journal
 from fulmen_hub.console.map_history import Moment
-from fulmen_hub.console.report import step_for
-from fulmen_hub.console.strikes import StrikeRows, rows_from
+from fulmen_hub.console.report import step_for, strike_rows
+from fulmen_hub.console.strikes import StrikeRows
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import history
-from fulmen_hub.store.history import AlarmPeriod, Period
+from fulmen_hub.store.history import Period
 from fulmen_hub.store.queries import END_OF_TIME_S
+from fulmen_hub.store.record import storms as record_storms
+from fulmen_hub.store.record.levels import outages, zone_records
+from fulmen_hub.store.record.setups import setup_at
+from fulmen_hub.store.record.storms import AlarmPeriod
 
 router = APIRouter(prefix="/api/v1/history", dependencies=[VIEWER], tags=["history"])
 
@@ -89,19 +93,31 @@ class DetectionRow(Payload):
 @router.get("/storms")
 async def storms(console: ThisConsole, period: UpToAYear) -> list[AlarmPeriod]:
     """Each period in which some zone was in watch or warning, newest first."""
-    return await console.history.read(lambda db: history.storms(db, console.config, period))
+    return await console.history.read(
+        lambda db: record_storms.storms(db, console.config.site, period)
+    )
 
 
 @router.get("/levels")
 async def levels(console: ThisConsole, period: UpToAYear) -> list[ZoneEvent]:
     """The level with which each zone began the period, then every change."""
-    return await console.history.read(lambda db: history.levels(db, console.config, period))
+    site = console.config.site
+
+    def read(db: Connection) -> list[ZoneEvent]:
+        first = setup_at(db, site, period.start_s)
+        return history.levels(
+            db, site, period, [one.name for one in first.zones.values()] if first else []
+        )
+
+    return await console.history.read(read)
 
 
 @router.get("/silences")
 async def silences(console: ThisConsole, period: UpToAWeek) -> list[tuple[datetime, datetime]]:
-    """The start and end of each period with no stored measurement. A clear in one is unproved."""
-    found = await console.history.read(lambda db: history.silences(db, console.config, period))
+    """The start and end of each period in which no zone had a valid state."""
+    found = await console.history.read(
+        lambda db: outages(zone_records(db, console.config.site, period))
+    )
     return [(to_datetime(gap.start_s), to_datetime(gap.end_s)) for gap in found]
 
 
@@ -116,7 +132,7 @@ async def log(console: ThisConsole, period: UpToAYear) -> list[LogRow]:
 async def moment(console: ThisConsole, at: Annotated[str, Query(max_length=40)]) -> Moment:
     """The zones and the map as they were."""
     time_s = min(_instant(at), console.hub.view.now.wall_s)
-    return await console.history.read(lambda db: console.map_history.at(db, time_s))
+    return await console.history.read(lambda db: console.map_history.at(db, console.config, time_s))
 
 
 @router.get("/field")
@@ -206,7 +222,7 @@ def _bounded(count: float, what: str) -> None:
 
 
 def _strikes(db: Connection, config: HubConfig, period: Period) -> Floats:
-    rows = rows_from(history.strikes(db, config, period), config.zones)
+    rows = strike_rows(db, config, period)
     _bounded(len(rows), "strikes")
     return rows
 
