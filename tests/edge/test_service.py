@@ -23,7 +23,10 @@ def test_an_absent_or_unplugged_mill_is_a_fault_and_recovers(tmp_path, mosquitto
         live_agent(edge_config(tmp_path, mosquitto.port)) as service,
     ):
         for field in (650, -2000):
-            wait_for(lambda: "cannot be read" in service.agent.faults.get("mill/device", ""))
+            assert wait_for(lambda: service.agent.faults.get("mill/device")) == (
+                f"cannot be read: no device answers at {tmp_path / 'mill'}:"
+                " check its cable and power"
+            )
             with SerialMill(tmp_path / "mill", field) as mill:
                 mill.send(b"$+19.99,0*00\r\n\xff\xfe noise")
                 wait_for(

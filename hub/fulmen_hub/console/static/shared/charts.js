@@ -5,12 +5,11 @@ import { loadField, stepFor } from "./field.js";
 import { inUnit, minute, second, site } from "./site.js";
 import { kilovolts } from "./words.js";
 
-/** @typedef {"warning_field_v_per_m" | "warning_radius_km" | "watch_radius_km"} Limit */
-
-/** @param {Limit} key */
-const least = (key) => Math.min(...site.zones.map((zone) => zone[key]));
-/** @param {Limit} key */
-const most = (key) => Math.max(...site.zones.map((zone) => zone[key]));
+/**
+ * @param {Span} span
+ * @param {"warning_field_v_per_m" | "warning_radius_km" | "watch_radius_km"} key
+ */
+const limitsOf = ({ zones = site.zones }, key) => zones.map((zone) => zone[key]);
 
 /**
  * A chart with a problem fades, and its caption gives the cause.
@@ -22,9 +21,14 @@ export function caption(figure, words, problem) {
   figure.classList.toggle("stale", Boolean(problem));
 }
 
+// Separate imports may finish in any order, and an older drawing would then cover a newer one.
+/** @type {Promise<typeof import("/lib/echarts/index.js")> | undefined} */
+let library;
+
 /** @param {HTMLElement} element */
 async function chartIn(element) {
-  const { echarts } = await import("/lib/echarts/index.js");
+  library ??= import("/lib/echarts/index.js");
+  const { echarts } = await library;
   if (!element.clientWidth) return null;
   const known = echarts.getInstanceByDom(element);
   if (known) return known;
@@ -145,7 +149,7 @@ export function drawField(figure, span, field) {
   });
   const [gaps, incomplete] = [field?.gaps ?? [], field?.incomplete ?? []];
   const partly = incomplete.filter((one) => !gaps.some((gap) => String(gap) === String(one)));
-  const warning = least("warning_field_v_per_m") / 1000;
+  const warning = Math.min(...limitsOf(span, "warning_field_v_per_m")) / 1000;
   const top = Math.ceil(warning);
   return draw(figure, span, {
     yAxis: {
@@ -176,7 +180,9 @@ export function drawField(figure, span, field) {
  */
 export function drawApproach(figure, span, strikes, gaps = []) {
   const stepS = stepFor(span);
-  const far = Math.ceil(inUnit(1.25 * most("watch_radius_km")) / 5) * 5;
+  const warning = inUnit(Math.max(...limitsOf(span, "warning_radius_km")));
+  const watch = inUnit(Math.max(...limitsOf(span, "watch_radius_km")));
+  const far = Math.ceil((1.25 * watch) / 5) * 5;
   /** @type {Map<number, number[]>} */
   const nearest = new Map();
   for (const strike of strikes) {
@@ -195,8 +201,8 @@ export function drawApproach(figure, span, strikes, gaps = []) {
       },
     ],
     limits: [
-      [inUnit(most("warning_radius_km")), "warning"],
-      [inUnit(most("watch_radius_km")), "watch"],
+      [warning, "warning"],
+      [watch, "watch"],
     ],
     shades: shaded(span, gaps, "No strike feed", 0.3),
     say: ([, away]) => `${away.toFixed(1)} ${site.distance_unit}`,

@@ -8,7 +8,8 @@ const STEPS = 240;
 const WHOLE_EVERY_S = 300;
 
 /**
- * @typedef {{ startS: number, endS: number, cursorS?: number }} Span
+ * @typedef {{ startS: number, endS: number, cursorS?: number, zones?: Schema["ZonePlan"][] }} Span
+ *   A chart draws the limits of `zones`, which are today's by default.
  * @typedef {Schema["FieldRange"] & { wholeAtS: number }} Field
  */
 

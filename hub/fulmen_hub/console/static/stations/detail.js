@@ -34,13 +34,14 @@ const hasMill = (name) => site.stations.some((station) => station.name === name 
 /** The latest gaps in words, for those who cannot see the chart's shading. @param {Past} past */
 function gapsOf({ span, field }) {
   const gaps = (field?.gaps ?? []).map(([fromS, toS]) => {
-    const since = fromS <= span.startS + 1 ? "" : ` from ${second(fromS)}`;
-    if (toS >= span.endS - 1) return since ? `since ${second(fromS)}` : "in this time";
-    return since ? `for ${duration(toS - fromS)}${since}` : `until ${second(toS)}`;
+    const [fromStart, toEnd] = [fromS <= span.startS + 1, toS >= span.endS - 1];
+    if (toEnd) return fromStart ? "in this time" : `since ${second(fromS)}`;
+    if (fromStart) return `before ${second(toS)}`;
+    return `for ${duration(toS - fromS)} from ${second(fromS)}`;
   });
-  const more = gaps.length > GAPS_LISTED ? `; and ${gaps.length - GAPS_LISTED} earlier gaps` : "";
-  const latest = gaps.slice(-GAPS_LISTED).reverse().join("; ");
-  return latest && h("p", { id: "gaps", class: "aside" }, `No readings ${latest}${more}.`);
+  const lines = gaps.slice(-GAPS_LISTED).map((gap) => h("li", `No readings ${gap}`));
+  const more = gaps.length > GAPS_LISTED && h("li", `${gaps.length} gaps in all`);
+  return gaps.length > 0 && h("ul", { id: "gaps", class: "aside" }, [...lines.reverse(), more]);
 }
 
 /** @param {Past} past */
