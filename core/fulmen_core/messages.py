@@ -12,8 +12,6 @@ MAX_MESSAGE_BYTES = 262_144
 MAX_REPORT_BYTES = 10_000_000
 MAX_BLOCK_READINGS = 1000
 MAX_CLOCK_SKEW_S = 10.0
-# No link holds a message this long: a machine was paused, or a clock has been set.
-LONGEST_DELAY_S = 600.0
 HEALTH_REPEAT_S = 5.0
 
 Label = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]

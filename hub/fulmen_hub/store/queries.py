@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, Table, func, select
 
 from fulmen_core.alerts import ZoneEvent
-from fulmen_core.messages import LONGEST_DELAY_S, Detection, Readings
+from fulmen_core.messages import Detection, Readings
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import RECORDED, Recorded
 from fulmen_hub.store import schema
@@ -69,6 +69,24 @@ def recorded(
         yield known_s, RECORDED[kind].model_validate_json(payload)
 
 
+def _ids_known(
+    connection: Connection, table: Table, site: str, start_s: float, end_s: float
+) -> tuple[int, int]:
+    """Bounds the ids of the messages that became known in a period.
+
+    Only the time of measuring has an index, and that may be long before. Ids rise as messages
+    become known, so the last one known before the period and one measured after it are bounds.
+    """
+    time, ids = table.c.observed_at, select(table.c.id).where(table.c.site == site)
+    before = ids.where(time < start_s, table.c.known_at < start_s).order_by(time.desc())
+    first = connection.scalar(before.limit(1)) or 0
+    last = connection.scalar(ids.where(time >= end_s).order_by(time).limit(1)) or 2**62
+    # A hub's clock that was set breaks that order, so what was measured then is always included.
+    within = ids.with_only_columns(func.min(table.c.id), func.max(table.c.id))
+    low, high = connection.execute(within.where(time >= start_s, time < end_s)).one()
+    return min(first, low or first), max(last, high or last)
+
+
 def history(
     connection: Connection, site: str, start_s: float = 0.0, end_s: float = END_OF_TIME_S
 ) -> Iterator[tuple[float, Readings | Detection | Recorded]]:
@@ -77,16 +95,10 @@ def history(
     def measured(
         table: Table, kind: type[Readings | Detection]
     ) -> Iterator[tuple[float, Readings | Detection | Recorded]]:
-        # A message may be known long after it was measured, and only the latter has an index.
-        # Ids rise as messages are known, so those measured about then bound the period's ids.
-        earliest_s, latest_s = max(0.0, start_s - LONGEST_DELAY_S), end_s + LONGEST_DELAY_S
-        about_then = select(func.min(table.c.id), func.max(table.c.id)).where(
-            table.c.site == site, table.c.observed_at.between(earliest_s, latest_s)
-        )
-        first, last = connection.execute(about_then).one()
+        first, last = _ids_known(connection, table, site, start_s, end_s)
         query = (
             select(table.c.known_at, table.c.payload)
-            .where(table.c.site == site, table.c.id.between(first or 0, last or 0))
+            .where(table.c.site == site, table.c.id.between(first, last))
             .where(table.c.known_at >= start_s, table.c.known_at < end_s)
             .order_by(table.c.known_at, table.c.id)
         )

@@ -130,7 +130,7 @@ def test_a_late_reading_holds_from_its_arrival_and_a_replay_agrees(bench):
     bench.send(50, 40)
     warned = bench.events[-1]
     assert (warned.level, warned.since.timestamp() - EPOCH_S) == ("warning", 52)
-    assert min(reason.observed_at.timestamp() for reason in warned.reasons) >= EPOCH_S + 50
+    assert warned.reasons[0].observed_at == warned.since
     assert in_place(bench)
     with bench.engine.connect() as connection:
         again = replay(bench.config, stored_ticks(connection, "field", EPOCH_S + 30, EPOCH_S + 99))

@@ -9,12 +9,14 @@ import math
 from dataclasses import dataclass
 
 from fulmen_core.clock import Instant
-from fulmen_core.messages import LONGEST_DELAY_S, Health, Measured
+from fulmen_core.messages import Health, Measured
 from fulmen_hub.messages.checkpoint import SavedStart
 from fulmen_hub.messages.step import BootStart
 
 # Two machines' clocks may run at rates that differ by this fraction.
 DRIFT = 1e-4
+# No link holds a message this long: a machine was paused, or a clock has been set.
+LONGEST_DELAY_S = 600.0
 # How many of a boot's latest messages move when a quicker one shows that they were placed late.
 MOST_MOVED = 1000
 _WORTH_MOVING_S = 0.25
