@@ -23,7 +23,7 @@ from fulmen_models.readers.frames import HRRR_READY_S, SiteFrame
 from fulmen_models.readers.records import Strikes
 
 DAYS = (8, 32)
-TASKS = ("lightnet", "nowcast")
+TASKS = ("lightnet", "nowcast", "onset")
 START_S = parse_time("2025-06-01T12:00Z")
 STRIKES_A_DAY, STORMS_A_DAY, STEPS = 30_000, 6, 20
 SITE = {

@@ -5,10 +5,12 @@ from concurrent.futures import ProcessPoolExecutor
 
 import pytest
 
+from fulmen_hub.providers import registry
 from support.simulation.run import findings_without, run, scenario, shrink, trial
 from support.simulation.scenario import (
     FIRST_PROVIDER_SEED,
     PROVIDERS,
+    WEATHER_SEEDS,
     Feed,
     Layout,
     Step,
@@ -73,6 +75,22 @@ def test_a_providers_error_that_looks_like_calm_gives_no_all_clear(apart):
     assert finding.startswith("false clear")
 
 
+@pytest.mark.parametrize(
+    ("safeguard", "fault", "danger"),
+    [
+        ("keep lightning apart from radar", Step(95, "weather nws", "pause", 200), "strike"),
+        ("fetch a damaged file again", Step(270, "weather mrms-aloft", "cut short", 20), "core"),
+    ],
+)
+def test_trouble_with_weather_providers_costs_no_warning(apart, safeguard, fault, danger):
+    feed = Feed("net0", "goes-east", *PROVIDERS["goes-east"][:2], True, False)
+    zones = (Zone("z0", 0.0, False, (), False, False),)
+    layout = Layout(150, zones, (feed,), True, weather=("mrms-aloft", "nws"))
+    steps = [Step(100, "sky z0", danger, 1000 * (danger == "core")), fault]
+    assert not apart(findings_without, None, layout, sorted(steps))
+    assert apart(findings_without, safeguard, layout, sorted(steps))[0].startswith("no warning")
+
+
 def test_only_high_seeds_draw_providers_and_they_draw_them_all(apart):
     def drawn(seeds):
         return {feed.transport for seed in seeds for feed in draw(seed, 1)[0].feeds}
@@ -80,6 +98,9 @@ def test_only_high_seeds_draw_providers_and_they_draw_them_all(apart):
     assert not drawn(range(60)) & PROVIDERS.keys()
     assert drawn(range(FIRST_PROVIDER_SEED, FIRST_PROVIDER_SEED + 60)) >= PROVIDERS.keys()
     assert apart(trial, FIRST_PROVIDER_SEED + 3, 1)[1] is None
+    weather = {name for seed in WEATHER_SEEDS[:20] for name in draw(seed, 1)[0].weather}
+    assert PROVIDERS.keys() | weather == registry.PROVIDERS.keys()
+    assert apart(trial, WEATHER_SEEDS[1], 1)[1] is None
 
 
 def test_a_seed_always_gives_the_same_run(apart):

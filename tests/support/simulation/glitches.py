@@ -53,6 +53,8 @@ def _channels(layout):
         if cadence_s:
             yield f"station {name}", ("fill disk",), 4, 0.5
             yield f"mill {name}", ("silent", "rotor", "damp"), cadence_s, 0.05
+    for name in layout.weather:
+        yield f"weather {name}", ("error", "cut short", "page", "drop"), 5, 0.4
     for feed in layout.feeds:
         kinds = ("error", "refuse") if feed.transport == "goes" else _ANSWERS
         yield f"feed {feed.name}", kinds, feed.every_s / 2, 0.2

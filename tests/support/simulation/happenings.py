@@ -37,10 +37,10 @@ class Happenings:
         elif role == "broker":
             self._restart_broker(step)
             site.record.felt.append(step)
-        elif role == "feed" and step.kind in ("pause", "kill"):
+        elif role in ("feed", "weather") and step.kind in ("pause", "kill"):
             self._harm_feed_process(step)
-        elif role in ("feed", "mill", "webhook"):
-            owners = {"feed": site.providers, "mill": site.mills}
+        elif role in ("feed", "weather", "mill", "webhook"):
+            owners = {"feed": site.providers, "weather": site.weather, "mill": site.mills}
             self._afflict(owners[role][name] if name else site.webhook, step)
         elif role != "sky":
             program = site.programs[step.target]
@@ -154,7 +154,11 @@ class Happenings:
 
     def _harm_feed_process(self, step):
         hub = self._site.programs["hub"].process
-        if children := [child for child in (hub.children if hub else ()) if child.alive]:
+        children = [child for child in (hub.children if hub else ()) if child.alive]
+        if children and step.target.startswith("weather"):
+            host = getattr(hub.shared.get("weather"), "_child", None)
+            children = [child for child in children if host and child is host._process.pid]
+        if children:
             child = children[step.choice % len(children)]
             self._site.record.felt.append(step)
             self._freeze([child], step) if step.kind == "pause" else self._scheduler.kill(child)

@@ -2,8 +2,10 @@
 
 import math
 from bisect import bisect_left
+from datetime import datetime
 
-from support.simulation.scenario import PROVIDERS
+from support.simulation.scenario import PROVIDERS, STORMY_FROM_S
+from support.simulation.scheduler import EPOCH_S
 
 # How long after the hub last said `clear` each channel may still show it.
 LINGERS_S = {"state": 0, "controller": 6, "notice": 6, "relay": 30, "siren": 30}
@@ -13,6 +15,7 @@ NOTICED_S, SKEW_S, TIMEOUT_S, RETRY_S = 8, 10, 25, 70
 HARMLESS = {"lag", "run behind", "reorder", "flood", "bad row", "saturate", "drift", "damp"}
 HARMLESS |= {"fill disk", "stall disk", "repeat message"}
 PAUSES = {"stall link", "freeze"}
+_SPOILS = {"error", "drop", "cut short", "lag"}
 # What people must not be told in a warning, and in a watch. `work` is a signal that work may go on.
 STOP, BE_READY = {"clear", "work"}, {"clear"}
 
@@ -36,6 +39,9 @@ def findings(layout, steps, record, offered_s, stored, end_s):
                 yield f"no warning: {zone} by {due_s:.0f} s, after {step}"
     for zone in layout.zones:
         yield from _last_words(zone, said[zone.name], steps, end_s)
+    if layout.weather:
+        yield from _radar_warnings(layout, steps, said["z0"])
+        yield from _days_ahead(record.days_ahead, end_s)
     for hub, time_s, boot, number in sorted(record.acknowledged):
         if hub == "hub" and time_s > max(record.losses, default=0) and stored[boot, number] != 1:
             times = stored[boot, number]
@@ -55,6 +61,43 @@ def _warnings_owed(layout, steps, record, offered_s):
         for step in steps:
             if cadence_s and (step.kind, step.target) == ("field", f"sky {zone.name}"):
                 yield step, step.at_s + cadence_s + NOTICED_S, path
+
+
+def _radar_warnings(layout, steps, said):
+    """A frame comes every two minutes, two minutes late. Feed and forecast each add 10 s."""
+    wanted = {"warning"} if layout.zones[0].forecast_warns else {"watch", "warning"}
+    path = dict.fromkeys(("hub", "broker", "weather mrms-aloft"))
+    for step in steps if "mrms-aloft" in layout.weather else ():
+        due_s = step.at_s + 260 + 2 * NOTICED_S
+        # A file that failed is asked for again after as long as it has been failing.
+        mended = [s for s in steps if s.target == "weather mrms-aloft" and s.kind in _SPOILS]
+        mended = [s for s in mended if s.end_s + s.lasts_s + 30 < due_s and not s.brief]
+        near = (s for s in steps if _overlap(s, step.at_s - RETRY_S, due_s) and s not in mended)
+        owed = step.kind == "core" and not any(_holds_up_radar(other, path) for other in near)
+        if owed and not wanted & _words(said, "state", step.at_s, due_s):
+            yield f"no warning: z0 by {due_s:.0f} s, after {step}"
+
+
+def _holds_up_radar(step, path):
+    if step.kind in ("pause", "kill") and step.target.startswith(("feed", "weather")):
+        return True
+    # Frames pass through the disk.
+    harmless = step.kind in ("page", "repeat message") or (step.brief and step.kind in PAUSES)
+    return step.target in path and not harmless
+
+
+def _days_ahead(days, end_s):
+    """The hour that every source calls stormy is never said to be calm, and is told in the end."""
+    risks = [
+        (time_s, hour["risk"])
+        for time_s, hours in days
+        for hour in hours
+        if datetime.fromisoformat(hour["start"]).timestamp() == EPOCH_S + STORMY_FROM_S
+    ]
+    for time_s in [time_s for time_s, risk in risks if risk == "unlikely"][:1]:
+        yield f"false calm: the day ahead at {time_s:.0f} s"
+    if not any(time_s > end_s - 30 and risk == "likely" for time_s, risk in risks):
+        yield "never foresees: the day ahead"
 
 
 def _dangers(layout, steps, record, offered_s):

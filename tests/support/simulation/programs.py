@@ -35,9 +35,10 @@ class Program:
         process = self.process
         try:
             self._main(self._stop)
-        except InputError as error:
-            if "another hub" not in str(error):
-                raise
+        except Exception as error:
+            refused = isinstance(error, InputError) and "another hub" in str(error)
+            if process.alive and not refused:
+                self._scheduler.crashes.append((process.name, error))
         finally:
             self._scheduler.kill(process)
 

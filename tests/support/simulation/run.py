@@ -14,7 +14,7 @@ from fulmen_core.geometry import Place
 from fulmen_edge.drivers.registry import DRIVERS
 from fulmen_hub.runtime import embedded_broker
 from fulmen_hub.runtime.hub import SERVICES
-from support.simulation import judge
+from support.simulation import judge, weather
 from support.simulation.glitches import glitches
 from support.simulation.happenings import Happenings
 from support.simulation.network import Broker
@@ -58,6 +58,9 @@ def run(layout, steps, seed=0):
         services = {name: SERVICES[name] for name in _SERVICES} | {
             name: f"{__name__}:{name}" for name in ("attend", "forecast")
         }
+        if layout.weather:
+            services |= weather.SERVICES
+            exits.enter_context(weather.forecasting(site.record, scheduler))
         exits.enter_context(patch.dict(SERVICES, services, clear=True))
         driver = "support.simulation.programs:SimulatedMillSettings"
         exits.enter_context(patch.dict(DRIVERS, simulation=driver))

@@ -82,6 +82,18 @@ SAFEGUARDS = {
     "know a provider's answers": lambda: [
         _wrapped("fulmen_hub.providers.queries.Page.unless", lambda _, page, __: page)
     ],
+    "keep lightning apart from radar": lambda: [
+        _wrapped(
+            "support.simulation.substitutes._SharedProcesses.__getitem__",
+            lambda real, processes, _: real(processes, "weather"),
+        )
+    ],
+    "fetch a damaged file again": lambda: [
+        _wrapped(
+            "fulmen_hub.providers.files.NewFiles._read",
+            lambda _, files, file, body, *__: files._provider.read(files._connection, file, body),
+        )
+    ],
     "stop covering when a link breaks": lambda: [
         _silenced("fulmen_hub.decide.ingest.intake.Intake.interrupt", ())
     ],

@@ -17,6 +17,15 @@ PROVIDERS = {
     "nea": (245, 30, 15),
     "xweather": (60, 60, 60),
 }
+# With these seeds a site also follows the providers of radar and forecasts for its region.
+WEATHER_SEEDS = range(150_000, 200_000)
+WEATHER = {
+    "goes-east": ("mrms", "mrms-aloft", "hrrr", "nws"),
+    "goes-west": ("mrms-aloft", "hrrr"),
+    "fmi": ("opera", "open-meteo"),
+}
+# Their forecasts have a storm in the hour that begins then.
+STORMY_FROM_S = 5 * 3600
 _ROOM_FOR_ONE_ZONE = ("dmi", "nea", "xweather")
 # Kinds of trouble, each with the shortest and longest that it lasts.
 HUB_FAULTS = {
@@ -55,6 +64,9 @@ FEED_FAULTS = dict.fromkeys(
     ),
     (5, 60),
 ) | {"run behind": (60, 200)}
+WEATHER_FAULTS = dict.fromkeys(
+    ("lag", "page", "refuse", "error", "hang", "drop", "cut short", "pause", "kill"), (10, 240)
+)
 ACTIONS = {
     "thunder": (0, 0),
     "hold": (30, 240),
@@ -103,6 +115,7 @@ class Layout:
     broker_keeps_state: bool
     embedded: bool = False
     """The broker lives and dies with the hub, and a rival is a program that forges states."""
+    weather: tuple[str, ...] = ()
 
     @property
     def stations(self):
@@ -139,9 +152,10 @@ def draw(seed, spells):
     rng = random.Random(seed)
     layout = replace(_layout(rng), embedded=seed % 5 == 3)
     if seed >= FIRST_PROVIDER_SEED:
-        layout = _with_a_provider(layout, random.Random(f"{seed} provider"))
+        layout = _with_a_provider(layout, random.Random(f"{seed} provider"), seed in WEATHER_SEEDS)
     menus = [("hub", HUB_FAULTS, 1.0), ("broker", BROKER_FAULTS, 0.2 * (not layout.embedded))]
     menus += [(f"feed {feed.name}", FEED_FAULTS, 1.5) for feed in layout.feeds]
+    menus += [(f"weather {name}", WEATHER_FAULTS, 0.7) for name in layout.weather]
     menus += [(f"siren {zone.name}", DEVICE_FAULTS, 0.3) for zone in layout.zones if zone.siren]
     for name, (_, cadence_s) in layout.stations.items():
         menus += [
@@ -168,6 +182,10 @@ def draw(seed, spells):
             dangers += [
                 _step(extra, at_s, f"sky {extra.choice(layout.zones).name}", "forecast", 30)
             ]
+        if layout.weather and extra.random() < 0.4:
+            # Radar shows it within four minutes, and its warning outlasts the next frame by ten.
+            at_s = extra.choice(spell).at_s + extra.uniform(-240, 240)
+            dangers += [_step(extra, at_s, "sky z0", "core", 1000)]
         steps += spell + dangers
         ended_s = max(step.end_s if step.kind != "hold" else step.at_s for step in spell + dangers)
         # Mostly long enough for the zones to clear, since only a clear zone can be wrongly so.
@@ -210,14 +228,15 @@ def _danger(rng, layout, zone, spell):
     return [] if kind == "none" else [replace(steps[0], lasts_s=0)] if kind == "thunder" else steps
 
 
-def _with_a_provider(layout, rng):
-    name = rng.choice(list(PROVIDERS))
+def _with_a_provider(layout, rng, weather):
+    name = rng.choice(list(WEATHER if weather else PROVIDERS))
     delay_s, every_s, _ = PROVIDERS[name]
     return replace(
         layout,
         # The judge can fault an all-clear only between a strike's delay and its dwell.
         dwell_s=layout.dwell_s + delay_s + every_s,
-        zones=layout.zones[: 1 if name in _ROOM_FOR_ONE_ZONE else 2],
+        zones=layout.zones[: 1 if weather or name in _ROOM_FOR_ONE_ZONE else 2],
+        weather=WEATHER[name] if weather else (),
         feeds=(Feed("net0", name, delay_s, every_s, True, False), *layout.feeds[1:]),
     )
 

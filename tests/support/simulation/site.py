@@ -26,6 +26,7 @@ from support.simulation.providers import Provider, Strike
 from support.simulation.public_providers import PublicProvider
 from support.simulation.satellite import Satellite
 from support.simulation.scenario import PROVIDERS
+from support.simulation.weather import FORECAST_SETTINGS, WeatherProvider
 from support.sites import at
 
 RELAY_PIN, HORN_PIN = 17, 18
@@ -46,6 +47,7 @@ class Record:
     strikes: dict = field(default_factory=dict)
     forecasts: list = field(default_factory=list)
     felt: list = field(default_factory=list)
+    days_ahead: list = field(default_factory=list)
 
 
 class SimulatedSite:
@@ -64,6 +66,8 @@ class SimulatedSite:
             )
             for feed in layout.feeds
         }
+        cores = [step for step in steps if step.kind == "core"]
+        self.weather = {k: WeatherProvider(k, cores, scheduler, folder) for k in layout.weather}
         self.mills = programs.MILLS = {
             name: Mill(scheduler, cadence_s, partial(self._field, zone.name))
             for name, (zone, cadence_s) in layout.stations.items()
@@ -93,7 +97,8 @@ class SimulatedSite:
                 {"name": station, "mill": bool(cadence_s), **at(self._east_km[zone.name], 1)}
                 for station, (zone, cadence_s) in layout.stations.items()
             ],
-            "feed": [provider.settings() for provider in self.providers.values()],
+            "feed": [provider.settings() for provider in (self.providers | self.weather).values()],
+            "forecast": FORECAST_SETTINGS,
             "outputs": {
                 "lasting": "20 s",
                 "sirens": [zone.name for zone in layout.zones if zone.siren],
@@ -106,7 +111,7 @@ class SimulatedSite:
         if self.scheduler.process.machine.cable == "cut":
             raise httpx.ConnectError("no route")
         if request.url.host != "webhook":
-            return self.providers[request.url.host].serve(request)
+            return (self.providers | self.weather)[request.url.host].serve(request)
         self.webhook.answers += 1
         if "hang" in self.webhook.faults:
             self.scheduler.sleep(5)
@@ -207,6 +212,8 @@ class SimulatedSite:
         if leaf == "state":
             state = self.last_states[topic] = json.loads(payload)
             self._note("state", state["zone"], state["level"])
+        elif leaf == "day_ahead":
+            self.record.days_ahead.append((self.scheduler.now_s, json.loads(payload)["hours"]))
         elif leaf == "ack":
             ack = json.loads(payload)
             for boot, spans in ack["ranges"].items():

@@ -26,8 +26,8 @@ from support.simulation import primitives
 from support.simulation.network import Client
 
 _PACKAGES = ("fulmen_core", "fulmen_edge", "fulmen_hub")
-# These need a GPU, a device or a real socket, or cannot change a level to a lower one.
-_LEFT_OUT = ("console", "forecast", "migrations", "embedded_broker", "modbus", "drivers.")
+# These need a GPU, a device or a real socket.
+_LEFT_OUT = ("console", "gpu", "migrations", "embedded_broker", "modbus", "drivers.")
 _REAL_LOCK = type(threading.Lock())
 
 

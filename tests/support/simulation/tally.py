@@ -41,7 +41,9 @@ def summary(totals):
         f"{totals['failed']} of {totals['seeds']:,} seeds failed.",
         f"{totals['faults']:,} faults in {totals['seconds'] / 3600:,.1f} simulated hours:",
     ]
-    for group in dict.fromkeys(("feeds", "mills", "webhooks", _KILLS, *_GROUPS.values())):
+    for group in dict.fromkeys(
+        ("feeds", "weather providers", "mills", "webhooks", _KILLS, *_GROUPS.values())
+    ):
         lines += [
             f"  {group}: {totals[f'long {group}']:,} long, {totals[f'brief {group}']:,} brief"
         ]
@@ -60,4 +62,6 @@ def _group(step):
     role = step.target.partition(" ")[0]
     if role in ("feed", "mill", "webhook"):
         return f"{role}s"
+    if role == "weather":
+        return "weather providers"
     return _GROUPS.get(step.kind.rpartition(" ")[2], _KILLS)
