@@ -94,6 +94,15 @@ class Health(FromStation):
     backlog: Counter = Field(description="Messages that the hub has yet to commit.")
     dropped: Counter = Field(description="Messages ever lost to the outbox's bound or to damage.")
     relays: dict[Label, bool] = Field(default={}, max_length=32, description="True while safe.")
+    sensors: dict[Label, list[Label]] = Field(
+        default={},
+        max_length=100,
+        description="What each sensor is: a mill, microphone, antenna or detector.",
+    )
+    clock_lead_s: float | None = Field(
+        default=None,
+        description="The station's clock less the last ack's `hub_time`, as that ack arrived.",
+    )
 
 
 class Ack(Message):

@@ -1,0 +1,126 @@
+"""Giving a device a login to a site's broker, and revoking it."""
+
+import getpass
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+
+from fulmen_core.errors import InputError
+from fulmen_core.geometry import Place
+from fulmen_core.link import Broker
+from fulmen_hub.editing.edits import Edit, edited
+from fulmen_hub.editing.opening import open_for_a_command
+from fulmen_hub.editing.tables import Table
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.setup.files import render, write_private
+from fulmen_hub.setup.mosquitto import CERTIFICATE, BrokerFolder, new_password
+from fulmen_hub.setup.roles import BrokerRole, login_of, rights
+
+log = logging.getLogger(__name__)
+
+_CONFIGS = {BrokerRole.STATION: "edge.toml", BrokerRole.SIREN: "siren.toml"}
+_PASSWORD = "password"
+
+
+@dataclass(frozen=True)
+class EnrolledDevice:
+    name: str
+    role: BrokerRole
+    place: Place | None
+    radius: str | None
+    mill: str | None
+    relay: int | None
+    zone: str | None
+
+
+def enrol_device(hub_path: Path, device: EnrolledDevice) -> Path:
+    """Enrols a device and returns its folder. A config left by an earlier enrolment is kept."""
+    author = f"{getpass.getuser()}, with fulmen enrol"
+    file = open_for_a_command(hub_path, author)
+    hub = file.config
+    mosquitto = BrokerFolder.of(hub.broker, str(hub_path))
+    login, folder = login_of(device.name, hub.site), hub_path.parent / "enrolled" / hub.site
+    folder /= device.name
+    config_name, config = own_config(hub, device)
+    with mosquitto.locked():
+        if login in mosquitto.logins():
+            raise InputError(f"{device.name} is enrolled already: revoke it for a new password")
+        if edit := _listing(hub_path, hub, device):
+            file.save(lambda table: edited(table, [edit], file.key_folder, {}), author, "command")
+            log.info("A hub that is running takes this in by itself.")
+        password = new_password()
+        if not (folder / config_name).exists():
+            write_private(folder / config_name, config)
+        for name, text in login_files(mosquitto, password).items():
+            write_private(folder / name, text)
+        mosquitto.grant(login, password, rights(device.role, hub.site, device.name))
+    log.info("Enrolled %s. Move its folder to the device. %s", login, mosquitto.reload())
+    return folder
+
+
+def revoke_device(hub_path: Path, name: str) -> None:
+    hub = open_for_a_command(hub_path, f"{getpass.getuser()}, with fulmen revoke").config
+    mosquitto, login = BrokerFolder.of(hub.broker, str(hub_path)), login_of(name, hub.site)
+    with mosquitto.locked():
+        logins = mosquitto.logins()
+        if login not in logins:
+            known = [other.partition("@")[0] for other in logins if other.endswith(f"@{hub.site}")]
+            raise InputError(f"{name} has no login; the logins are: {', '.join(known)}")
+        mosquitto.withdraw(login)
+    log.info("Revoked %s. %s", login, mosquitto.reload())
+    if any(other.name == name for other in (*hub.stations, *hub.feeds)):
+        log.info("%s is still in %s: a zone that needs it will be unknown.", name, hub_path)
+
+
+def login_files(mosquitto: BrokerFolder, password: str) -> dict[str, str]:
+    """What goes beside a device's config, by name."""
+    return {CERTIFICATE: mosquitto.certificate.read_text("ascii"), _PASSWORD: f"{password}\n"}
+
+
+def own_config(hub: HubConfig, device: EnrolledDevice) -> tuple[str, str]:
+    """The name and text of the device's config."""
+    template = _CONFIGS.get(device.role, "login.toml")
+    zones = [zone.name for zone in hub.zones]
+    follows = device.relay is not None or device.role is BrokerRole.SIREN
+    if device.zone not in zones and (device.zone or (follows and len(zones) > 1)):
+        raise InputError(f"--zone: choose from {', '.join(zones)}")
+    broker = Broker(
+        host=hub.broker.host,
+        port=hub.broker.port,
+        username=hub.broker.username and login_of(device.name, hub.site),
+        password_file=Path(_PASSWORD),
+        ca_file=Path(CERTIFICATE),
+    )
+    zone = hub.zones[zones.index(device.zone) if device.zone else 0]
+    values = vars(device) | {"zone": zone.name, "preset": zone.preset, "simulated": False}
+    values["warning_field"] = f"{zone.warning_field_v_per_m / 1000:g} kV/m"
+    return template, render(template, site=hub.site, broker=broker, **values)
+
+
+def _listing(hub_path: Path, hub: HubConfig, device: EnrolledDevice) -> Edit | None:
+    """The edit that adds the device to the hub's settings, if it needs adding."""
+    listed = {
+        BrokerRole.STATION: [station.name for station in hub.stations],
+        BrokerRole.FEED: [feed.name for feed in hub.strike_feeds],
+        BrokerRole.SIREN: hub.outputs.sirens,
+    }
+    if device.role not in listed or device.name in listed[device.role]:
+        if device.place:
+            raise InputError(f"{hub_path}: has a position for {device.name}; leave --position out")
+        return None
+    if device.role is BrokerRole.SIREN:
+        return Edit(
+            op="set", path=("outputs",), value={"sirens": [*hub.outputs.sirens, device.name]}
+        )
+    return Edit(op="add", path=(device.role.value,), value=_table(device))
+
+
+def _table(device: EnrolledDevice) -> Table:
+    if device.place is None:
+        raise InputError(f"{device.name} is a new {device.role}: give its --position LAT,LON")
+    place: Table = {"lat": device.place.lat, "lon": device.place.lon}
+    if device.role is BrokerRole.STATION:
+        return {"name": device.name, **place} | ({} if device.mill else {"mill": False})
+    if device.radius is None:
+        raise InputError(f'{device.name} is a new feed: give its --radius, such as "100 km"')
+    return {"name": device.name, "area": place | {"radius": device.radius}}
