@@ -114,7 +114,9 @@ def test_a_stored_replay_with_a_preset_shows_what_todays_radii_would_have_done(u
 def test_history_and_reports_say_what_the_release_said(site):
     def gist(log):
         # The notices that `spare` never got are dated anew when today's hub delivers them.
-        return [(e["time"], e["kind"], e["zone"], e["who"]) for e in log if e["who"] != "spare"]
+        # `cap-feed` was no recipient, and the release said nothing of the hub's own silences.
+        listed = (e for e in log if e["who"] not in ("spare", "cap-feed") and e["kind"] != "hub")
+        return [(e["time"], e["kind"], e["zone"], e["who"]) for e in listed]
 
     site.start_hub()
     for name in ("levels", "strikes", "field"):

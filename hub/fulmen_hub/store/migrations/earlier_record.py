@@ -80,7 +80,7 @@ def _eras(connection: sa.Connection, site: str, notes: dict[str, str]) -> list[_
     saved = _loaded(notes.get("snapshot")) or {}
     # A zone left the settings at the last restart before it came back as new, or was missed.
     kept = saved.get("zones") or {state["zone"] for *_, state in alerts}
-    last, final = {}, {}
+    last, final = dict[int, bool](), dict[str, bool]()
     for seq, _, state in reversed(alerts):
         name = state["zone"]
         last[seq], final[name] = final.get(name, name not in kept), state["previous"] is None
@@ -108,7 +108,7 @@ def _minutes(
     connection: sa.Connection, site: str, *times: sa.ColumnClause[float], length_s: float = 0.0
 ) -> list[Span]:
     """From the first to the last row of each minute."""
-    found = []
+    found: list[Span] = []
     for time in times:
         minute = sa.cast(sa.extract("epoch", time), sa.BigInteger) // 60
         query = sa.select(sa.func.min(time), sa.func.max(time), minute.label("minute"))
