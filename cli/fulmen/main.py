@@ -31,6 +31,7 @@ app = lazy_group(
         "user": "Manage the console's users and API tokens.",
         "edge": "Run an edge agent.",
         "hub": "Run a hub.",
+        "reload": "Have a running hub take in its edited config.",
         "siren": "Sound a horn and a strobe for a zone.",
         "drop-relays": "Switch off a station's relays after its agent has died.",
         "backup": "Save a hub's database and files, while it runs.",

@@ -3,5 +3,8 @@
 import json
 
 from fulmen_hub.console.app import create_api
+from fulmen_hub.console.first_start import routes
 
-print(json.dumps(create_api().openapi()))
+api = create_api()
+api.include_router(routes.router)
+print(json.dumps(api.openapi()))

@@ -2,6 +2,8 @@
 
 import logging
 import shlex
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +13,10 @@ from fulmen.commands.common.lazy import command_app
 from fulmen.commands.common.setup_options import Mill, Position, RelayPin, parse_position
 from fulmen_core.errors import InputError
 from fulmen_core.rules.policy import PRESETS
-from fulmen_core.settings import load
+from fulmen_core.settings import load, validate
 from fulmen_core.topics import check_name
 from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.settings.outputs import Recipient
 from fulmen_hub.setup.free_feeds import FeedWishes, limits
 from fulmen_hub.setup.locality import locality_of
 from fulmen_hub.setup.new_site import NewSite
@@ -57,6 +60,14 @@ def init(
     glm: Annotated[
         bool, typer.Option("--glm", help="Take lightning from GOES satellites, in the Americas.")
     ] = False,
+    notify: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="Who is told of warnings, and when Fulmen is blind: an Apprise URL. On a terminal"
+            " it is asked for.",
+        ),
+    ] = None,
     mill: Mill = None,
     relay: RelayPin = None,
     host: Annotated[
@@ -95,6 +106,11 @@ def init(
     wishes = FeedWishes(free_feeds, open_meteo, accept_late_warnings)
     has_mills = bool(mill or host)
     new = NewSite(check_name(site), place, preset, glm, mill, relay, wishes, has_mills)
+    if notify:
+        _check_url(notify)
+    elif notify is None and place and sys.stdin.isatty() and sys.stdout.isatty():
+        notify = _ask_who_is_told()
+    new = replace(new, notify=notify)
     if host:
         written, mosquitto = new.on_a_network(folder, host, port, shared)
         start = f"Start the broker: mosquitto -c {shlex.quote(str(mosquitto.config))}"
@@ -109,6 +125,24 @@ def init(
     log.info("Next, in %s: %s", folder.absolute(), steps)
 
 
+def _check_url(url: str) -> None:
+    validate(Recipient, {"name": "admin", "url": url}, "--notify")
+
+
+def _ask_who_is_told() -> str:
+    print(
+        "Who is to be told when Fulmen is blind, as when a feed or a mill fails? Give an Apprise URL,"
+        "\nsuch as mailtos://user:password@example.org or ntfys://TOPIC. docs/outputs.md has more."
+    )
+    while url := typer.prompt("URL, or Enter for nobody", "", show_default=False).strip():
+        try:
+            _check_url(url)
+            break
+        except InputError as error:
+            print(str(error).removeprefix("--notify: url: "))
+    return str(url)
+
+
 def _explain(new: NewSite) -> None:
     if not new.place:
         log.info("The site has no position. hub.toml says how to give it one.")
@@ -121,3 +155,5 @@ def _explain(new: NewSite) -> None:
         log.info(feed.summary)
     for limit in limits(new.feeds, has_mills=new.has_mills) if new.wishes.free else ():
         log.warning(limit)
+    if not new.notify:
+        log.warning("Nobody is told when Fulmen is blind. Add a recipient who gets faults.")

@@ -95,6 +95,10 @@ def hash_password(password: str) -> str:
     return _HASHER.hash(password)
 
 
+def new_user(name: str, role: Role, password: str) -> Account:
+    return Account(name=_new_name(name), role=role, secret=hash_password(password))
+
+
 class Accounts:
     """Every call reads the file, so a running hub sees a command's changes at once."""
 
@@ -123,11 +127,11 @@ class Accounts:
         return _named(self.read(), name)
 
     def add_user(self, name: str, role: Role, password: str) -> None:
-        self._add(Account(name=_tidied(name), role=role, secret=hash_password(password)))
+        self.add(new_user(name, role, password))
 
     def add_token(self, name: str, role: Role) -> str:
         token = f"fulmen_{secrets.token_urlsafe(32)}"
-        self._add(Account(name=_tidied(name), role=role, is_token=True, secret=digest(token)))
+        self.add(Account(name=_new_name(name), role=role, is_token=True, secret=digest(token)))
         return token
 
     def set_password(self, name: str, password: str) -> None:
@@ -186,12 +190,7 @@ class Accounts:
             return user
         return None
 
-    def _add(self, account: Account) -> None:
-        if not _NAME.fullmatch(account.name):
-            raise InputError(
-                f"{account.name[:80]!r} cannot be a name: use up to 64 letters, digits, spaces"
-                " and . _ - ' @, starting with a letter or digit"
-            )
+    def add(self, account: Account) -> None:
         with self._changing() as accounts:
             if taken := _find(accounts, account.name):
                 raise InputError(f"there is already a user or token called {taken.name!r}")
@@ -244,6 +243,15 @@ def _claim(path: Path) -> IO[bytes]:
 
 def _admins(accounts: Mapping[str, Account]) -> list[str]:
     return [one.name for one in accounts.values() if one.role is Role.ADMIN and not one.is_token]
+
+
+def _new_name(typed: str) -> str:
+    if not _NAME.fullmatch(name := _tidied(typed)):
+        raise InputError(
+            f"{name[:80]!r} cannot be a name: use up to 64 letters, digits, spaces"
+            " and . _ - ' @, starting with a letter or digit"
+        )
+    return name
 
 
 def _tidied(name: str) -> str:

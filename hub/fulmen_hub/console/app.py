@@ -39,9 +39,8 @@ _LIBRARIES = {"leaflet": "elements/leaflet/dist", "echarts": "elements/echart/di
 _PAGES = ("/", "/kiosk", "/report")
 
 
-def create_api() -> FastAPI:
-    """The routes alone, from which the scripts' types are made too."""
-    app = FastAPI(
+def bare_api() -> FastAPI:
+    return FastAPI(
         title="Fulmen",
         version="1",
         description="Send an API token as `Authorization: Bearer TOKEN`.",
@@ -51,6 +50,11 @@ def create_api() -> FastAPI:
             (HTTPException, RequestValidationError, InputError, OSError), _refuse
         ),
     )
+
+
+def create_api() -> FastAPI:
+    """The routes alone, from which the scripts' types are made too."""
+    app = bare_api()
     for routes in (live, history, accounts, monitoring, outlines, pages, settings, targets):
         app.include_router(routes.router)
     app.include_router(ground.router, dependencies=[VIEWER])
@@ -60,13 +64,18 @@ def create_api() -> FastAPI:
 def create_app(console: Console) -> ASGIApp:
     app = create_api()
     app.state.console = console
+    return with_files(app, lambda: console.hub.config.console.tiles)
+
+
+def with_files(app: FastAPI, tiles: Callable[[], str | None]) -> ASGIApp:
+    """Adds the scripts, the libraries and the headers that every page needs."""
     app.mount("/static", StaticFiles(directory=pages.STATIC))
     nicegui = importlib.util.find_spec("nicegui")
     assert nicegui and nicegui.origin
     for name, folder in _LIBRARIES.items():
         app.mount(f"/lib/{name}", StaticFiles(directory=Path(nicegui.origin).parent / folder))
     app.add_middleware(GZipMiddleware, minimum_size=4096, compresslevel=1)
-    return _with_headers(app, lambda: console.hub.config.console.tiles)
+    return _with_headers(app, tiles)
 
 
 async def _refuse(request: Request, error: Any) -> Response:

@@ -1,6 +1,5 @@
 """Giving a device a login to a site's broker, and revoking it."""
 
-import getpass
 import logging
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
 from fulmen_core.link import Broker
 from fulmen_hub.editing.edits import Edit, edited
-from fulmen_hub.editing.opening import open_for_a_command
+from fulmen_hub.editing.opening import open_for_a_command, whoever_runs
 from fulmen_hub.editing.tables import Table
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.setup.files import render, write_private
@@ -35,7 +34,7 @@ class EnrolledDevice:
 
 def enrol_device(hub_path: Path, device: EnrolledDevice) -> Path:
     """Enrols a device and returns its folder. A config left by an earlier enrolment is kept."""
-    author = f"{getpass.getuser()}, with fulmen enrol"
+    author = whoever_runs("enrol")
     file = open_for_a_command(hub_path, author)
     hub = file.config
     mosquitto = BrokerFolder.of(hub.broker, str(hub_path))
@@ -59,7 +58,7 @@ def enrol_device(hub_path: Path, device: EnrolledDevice) -> Path:
 
 
 def revoke_device(hub_path: Path, name: str) -> None:
-    hub = open_for_a_command(hub_path, f"{getpass.getuser()}, with fulmen revoke").config
+    hub = open_for_a_command(hub_path, whoever_runs("revoke")).config
     mosquitto, login = BrokerFolder.of(hub.broker, str(hub_path)), login_of(name, hub.site)
     with mosquitto.locked():
         logins = mosquitto.logins()

@@ -174,7 +174,8 @@ class _Document:
 
 def _sections(text: str) -> list[_Section]:
     text = re.sub(r"\r\n?", "\n", text.removeprefix(_BYTE_ORDER_MARK))
-    sections, lines, counts = [_Section((), "", "")], [], Counter[_Address]()
+    sections, counts = [_Section((), "", "")], Counter[_Address]()
+    lines: list[str] = []
     for line in re.findall(r".*\n", text if text.endswith("\n") else f"{text}\n"):
         # The last row of an array, or a line of a long string, can look like a header.
         if _HEADER.fullmatch(line) and _is_whole("".join(lines)):

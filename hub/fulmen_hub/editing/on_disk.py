@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from fulmen_core.files import replacing
 from fulmen_core.settings import parse_toml, read_config, validate
-from fulmen_hub.editing.tables import FEEDS, ZONES, Table, at, listed, normalised
+from fulmen_hub.editing.tables import FEEDS, ZONES, Table, listed, normalised
 from fulmen_hub.settings.hub import HubConfig
 
 
@@ -37,7 +37,7 @@ def snapshot_of(text: str, path: Path) -> Snapshot:
         ),
     ]
     for written, area in areas:
-        if area and isinstance(at(written, ("polygon",)), str):
+        if written and area and isinstance(written.get("polygon"), str):
             written["polygon"] = area.polygon
     return Snapshot(text=text, table=normalised(table))
 

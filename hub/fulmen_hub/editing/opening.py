@@ -1,6 +1,7 @@
 """Opening `hub.toml` when a hub or a command starts."""
 
 import contextlib
+import getpass
 import os
 from pathlib import Path
 
@@ -10,6 +11,15 @@ from fulmen_hub.editing.log import ChangeLog, Version
 from fulmen_hub.editing.settings_file import THE_HUB, SettingsFile
 from fulmen_hub.editing.sharing import AGREED, without_own_keys
 from fulmen_hub.setup.files import write_private
+
+
+def whoever_runs(command: str) -> str:
+    """The author of a command's change."""
+    try:
+        return f"{getpass.getuser()}, with fulmen {command}"
+    except (KeyError, OSError):
+        # A container's user may have no name.
+        return f"fulmen {command}"
 
 
 def open_for_a_command(path: Path, by: str) -> SettingsFile:

@@ -1,4 +1,4 @@
-"""The broker's TLS identity. Each device is given the certificate itself and trusts no other."""
+"""A server's TLS identity. Each device is given the broker's certificate and trusts no other."""
 
 import ipaddress
 import re
@@ -25,11 +25,11 @@ def certificate_name(host: str) -> x509.GeneralName:
         return x509.DNSName(host)
 
 
-def new_identity(host: str) -> tuple[str, str]:
+def new_identity(host: str, server: str = "broker") -> tuple[str, str]:
     """A self-signed certificate and its key, as PEM."""
     key = ec.generate_private_key(ec.SECP256R1())
     serial = x509.random_serial_number()
-    name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, f"Fulmen broker {serial:x}")])
+    name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, f"Fulmen {server} {serial:x}")])
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), serial, *_VALID)
         .add_extension(x509.SubjectAlternativeName([certificate_name(host)]), critical=False)

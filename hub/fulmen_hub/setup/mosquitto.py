@@ -52,8 +52,14 @@ class BrokerFolder:
     def secret_files(self) -> list[Path]:
         return [self.path / "broker.key", self.path / "passwords"]
 
-    def create(self, host: str, port: int) -> None:
+    def create(self, host: str) -> None:
         certificate, key = new_identity(host)
+        files = {CERTIFICATE: certificate, "broker.key": key, "passwords": "", "acl": ""}
+        for name, text in files.items():
+            write_private(self.path / name, text)
+
+    def configure(self, host: str, port: int) -> None:
+        """Comes last: systemd and Compose start the broker as soon as its config is there."""
         config = render(
             "mosquitto.conf",
             folder=self.path.absolute(),
@@ -62,9 +68,7 @@ class BrokerFolder:
             user=getpass.getuser(),
             most_bytes=MAX_BUNDLE_BYTES + _HEADER_BYTES,
         )
-        files = {CERTIFICATE: certificate, "broker.key": key, "passwords": "", "acl": ""}
-        for name, text in (files | {self.config.name: config}).items():
-            write_private(self.path / name, text)
+        write_private(self.config, config)
 
     def locked(self) -> contextlib.AbstractContextManager[None]:
         """Locks the folder, so that two commands at once cannot undo each other's change."""

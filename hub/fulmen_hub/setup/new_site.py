@@ -1,7 +1,9 @@
 """A new site's files."""
 
+import contextlib
 import tomllib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -25,6 +27,7 @@ GLM_RADIUS = "200 km"
 STATION, ZONE = "mill-1", "main"
 ZONE_RADIUS = "500 m"
 PLAIN_PORT, TLS_PORT = 1883, 8883
+_PASSWORD = Path("hub.password")
 
 
 @dataclass(frozen=True)
@@ -33,12 +36,13 @@ class NewSite:
 
     name: str
     place: Place | None
-    preset: str
-    glm: bool
-    mill: str | None
-    relay: int | None
-    wishes: FeedWishes
-    has_mills: bool
+    preset: str = "default"
+    glm: bool = False
+    mill: str | None = None
+    relay: int | None = None
+    wishes: FeedWishes = field(default_factory=FeedWishes)
+    has_mills: bool = False
+    notify: str | None = None
 
     def __post_init__(self) -> None:
         if self.preset not in PRESETS:
@@ -57,7 +61,9 @@ class NewSite:
         with_station = bool(self.mill or self.relay is not None or not with_strikes)
         simulated = self.place is None and self.mill is None
         mill = self.mill or (None if with_strikes else FIRST_SERIAL_PORT)
-        files = {folder / "hub.toml": self._hub(broker, STATION if with_station else None, mill)}
+        files = {
+            folder / "hub.toml": self.hub_text(broker, STATION if with_station else None, mill)
+        }
         if with_station:
             files[folder / "edge.toml"] = render(
                 "edge.toml",
@@ -78,38 +84,55 @@ class NewSite:
     def on_a_network(
         self, folder: Path, host: str, port: int | None, shared: HubConfig | None
     ) -> tuple[list[Path], BrokerFolder]:
-        """With `shared`, another site's config, the hub gets a login to that site's broker."""
+        files = self._key_files(folder)
+        refuse_existing([folder / "hub.toml", *files])
+        with self.logged_in(folder, host, port, shared) as (broker, mosquitto):
+            files = {folder / "hub.toml": self.hub_text(broker), **files}
+            _write_new(files)
+        return [*files, folder / _PASSWORD, *([] if shared else [mosquitto.path])], mosquitto
+
+    @contextlib.contextmanager
+    def logged_in(
+        self, folder: Path, host: str, port: int | None, shared: HubConfig | None
+    ) -> Iterator[tuple[Broker, BrokerFolder]]:
+        """Gives the hub a login to a new Mosquitto, if the block that writes its config succeeds.
+
+        With `shared`, another site's config, it is a login to that site's broker.
+        """
         certificate_name(host)
         if shared:
             mosquitto = BrokerFolder.of(shared.broker, "--share-broker")
+            if any(other.endswith(f"@{self.name}") for other in mosquitto.logins()):
+                raise InputError(f"{mosquitto.path}: already serves a site called {self.name}")
         else:
             mosquitto = BrokerFolder(folder / "broker")
-            _refuse_existing([mosquitto.path])
+            # Compose needs the empty folder before it starts anything.
+            if not mosquitto.path.is_dir() or any(mosquitto.path.iterdir()):
+                refuse_existing([mosquitto.path])
+        refuse_existing([folder / _PASSWORD])
         login, password = login_of("hub", self.name), new_password()
+        ca_file = mosquitto.certificate if shared else mosquitto.certificate.relative_to(folder)
         broker = Broker(
             host=host,
             port=port or TLS_PORT,
             username=login,
-            password_file=Path("hub.password"),
-            ca_file=mosquitto.certificate if shared else mosquitto.certificate.relative_to(folder),
+            password_file=_PASSWORD,
+            ca_file=ca_file,
         )
-        files = {folder / "hub.toml": self._hub(broker), folder / "hub.password": f"{password}\n"}
-        files |= self._key_files(folder)
-        _refuse_existing(list(files))
+        yield broker, mosquitto
+        write_private(folder / _PASSWORD, f"{password}\n")
         if not shared:
-            mosquitto.create(host, broker.port)
+            mosquitto.create(host)
         with mosquitto.locked():
-            if any(other.endswith(f"@{self.name}") for other in mosquitto.logins()):
-                raise InputError(f"{mosquitto.path}: already serves a site called {self.name}")
-            _write_new(files)
             mosquitto.grant(login, password, rights(BrokerRole.HUB, self.name, "hub"))
-        return [*files, *([] if shared else [mosquitto.path])], mosquitto
+        if not shared:
+            mosquitto.configure(host, broker.port)
 
     def _key_files(self, folder: Path) -> dict[Path, str]:
         """Empty, and already closed to other users."""
         return {folder / feed.key_file: "" for feed in self.feeds if feed.key_file}
 
-    def _hub(self, broker: Broker, station: str | None = None, mill: str | None = None) -> str:
+    def hub_text(self, broker: Broker, station: str | None = None, mill: str | None = None) -> str:
         place = self.place
         goes = (
             self.glm and place and goes_for(Area(lat=place.lat, lon=place.lon, radius=GLM_RADIUS))
@@ -134,6 +157,7 @@ class NewSite:
             mill=mill,
             goes=goes,
             glm_radius=GLM_RADIUS,
+            notify=self.notify,
         )
         validate(HubConfig, tomllib.loads(text), "hub.toml")
         return text
@@ -144,13 +168,13 @@ def first_zone(place: Place, preset: str) -> Zone:
     return validate(Zone, table | {"preset": preset}, "the position")
 
 
-def _refuse_existing(paths: list[Path]) -> None:
+def refuse_existing(paths: list[Path]) -> None:
     for path in paths:
         if path.exists() or path.is_symlink():
             raise InputError(f"{path}: is there already, so nothing was written")
 
 
 def _write_new(files: dict[Path, str]) -> None:
-    _refuse_existing(list(files))
+    refuse_existing(list(files))
     for path, text in files.items():
         write_private(path, text)

@@ -76,9 +76,13 @@ def begin_session(console: Console, user: Account, request: Request, response: R
     if console.sessions.user(cookie, {user.name: user}):
         return
     console.sessions.end(cookie)
+    set_cookie(request, response, console.cookie_name, console.sessions.begin(user))
+
+
+def set_cookie(request: Request, response: Response, name: str, value: str) -> None:
     response.set_cookie(
-        console.cookie_name,
-        console.sessions.begin(user),
+        name,
+        value,
         max_age=_COOKIE_S,
         httponly=True,
         secure=request.url.scheme == "https",

@@ -35,13 +35,13 @@ def _templates() -> Environment:
     )
 
 
-def _page(name: str, status_code: int = 200, **facts: Any) -> HTMLResponse:
+def page(name: str, status_code: int = 200, **facts: Any) -> HTMLResponse:
     return HTMLResponse(_templates().get_template(f"{name}.html").render(facts), status_code)
 
 
 def _login_page(console: Console, problem: str = "", status_code: int = 200) -> HTMLResponse:
     has_users = any(not account.is_token for account in console.accounts.read().values())
-    return _page("login", status_code, has_users=has_users, problem=problem)
+    return page("login", status_code, has_users=has_users, problem=problem)
 
 
 def to_login(request: Request) -> Response:
@@ -67,12 +67,12 @@ async def enter(console: ThisConsole, code: str, request: Request, kiosk: bool =
 
 @router.get("/", dependencies=[VIEWER])
 async def home() -> Response:
-    return _page("console", view_styles=_VIEW_STYLES)
+    return page("console", view_styles=_VIEW_STYLES)
 
 
 @router.get("/kiosk", dependencies=[VIEWER])
 async def kiosk() -> Response:
-    return _page("kiosk")
+    return page("kiosk")
 
 
 @router.get("/report", dependencies=[VIEWER])
@@ -83,7 +83,7 @@ async def incident_report(console: ThisConsole, period: UpToAWeek) -> Response:
         return to_datetime(time_s).astimezone(config.time_zone).strftime(form)
 
     return await console.history.read(
-        lambda db: _page(
+        lambda db: page(
             "report",
             config=config,
             report=report(db, config, period),

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 _REMOVED_KEPT = 2000
 
 
-def reconcile(connection: Connection, site: str, accounts: Accounts, *, leads: bool) -> bool:
+def reconcile(connection: Connection, site: str, accounts: Accounts, leads: bool) -> bool:
     """Returns False if it must be done again."""
     mine, agreed = accounts.read_with_shared()
     stored = read_note(connection, site, shared_notes.ACCOUNTS)

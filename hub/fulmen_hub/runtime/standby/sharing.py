@@ -4,9 +4,10 @@ import contextlib
 import logging
 import threading
 from collections.abc import Iterator
+from functools import partial
 
 from pydantic import ValidationError
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from fulmen_core.errors import InputError
@@ -55,31 +56,33 @@ class Sharing:
             self._led_from = None
 
     def _turn(self) -> None:
-        problems = []
         with self._engine.connect() as connection:
             stored = shared_notes.digests(connection, self._site)
-            ways = {
-                shared_notes.SETTINGS: (
-                    lambda: (self._file.version.number, self._settings.mine()),
-                    lambda: self._settings.reconcile(connection, self._led_from),
-                ),
-                shared_notes.ACCOUNTS: (
-                    self._accounts.read_with_shared,
-                    lambda: accounts.reconcile(
-                        connection, self._site, self._accounts, leads=self._led_from is not None
-                    ),
-                ),
-            }
-            for name, (local, reconcile) in ways.items():
-                try:
-                    state = stored.get(name), local()
-                    if state != self._done.get(name) and reconcile():
-                        self._done[name] = state
-                except ValidationError:
-                    problems.append(f"this version of Fulmen cannot read the {name}")
-                except (InputError, OSError) as error:
-                    problems.append(f"this hub cannot keep up with the {name}: {cause_of(error)}")
-        problem = "; ".join(problems) or self._settings.conflict
-        if problems and problem != self._file.sharing_problem:
+            problems = [
+                self._share(connection, name, stored.get(name))
+                for name in (shared_notes.SETTINGS, shared_notes.ACCOUNTS)
+            ]
+        problem = "; ".join(filter(None, problems))
+        if problem and problem != self._file.sharing_problem:
             log.error("%s: %s", self._site, problem)
-        self._file.sharing_problem = problem
+        self._file.sharing_problem = problem or self._settings.conflict
+
+    def _share(self, connection: Connection, name: str, stored: str | None) -> str | None:
+        """Does nothing while neither side has changed. Returns any problem."""
+        leads = self._led_from is not None
+        try:
+            if name == shared_notes.SETTINGS:
+                state: object = stored, self._file.version.number, self._settings.mine()
+                reconcile = partial(self._settings.reconcile, connection, self._led_from)
+            else:
+                state = stored, self._accounts.read_with_shared()
+                reconcile = partial(
+                    accounts.reconcile, connection, self._site, self._accounts, leads
+                )
+            if state != self._done.get(name) and reconcile():
+                self._done[name] = state
+        except ValidationError:
+            return f"this version of Fulmen cannot read the {name}"
+        except (InputError, OSError) as error:
+            return f"this hub cannot keep up with the {name}: {cause_of(error)}"
+        return None
