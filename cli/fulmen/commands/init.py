@@ -131,8 +131,8 @@ def _check_url(url: str) -> None:
 
 def _ask_who_is_told() -> str:
     print(
-        "Who is to be told when Fulmen is blind, as when a feed or a mill fails? Give an Apprise URL,"
-        "\nsuch as mailtos://user:password@example.org or ntfys://TOPIC. docs/outputs.md has more."
+        "Who is to be told when Fulmen is blind, as when a feed or a mill fails?\n"
+        "Give an Apprise URL, such as mailtos://user:password@example.org: see docs/outputs.md."
     )
     while url := typer.prompt("URL, or Enter for nobody", "", show_default=False).strip():
         try:

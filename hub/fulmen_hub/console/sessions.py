@@ -12,6 +12,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from fulmen_core.files import write_atomically
 from fulmen_hub.console.accounts import Account, digest
+from fulmen_hub.settings.hub import HubConfig
 
 log = logging.getLogger(__name__)
 
@@ -19,6 +20,11 @@ IDLE_S = 7 * 86_400.0
 MOST_PER_USER = 100
 ATTEMPT_WINDOW_S = 300.0
 _RENEW_S = 3600.0
+
+
+def cookie_name(config: HubConfig) -> str:
+    """Browsers send a host's cookies to all of its ports, where other sites may be."""
+    return f"fulmen-{config.site}-{config.console.port}"
 
 
 class _OpenLogin(BaseModel):

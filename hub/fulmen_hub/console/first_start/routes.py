@@ -13,13 +13,13 @@ from pydantic import Field
 from fulmen_core.geometry import Place
 from fulmen_core.messages import Payload
 from fulmen_core.rules.policy import Preset
-from fulmen_hub.console.access import ADMIN, RequestBody, cookie_name
+from fulmen_hub.console.access import ADMIN, RequestBody
 from fulmen_hub.console.accounts import Account, Accounts, Role, new_user
 from fulmen_hub.console.first_start.claim import Claim, refuse_if_unencrypted
 from fulmen_hub.console.first_start.new_hub import Answers, Machine, checked_config, write_site
 from fulmen_hub.console.routes.accounts import TypedText, set_cookie
 from fulmen_hub.console.routes.pages import page
-from fulmen_hub.console.sessions import Sessions
+from fulmen_hub.console.sessions import Sessions, cookie_name
 from fulmen_hub.editing.choices import Choices, choices_at
 from fulmen_hub.editing.problems import Invalid, Problem
 from fulmen_hub.setup.mosquitto import BrokerFolder
