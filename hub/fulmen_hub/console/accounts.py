@@ -7,7 +7,7 @@ import re
 import secrets
 import time
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import IO
@@ -57,8 +57,19 @@ class AccountConflictError(InputError):
     """A change that is well formed, but that the accounts as they now are do not allow."""
 
 
-class _AccountsFile(BaseModel):
+class SharedAccounts(BaseModel):
+    """The accounts in the database of a site's hubs. `removed` has digests of removed secrets."""
+
+    generation: int = 0
     accounts: dict[str, Account] = {}
+    removed: list[str] = []
+
+
+class _AccountsFile(BaseModel):
+    """`shared` is here, and not beside the file, so that an old copy of the file says how old."""
+
+    accounts: dict[str, Account] = {}
+    shared: SharedAccounts | None = None
 
 
 def digest(secret: str) -> str:
@@ -84,6 +95,10 @@ def hash_password(password: str) -> str:
     return _HASHER.hash(password)
 
 
+def new_user(name: str, role: Role, password: str) -> Account:
+    return Account(name=_new_name(name), role=role, secret=hash_password(password))
+
+
 class Accounts:
     """Every call reads the file, so a running hub sees a command's changes at once."""
 
@@ -91,7 +106,18 @@ class Accounts:
         self.path = state_dir / "accounts.json"
 
     def read(self) -> dict[str, Account]:
-        return load_json(_AccountsFile, self.path).accounts if self.path.exists() else {}
+        return self._stored().accounts
+
+    def read_with_shared(self) -> tuple[dict[str, Account], SharedAccounts | None]:
+        """Also the shared accounts as this hub last found them, if it has shared any."""
+        stored = self._stored()
+        return stored.accounts, stored.shared
+
+    def take_shared(
+        self, shared: SharedAccounts, join: Callable[[dict[str, Account]], dict[str, Account]]
+    ) -> None:
+        with self._rewriting() as stored:
+            stored.accounts, stored.shared = join(stored.accounts), shared
 
     def find(self, name: str) -> Account | None:
         return _find(self.read(), name)
@@ -101,11 +127,11 @@ class Accounts:
         return _named(self.read(), name)
 
     def add_user(self, name: str, role: Role, password: str) -> None:
-        self._add(Account(name=_tidied(name), role=role, secret=hash_password(password)))
+        self.add(new_user(name, role, password))
 
     def add_token(self, name: str, role: Role) -> str:
         token = f"fulmen_{secrets.token_urlsafe(32)}"
-        self._add(Account(name=_tidied(name), role=role, is_token=True, secret=digest(token)))
+        self.add(Account(name=_new_name(name), role=role, is_token=True, secret=digest(token)))
         return token
 
     def set_password(self, name: str, password: str) -> None:
@@ -164,20 +190,29 @@ class Accounts:
             return user
         return None
 
-    def _add(self, account: Account) -> None:
-        if not _NAME.fullmatch(account.name):
-            raise InputError(
-                f"{account.name[:80]!r} cannot be a name: use up to 64 letters, digits, spaces"
-                " and . _ - ' @, starting with a letter or digit"
-            )
+    def add(self, account: Account) -> None:
         with self._changing() as accounts:
             if taken := _find(accounts, account.name):
                 raise InputError(f"there is already a user or token called {taken.name!r}")
             accounts[account.name] = account
 
+    def _stored(self) -> _AccountsFile:
+        return load_json(_AccountsFile, self.path) if self.path.exists() else _AccountsFile()
+
     @contextlib.contextmanager
     def _changing(self) -> Iterator[dict[str, Account]]:
-        """Yields the accounts to change, and then saves them.
+        with self._rewriting() as stored:
+            admins = _admins(stored.accounts)
+            yield stored.accounts
+            if admins and not _admins(stored.accounts):
+                raise AccountConflictError(
+                    f"{admins[0]} is the last admin who can log in:"
+                    " make another user an admin first"
+                )
+
+    @contextlib.contextmanager
+    def _rewriting(self) -> Iterator[_AccountsFile]:
+        """Yields the file's content to change, and then saves it.
 
         The draft of the new file is also the lock: it is created exclusively, then renamed into
         place.
@@ -187,15 +222,9 @@ class Accounts:
         file = _claim(draft)
         try:
             with file:
-                accounts = self.read()
-                admins = _admins(accounts)
-                yield accounts
-                if admins and not _admins(accounts):
-                    raise AccountConflictError(
-                        f"{admins[0]} is the last admin who can log in:"
-                        " make another user an admin first"
-                    )
-                file.write(_AccountsFile(accounts=accounts).model_dump_json(indent=2).encode())
+                stored = self._stored()
+                yield stored
+                file.write(stored.model_dump_json(indent=2).encode())
             hand_to_folders_owner(draft)
             replace_durably(draft, self.path)
         except BaseException:
@@ -214,6 +243,15 @@ def _claim(path: Path) -> IO[bytes]:
 
 def _admins(accounts: Mapping[str, Account]) -> list[str]:
     return [one.name for one in accounts.values() if one.role is Role.ADMIN and not one.is_token]
+
+
+def _new_name(typed: str) -> str:
+    if not _NAME.fullmatch(name := _tidied(typed)):
+        raise InputError(
+            f"{name[:80]!r} cannot be a name: use up to 64 letters, digits, spaces"
+            " and . _ - ' @, starting with a letter or digit"
+        )
+    return name
 
 
 def _tidied(name: str) -> str:

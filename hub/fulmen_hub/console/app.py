@@ -27,8 +27,10 @@ from fulmen_hub.console.routes import (
     monitoring,
     outlines,
     pages,
+    settings,
     targets,
 )
+from fulmen_hub.editing.problems import Conflict, Invalid
 from fulmen_hub.settings.tiles import TILE_PROVIDERS
 
 MAX_BODY_BYTES = 16_384
@@ -37,9 +39,8 @@ _LIBRARIES = {"leaflet": "elements/leaflet/dist", "echarts": "elements/echart/di
 _PAGES = ("/", "/kiosk", "/report")
 
 
-def create_api() -> FastAPI:
-    """The routes alone, from which the scripts' types are made too."""
-    app = FastAPI(
+def bare_api() -> FastAPI:
+    return FastAPI(
         title="Fulmen",
         version="1",
         description="Send an API token as `Authorization: Bearer TOKEN`.",
@@ -49,7 +50,12 @@ def create_api() -> FastAPI:
             (HTTPException, RequestValidationError, InputError, OSError), _refuse
         ),
     )
-    for routes in (live, history, accounts, monitoring, outlines, pages, targets):
+
+
+def create_api() -> FastAPI:
+    """The routes alone, from which the scripts' types are made too."""
+    app = bare_api()
+    for routes in (live, history, accounts, monitoring, outlines, pages, settings, targets):
         app.include_router(routes.router)
     app.include_router(ground.router, dependencies=[VIEWER])
     return app
@@ -58,13 +64,18 @@ def create_api() -> FastAPI:
 def create_app(console: Console) -> ASGIApp:
     app = create_api()
     app.state.console = console
+    return with_files(app, lambda: console.hub.config.console.tiles)
+
+
+def with_files(app: FastAPI, tiles: Callable[[], str | None]) -> ASGIApp:
+    """Adds the scripts, the libraries and the headers that every page needs."""
     app.mount("/static", StaticFiles(directory=pages.STATIC))
     nicegui = importlib.util.find_spec("nicegui")
     assert nicegui and nicegui.origin
     for name, folder in _LIBRARIES.items():
         app.mount(f"/lib/{name}", StaticFiles(directory=Path(nicegui.origin).parent / folder))
     app.add_middleware(GZipMiddleware, minimum_size=4096, compresslevel=1)
-    return _with_headers(app, lambda: console.hub.config.console.tiles)
+    return _with_headers(app, tiles)
 
 
 async def _refuse(request: Request, error: Any) -> Response:
@@ -76,8 +87,10 @@ async def _refuse(request: Request, error: Any) -> Response:
         detail = "; ".join(explain(error))  # type: ignore[arg-type]
     elif isinstance(error, OSError):
         status, detail = 503, f"the hub cannot use its files: {error.strerror}"
+    elif isinstance(error, Invalid):
+        return JSONResponse({"detail": str(error), "errors": list(map(vars, error.problems))}, 422)
     else:
-        detail = str(error)
+        status, detail = 409 if isinstance(error, Conflict) else 422, str(error)
     if request.url.path not in _PAGES:
         return JSONResponse({"detail": detail}, status, headers)
     return pages.to_login(request) if status == 401 else PlainTextResponse(detail, status)
