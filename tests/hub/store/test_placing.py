@@ -63,7 +63,7 @@ def in_place(bench):
     return bench.errors_s() == pytest.approx([0] * len(bench.errors_s()), abs=0.1)
 
 
-@pytest.mark.parametrize("skew_s", [0, -3600])
+@pytest.mark.parametrize("skew_s", [0, 30, -3600])
 def test_a_link_that_turns_slow_moves_no_reading(bench, skew_s):
     bench.mill.skew_s = skew_s
     for delay_s in (0, 40, 6, 30, 0):
@@ -112,6 +112,15 @@ def test_a_message_that_outlived_its_agent_is_placed_by_its_boot_and_still_warns
     with bench.engine.connect() as connection:
         ticks = stored_ticks(connection, "field", EPOCH_S + 7000, EPOCH_S + 8000)
         assert [event.level for event in replay(bench.config, ticks)][-1] == "warning"
+
+
+def test_a_station_whose_machine_was_paused_is_placed_afresh(bench):
+    bench.send(10, 0)
+    # Its uptime stands still for two minutes, and its wall clock is then set right.
+    bench.now_s += 120
+    bench.mill.agent._started_s += 120
+    bench.send(10, 0)
+    assert in_place(bench)
 
 
 @pytest.mark.parametrize("rate", [1 - 5e-5, 1 + 5e-5])

@@ -40,6 +40,8 @@ class _Boot:
     start_wall_s: float
     # Its uptime when it was last heard running. None if all its messages came after it had ended.
     uptime_s: float | None = None
+    # Its start by the station's own wall clock, as a prompt message last showed it.
+    own_start_s: float = -math.inf
     # The latest start by which stored messages were placed, and their sequence numbers.
     used_start_s: float = -math.inf
     lowest: float = math.inf
@@ -59,9 +61,14 @@ class StationClock:
         boot = self._boot(message.boot, shown_s, now)
         if not (isinstance(message, Measured) and message.earlier_boot):
             since_s = 0.0 if boot.uptime_s is None else max(0.0, sent_s - boot.uptime_s)
-            start_s = next_start_s(boot.start_s, since_s, shown_s, skew_s)
+            # Only a wall clock that has jumped shows a pause. A fast one just hides a delay.
+            own_start_s = now.wall_s + skew_s - sent_s
+            jumped = own_start_s > boot.own_start_s + _PAUSED_S
+            start_s = next_start_s(boot.start_s, since_s, shown_s, skew_s if jumped else math.inf)
             boot.start_s = start_s if shown_s - start_s <= LONGEST_DELAY_S else shown_s
             boot.uptime_s, self.delay_s = sent_s, shown_s - boot.start_s
+            if self.delay_s <= _PAUSED_S:
+                boot.own_start_s = own_start_s
         elif boot.uptime_s is None:
             # An age across boots rests on a wall clock, so it counts only for want of better.
             boot.start_s = min(boot.start_s, shown_s)

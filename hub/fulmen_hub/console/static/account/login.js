@@ -4,7 +4,8 @@ import { causeOf, send } from "../shared/api.js";
 const form = /** @type {HTMLFormElement} */ (document.querySelector("form"));
 
 function target() {
-  const next = new URL(new URLSearchParams(location.search).get("next") ?? "/", location.href);
+  const asked = new URLSearchParams(location.search).get("next") ?? "/";
+  const next = new URL(URL.canParse(asked, location.href) ? asked : "/", location.href);
   if (next.origin !== location.origin) return "/";
   // The hub never sees a fragment. The browser carries it through the redirect to this page.
   next.hash ||= location.hash;
