@@ -21,12 +21,14 @@ from fulmen_core.settings import explain
 from fulmen_hub.console.access import VIEWER, Console
 from fulmen_hub.console.routes import (
     accounts,
+    exports,
     ground,
     history,
     live,
     monitoring,
     outlines,
     pages,
+    reports,
     settings,
     targets,
 )
@@ -36,7 +38,7 @@ from fulmen_hub.settings.tiles import TILE_PROVIDERS
 MAX_BODY_BYTES = 16_384
 # NiceGUI's copies of the front-end libraries. None of its Python runs.
 _LIBRARIES = {"leaflet": "elements/leaflet/dist", "echarts": "elements/echart/dist", "ui": "static"}
-_PAGES = ("/", "/kiosk", "/report")
+_PAGES = ("/", "/kiosk", "/report", "/totals")
 
 
 def bare_api() -> FastAPI:
@@ -55,7 +57,18 @@ def bare_api() -> FastAPI:
 def create_api() -> FastAPI:
     """The routes alone, from which the scripts' types are made too."""
     app = bare_api()
-    for routes in (live, history, accounts, monitoring, outlines, pages, settings, targets):
+    for routes in (
+        live,
+        history,
+        exports,
+        reports,
+        accounts,
+        monitoring,
+        outlines,
+        pages,
+        settings,
+        targets,
+    ):
         app.include_router(routes.router)
     app.include_router(ground.router, dependencies=[VIEWER])
     return app

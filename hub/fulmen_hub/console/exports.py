@@ -76,7 +76,9 @@ def field_export(db: Connection, config: HubConfig, period: Period) -> Export:
         ("station", "lowest_v_per_m", "highest_v_per_m"),
         (partial(rows, mill, part) for mill in mills for part in _cut(period, DAY_S)),
         [(part, summarised) for part in thinned(db, site, period)]
-        + [(part, "Thinned: no readings are left") for part in thinned(db, site, period, "minutes")],
+        + [
+            (part, "Thinned: no readings are left") for part in thinned(db, site, period, "minutes")
+        ],
         _outages(db, site, period),
     )
 

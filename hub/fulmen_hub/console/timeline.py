@@ -38,7 +38,7 @@ class Timeline(Stretch):
     settings: list[Stretch] = Field(description="In each, `history/site` gives the same answer.")
 
 
-def timeline(db: Connection, site: str, period: Period) -> Timeline:
+def site_timeline(db: Connection, site: str, period: Period) -> Timeline:
     records = zone_records(db, site, period)
     # Zones mostly change together, so most of their spans are the same.
     spans = {Piece(one.start_s, one.end_s, one.level) for zone in records for one in zone.spans}

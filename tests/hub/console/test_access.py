@@ -3,14 +3,14 @@ import re
 import pytest
 
 from fulmen_hub.console.accounts import Role
-from fulmen_hub.console.routes import accounts, history, live, monitoring, pages
+from fulmen_hub.console.routes import accounts, exports, history, live, monitoring, pages, reports
 from support.console import PASSWORD, ConsoleHub
 from support.needs import ROOT
 from support.servers import Mosquitto
 
 ROUTES = [
     (method, route.path)
-    for routes in (live, history, accounts, monitoring, pages)
+    for routes in (live, history, exports, reports, accounts, monitoring, pages)
     for route in routes.router.routes
     for method in route.methods
 ]

@@ -53,19 +53,25 @@ async def log_csv(console: ThisConsole, period: UpToAYear, sheet: Spreadsheet) -
 
 
 @router.get("/strikes.csv")
-async def strikes_csv(console: ThisConsole, period: UpToAMonth, sheet: Spreadsheet) -> StreamingResponse:
+async def strikes_csv(
+    console: ThisConsole, period: UpToAMonth, sheet: Spreadsheet
+) -> StreamingResponse:
     """Every strike."""
     return await _download(console, exports.strike_export, period, sheet)
 
 
 @router.get("/field.csv")
-async def field_csv(console: ThisConsole, period: UpToAMonth, sheet: Spreadsheet) -> StreamingResponse:
+async def field_csv(
+    console: ThisConsole, period: UpToAMonth, sheet: Spreadsheet
+) -> StreamingResponse:
     """Each mill's lowest and highest field by the minute."""
     return await _download(console, exports.field_export, period, sheet)
 
 
 @router.get("/totals.csv")
-async def totals_csv(console: ThisConsole, period: UpToTenYears, sheet: Spreadsheet, by: Unit = "day") -> StreamingResponse:
+async def totals_csv(
+    console: ThisConsole, period: UpToTenYears, sheet: Spreadsheet, by: Unit = "day"
+) -> StreamingResponse:
     """Each zone's stops and hours in each of the site's days, months or years."""
     return await _download(console, partial(exports.totals_export, by=by), period, sheet)
 

@@ -10,13 +10,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fulmen_core.clock import iso, to_datetime
-from fulmen_core.units import KM_PER_UNIT
 from fulmen_hub.console.access import VIEWER, Console, ThisConsole
-from fulmen_hub.console.journal import duration
-from fulmen_hub.console.report import report
 from fulmen_hub.console.routes.accounts import begin_session
-from fulmen_hub.console.routes.history import UpToAWeek
 
 router = APIRouter(include_in_schema=False)
 
@@ -73,25 +68,3 @@ async def home() -> Response:
 @router.get("/kiosk", dependencies=[VIEWER])
 async def kiosk() -> Response:
     return page("kiosk")
-
-
-@router.get("/report", dependencies=[VIEWER])
-async def incident_report(console: ThisConsole, period: UpToAWeek) -> Response:
-    config, unit = console.config, console.config.distance_unit
-
-    def local(time_s: float, form: str = "%H:%M:%S") -> str:
-        return to_datetime(time_s).astimezone(config.time_zone).strftime(form)
-
-    return await console.history.read(
-        lambda db: page(
-            "report",
-            config=config,
-            report=report(db, config, period),
-            made_s=console.hub.view.now.wall_s,
-            query=urlencode({"from": iso(period.start_s), "to": iso(period.end_s)}),
-            local=local,
-            iso=iso,
-            duration=duration,
-            distance=lambda km: f"{km / KM_PER_UNIT[unit]:.1f} {unit}",
-        )
-    )

@@ -1,4 +1,3 @@
-// @ts-nocheck
 // On the screen, a report still carries the present level. On paper it does not.
 import { $, render } from "../shared/dom.js";
 import { follow } from "../shared/follow.js";

@@ -83,16 +83,16 @@ export function siteMap(panel, signal) {
   }
 
   /** Draws the site's zones, or those of an earlier time. @param {Schema["ZonePlan"][]} zones */
-  function showPlan(zones = site.zones) {
+  function showPlan(zones = site.zones, stations = site.stations) {
     setGround(site);
     const rings = () =>
       zones.length ? [...ringParts("watch", zones), ...ringParts("warning", zones)] : [];
-    if (!replace("rings", [zones, site.edition], rings)) return;
+    if (!replace("rings", [zones, stations, site.edition], rings)) return;
     if (zones.length) extent = L.latLngBounds(zones.flatMap((zone) => zone.watch_ring));
     fit();
     places.showPlan(
       zones,
-      site.stations.map(({ name, lat, lon }) => ({ name, at: nearby([lat, lon]) })),
+      stations.map(({ name, lat, lon }) => ({ name, at: nearby([lat, lon]) })),
     );
   }
 
