@@ -9,6 +9,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from fulmen_core.alerts import Level
+from fulmen_hub.console.field_trace import mills_during
 from fulmen_hub.console.journal import journal
 from fulmen_hub.console.periods import DAY_S, HOUR_S
 from fulmen_hub.console.report import strike_rows
@@ -17,7 +18,6 @@ from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import history
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.levels import outages, zone_records
-from fulmen_hub.store.record.setups import setups
 from fulmen_hub.store.record.thinned import thinned
 from fulmen_hub.store.record.totals import Unit
 
@@ -67,9 +67,7 @@ def field_export(db: Connection, config: HubConfig, period: Period) -> Export:
         for start_s, low, high in history.field_range(db, config.site, part, 60, mill):
             yield start_s, (mill, low, high)
 
-    site = config.site
-    then = (setup.applied_to(config) for setup in setups(db, site, period))
-    mills = dict.fromkeys(mill for one in (config, *then) for mill in one.mills)
+    site, mills = config.site, mills_during(db, config, period)
     summarised = "Thinned: only each minute's mean and strongest reading are left"
     return Export(
         "field",

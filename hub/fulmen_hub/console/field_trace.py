@@ -8,6 +8,7 @@ from fulmen_core.ranges import Span
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import field_gaps
 from fulmen_hub.store.history import Period, field_range
+from fulmen_hub.store.record.setups import setups
 
 CURSOR = r"^(\d{1,18}-\d{1,11})?$"
 
@@ -25,6 +26,12 @@ class FieldRange(Payload):
     incomplete: list[Span] = Field(description="When any of the mills has none.")
 
 
+def mills_during(db: Connection, config: HubConfig, period: Period) -> list[str]:
+    """The site's mills at any time in the period, which may not be today's."""
+    then = [setup.applied_to(config) for setup in setups(db, config.site, period)]
+    return list(dict.fromkeys(mill for one in then or [config] for mill in one.mills))
+
+
 def field_trace(
     db: Connection, config: HubConfig, period: Period, step_s: int, station: str | None, after: str
 ) -> FieldRange:
@@ -36,7 +43,7 @@ def field_trace(
             late_s = field_gaps.earliest_stored_after(db, config.site, station, seen_id)
             news_s = min(seen_s, end_s, late_s or end_s) - field_gaps.LONGEST_GRACE_S
             start_s = max(start_s, news_s // step_s * step_s)
-    mills = [station] if station else list(config.mills)
+    mills = [station] if station else mills_during(db, config, period)
     gaps = field_gaps.field_gaps(db, config.site, mills, start_s, end_s)
     return FieldRange(
         step_s=step_s,

@@ -45,6 +45,7 @@ class LogEntry:
 
     `zone` and `title` are as they were. `who` is a level's source, an action's operator or a
     message's recipient. An `unpublished` level was decided while no state reached the broker.
+    A `missed` message did not reach its recipient.
     """
 
     time_s: float
@@ -55,6 +56,7 @@ class LogEntry:
     detail: str
     basis: str = ""
     title: str = ""
+    missed: bool = False
 
 
 def journal(
@@ -78,7 +80,14 @@ def journal(
         *_settings(connection, site, period),
         *(
             LogEntry(
-                one.time_s, "message", one.zone or "", one.title, one.target, one.words, one.channel
+                one.time_s,
+                "message",
+                one.zone or "",
+                one.title,
+                one.target,
+                one.words,
+                one.channel,
+                missed=one.missed,
             )
             for one in told
         ),

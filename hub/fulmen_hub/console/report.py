@@ -9,11 +9,14 @@ from sqlalchemy import Connection
 
 from fulmen_core.alerts import Level
 from fulmen_core.geometry import Floats
+from fulmen_core.ranges import Span
 from fulmen_core.rules.policy import Zone
+from fulmen_hub.console.field_trace import mills_during
 from fulmen_hub.console.journal import LogEntry, journal
 from fulmen_hub.console.strikes import distance_km, rows_from
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import history
+from fulmen_hub.store.field_gaps import field_gaps
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.levels import HubOutage, LevelSpan, ZoneRecord, outages, zone_records
 from fulmen_hub.store.record.setups import Setup, setups
@@ -71,6 +74,7 @@ class IncidentReport:
     zones: list[ZoneSummary]
     stations: list[StationSummary]
     field: list[tuple[int, float, float]]
+    field_gaps: list[Span]
     strikes: Floats
     has_feeds: bool
     outages: list[HubOutage]
@@ -104,7 +108,7 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Inciden
     records, in_force = zone_records(connection, site, period), setups(connection, site, period)
     configs = [setup.applied_to(config) for setup in in_force]
     strikes = history.strikes(connection, config, period)
-    deleted = thinned(connection, site, period)
+    deleted, mills = thinned(connection, site, period), mills_during(connection, config, period)
     counts = history.detection_counts(connection, site, period)
     return IncidentReport(
         period,
@@ -119,6 +123,7 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Inciden
             for station in dict.fromkeys(one.name for then in configs for one in then.stations)
         ],
         history.field_range(connection, site, period, step_s),
+        field_gaps(connection, site, mills, period.start_s, period.end_s).of_all,
         _rows(strikes, in_force, config),
         bool(len(strikes)) or any(then.strike_feeds for then in configs),
         outages(records),

@@ -76,7 +76,15 @@ def test_the_report_has_what_was_measured_decided_and_told(site):
         return [[" ".join(cell.text_content().split()) for cell in row] for row in found]
 
     assert rows("summary") == [
-        [MARKUP, "35 min", "2 min", "52 min", "4.0 km", "2 within 16.1 km", "5 min"]
+        [
+            MARKUP,
+            *["35 min"] * 2,
+            "2 min",
+            "52 min",
+            "4.0 km",
+            "2 within 16.1 km Coverage had gaps",
+            "5 min",
+        ]
     ]
     assert [row[2] for row in rows("levels")] == [
         *("unknown", "clear", "watch", "warning", "clear", "unknown")
@@ -90,7 +98,7 @@ def test_the_report_has_what_was_measured_decided_and_told(site):
 
 def test_csv_keeps_text_as_text_and_numbers_as_numbers(site):
     log, strikes, field = (
-        list(csv.DictReader(io.StringIO(get(site, f"{what}.csv", **WHOLE).text)))
+        list(csv.DictReader(io.StringIO(get(site, f"{what}.csv", spreadsheet=False, **WHOLE).text)))
         for what in ("log", "strikes", "field")
     )
     assert [row["detail"] for row in log if row["kind"] == "action"] == [f"'=1+1 {MARKUP}"]

@@ -81,7 +81,12 @@ export const logTable = (log) =>
                 happened(entry),
                 entry.detail,
               ],
-              { class: { notable: entry.kind === "hub" || entry.kind === "unpublished", missed: entry.missed } },
+              {
+                class: {
+                  notable: entry.kind === "hub" || entry.kind === "unpublished",
+                  missed: entry.missed,
+                },
+              },
             ),
           ),
       )

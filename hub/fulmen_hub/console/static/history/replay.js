@@ -34,7 +34,9 @@ const problemOf = (shown) => shown?.state === "failed" && { message: shown.probl
 /** A replay opens at its first new warning. @param {Schema["Timeline"]} timeline */
 function openingS(timeline) {
   const { startS, endS } = periodIn(timeline);
-  const first = timeline.levels.find((one) => one.level === "warning" && seconds(one.start) > startS);
+  const first = timeline.levels.find(
+    (one) => one.level === "warning" && seconds(one.start) > startS,
+  );
   const atS = seconds((first ?? timeline.levels[0] ?? timeline).start);
   return Math.min(Math.floor(endS), startS + Math.ceil((atS - startS) / STEP_S) * STEP_S);
 }
@@ -58,7 +60,11 @@ const replayView = (page) => {
       draw();
     },
   });
-  const readings = new Keyed({ signal, draw, load: (/** @type {Period} */ key, limits) => loadField(key, limits) });
+  const readings = new Keyed({
+    signal,
+    draw,
+    load: (/** @type {Period} */ key, limits) => loadField(key, limits),
+  });
   const strikes = new Keyed({
     signal,
     draw,
@@ -67,7 +73,8 @@ const replayView = (page) => {
   });
   const moment = new Keyed({
     signal,
-    load: (/** @type {import("./moments.js").Key} */ key, limits) => loader.load(key, limits.signal),
+    load: (/** @type {import("./moments.js").Key} */ key, limits) =>
+      loader.load(key, limits.signal),
     draw(shown) {
       if (shown.state === "failed") pause();
       // A frame that was fetched ahead comes before the screen is next painted.
@@ -197,7 +204,12 @@ const replayView = (page) => {
     caption(field, FIELD, problemOf(readings.shown));
     caption(approach, approachCaption(), lacking);
     drawField(field, span, whole && dataOf(readings.shown));
-    drawApproach(approach, span, (whole && found) ?? [], missing.map(({ start, end }) => [start, end].map(seconds)));
+    drawApproach(
+      approach,
+      span,
+      (whole && found) ?? [],
+      missing.map(({ start, end }) => [start, end].map(seconds)),
+    );
   }
 
   return {

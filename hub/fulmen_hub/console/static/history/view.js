@@ -8,9 +8,25 @@ import { button, h, render } from "../shared/dom.js";
 import { Keyed, whenReady } from "../shared/keyed.js";
 import { day, minute } from "../shared/site.js";
 import { duration, seconds, sentence } from "../shared/words.js";
-import { address, LONGEST_REPLAY_DAYS, link, logTable, replayAddress, stormTable } from "./lists.js";
+import {
+  address,
+  LONGEST_REPLAY_DAYS,
+  link,
+  logTable,
+  replayAddress,
+  stormTable,
+} from "./lists.js";
 import { stamp } from "./local_time.js";
-import { asQuery, choiceOf, chosen, fits, periodForm, periodOf, shortcut, USUAL } from "./period.js";
+import {
+  asQuery,
+  choiceOf,
+  chosen,
+  fits,
+  periodForm,
+  periodOf,
+  shortcut,
+  USUAL,
+} from "./period.js";
 import { totalsTables, UNITS } from "./totals.js";
 import { lengthS, track, trackKey } from "./track.js";
 
@@ -34,7 +50,10 @@ function overview(timeline) {
   const { outages, thinned } = timeline;
   const sum = (/** @type {Schema["Stretch"][]} */ all) =>
     duration(all.reduce((sumS, one) => sumS + lengthS(one), 0));
-  const times = outages.length > 1 ? `${outages.length} times, for ${sum(outages)} in all` : `once, for ${sum(outages)}`;
+  const times =
+    outages.length > 1
+      ? `${outages.length} times, for ${sum(outages)} in all`
+      : `once, for ${sum(outages)}`;
   return [
     track(timeline, { startS, endS }),
     h("div", { class: "track-ends aside" }, [
@@ -42,7 +61,8 @@ function overview(timeline) {
       h("time", stamp(endS, minute)),
     ]),
     trackKey(),
-    outages.length > 0 && h("p", { class: "gap" }, `The hub was silent ${times}. That time counts as unknown.`),
+    outages.length > 0 &&
+      h("p", { class: "gap" }, `The hub was silent ${times}. That time counts as unknown.`),
     thinned.length > 0 &&
       h(
         "p",
@@ -70,8 +90,12 @@ const historyView = ({ element, signal, status }) => {
       // Every part is given its new key before any is drawn.
       draw: () => queueMicrotask(draw),
     });
-  const timeline = followed((/** @type {Period} */ key, limits) => get("history/timeline", asQuery(key), limits));
-  const storms = followed((/** @type {Period} */ key, limits) => get("history/storms", asQuery(key), limits));
+  const timeline = followed((/** @type {Period} */ key, limits) =>
+    get("history/timeline", asQuery(key), limits),
+  );
+  const storms = followed((/** @type {Period} */ key, limits) =>
+    get("history/storms", asQuery(key), limits),
+  );
   const log = followed((/** @type {Period} */ key, limits) =>
     get("history/log", { ...asQuery(key), last: MOST_LISTED }, limits),
   );
@@ -84,7 +108,12 @@ const historyView = ({ element, signal, status }) => {
 
   /** @param {Period} period @returns {Unit} */
   const unitFor = (period) =>
-    unit ?? (fits(period, nowS(), 2 * MONTH_DAYS) ? "day" : fits(period, nowS(), 3 * YEAR_DAYS) ? "month" : "year");
+    unit ??
+    (fits(period, nowS(), 2 * MONTH_DAYS)
+      ? "day"
+      : fits(period, nowS(), 3 * YEAR_DAYS)
+        ? "month"
+        : "year");
 
   function update() {
     const period = chosen(onScreen(), nowS());
@@ -118,7 +147,14 @@ const historyView = ({ element, signal, status }) => {
   function totalsPanel(shown) {
     const { by } = shown.key;
     const units = UNITS.map((one) =>
-      button(sentence(one), () => { unit = one; update(); }, { "aria-pressed": one === by }),
+      button(
+        sentence(one),
+        () => {
+          unit = one;
+          update();
+        },
+        { "aria-pressed": one === by },
+      ),
     );
     const buttons = [
       h("div", { class: "segments", role: "group", "aria-label": "Totals by" }, units),
@@ -126,7 +162,10 @@ const historyView = ({ element, signal, status }) => {
       link("Totals CSV", address("/api/v1/history/totals.csv", shown.key, { by })),
     ];
     const body = whenReady(shown, (data) =>
-      totalsTables(data, by, zoneId, (id) => { zoneId = id; draw(); }),
+      totalsTables(data, by, zoneId, (id) => {
+        zoneId = id;
+        draw();
+      }),
     );
     return panel("totals", "Totals", buttons, body);
   }
@@ -136,9 +175,19 @@ const historyView = ({ element, signal, status }) => {
     if (!fits(period, nowS(), YEAR_DAYS))
       return [h("p", { class: "aside" }, "Choose a year or less to see its storms and its log")];
     const cut = log.shown?.state === "ready" && log.shown.data.length >= MOST_LISTED;
-    const rest = h("span", { class: "aside" }, `The last ${MOST_LISTED} lines. The CSV has them all.`);
+    const rest = h(
+      "span",
+      { class: "aside" },
+      `The last ${MOST_LISTED} lines. The CSV has them all.`,
+    );
     return [
-      storms.shown && panel("storms", "Storms", [], whenReady(storms.shown, (all) => stormTable(all, nowS()))),
+      storms.shown &&
+        panel(
+          "storms",
+          "Storms",
+          [],
+          whenReady(storms.shown, (all) => stormTable(all, nowS())),
+        ),
       log.shown && panel("log", "Log", [cut && rest], whenReady(log.shown, logTable)),
     ];
   }
@@ -146,16 +195,24 @@ const historyView = ({ element, signal, status }) => {
   function draw() {
     if (signal.aborted) return;
     const period = chosen(onScreen(), nowS());
-    const form = periodForm(onScreen(), nowS(), (next) => { choice = next; update(); });
+    const form = periodForm(onScreen(), nowS(), (next) => {
+      choice = next;
+      update();
+    });
     /** @param {Child[]} top @param {Child[]} below */
     const sheet = (top, below) =>
-      h("div", { class: "sheet history" }, [h("div", { class: "panel period" }, [...form, ...top]), ...below]);
+      h("div", { class: "sheet history" }, [
+        h("div", { class: "panel period" }, [...form, ...top]),
+        ...below,
+      ]);
     render(
       typeof period === "string"
         ? sheet([h("p", { class: "problem", role: "alert" }, period)], [])
         : sheet(
             [
-              fits(period, nowS(), YEAR_DAYS) && timeline.shown && h("div", { id: "timeline" }, [whenReady(timeline.shown, overview)]),
+              fits(period, nowS(), YEAR_DAYS) &&
+                timeline.shown &&
+                h("div", { id: "timeline" }, [whenReady(timeline.shown, overview)]),
               tools(period),
             ],
             [totals.shown && totalsPanel(totals.shown), ...lists(period)],

@@ -82,7 +82,7 @@ export function siteMap(panel, signal) {
     return true;
   }
 
-  /** Draws the site's zones, or those of an earlier time. @param {Schema["ZonePlan"][]} zones */
+  /** Draws the site's zones and stations, or those of an earlier time. */
   function showPlan(zones = site.zones, stations = site.stations) {
     setGround(site);
     const rings = () =>

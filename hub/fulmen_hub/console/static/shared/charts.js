@@ -204,7 +204,7 @@ export function drawApproach(figure, span, strikes, gaps = []) {
       [warning, "warning"],
       [watch, "watch"],
     ],
-    shades: shaded(span, gaps, "No strike feed", 0.3),
+    shades: shaded(span, gaps, "No strikes known", 0.3),
     say: ([, away]) => `${away.toFixed(1)} ${site.distance_unit}`,
   });
 }
