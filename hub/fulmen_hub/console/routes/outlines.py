@@ -1,4 +1,4 @@
-"""Reading the outlines in an admin's file, so that the console can offer them as zones."""
+"""Outlines for the zone editor: those in an admin's file, and the rings of an unsaved zone."""
 
 import asyncio
 from dataclasses import replace
@@ -6,14 +6,16 @@ from typing import Annotated
 
 import shapely
 from fastapi import APIRouter, Query, Request
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from fulmen_core.errors import InputError, python_terms
 from fulmen_core.messages import Payload
 from fulmen_core.outlines import Corners, Outline, outlines_in
+from fulmen_core.rules.policy import Zone
 from fulmen_hub.console.access import ADMIN
+from fulmen_hub.console.plan import ZonePlan, zone_plan
 
-router = APIRouter(prefix="/api/v1", tags=["settings"])
+router = APIRouter(prefix="/api/v1/settings", tags=["settings"], dependencies=[ADMIN])
 
 # Less than a config's file may have: decoding JSON holds up every thread of the hub.
 MAX_UPLOAD_BYTES = 5_000_000
@@ -22,13 +24,24 @@ MOST_SHAPES = 500
 _DECIMALS = 7
 
 
+class UnsavedZone(Zone):
+    # FastAPI warns of a body whose model is not built yet.
+    model_config = ConfigDict(defer_build=False)
+
+
 class FoundShape(Payload):
     title: str
     polygon: Corners = Field(description="Corners as [lat, lon], as a zone takes them.")
     notes: list[str] = Field(description="How the ground differs from the file's shape.")
 
 
-@router.post("/settings/outlines", dependencies=[ADMIN], max_body_size=MAX_UPLOAD_BYTES)
+@router.post("/rings", max_body_size=200_000)
+def rings(zone: UnsavedZone) -> ZonePlan:
+    """How the map would draw a zone, which has the keys of hub.toml. Nothing is saved."""
+    return zone_plan(zone)
+
+
+@router.post("/outlines", max_body_size=MAX_UPLOAD_BYTES)
 async def find_outlines(
     request: Request,
     name: Annotated[str, Query(max_length=255, description="The file's name.")] = "zone",

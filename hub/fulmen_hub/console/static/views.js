@@ -25,5 +25,6 @@ export const VIEWS = {
   stations: { tab: "Stations", key: "2", code: import("./stations/view.js") },
   history: { tab: "History", key: "3", code: import("./history/view.js") },
   replay: { code: import("./history/replay.js") },
+  settings: { tab: "Settings", adminsOnly: true, code: import("./settings/view.js") },
   account: { tab: "Account", code: import("./account/view.js") },
 };

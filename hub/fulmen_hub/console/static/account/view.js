@@ -1,5 +1,6 @@
 // The user's own login. An admin also sees everyone else's.
 /** @import { Schema } from "types/api" */
+import { unsaved } from "../settings/unsaved.js";
 import { causeOf, get, send, session } from "../shared/api.js";
 import { toast } from "../shared/ask.js";
 import { button, h, render, row, table } from "../shared/dom.js";
@@ -18,7 +19,11 @@ const KEYS = [
 
 const logOut = () =>
   send("DELETE", "session").then(
-    () => location.assign("/login"),
+    () => {
+      // Settings that were typed and not saved may hold passwords.
+      unsaved().clear();
+      location.assign("/login");
+    },
     (error) => toast(causeOf(error), true),
   );
 

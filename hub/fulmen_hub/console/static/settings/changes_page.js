@@ -16,16 +16,22 @@ function line(editor, entry) {
     editor.review.open({
       about,
       verb: "Yes, undo it",
-      then: editor.address,
+      next: editor.address,
       lastChange: editor.lastChange,
       make: () => ({
-        preview: () => send("POST", "settings/changes/{number}/undo/preview", undefined, { number }, SAVING),
-        apply: (revision) => send("POST", "settings/changes/{number}/undo", { revision }, { number }, SAVING),
+        preview: () =>
+          send("POST", "settings/changes/{number}/undo/preview", undefined, { number }, SAVING),
+        apply: (revision) =>
+          send("POST", "settings/changes/{number}/undo", { revision }, { number }, SAVING),
       }),
     });
   return h("li", { key: number }, [
     h("div", { class: "buttons spread" }, [
-      h("span", [h("strong", `${number}. `), authorOf(entry), undoes && h("b", { class: "badge" }, `Undoes ${undoes}`)]),
+      h("span", [
+        h("strong", `${number}. `),
+        authorOf(entry),
+        undoes && h("b", { class: "badge" }, `Undoes ${undoes}`),
+      ]),
       can_undo && button("Undo", undo, { "aria-label": `Undo change ${number}` }),
     ]),
     bullets(changes),
@@ -38,8 +44,9 @@ export const changesPage = {
   /** @param {Editor} editor */
   draw(editor) {
     const { known, screen } = editor;
+    screen.seen ??= new Map();
     /** Each entry that this page has had, since an entry never changes. @type {Map<number, Schema["SettingsChange"]>} */
-    const seen = (screen.seen ??= new Map());
+    const seen = screen.seen;
     for (const entry of known.log) seen.set(entry.number, entry);
     const entries = [...seen.values()].sort((a, b) => b.number - a.number);
     const oldest = entries.at(-1)?.number ?? 1;
@@ -54,8 +61,15 @@ export const changesPage = {
       }
     }
     return [
-      heading("Changes", "Every change of the settings, newest first. Undoing one keeps those made after it."),
-      h("ul", { class: "panel items log" }, entries.map((entry) => line(editor, entry))),
+      heading(
+        "Changes",
+        "Every change of the settings, newest first. Undoing one keeps those made after it.",
+      ),
+      h(
+        "ul",
+        { class: "panel items log" },
+        entries.map((entry) => line(editor, entry)),
+      ),
       oldest > 1 && !screen.atEnd && h("div", [button("Show older changes", older)]),
     ];
   },

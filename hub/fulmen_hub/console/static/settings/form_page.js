@@ -60,7 +60,8 @@ export function formPanel(editor, draft, form, { back, buttons = [] }) {
   function place(errors) {
     return errors.flatMap((error) => {
       const key = form.keyOf(error.path);
-      if (!key || !draft.fields.has(key)) return [draft.inWords(key === "" ? error.message : problemText(error))];
+      if (!key || !draft.fields.has(key))
+        return [draft.inWords(key === "" ? error.message : problemText(error))];
       draft.errors[key] ??= error.message;
       return [];
     });
@@ -69,7 +70,7 @@ export function formPanel(editor, draft, form, { back, buttons = [] }) {
   const proposal = {
     about: address,
     verb: "Save",
-    then: back,
+    next: back,
     lastChange: draft.work.began?.lastChange ?? editor.lastChange,
     make: () => changeOf(form.edits(draft, editor.known)),
     place,
@@ -92,7 +93,8 @@ export function formPanel(editor, draft, form, { back, buttons = [] }) {
     h("div", { inert: review.saving }, [fieldsOf(draft, () => form.fields(draft, editor.known))]),
     h("div", { class: "buttons form-buttons", inert: review.saving }, [
       h("button", { class: review.panel(address) ? "" : "primary" }, "Review"),
-      (hasChanges || back !== address) && button(hasChanges ? "Discard my changes" : "Back", discard),
+      (hasChanges || back !== address) &&
+        button(hasChanges ? "Discard my changes" : "Back", discard),
       ...buttons,
     ]),
     review.panel(address),

@@ -24,10 +24,14 @@ const MOST_MEGABYTES = 5;
 /** @param {File} file @param {boolean} join @returns {Promise<Schema["FoundShape"][]>} */
 async function shapesIn(file, join) {
   if (file.size > MOST_MEGABYTES * 1e6)
-    throw new Error(`${file.name} is over ${MOST_MEGABYTES} MB: export only the shapes of your zones`);
+    throw new Error(
+      `${file.name} is over ${MOST_MEGABYTES} MB: export only the shapes of your zones`,
+    );
   const query = new URLSearchParams({ name: file.name, join: `${join}` });
   const headers = { "X-CSRF-Token": session.csrf_token };
-  return (await request(`settings/outlines?${query}`, { method: "POST", headers, body: file })).json();
+  return (
+    await request(`settings/outlines?${query}`, { method: "POST", headers, body: file })
+  ).json();
 }
 
 /** @param {Draft} draft @param {Known} known @param {File | undefined} file @param {boolean} join */
@@ -47,7 +51,11 @@ async function read(draft, known, file, join) {
   delete draft.errors.file;
   draft.set(
     "shapes",
-    found.map((shape) => ({ ...shape, title: shape.title.slice(0, TITLE_LENGTH), use: named.get(shape.title) ?? NEW })),
+    found.map((shape) => ({
+      ...shape,
+      title: shape.title.slice(0, TITLE_LENGTH),
+      use: named.get(shape.title) ?? NEW,
+    })),
   );
 }
 
@@ -57,22 +65,35 @@ function shapeLines(draft, known, shapes) {
     [NEW, "Make a new zone"],
     [SKIP, "Leave it out"],
   ];
-  const zones = optionsAt(known, ["zone"]).map(([name, title]) => [name, `Replace the ground of ${title}`]);
+  const zones = optionsAt(known, ["zone"]).map(([name, title]) => [
+    name,
+    `Replace the ground of ${title}`,
+  ]);
   return shapes.map((shape, index) => {
-    const amend = (/** @type {Partial<Found>} */ changed) => draft.set("shapes", shapes.with(index, { ...shape, ...changed }));
+    const amend = (/** @type {Partial<Found>} */ changed) =>
+      draft.set("shapes", shapes.with(index, { ...shape, ...changed }));
     /** Only the list in use holds every zone, or there would be shapes x zones options. */
     function onFocus() {
       draft.screen.choosing = index;
       draft.redraw();
     }
-    const uses = [...always, ...(draft.screen.choosing === index || index === 0 ? zones : zones.filter(([name]) => name === shape.use))];
+    const uses = [
+      ...always,
+      ...(draft.screen.choosing === index || index === 0
+        ? zones
+        : zones.filter(([name]) => name === shape.use)),
+    ];
     return h("div", { class: "line" }, [
       textInput(shape.title, (title) => amend({ title }), {
         "aria-label": `Name of shape ${index + 1}`,
         maxlength: TITLE_LENGTH,
         disabled: shape.use !== NEW,
       }),
-      select(uses, shape.use, (use) => amend({ use }), { "aria-label": `Use of shape ${index + 1}`, onFocus, onPointerdown: onFocus }),
+      select(uses, shape.use, (use) => amend({ use }), {
+        "aria-label": `Use of shape ${index + 1}`,
+        onFocus,
+        onPointerdown: onFocus,
+      }),
       h("small", [`${shape.polygon.length} corners`, ...shape.notes].join(". ")),
     ]);
   });
@@ -82,7 +103,9 @@ function shapeLines(draft, known, shapes) {
 function flawIn(shapes) {
   const replacing = shapes.map(({ use }) => use).filter((use) => use !== NEW && use !== SKIP);
   if (new Set(replacing).size < replacing.length) return "Two shapes would replace the same zone";
-  return shapes.some(({ use, title }) => use === NEW && !title.trim()) && "Give each new zone a name";
+  return (
+    shapes.some(({ use, title }) => use === NEW && !title.trim()) && "Give each new zone a name"
+  );
 }
 
 /** @type {Form} */
@@ -92,14 +115,17 @@ const form = {
     const shapes = draft.get("shapes");
     const { file, join = false, busy } = draft.screen.reading ?? {};
     /** @param {Event} event */
-    const onChange = (event) => read(draft, known, /** @type {HTMLInputElement} */ (event.target).files?.[0], join);
+    const onChange = (event) =>
+      read(draft, known, /** @type {HTMLInputElement} */ (event.target).files?.[0], join);
     const input = (/** @type {object} */ marks) =>
       h("input", { ...marks, type: "file", accept: ".geojson,.json,.kml,.kmz,.zip", onChange });
     const used = (shapes ?? []).filter(({ use }) => use !== SKIP);
     const others = used.map(({ title, polygon }) => ({ label: title, shape: { polygon } }));
     return [
       field(draft, "file", "File", input, {
-        hint: busy ? "Reading…" : `GeoJSON, KML or KMZ, as Google Earth and GIS programs save them. Up to ${MOST_MEGABYTES} MB.`,
+        hint: busy
+          ? "Reading…"
+          : `GeoJSON, KML or KMZ, as Google Earth and GIS programs save them. Up to ${MOST_MEGABYTES} MB.`,
         flaw: !shapes && !draft.errors.file && NEEDED,
       }),
       shapes &&
@@ -108,11 +134,21 @@ const form = {
           "shapes",
           shapes.length === 1 ? "1 shape was found" : `${shapes.length} shapes were found`,
           [
-            shapeMap({ ground: known.ground, others, frame: { count: used.length } }, { class: "shape-map found" }),
-            file && (join || shapes.length > 1) && tick("Join shapes that have the same name", join, (on) => read(draft, known, file, on)),
+            shapeMap(
+              { ground: known.ground, others, frame: { count: used.length } },
+              { class: "shape-map found" },
+            ),
+            file &&
+              (join || shapes.length > 1) &&
+              tick("Join shapes that have the same name", join, (on) =>
+                read(draft, known, file, on),
+              ),
             ...shapeLines(draft, known, shapes),
           ],
-          { flaw: flawIn(shapes), hint: "New zones take the site's rules. You can change each afterwards." },
+          {
+            flaw: flawIn(shapes),
+            hint: "New zones take the site's rules. You can change each afterwards.",
+          },
         ),
     ];
   },

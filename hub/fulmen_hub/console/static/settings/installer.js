@@ -26,8 +26,9 @@ async function download(name, wishes) {
 /** @param {Editor} editor @param {ItemDraft} device @param {"station" | "horn"} kind */
 export function installerPanel(editor, { saved }, kind) {
   const { known, screen, redraw } = editor;
+  screen.wishes ??= new Draft({}, redraw);
   /** @type {Draft} */
-  const wishes = (screen.wishes ??= new Draft({}, redraw));
+  const wishes = screen.wishes;
   const [relay, hasLogin] = [wishes.get("relay"), known.logins?.includes(saved.name)];
   /** @param {Event} event */
   async function onSubmit(event) {
@@ -44,7 +45,9 @@ export function installerPanel(editor, { saved }, kind) {
   const fields = () => [
     kind === "station" &&
       saved.mill !== false &&
-      textField(wishes, "mill_port", "The field mill's serial port", { hint: "Default: /dev/ttyUSB0." }),
+      textField(wishes, "mill_port", "The field mill's serial port", {
+        hint: "Default: /dev/ttyUSB0.",
+      }),
     kind === "station" &&
       textField(wishes, "relay", "GPIO number of a relay", {
         hint: "Only if a relay on the station stops equipment.",
@@ -60,14 +63,32 @@ export function installerPanel(editor, { saved }, kind) {
         wishes,
         "new_login",
         "It has a login already",
-        [tick("Make a new one. The installed device stops working until it gets these files", Boolean(wishes.get("new_login")), (on) => wishes.set("new_login", on || null))],
-        { flaw: !wishes.get("new_login") && "Its password cannot be read back, so new files need a new login" },
+        [
+          tick(
+            "Make a new one. The installed device stops working until it gets these files",
+            Boolean(wishes.get("new_login")),
+            (on) => wishes.set("new_login", on || null),
+          ),
+        ],
+        {
+          flaw:
+            !wishes.get("new_login") &&
+            "Its password cannot be read back, so new files need a new login",
+        },
       ),
   ];
-  return h("form", { class: "panel settings-fields", key: "installer", novalidate: true, onSubmit }, [
-    h("h3", "For the installer"),
-    fieldsOf(wishes, fields),
-    h("div", [h("button", "Download its files")]),
-    h("output", { class: screen.note?.failed ? "problem" : "" }, sentence(screen.note?.text ?? "")),
-  ]);
+  return h(
+    "form",
+    { class: "panel settings-fields", key: "installer", novalidate: true, onSubmit },
+    [
+      h("h3", "For the installer"),
+      fieldsOf(wishes, fields),
+      h("div", [h("button", "Download its files")]),
+      h(
+        "output",
+        { class: screen.note?.failed ? "problem" : "" },
+        sentence(screen.note?.text ?? ""),
+      ),
+    ],
+  );
 }

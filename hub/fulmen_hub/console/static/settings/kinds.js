@@ -26,13 +26,13 @@ const SHAPE_KEYS = ["lat", "lon", "radius", "polygon"];
 
 /**
  * What the kinds that are a list of tables in hub.toml have in common.
- * @param {string[]} path @param {(draft: Draft, known: Known) => Table} valueOf
+ * @param {string[]} path @param {(draft: Draft, known: Known) => Table} valueIn
  * @returns {Pick<Kind, "items" | "edits" | "removal" | "keyOf">}
  */
-const tablesAt = (path, valueOf = (draft) => draft.value) => ({
+const tablesAt = (path, valueIn = (draft) => draft.value) => ({
   items: (known) => listAt(known, path).map(withShape),
   edits(draft, known) {
-    const [{ name }, value] = [draft.saved, valueOf(draft, known)];
+    const [{ name }, value] = [draft.saved, valueIn(draft, known)];
     return [name ? { op: "set", path: [...path, name], value } : { op: "add", path, value }];
   },
   removal: (name) => [{ op: "remove", path: [...path, name], value: {} }],
@@ -49,7 +49,11 @@ const joined = (...facts) => facts.filter(Boolean).join(" · ");
 /** @param {import("./view.js").Editor} editor */
 function overview({ known }) {
   if (known.settings.has_position === false)
-    return h("p", { class: "panel notice" }, "This site has no position yet. Open its zone and place it on the map.");
+    return h(
+      "p",
+      { class: "panel notice" },
+      "This site has no position yet. Open its zone and place it on the map.",
+    );
   return shapeMap({ ground: known.ground, others: placesOf(known) }, { class: "shape-map short" });
 }
 
@@ -62,7 +66,9 @@ function firstPosition(known, shape) {
   if (known.settings.has_position !== false || lat === undefined) return [];
   /** @type {(path: string[], value: Table) => Schema["Edit"]} */
   const set = (path, value) => ({ op: "set", path, value });
-  const stations = listAt(known, ["station"]).map(({ name }) => set(["station", name], { lat, lon }));
+  const stations = listAt(known, ["station"]).map(({ name }) =>
+    set(["station", name], { lat, lon }),
+  );
   return [set([], { has_position: null }), ...stations];
 }
 
@@ -76,12 +82,19 @@ export const zones = {
   buttons: [link("zones/import", "Import a file", { class: "button" })],
   aboveList: overview,
   fields: zoneFields,
-  edits: (draft, known) => [...zoneTables.edits(draft, known), ...firstPosition(known, draft.get("shape"))],
+  edits: (draft, known) => [
+    ...zoneTables.edits(draft, known),
+    ...firstPosition(known, draft.get("shape")),
+  ],
   summary(zone, known) {
     const { polygon, radius } = zone.shape ?? {};
     const far = zone.warning_radius ?? zoneDefaults(known, zone.preset).warning_radius;
     return joined(
-      polygon ? `An outline of ${polygon.length} corners` : radius ? `A circle of radius ${radius}` : "A point",
+      polygon
+        ? `An outline of ${polygon.length} corners`
+        : radius
+          ? `A circle of radius ${radius}`
+          : "A point",
       `warning at ${said(far, distances(unitOf(known)))}`,
     );
   },
@@ -91,39 +104,61 @@ export const zones = {
 export const stations = {
   ...tablesAt(["station"]),
   one: "station",
-  about: "A station is a small computer on site, with a field mill or other sensors, and perhaps relays.",
+  about:
+    "A station is a small computer on site, with a field mill or other sensors, and perhaps relays.",
   aboveList: overview,
   fields: (draft, known) => [
-    nameField(draft, { hint: draft.saved.name ? "If you change it, install the station again." : "" }),
+    nameField(draft, {
+      hint: draft.saved.name ? "If you change it, install the station again." : "",
+    }),
     ...(known.settings.has_position === false ? [] : pointFields(draft, known)),
     switchField(draft, "mill", "It has a field mill", Boolean(known.choices.defaults.station.mill)),
   ],
-  summary: ({ shape, mill }) => joined(mill === false ? "No field mill" : "Field mill", shape && positionInWords([shape.lat, shape.lon])),
+  summary: ({ shape, mill }) =>
+    joined(
+      mill === false ? "No field mill" : "Field mill",
+      shape && positionInWords([shape.lat, shape.lon]),
+    ),
   belowForm: (editor, draft) => installerPanel(editor, draft, "station"),
 };
 
 /** @param {Known} known @returns {Table[]} */
 const hornsOf = (known) =>
-  listAt(known, ["outputs", "sirens"]).map((name) => ({ name, schedule: known.settings.outputs.siren_schedules?.[name] }));
+  listAt(known, ["outputs", "sirens"]).map((name) => ({
+    name,
+    schedule: known.settings.outputs.siren_schedules?.[name],
+  }));
 
 /** @param {Table[]} all @returns {Schema["Edit"][]} */
 function settingHorns(all) {
-  const hours = all.filter(({ schedule }) => schedule).map(({ name, schedule }) => [name, schedule]);
-  const value = { sirens: all.map(({ name }) => name), siren_schedules: hours.length ? Object.fromEntries(hours) : null };
+  const hours = all
+    .filter(({ schedule }) => schedule)
+    .map(({ name, schedule }) => [name, schedule]);
+  const value = {
+    sirens: all.map(({ name }) => name),
+    siren_schedules: hours.length ? Object.fromEntries(hours) : null,
+  };
   return [{ op: "set", path: ["outputs"], value }];
 }
 
 /** @type {Kind} */
 export const horns = {
   one: "horn",
-  about: "A horn and its strobe follow one zone, from a small computer of their own. Try them with a drill.",
+  about:
+    "A horn and its strobe follow one zone, from a small computer of their own. Try them with a drill.",
   items: hornsOf,
   fields: (draft, known) => [
     nameField(draft, { hint: draft.saved.name ? "If you change it, install the horn again." : "" }),
-    scheduleField(draft, known, "Outside its hours the horn is silent, and the strobe still works."),
+    scheduleField(
+      draft,
+      known,
+      "Outside its hours the horn is silent, and the strobe still works.",
+    ),
   ],
   edits({ saved, value }, known) {
-    const all = hornsOf(known).map((horn) => (horn.name === saved.name ? { ...horn, ...value } : horn));
+    const all = hornsOf(known).map((horn) =>
+      horn.name === saved.name ? { ...horn, ...value } : horn,
+    );
     return settingHorns(saved.name ? all : [...all, value]);
   },
   removal: (name, known) => settingHorns(hornsOf(known).filter((horn) => horn.name !== name)),
@@ -136,7 +171,8 @@ export const horns = {
 export const feeds = {
   ...tablesAt(["feed"], feedValue),
   one: "feed",
-  about: "A feed brings lightning, radar or forecasts from a service. A zone needs a lightning feed or field mills to be clear.",
+  about:
+    "A feed brings lightning, radar or forecasts from a service. A zone needs a lightning feed or field mills to be clear.",
   fields: feedFields,
   summary(feed, known) {
     const provider = providerOf(known, feed);
@@ -148,7 +184,9 @@ export const feeds = {
 
 /** @param {Table} route @param {Known} known */
 function toldText({ zones: names, from_level, faults, schedule }, known) {
-  const titles = Object.fromEntries(names ? /** @type {[string, string][]} */ (optionsAt(known, ["zone"])) : []);
+  const titles = Object.fromEntries(
+    names ? /** @type {[string, string][]} */ (optionsAt(known, ["zone"])) : [],
+  );
   const where = names?.map((/** @type {string} */ name) => titles[name]).join(", ") ?? "every zone";
   return joined(
     where && `${from_level === "warning" ? "warnings" : "watches and warnings"} for ${where}`,
@@ -179,7 +217,8 @@ export const webhooks = {
 export const schedules = {
   ...tablesAt(["outputs", "schedule"]),
   one: "schedule",
-  about: "Hours for recipients and horns. Outside them nobody new is told and the horn is silent. Levels, relays and strobes never follow a schedule.",
+  about:
+    "Hours for recipients and horns. Outside them nobody new is told and the horn is silent. Levels, relays and strobes never follow a schedule.",
   start: NEW_SCHEDULE,
   fields: scheduleFields,
   summary: scheduleText,

@@ -33,7 +33,8 @@ export const heading = (title, about, buttons = []) =>
   ]);
 
 /** @param {string} address @param {Child} label */
-export const link = (address, label, more = {}) => h("a", { href: `#settings/${address}`, ...more }, [label]);
+export const link = (address, label, more = {}) =>
+  h("a", { href: `#settings/${address}`, ...more }, [label]);
 
 /** @param {Editor} editor @param {string} title @param {Kind} kind */
 function listPage(editor, title, kind) {
@@ -50,7 +51,9 @@ function listPage(editor, title, kind) {
       ]),
     ]);
   const wanted = (screen.search ?? "").trim().toLowerCase();
-  const found = items.filter((item) => `${titleOf(item)} ${item.name}`.toLowerCase().includes(wanted));
+  const found = items.filter((item) =>
+    `${titleOf(item)} ${item.name}`.toLowerCase().includes(wanted),
+  );
   const begun = changed.filter((address) => !items.some((item) => addressOf(item) === address));
   /** @param {string} text */
   function search(text) {
@@ -64,12 +67,21 @@ function listPage(editor, title, kind) {
     ]),
     kind.aboveList?.(editor),
     items.length >= SEARCH_FROM &&
-      textInput(screen.search ?? "", search, { key: "search", type: "search", placeholder: "Search", "aria-label": "Search" }),
+      textInput(screen.search ?? "", search, {
+        key: "search",
+        type: "search",
+        placeholder: "Search",
+        "aria-label": "Search",
+      }),
     h("ul", { class: "panel items", key: "items" }, [
       ...begun.map((address) => line(address, `A new ${kind.one}`, "Carry on where you left off")),
-      ...found.slice(0, MOST_LISTED).map((item) => line(addressOf(item), titleOf(item), kind.summary(item, known))),
-      found.length > MOST_LISTED && h("li", { class: "aside" }, `Search to see the other ${found.length - MOST_LISTED}.`),
-      found.length + begun.length === 0 && h("li", { class: "aside" }, items.length ? "None matches." : "None yet."),
+      ...found
+        .slice(0, MOST_LISTED)
+        .map((item) => line(addressOf(item), titleOf(item), kind.summary(item, known))),
+      found.length > MOST_LISTED &&
+        h("li", { class: "aside" }, `Search to see the other ${found.length - MOST_LISTED}.`),
+      found.length + begun.length === 0 &&
+        h("li", { class: "aside" }, items.length ? "None matches." : "None yet."),
     ]),
   ];
 }
@@ -89,7 +101,7 @@ function itemPage(editor, kind, section, name) {
     review.open({
       about: address,
       verb: `Yes, remove this ${kind.one}`,
-      then: section,
+      next: section,
       lastChange: editor.lastChange,
       make: () => changeOf(kind.removal(`${name}`, editor.known)),
       done: () => unsaved().delete(address),
@@ -98,7 +110,10 @@ function itemPage(editor, kind, section, name) {
   return [
     heading(saved ? titleOf(saved) : `Add a ${kind.one}`, ""),
     isGone && h("p", { class: "panel notice", role: "alert" }, gone),
-    formPanel(editor, draft, kind, { back: section, buttons: [saved && button("Remove", remove, { class: "urge" })] }),
+    formPanel(editor, draft, kind, {
+      back: section,
+      buttons: [saved && button("Remove", remove, { class: "urge" })],
+    }),
     saved && kind.belowForm?.(editor, draft),
   ];
 }

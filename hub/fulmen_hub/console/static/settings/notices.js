@@ -21,7 +21,10 @@ export function notices(editor) {
     cannot_save && notice(h("strong", "Changes cannot be saved. "), sentence(cannot_save)),
     hand_edit &&
       notice(
-        h("strong", "Someone has edited the settings file by hand, and the hub has not taken that in."),
+        h(
+          "strong",
+          "Someone has edited the settings file by hand, and the hub has not taken that in.",
+        ),
         bullets(hand_edit.changes),
         hand_edit.problem && h("p", { class: "problem" }, sentence(hand_edit.problem)),
         h("div", { class: "buttons" }, [
@@ -29,6 +32,7 @@ export function notices(editor) {
           button("Discard their edit", () => settle("settings/discard"), { class: "urge" }),
         ]),
       ),
-    needs_restart.length > 0 && notice(`The hub takes these in only when it is restarted: ${needs_restart.join(", ")}.`),
+    needs_restart.length > 0 &&
+      notice(`The hub takes these in only when it is restarted: ${needs_restart.join(", ")}.`),
   ];
 }

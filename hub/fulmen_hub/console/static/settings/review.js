@@ -8,11 +8,11 @@
  *   apply: (revision: string) => Promise<Schema["Applied"]>,
  * }} Change
  * @typedef {{
- *   about: string, verb: string, lastChange: number, make: () => Change, then: string,
+ *   about: string, verb: string, lastChange: number, make: () => Change, next: string,
  *   place?: (errors: Schema["Problem"][]) => string[], clashes?: () => Child, done?: () => void,
  * }} Proposal `about` says where on the page it is drawn. `lastChange` is the newest that the admin
  *   knew of. `make` is called with the settings read afresh. `place` puts errors beside their
- *   fields, and returns the rest. `then` is the page to open once it is saved.
+ *   fields, and returns the rest. `next` is the page to open once it is saved.
  * @typedef {{ proposal: Proposal, notice?: string } & (
  *   | { state: "asking" }
  *   | { state: "refused", problems: string[] }
@@ -34,21 +34,33 @@ export const changeOf = (edits) => ({
 });
 
 /** @param {Schema["Problem"]} problem */
-export const problemText = ({ path, message }) => (path.length ? `${path.join(" › ")}: ${message}` : message);
+export const problemText = ({ path, message }) =>
+  path.length ? `${path.join(" › ")}: ${message}` : message;
 
 /** @param {string[]} sentences */
 export const bullets = (sentences) =>
-  h("ul", { class: "bullets" }, sentences.map((text) => h("li", sentence(text))));
+  h(
+    "ul",
+    { class: "bullets" },
+    sentences.map((text) => h("li", sentence(text))),
+  );
 
 /** @param {Schema["SettingsChange"]} entry */
 export function authorOf({ by, how, time_s }) {
-  const way = { console: "", file: ", in hub.toml", command: ", by a command", "other hub": ", on the other hub" }[how];
+  const way = {
+    console: "",
+    file: ", in hub.toml",
+    command: ", by a command",
+    "other hub": ", on the other hub",
+  }[how];
   return `${by}${way ?? ""} · ${day(time_s)}, ${minute(time_s)}`;
 }
 
 /** @param {unknown} error */
 const causeIn = (error) =>
-  error instanceof Refusal && error.status === 413 ? "this is too much for one change: save fewer shapes at a time" : causeOf(error);
+  error instanceof Refusal && error.status === 413
+    ? "this is too much for one change: save fewer shapes at a time"
+    : causeOf(error);
 
 export class Review {
   /** @type {Step | undefined} */
@@ -95,11 +107,13 @@ export class Review {
       const change = proposal.make();
       const preview = await change.preview();
       if (this.#step !== asking) return;
-      if (!preview.errors.length) return this.#show({ ...asking, state: "ready", change, revision, preview });
+      if (!preview.errors.length)
+        return this.#show({ ...asking, state: "ready", change, revision, preview });
       const problems = proposal.place?.(preview.errors) ?? preview.errors.map(problemText);
       this.#show({ ...asking, state: "refused", problems });
     } catch (error) {
-      if (this.#step === asking) this.#show({ ...asking, state: "refused", problems: [causeIn(error)] });
+      if (this.#step === asking)
+        this.#show({ ...asking, state: "refused", problems: [causeIn(error)] });
     }
   }
 
@@ -112,7 +126,7 @@ export class Review {
     try {
       const applied = await change.apply(revision);
       proposal.done?.();
-      await this.#editor.finish(applied, this.#step === saving ? proposal.then : undefined);
+      await this.#editor.finish(applied, this.#step === saving ? proposal.next : undefined);
     } catch (error) {
       const notice =
         error instanceof Refusal
@@ -140,7 +154,8 @@ export class Review {
     const { proposal, preview, state } = step;
     const { cannot_save, hand_edit } = this.#editor.known;
     const clashes = proposal.clashes?.();
-    const disabled = state === "saving" || Boolean(cannot_save || hand_edit) || !preview.changes.length;
+    const disabled =
+      state === "saving" || Boolean(cannot_save || hand_edit) || !preview.changes.length;
     const verb = clashes ? "Replace their change with mine" : proposal.verb;
     return [
       h("h3", preview.changes.length ? "What you are changing" : "This changes nothing"),
@@ -149,9 +164,13 @@ export class Review {
       bullets(preview.effects),
       clashes,
       h("div", { class: "buttons" }, [
-        button(state === "saving" ? "Saving…" : verb, () => this.#save(step), { class: "primary", disabled }),
+        button(state === "saving" ? "Saving…" : verb, () => this.#save(step), {
+          class: "primary",
+          disabled,
+        }),
         button("Not now", () => this.#show(undefined), { disabled: state === "saving" }),
-        (cannot_save || hand_edit) && h("span", { class: "problem" }, "It cannot be saved now: see the top of the page."),
+        (cannot_save || hand_edit) &&
+          h("span", { class: "problem" }, "It cannot be saved now: see the top of the page."),
       ]),
     ];
   }
@@ -160,13 +179,27 @@ export class Review {
   panel(about) {
     const step = this.#step;
     if (step?.proposal.about !== about) return null;
-    const body = [step.notice && h("p", { class: "problem" }, step.notice), this.#others(step.proposal.lastChange)];
+    const body = [
+      step.notice && h("p", { class: "problem" }, step.notice),
+      this.#others(step.proposal.lastChange),
+    ];
     if (step.state === "asking") body.push(h("p", { "aria-busy": "true" }, "Asking the hub…"));
     else if (step.state !== "refused") body.push(h("div", this.#statement(step)));
     else {
-      const heading = step.problems.length ? "This cannot be saved" : "Mend the marked fields first";
-      body.push(h("div", { role: "alert" }, [h("h3", { class: "problem" }, heading), bullets(step.problems)]));
+      const heading = step.problems.length
+        ? "This cannot be saved"
+        : "Mend the marked fields first";
+      body.push(
+        h("div", { role: "alert" }, [
+          h("h3", { class: "problem" }, heading),
+          bullets(step.problems),
+        ]),
+      );
     }
-    return h("section", { class: "review", key: "review", tabindex: -1, "aria-label": "Review" }, body);
+    return h(
+      "section",
+      { class: "review", key: "review", tabindex: -1, "aria-label": "Review" },
+      body,
+    );
   }
 }

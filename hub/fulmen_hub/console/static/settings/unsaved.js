@@ -10,13 +10,17 @@ let restored = false;
 
 /** Drafts may hold passwords, so they are in the tab's storage only while the page is away. */
 function forgetStored() {
-  for (const key of Object.keys(sessionStorage)) if (key.startsWith(PREFIX)) sessionStorage.removeItem(key);
+  for (const key of Object.keys(sessionStorage))
+    if (key.startsWith(PREFIX)) sessionStorage.removeItem(key);
 }
 
 function store() {
   // The smallest go first, since a large import can fill the storage.
   const begun = [...drafts].filter(([, draft]) => draft.work.began);
-  const texts = begun.map(([address, { work }]) => [address, JSON.stringify({ by: session.name, work })]);
+  const texts = begun.map(([address, { work }]) => [
+    address,
+    JSON.stringify({ by: session.name, work }),
+  ]);
   try {
     for (const [address, text] of texts.sort((a, b) => a[1].length - b[1].length))
       sessionStorage.setItem(PREFIX + address, text);
@@ -43,5 +47,7 @@ export function unsaved() {
 /** The addresses, under `section`, of the pages that have changes. @param {string} section */
 export const unsavedIn = (section) =>
   [...unsaved()]
-    .filter(([address, draft]) => address.split("/")[0] === section && Object.keys(draft.changes).length)
+    .filter(
+      ([address, draft]) => address.split("/")[0] === section && Object.keys(draft.changes).length,
+    )
     .map(([address]) => address);

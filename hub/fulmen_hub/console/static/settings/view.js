@@ -4,7 +4,9 @@
  * @import { Child } from "../shared/dom.js"
  * @import { Table } from "./forms/draft.js"
  * @import { Known } from "./forms/known.js"
- * @typedef {Known & Schema["WrittenSettings"] & { log: Schema["SettingsChange"][] }} Saved
+ * @typedef {Known & Schema["WrittenSettings"] & {
+ *   log: Schema["SettingsChange"][], advice: Schema["Advice"][], maps: Schema["TileProvider"][],
+ * }} Saved
  */
 import { causeOf, get } from "../shared/api.js";
 import { button, h, render } from "../shared/dom.js";
@@ -50,7 +52,8 @@ export class Editor {
 
   /** @param {HTMLElement} element @param {AbortSignal} signal */
   constructor(element, signal) {
-    [this.element, this.#signal] = [element, signal];
+    this.element = element;
+    this.#signal = signal;
     signal.addEventListener("abort", () => render(null, element));
   }
 
@@ -68,9 +71,16 @@ export class Editor {
     const asked = ++this.#asked;
     // The settings come first, so that the log holds every change that is in them.
     const written = await get("settings");
-    const [choices, log] = await Promise.all([get("settings/choices"), get("settings/changes")]);
-    const { tiles, distance_unit } = site;
-    if (asked === this.#asked || !this.#known) this.#known = { ...written, choices, log, ground: { tiles, distance_unit } };
+    const [choices, log, advice, maps] = await Promise.all([
+      get("settings/choices"),
+      get("settings/changes"),
+      get("advice"),
+      get("map/providers"),
+    ]);
+    const { map, tiles, tiles_credit, distance_unit } = site;
+    const ground = { map, tiles, tiles_credit, distance_unit };
+    if (asked === this.#asked || !this.#known)
+      this.#known = { ...written, choices, log, advice, maps, ground };
     this.#problem = "";
     this.redraw();
     return this.#known;
@@ -116,7 +126,9 @@ export class Editor {
     if (this.#signal.aborted) return;
     const section = this.address.split("/")[0];
     const draw = this.address === "zones/import" ? importPage : SECTIONS[section].draw;
-    const page = this.#known ? draw(this) : [!this.#problem && h("p", { "aria-busy": "true" }, "Loading…")];
+    const page = this.#known
+      ? draw(this)
+      : [!this.#problem && h("p", { "aria-busy": "true" }, "Loading…")];
     const tabs = Object.entries(SECTIONS).map(([name, { title }]) =>
       link(name, [title, unsavedIn(name).length > 0 && h("i", { title: "Not saved" })], {
         "aria-current": name === section ? "page" : null,
@@ -128,9 +140,17 @@ export class Editor {
         h("nav", { "aria-label": "Settings" }, tabs),
         h("div", { class: "settings-page" }, [
           h("div", { class: "notices", role: "status" }, [
-            this.#problem && notice(h("span", { class: "problem" }, `${sentence(this.#problem)} `), button("Try again", this.refresh)),
+            this.#problem &&
+              notice(
+                h("span", { class: "problem" }, `${sentence(this.#problem)} `),
+                button("Try again", this.refresh),
+              ),
             ...(this.#known ? notices(this) : []),
-            applied && h("div", { class: "panel notice saved" }, [h("strong", "Saved."), bullets([...applied.changes, ...applied.effects])]),
+            applied &&
+              h("div", { class: "panel notice saved" }, [
+                h("strong", "Saved."),
+                bullets([...applied.changes, ...applied.effects]),
+              ]),
           ]),
           h("div", { class: "settings-page", key: this.address }, page),
         ]),

@@ -2,14 +2,16 @@
 /**
  * @import { Schema } from "types/api"
  * @import { Form } from "./form_page.js"
- * @import { Table } from "./forms/draft.js"
+ * @import { Draft, Table } from "./forms/draft.js"
  * @import { Known } from "./forms/known.js"
- * @import { Editor } from "./view.js"
+ * @import { Editor, Saved } from "./view.js"
+ * @import { Child } from "../shared/dom.js"
  */
 import { draftFor, formPanel } from "./form_page.js";
 import { listAt } from "./forms/known.js";
-import { rareSiteFields, siteFields, watchingFields } from "./forms/site.js";
+import { mapFields, rareSiteFields, siteFields, watchingFields } from "./forms/site.js";
 import { heading } from "./lists.js";
+import { notice } from "./notices.js";
 
 const RECIPIENTS = ["outputs", "notify"];
 
@@ -36,15 +38,31 @@ function edits(draft, known) {
   return all;
 }
 
-/** @param {string} title @param {string} about @param {Form["fields"]} fields */
-const pageOf = (title, about, fields) => ({
+/** @param {string} title @param {string} about @param {(draft: Draft, known: Saved) => Child[]} fieldsFor */
+const pageOf = (title, about, fieldsFor) => ({
   title,
   draw: (/** @type {Editor} */ editor) => [
     heading(title, about),
-    formPanel(editor, draftFor(editor, flattened(editor.known)), { fields, edits, keyOf: (path) => path.join(".") }, { back: editor.address }),
+    formPanel(
+      editor,
+      draftFor(editor, flattened(editor.known)),
+      { fields: (draft) => fieldsFor(draft, editor.known), edits, keyOf: (path) => path.join(".") },
+      { back: editor.address },
+    ),
   ],
 });
 
-export const sitePage = pageOf("Site", "", (draft, known) => [...siteFields(draft, known), rareSiteFields(draft, known)]);
+export const sitePage = pageOf("Site", "", (draft, known) => [
+  ...siteFields(draft, known),
+  ...mapFields(draft, known.maps),
+  rareSiteFields(draft, known),
+]);
 
-export const watchingPage = pageOf("Watching the hub", "Someone must learn when Fulmen cannot see, or has stopped.", watchingFields);
+export const watchingPage = pageOf(
+  "Watching the hub",
+  "Someone must learn when Fulmen cannot see, or has stopped.",
+  (draft, known) => [
+    ...known.advice.map(({ text }) => notice(text)),
+    ...watchingFields(draft, known),
+  ],
+);

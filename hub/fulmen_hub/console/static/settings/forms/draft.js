@@ -63,7 +63,9 @@ export class Draft {
   startAnew() {
     const { id: _, ...was } = this.work.began?.saved ?? {};
     // A saved secret has gone with its table.
-    const keys = Object.entries({ ...was, ...this.work.typed }).filter(([, value]) => !value?.hidden);
+    const keys = Object.entries({ ...was, ...this.work.typed }).filter(
+      ([, value]) => !value?.hidden,
+    );
     Object.assign(this.work, { typed: Object.fromEntries(keys), before: {} });
     if (this.work.began) this.work.began.saved = {};
   }

@@ -7,7 +7,7 @@
  */
 import { h } from "../../shared/dom.js";
 import { duration, sentence } from "../../shared/words.js";
-import { folded, group, nameField, pair, radios, secretField, textField, tick } from "./fields.js";
+import { cards, folded, group, nameField, pair, secretField, textField, tick } from "./fields.js";
 import { listAt, unitOf } from "./known.js";
 import { areaFields } from "./places.js";
 import { distances, quantityField, times } from "./quantities.js";
@@ -27,16 +27,22 @@ export function providerFacts({ gives, delay_s, free, key, terms }) {
 }
 
 /** @param {Draft} draft @param {Known} known */
-const chosen = (draft, known) => providerOf(known, { provider: draft.get("provider"), goes: draft.get("goes") });
+const chosen = (draft, known) =>
+  providerOf(known, { provider: draft.get("provider"), goes: draft.get("goes") });
 
 /** The changed keys, less those typed for a source that was not chosen in the end. @param {Draft} draft @param {Known} known @returns {Table} */
 export function feedValue(draft, known) {
-  const [{ provider: _, accept_late_warnings, ...others }, provider] = [draft.value, chosen(draft, known)];
+  const [{ provider: _, accept_late_warnings, ...others }, provider] = [
+    draft.value,
+    chosen(draft, known),
+  ];
   if (draft.saved.name) return draft.value;
   if (!provider) return others;
   return {
     provider: provider.name,
-    ...Object.fromEntries(Object.entries(others).filter(([key]) => KEYS_OF_A_PROVIDER.includes(key))),
+    ...Object.fromEntries(
+      Object.entries(others).filter(([key]) => KEYS_OF_A_PROVIDER.includes(key)),
+    ),
     ...(provider.lateness && { accept_late_warnings }),
   };
 }
@@ -45,18 +51,30 @@ export function feedValue(draft, known) {
 function sourceField(draft, known) {
   const used = listAt(known, ["feed"]).map((feed) => providerOf(known, feed));
   const offered = known.choices.providers.filter((one) => one.covers && !used.includes(one));
-  /** @type {(title: string, facts: string, recommended?: boolean) => ReturnType<typeof h>} */
-  const card = (title, facts, recommended) =>
-    h("span", [h("strong", title), recommended && h("b", { class: "badge" }, "Recommended"), h("small", facts)]);
-  /** @type {Parameters<typeof radios>[1]} */
-  const options = offered.map((one) => [one.name, card(sentence(one.title), providerFacts(one), one.recommended)]);
-  options.push([OWN, card("Another lightning service", "One that you buy or run, and describe here.")]);
+  const options = [
+    ...offered.map((one) => ({
+      value: one.name,
+      title: sentence(one.title),
+      about: providerFacts(one),
+      badge: one.recommended && "Recommended",
+    })),
+    {
+      value: OWN,
+      title: "Another lightning service",
+      about: "One that you buy or run, and describe here.",
+    },
+  ];
   const source = draft.get("provider");
-  const cards = radios("source", options, source, (to) => draft.set("provider", to));
-  return group(draft, "provider", "Sources that cover your zones", [h("div", { class: "cards" }, cards)], {
-    flaw: !source && "Choose one",
-    hint: known.choices.limits.join(" "),
-  });
+  return group(
+    draft,
+    "provider",
+    "Sources that cover your zones",
+    [cards("source", options, source, (to) => draft.set("provider", to))],
+    {
+      flaw: !source && "Choose one",
+      hint: known.choices.limits.join(" "),
+    },
+  );
 }
 
 /** Nothing else in the console sets this key. @param {Draft} draft @param {string} lateness */
@@ -66,9 +84,15 @@ export function latenessField(draft, lateness) {
     draft.get("accept_late_warnings") ?? false,
     (on) => draft.set("accept_late_warnings", on || null),
   );
-  return group(draft, "accept_late_warnings", "This source is late", [h("p", sentence(lateness)), accept], {
-    hint: "Without this it still raises warnings, but an all-clear needs field mills or a quicker feed.",
-  });
+  return group(
+    draft,
+    "accept_late_warnings",
+    "This source is late",
+    [h("p", sentence(lateness)), accept],
+    {
+      hint: "Without this it still raises warnings, but an all-clear needs field mills or a quicker feed.",
+    },
+  );
 }
 
 /** @param {Draft} draft @param {Table} usual */
@@ -78,7 +102,9 @@ const timingFields = (draft, usual) =>
       usual: usual.delay,
       hint: "The longest that its data takes to appear.",
     }),
-    quantityField(draft, "every", "New data comes every", times("s", "min"), { usual: usual.every }),
+    quantityField(draft, "every", "New data comes every", times("s", "min"), {
+      usual: usual.every,
+    }),
   );
 
 /** @param {Draft} draft @param {Provider} provider */
@@ -108,7 +134,9 @@ function describedFields(draft, known) {
     secretField(draft, "url", "Web address", {
       hint: "The hub fills in {start} and {end}. Leave it empty for a feed that comes by MQTT or from a folder.",
     }),
-    secretField(draft, "secret", "Key", { hint: "Sent as a bearer token, or in place of {secret} in the address." }),
+    secretField(draft, "secret", "Key", {
+      hint: "Sent as a bearer token, or in place of {secret} in the address.",
+    }),
     timingFields(draft, usual),
   ];
   if (!isStrikes) return origin;
@@ -122,14 +150,18 @@ function describedFields(draft, known) {
         quantityField(draft, "window", "Each answer reaches back", times("min", "s"), {
           hint: "Never more than it really does.",
         }),
-        quantityField(draft, "uncertainty", "Position error", distances(unitOf(known)), { usual: `${usual.uncertainty}` }),
+        quantityField(draft, "uncertainty", "Position error", distances(unitOf(known)), {
+          usual: `${usual.uncertainty}`,
+        }),
       ),
       pair(
         textField(draft, "username", "Login", { hint: "The key is then its password." }),
         textField(draft, "secret_header", "Header for the key"),
       ),
       pair(
-        textField(draft, "records", "Path to the strikes in its JSON", { hint: "Such as data.events. Default: the hub finds them." }),
+        textField(draft, "records", "Path to the strikes in its JSON", {
+          hint: "Such as data.events. Default: the hub finds them.",
+        }),
         textField(draft, "complete_through", "Path to the time that it is complete to"),
       ),
     ]),
@@ -139,7 +171,12 @@ function describedFields(draft, known) {
 /** @param {Draft} draft @param {Known} known */
 export function feedFields(draft, known) {
   const provider = chosen(draft, known);
-  const source = draft.saved.name ? provider && h("p", providerFacts(provider)) : sourceField(draft, known);
+  const source = draft.saved.name
+    ? provider && h("p", providerFacts(provider))
+    : sourceField(draft, known);
   if (provider) return [source, ...providerFields(draft, provider)];
-  return [source, ...(draft.saved.name || draft.get("provider") ? describedFields(draft, known) : [])];
+  return [
+    source,
+    ...(draft.saved.name || draft.get("provider") ? describedFields(draft, known) : []),
+  ];
 }

@@ -91,6 +91,20 @@ export const radios = (name, options, chosen, change) =>
     tick(label, value === chosen, () => change(value), { type: "radio", name, value }),
   );
 
+/**
+ * Radio buttons for choices that each need a line of explaining.
+ * @param {string} name @param {{ value: string, title: string, about: string, badge?: string | boolean }[]} options
+ * @param {string | undefined} chosen @param {(value: string) => void} change
+ */
+export function cards(name, options, chosen, change) {
+  /** @type {[string, Child][]} */
+  const labelled = options.map(({ value, title, about, badge }) => [
+    value,
+    [h("strong", title), badge && h("b", { class: "badge" }, badge), h("small", about)],
+  ]);
+  return h("div", { class: "cards" }, radios(name, labelled, chosen, change));
+}
+
 /** A checkbox for each option. @param {string[][]} options @param {string[]} chosen @param {(chosen: string[]) => void} change */
 export const ticks = (options, chosen, change) =>
   h(
@@ -98,7 +112,9 @@ export const ticks = (options, chosen, change) =>
     { class: "ticks" },
     options.map(([own, label]) =>
       tick(label, chosen.includes(own), (on) =>
-        change(options.map(([one]) => one).filter((one) => (one === own ? on : chosen.includes(one)))),
+        change(
+          options.map(([one]) => one).filter((one) => (one === own ? on : chosen.includes(one))),
+        ),
       ),
     ),
   );
@@ -168,7 +184,13 @@ export function nameField(draft, { label = "Name", hint = "", usual = "" } = {})
 export function choiceField(draft, key, label, options, { usual, ...notes } = {}) {
   const all = usual ? [["", usual], ...options] : options;
   const change = (/** @type {string} */ value) => draft.set(key, value || null);
-  return field(draft, key, label, (marks) => select(all, draft.get(key) ?? "", change, marks), notes);
+  return field(
+    draft,
+    key,
+    label,
+    (marks) => select(all, draft.get(key) ?? "", change, marks),
+    notes,
+  );
 }
 
 /** @param {Draft} draft @param {string} key @param {string} label @param {boolean} usual @param {string} [hint] */
@@ -193,10 +215,14 @@ export function secretField(draft, key, label, { needed, beside, ...notes } = {}
   const [value, saved] = [draft.get(key), draft.saved[key]];
   const input = (/** @type {object} */ marks) =>
     h("div", { class: "beside" }, [
-      textInput(value?.hidden ? "" : (value ?? ""), (text) => draft.set(key, text.trim() || saved), {
-        ...marks,
-        placeholder: value?.hidden ? "Saved and hidden. Type here to replace it" : "",
-      }),
+      textInput(
+        value?.hidden ? "" : (value ?? ""),
+        (text) => draft.set(key, text.trim() || saved),
+        {
+          ...marks,
+          placeholder: value?.hidden ? "Saved and hidden. Type here to replace it" : "",
+        },
+      ),
       beside,
       saved && value && !needed && button("Remove", () => draft.set(key, null)),
     ]);

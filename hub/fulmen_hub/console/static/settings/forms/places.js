@@ -1,5 +1,6 @@
 // Fields for a point, and for a circle or an outline: a map, and the same place as text.
 /**
+ * @import { Schema } from "types/api"
  * @import { Draft } from "./draft.js"
  * @import { Known } from "./known.js"
  * @import { Position } from "./positions.js"
@@ -8,7 +9,6 @@
 import { send } from "../../shared/api.js";
 import { button, h } from "../../shared/dom.js";
 import { Keyed } from "../../shared/keyed.js";
-import { sentence } from "../../shared/words.js";
 import { same, withShape } from "./draft.js";
 import { field, folded, group, pair, radios, textInput, typedIn } from "./fields.js";
 import { listAt, titleOf, unitOf } from "./known.js";
@@ -95,15 +95,19 @@ function cornersField(draft, key) {
  * The hub draws the rings, so they are those that it will judge by.
  * @param {Draft} draft @param {Shape} shape @param {number[]} distancesKm
  */
-function ringsAround(draft, shape, distancesKm) {
-  /** @type {Keyed<any, number[][][]>} */
-  const rings = (draft.screen.rings ??= new Keyed({
+function planOf(draft, shape, [warningKm = 1, watchKm = 1]) {
+  draft.screen.rings ??= new Keyed({
     signal: new AbortController().signal,
     load: (wanted, { signal }) => send("POST", "settings/rings", wanted, {}, { signal }),
     draw: ({ state }) => state === "loading" || draft.redraw(),
-  }));
+  });
+  /** @type {Keyed<object, Schema["ZonePlan"]>} */
+  const rings = draft.screen.rings;
   if (shape.polygon ? shape.polygon.length < 3 : shape.lat === undefined) return undefined;
-  rings.want({ ...shape, distances_km: distancesKm });
+  const [warning_radius, watch_radius] = [warningKm, Math.max(warningKm, watchKm)].map(
+    (km) => `${km} km`,
+  );
+  rings.want({ name: "drawn", ...shape, warning_radius, watch_radius });
   return rings.shown;
 }
 
@@ -134,9 +138,13 @@ function outlineTools(draft, key) {
       onCorner: (corner) => show(screen.adding && corner === 0 ? { adding: false } : { corner }),
     },
     buttons: [
-      button(screen.adding ? "Finish the outline" : "Add corners", () => show({ adding: !screen.adding }), {
-        disabled: corners.length < 3,
-      }),
+      button(
+        screen.adding ? "Finish the outline" : "Add corners",
+        () => show({ adding: !screen.adding }),
+        {
+          disabled: corners.length < 3,
+        },
+      ),
       button(picked ? `Delete corner ${screen.corner + 1}` : "Delete the last corner", remove, {
         disabled: corners.length === 0,
       }),
@@ -159,8 +167,9 @@ export function areaFields(draft, known, key, label, { ringsKm = [], optional, r
   const shape = draft.get(key) ?? {};
   const [form, measure] = [shape.polygon ? "outline" : "circle", shortDistances(unitOf(known))];
   const tools = shape.polygon && outlineTools(draft, key);
-  const rings = ringsAround(draft, shape, ringsKm);
-  const setRadius = (/** @type {string | undefined} */ radius) => draft.set(key, { ...shape, radius });
+  const plan = planOf(draft, shape, ringsKm);
+  const setRadius = (/** @type {string | undefined} */ radius) =>
+    draft.set(key, { ...shape, radius });
   /** The other form is kept, in case the admin goes back to it. @param {string} to */
   function switchForm(to) {
     draft.keepText(form, null, shape);
@@ -174,7 +183,10 @@ export function areaFields(draft, known, key, label, { ringsKm = [], optional, r
   /** @type {Scene} */
   const scene = {
     ...sceneOf(draft, known, key),
-    rings: rings?.state === "ready" ? rings.data : [],
+    rings:
+      plan?.state === "ready" && ringsKm.length
+        ? [plan.data.warning_ring, plan.data.watch_ring]
+        : [],
     onRadius: (km) => setRadius(said(`${km.toFixed(6)} km`, measure)),
     ...tools?.scene,
   };
@@ -191,12 +203,16 @@ export function areaFields(draft, known, key, label, { ringsKm = [], optional, r
     h("div", { class: "buttons" }, [
       ...(tools?.buttons ?? []),
       button("Show the place", () => look(false)),
-      ringsKm.length > 0 && button("Show its rings", () => look(true), { disabled: !rings }),
+      ringsKm.length > 0 &&
+        button("Show its rings", () => look(true), { disabled: !scene.rings?.length }),
     ]),
-    tools &&
-      rings?.state === "failed" &&
-      !draft.errors[key] &&
-      h("p", { class: "problem" }, sentence(rings.problem.replace(/^body[\w.]*: /, ""))),
+    plan?.state === "failed" &&
+      plan.problem.includes("crosses itself") &&
+      h(
+        "p",
+        { class: "problem" },
+        "The outline crosses itself. Put its corners in order around the edge.",
+      ),
   ];
   return [
     group(draft, key, label, controls, {

@@ -20,7 +20,11 @@ function angle([degrees = "", minutes = "0", seconds = "0", side]) {
 
 /** Latitude comes first, unless the sides say otherwise. @param {string} text @returns {Position | undefined} */
 export function positionIn(text) {
-  const plain = text.toUpperCase().replaceAll("−", "-").replace(/[()[\]]/g, "").trim();
+  const plain = text
+    .toUpperCase()
+    .replaceAll("−", "-")
+    .replace(/[()[\]]/g, "")
+    .trim();
   const match = SIDE_LAST.exec(plain.replace(/,$/, ""));
   if (!match) return undefined;
   const [first, second] = [match.slice(1, 5), match.slice(5)];

@@ -12,7 +12,15 @@ const NUMBER = /^(\d+\.?\d*|\.\d+)$/;
 const KM = { ...KM_PER_UNIT, m: 0.001, ft: 0.0003048 };
 const SECONDS = { s: 1, min: 60, h: 3600, d: 86_400 };
 // hub.toml may spell a unit out.
-const SPELLED = { km: /^kilomet/, m: /^met/, mi: /^mile/, s: /^sec/, min: /^min/, h: /^h/, d: /^d/ };
+const SPELLED = {
+  km: /^kilomet/,
+  m: /^met/,
+  mi: /^mile/,
+  s: /^sec/,
+  min: /^min/,
+  h: /^h/,
+  d: /^d/,
+};
 
 /** @param {string} unit The site's. @returns {Measure} */
 export const distances = (unit) => ({ sizes: KM, units: [unit, unit === "mi" ? "ft" : "m"] });
@@ -46,10 +54,14 @@ export const said = (text, measure) =>
 
 /** The hub gives its limits in its own units. @param {string} message @param {Measure} measure */
 function inUnits(message, measure) {
-  const size = (/** @type {string} */ number) => `${numberIn(+number, measure)} ${measure.units[0]}`;
+  const size = (/** @type {string} */ number) =>
+    `${numberIn(+number, measure)} ${measure.units[0]}`;
   return message
     .replace(/([\d.]+) km$/, (_, number) => size(number))
-    .replace(/^Input should be (.+?) ([\d.]+)$/, (_, how, number) => `Must be ${how} ${size(number)}`);
+    .replace(
+      /^Input should be (.+?) ([\d.]+)$/,
+      (_, how, number) => `Must be ${how} ${size(number)}`,
+    );
 }
 
 /**

@@ -54,20 +54,34 @@ export function addressFields(draft) {
   /** @param {Question} question */
   function ask(question) {
     const { name, label, hint, options, secret } = question;
-    const [text, change] = [answers[name] ?? "", (/** @type {string} */ to) => take({ [name]: to })];
+    const [text, change] = [
+      answers[name] ?? "",
+      (/** @type {string} */ to) => take({ [name]: to }),
+    ];
     const hidden = secret && { type: "password", autocomplete: "new-password" };
     const control = (/** @type {object} */ marks) =>
-      options ? select(options, text, change, marks) : textInput(text, change, { ...marks, ...hidden });
-    return field(draft, `address-${name}`, label, control, { hint, flaw: flawIn(question, answers) });
+      options
+        ? select(options, text, change, marks)
+        : textInput(text, change, { ...marks, ...hidden });
+    return field(draft, `address-${name}`, label, control, {
+      hint,
+      flaw: flawIn(question, answers),
+    });
   }
   /** @type {[string, string][]} */
   const ways = Object.entries(SERVICES).map(([name, { title }]) => [name, title]);
   if (saved) ways.unshift([KEEP, `As saved: ${serviceOf(saved)}. Its address is hidden`]);
   const service = SERVICES[answers.service];
   return [
-    group(draft, "url", "How to reach them", radios("service", ways, answers.service, (to) => take({ service: to })), {
-      flaw: !service && !draft.get("url") && "Choose one",
-    }),
+    group(
+      draft,
+      "url",
+      "How to reach them",
+      radios("service", ways, answers.service, (to) => take({ service: to })),
+      {
+        flaw: !service && !draft.get("url") && "Choose one",
+      },
+    ),
     service &&
       h("div", { class: "settings-fields inset", key: answers.service }, [
         service.about && h("p", service.about),
@@ -101,7 +115,10 @@ function zonesField(draft, known) {
     ],
     {
       hint: chosen && "Choose none for someone who is told only of faults.",
-      flaw: chosen?.length === 0 && !draft.get("faults") && "Choose a zone, or have them told of faults",
+      flaw:
+        chosen?.length === 0 &&
+        !draft.get("faults") &&
+        "Choose a zone, or have them told of faults",
     },
   );
 }
@@ -124,16 +141,34 @@ function toldFields(draft, known, kind) {
   const level = draft.get("from_level") ?? usual.from_level;
   return [
     zonesField(draft, known),
-    group(draft, "from_level", "Which levels", radios("level", levels, level, (to) => draft.set("from_level", to)), {
-      hint: "Whoever is told of a danger is told of its all-clear too.",
-    }),
-    switchField(draft, "faults", "Tell them of faults", Boolean(usual.faults), "Such as a sensor or feed that has failed."),
+    group(
+      draft,
+      "from_level",
+      "Which levels",
+      radios("level", levels, level, (to) => draft.set("from_level", to)),
+      {
+        hint: "Whoever is told of a danger is told of its all-clear too.",
+      },
+    ),
+    switchField(
+      draft,
+      "faults",
+      "Tell them of faults",
+      Boolean(usual.faults),
+      "Such as a sensor or feed that has failed.",
+    ),
     scheduleField(draft, known, "Outside its hours they are told of nothing new."),
     folded(draft, "More about what is sent", () => [
       switchField(draft, "drills", "Send drills", Boolean(usual.drills)),
-      quantityField(draft, "unacknowledged_for", "Send only if nobody has acknowledged for", times("min", "s"), {
-        hint: "For someone who steps in when the console is unattended. Empty sends at once.",
-      }),
+      quantityField(
+        draft,
+        "unacknowledged_for",
+        "Send only if nobody has acknowledged for",
+        times("min", "s"),
+        {
+          hint: "For someone who steps in when the console is unattended. Empty sends at once.",
+        },
+      ),
     ]),
   ];
 }
@@ -148,7 +183,10 @@ export const recipientFields = (draft, known) => [
 /** @param {Draft} draft @param {Known} known */
 export const webhookFields = (draft, known) => [
   nameField(draft),
-  secretField(draft, "url", "Web address", { needed: true, hint: "The hub posts each notice here, as JSON." }),
+  secretField(draft, "url", "Web address", {
+    needed: true,
+    hint: "The hub posts each notice here, as JSON.",
+  }),
   secretField(draft, "key", "Signing key", {
     needed: true,
     hint: "16 characters or more. Give it to the receiving program now: it is hidden once saved.",

@@ -52,7 +52,8 @@ export const SERVICES = {
   email: {
     title: "E-mail",
     schemes: ["mailto", "mailtos"],
-    about: "The hub sends from a mail account of yours. Whoever runs your mail can give you its server.",
+    about:
+      "The hub sends from a mail account of yours. Whoever runs your mail can give you its server.",
     start: () => ({ security: "starttls" }),
     questions: [
       {
@@ -61,7 +62,11 @@ export const SERVICES = {
         hint: "One or more e-mail addresses, with commas between them.",
         flaw: (text) => firstNot(addressesIn(text), ADDRESS, "an e-mail address"),
       },
-      { name: "from", label: "Send from", flaw: (text) => firstNot([text], ADDRESS, "an e-mail address") },
+      {
+        name: "from",
+        label: "Send from",
+        flaw: (text) => firstNot([text], ADDRESS, "an e-mail address"),
+      },
       {
         name: "server",
         label: "Outgoing mail server",
@@ -77,7 +82,12 @@ export const SERVICES = {
           ["insecure", "None (port 25), for a server on your own network"],
         ],
       },
-      { name: "login", label: "Mail login", optional: true, hint: "Default: the address that it sends from." },
+      {
+        name: "login",
+        label: "Mail login",
+        optional: true,
+        hint: "Default: the address that it sends from.",
+      },
       {
         name: "password",
         label: "Mail password",
@@ -88,18 +98,32 @@ export const SERVICES = {
     ],
     url({ to, from, server, security, login, password }) {
       const account = password ? `${quoted(login || from)}:${quoted(password)}@` : "";
-      const options = { smtp: server.split(":")[0], mode: security, from, to: addressesIn(to).join() };
+      const options = {
+        smtp: server.split(":")[0],
+        mode: security,
+        from,
+        to: addressesIn(to).join(),
+      };
       return `${security === "insecure" ? "mailto" : "mailtos"}://${account}${server}?${query(options)}`;
     },
   },
   twilio: {
     title: "Text message, by Twilio",
     schemes: ["twilio"],
-    about: "It needs a paid Twilio account. The last three are on the first page of Twilio's console.",
+    about:
+      "It needs a paid Twilio account. The last three are on the first page of Twilio's console.",
     questions: [
       PHONES,
-      { name: "sender", label: "Your Twilio number", flaw: (text) => firstNot([numbersIn(text).join()], NUMBER, A_NUMBER) },
-      { name: "sid", label: "Account SID", flaw: (text) => !/^AC[\da-f]+$/i.test(text) && "It begins with AC" },
+      {
+        name: "sender",
+        label: "Your Twilio number",
+        flaw: (text) => firstNot([numbersIn(text).join()], NUMBER, A_NUMBER),
+      },
+      {
+        name: "sid",
+        label: "Account SID",
+        flaw: (text) => !/^AC[\da-f]+$/i.test(text) && "It begins with AC",
+      },
       { name: "token", label: "Auth token", secret: true },
     ],
     url: ({ phones, sender, sid, token }) =>
@@ -120,7 +144,8 @@ export const SERVICES = {
   ntfy: {
     title: "The ntfy app on phones (free)",
     schemes: ["ntfy", "ntfys"],
-    about: "Each person installs ntfy and subscribes to the topic. Note the topic now: it is hidden once saved.",
+    about:
+      "Each person installs ntfy and subscribes to the topic. Note the topic now: it is hidden once saved.",
     start: () => ({ topic: `lightning-${randomText(8)}`, host: "https://ntfy.sh" }),
     questions: [
       {
@@ -133,9 +158,19 @@ export const SERVICES = {
         name: "host",
         label: "ntfy server",
         flaw: (text) =>
-          firstNot([text], /^(https?:\/\/)?[a-z\d.-]+(:\d{1,5})?\/?$/i, "an address such as https://ntfy.sh"),
+          firstNot(
+            [text],
+            /^(https?:\/\/)?[a-z\d.-]+(:\d{1,5})?\/?$/i,
+            "an address such as https://ntfy.sh",
+          ),
       },
-      { name: "access", label: "Access token", optional: true, secret: true, hint: "Only if the topic is protected." },
+      {
+        name: "access",
+        label: "Access token",
+        optional: true,
+        secret: true,
+        hint: "Only if the topic is protected.",
+      },
     ],
     url({ topic, host, access }) {
       const scheme = /^http:/i.test(host) ? "ntfy" : "ntfys";

@@ -52,7 +52,6 @@ class ShapeMap {
     this.#scene = scene;
     this.#base = baseMap(element, { signal: this.#closing.signal });
     const { map } = this.#base;
-    map.setView([20, 0], 2);
     // A second tap is a second corner, and the wheel scrolls the form until the map is in use.
     map.doubleClickZoom.disable();
     map.scrollWheelZoom.disable();
@@ -124,7 +123,11 @@ class ShapeMap {
       const outline = this.#outline(shape, "other-place")?.addTo(layer);
       // Leaflet takes a string for HTML.
       const words = Object.assign(document.createElement("span"), { textContent: label });
-      const style = /** @type {const} */ ({ permanent: true, direction: "top", className: "other-label" });
+      const style = /** @type {const} */ ({
+        permanent: true,
+        direction: "top",
+        className: "other-label",
+      });
       if (others.length <= MOST_LABELS) outline?.bindTooltip(words, style);
     }
   }
@@ -180,7 +183,9 @@ class ShapeMap {
       corner.on("click", pick).getElement()?.setAttribute("data-corner", String(index));
       if (points.length < 3) continue;
       const middle = L.latLngBounds(points[index], points[(index + 1) % points.length]).getCenter();
-      const added = (/** @type {Position} */ at) => ({ polygon: corners.toSpliced(index + 1, 0, at) });
+      const added = (/** @type {Position} */ at) => ({
+        polygon: corners.toSpliced(index + 1, 0, at),
+      });
       this.#handle(middle, `Add a corner after corner ${index + 1}`, "handle small", added)
         .setZIndexOffset(-1000)
         .on("click", () => this.#scene.onShape?.(added(positionOf(middle))));

@@ -36,7 +36,9 @@ const COVERINGS = [
 /** @param {Known} known @param {string} name */
 export function presetText(known, name) {
   const [keys, measure] = [known.choices.presets[name], distances(unitOf(known))];
-  const [warning, watch] = [keys.warning_radius, keys.watch_radius].map((far) => said(`${far}`, measure));
+  const [warning, watch] = [keys.warning_radius, keys.watch_radius].map((far) =>
+    said(`${far}`, measure),
+  );
   return `${PRESET_TITLES[name] ?? name}: warning at ${warning}, watch at ${watch}`;
 }
 
@@ -52,7 +54,8 @@ export const zoneDefaults = (known, preset) =>
 export const zoneNames = (known) => new Set(listAt(known, ["zone"]).map(({ name }) => name));
 
 /** A short name that no zone has yet. @param {string} title @param {Set<string>} taken */
-export const zoneNameFor = (title, taken) => freeName(nameFrom(title).toLowerCase() || "zone", taken);
+export const zoneNameFor = (title, taken) =>
+  freeName(nameFrom(title).toLowerCase() || "zone", taken);
 
 /** The changed keys. A new zone is named after its title. @param {Draft} draft @param {Known} known @returns {Table} */
 export const zoneValue = (draft, known) =>
@@ -97,16 +100,43 @@ export function zoneFields(draft, known) {
       hint: "A starting point for the fields below. It shows compliance with no standard.",
     }),
     pair(
-      quantity("warning_radius", "Warning distance", measure, "Lightning this near its edge stops work: the red ring."),
-      quantity("watch_radius", "Watch distance", measure, "Lightning this near means be ready: the amber ring."),
+      quantity(
+        "warning_radius",
+        "Warning distance",
+        measure,
+        "Lightning this near its edge stops work: the red ring.",
+      ),
+      quantity(
+        "watch_radius",
+        "Watch distance",
+        measure,
+        "Lightning this near means be ready: the amber ring.",
+      ),
     ),
     quantity("dwell", "Wait before the all-clear", minutes, "How long it must be quiet."),
     folded(draft, "More about this zone", () => [
-      onOrOff("in_cloud", "Count lightning inside clouds", "It often comes before the first strike to ground."),
-      onOrOff("forecast_warns", "A forecast may raise a warning", "Otherwise it raises only a watch."),
-      onOrOff("one_sensor_warns", "One microphone or detector may raise a warning", "Otherwise a second kind of sensor must agree."),
+      onOrOff(
+        "in_cloud",
+        "Count lightning inside clouds",
+        "It often comes before the first strike to ground.",
+      ),
+      onOrOff(
+        "forecast_warns",
+        "A forecast may raise a warning",
+        "Otherwise it raises only a watch.",
+      ),
+      onOrOff(
+        "one_sensor_warns",
+        "One microphone or detector may raise a warning",
+        "Otherwise a second kind of sensor must agree.",
+      ),
       pair(
-        quantity("watch_field", "Electric field for a watch", FIELDS, "At any field mill that covers it."),
+        quantity(
+          "watch_field",
+          "Electric field for a watch",
+          FIELDS,
+          "At any field mill that covers it.",
+        ),
         quantity("warning_field", "Electric field for a warning", FIELDS, ""),
       ),
       quantityField(draft, "field_dwell", "Wait after a strong field", minutes, {
@@ -116,7 +146,11 @@ export function zoneFields(draft, known) {
         draft,
         "requires",
         "What must be working for an all-clear",
-        [ticks(COVERINGS, draft.get("requires") ?? [], (kinds) => draft.set("requires", kinds.length ? kinds : null))],
+        [
+          ticks(COVERINGS, draft.get("requires") ?? [], (kinds) =>
+            draft.set("requires", kinds.length ? kinds : null),
+          ),
+        ],
         { hint: "Default: each kind that the site has." },
       ),
       nameField(draft, {
