@@ -21,9 +21,9 @@ export const providerOf = (known, { provider, goes }) =>
   known.choices.providers.find(({ name }) => name === (provider ?? `goes-${goes}`));
 
 /** @param {Provider} provider */
-export function providerFacts({ gives, delay_s, free, key, terms }) {
+export function providerFacts({ gives, delay_s, key, terms }) {
   const delay = gives === "lightning" ? `, up to ${duration(delay_s)} late` : "";
-  return `${GIVES[gives]}${delay}. ${free ? "Free" : "Paid"}${key ? ", with a key" : ""}. Terms: ${terms}.`;
+  return `${GIVES[gives]}${delay}. ${key ? "It needs a key. " : ""}${terms.replace(/\.?$/, ".")}`;
 }
 
 /** @param {Draft} draft @param {Known} known */

@@ -94,7 +94,7 @@ export function quantityField(draft, key, label, measure, options = {}) {
       select(units, unit, (to) => take(number, to), { "aria-label": `Unit of ${label}` }),
     ]);
   return field(draft, key, label, control, {
-    hint: usual ? `${hint} Default: ${said(usual, measure)}.` : hint,
+    hint: usual ? `${hint} Default: ${said(usual, measure).replace(" ", "\u00a0")}.` : hint,
     flaw: value && !NUMBER.test(number.trim()) && "Write only a number, such as 1500 or 1.5",
   });
 }

@@ -133,7 +133,7 @@ export function scheduleFields(draft, known) {
     list(
       "hours",
       "Each week",
-      `In the site's time, ${known.settings.time_zone ?? "UTC"}. 00:00 to 00:00 is the whole day.`,
+      `In the site's time, ${known.settings.time_zone ?? "UTC"}. Midnight to midnight is the whole day.`,
       {
         adding: "Add hours",
         start: NEW_SCHEDULE.hours[0],

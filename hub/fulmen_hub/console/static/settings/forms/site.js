@@ -141,7 +141,7 @@ export function rareSiteFields(draft, known) {
 
 /** The monitor that notices when the hub itself stops. @param {Draft} draft */
 export const monitorFields = (draft) => [
-  secretField(draft, "outputs.dead_man_url", "Address of a monitor", {
+  secretField(draft, "outputs.dead_man_url", "Address of a monitor (a dead-man ping)", {
     hint: "A hub that has stopped can tell nobody. So it calls this address while all is well, and the monitor raises the alarm when the calls stop. Healthchecks.io and Uptime Kuma give such addresses.",
   }),
   draft.get("outputs.dead_man_url") && trialButton(draft, "dead_man", "outputs.dead_man_url"),
