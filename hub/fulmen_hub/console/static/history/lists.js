@@ -71,23 +71,21 @@ export const logTable = (log) =>
   log.length > 0
     ? table(
         ["Time", "Zone", "What", "Detail"],
-        log
-          .toReversed()
-          .map((entry) =>
-            row(
-              [
-                stamp(seconds(entry.time), second),
-                entry.title || entry.zone || "All zones",
-                happened(entry),
-                entry.detail,
-              ],
-              {
-                class: {
-                  notable: entry.kind === "hub" || entry.kind === "unpublished",
-                  missed: entry.missed,
-                },
+        log.toReversed().map((entry) =>
+          row(
+            [
+              stamp(seconds(entry.time), second),
+              entry.title || entry.zone || "All zones",
+              happened(entry),
+              entry.detail,
+            ],
+            {
+              class: {
+                notable: entry.kind === "hub" || entry.kind === "unpublished",
+                missed: entry.missed,
               },
-            ),
+            },
           ),
+        ),
       )
     : h("p", { class: "aside" }, "Nothing was logged in this period");
