@@ -13,7 +13,7 @@ from fulmen_hub.console.accounts import Account, Accounts, Role, digest
 from fulmen_hub.console.history_reader import HistoryReader
 from fulmen_hub.console.live import LiveSite
 from fulmen_hub.console.map_history import MapHistory
-from fulmen_hub.console.sessions import Attempts, Sessions
+from fulmen_hub.console.sessions import Attempts, Sessions, cookie_name
 from fulmen_hub.service import HubAccess
 
 CSRF_HEADER = "X-CSRF-Token"
@@ -35,8 +35,7 @@ class Console:
         self.attempts, self.hashing = Attempts(), asyncio.Lock()
         self.live = LiveSite(hub)
         self.history, self.map_history = HistoryReader(hub.engine), MapHistory()
-        # Browsers send a host's cookies to all of its ports, where other sites may be.
-        self.cookie_name = f"fulmen-{hub.config.site}-{hub.config.console.port}"
+        self.cookie_name = cookie_name(hub.config)
 
     def close(self) -> None:
         self.live.close()

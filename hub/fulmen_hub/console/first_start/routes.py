@@ -3,6 +3,7 @@
 import logging
 import shlex
 import threading
+import time
 from dataclasses import dataclass, field
 from typing import Annotated
 
@@ -19,9 +20,11 @@ from fulmen_hub.console.first_start.claim import Claim, refuse_if_unencrypted
 from fulmen_hub.console.first_start.new_hub import Answers, Machine, checked_config, write_site
 from fulmen_hub.console.routes.accounts import TypedText, set_cookie
 from fulmen_hub.console.routes.pages import page
+from fulmen_hub.console.routes.targets import TargetToTry, TrialResult, tried
 from fulmen_hub.console.sessions import Sessions, cookie_name
 from fulmen_hub.editing.choices import Choices, choices_at
 from fulmen_hub.editing.problems import Invalid, Problem
+from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.setup.mosquitto import BrokerFolder
 
 log = logging.getLogger(__name__)
@@ -30,10 +33,13 @@ router = APIRouter(prefix="/api/v1/first-start", max_body_size=200_000)
 pages = APIRouter(include_in_schema=False)
 
 
-@dataclass(frozen=True)
+@dataclass
 class FirstStart:
+    """`config` is what the answers so far would make."""
+
     machine: Machine
     claim: Claim
+    config: HubConfig | None = None
     done: threading.Event = field(default_factory=threading.Event)
 
 
@@ -112,10 +118,19 @@ def offered(
 @router.post("/check", dependencies=[ADMIN])
 def check(start: ThisStart, answers: Answers) -> Objections:
     try:
-        checked_config(start.machine, answers)
+        start.config = checked_config(start.machine, answers)
     except Invalid as refusal:
         return Objections(errors=refusal.problems)
     return Objections(errors=[])
+
+
+@pages.post("/api/v1/outputs/test")
+async def try_target(
+    start: ThisStart, target: TargetToTry, admin: Annotated[Account, ADMIN]
+) -> TrialResult:
+    if not start.config:
+        raise HTTPException(409, "give the site's position first")
+    return await tried(target, start.config, admin.name, time.time())
 
 
 @router.post("/finish")

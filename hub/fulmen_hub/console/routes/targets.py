@@ -15,6 +15,7 @@ from fulmen_hub.console.accounts import Account
 from fulmen_hub.editing.keys import refusal
 from fulmen_hub.sending.senders import request
 from fulmen_hub.sending.trial import send_test
+from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.settings.outputs import OutputSettings
 
 log = logging.getLogger(__name__)
@@ -48,15 +49,16 @@ async def try_target(
     console: ThisConsole, target: TargetToTry, admin: Annotated[Account, ADMIN]
 ) -> TrialResult:
     """Sends one test message to a target, which need not be saved yet."""
-    config = console.hub.config
+    return await tried(target, console.hub.config, admin.name, console.hub.clock().wall_s)
+
+
+async def tried(target: TargetToTry, config: HubConfig, by: str, wall_s: float) -> TrialResult:
     outputs = _alone(target, config.outputs)
-    log.info("%s sends a test to %s", admin.name, target.kind)
+    log.info("%s sends a test to %s", by, target.kind)
     if outputs.dead_man_url:
         send = partial(request, "GET", outputs.dead_man_url)
     else:
-        send = partial(
-            send_test, config, outputs.routes[-1], admin.name, console.hub.clock().wall_s
-        )
+        send = partial(send_test, config, outputs.routes[-1], by, wall_s)
     try:
         problem = await asyncio.wait_for(asyncio.to_thread(send), PATIENCE_S)
     except TimeoutError:

@@ -69,7 +69,9 @@ export class Answers {
       value: {
         provider: name,
         ...(key && { secret: this.sources.get(`${name} key`) }),
-        ...(lateness && { accept_late_warnings: this.sources.get("accept_late_warnings") ?? false }),
+        ...(lateness && {
+          accept_late_warnings: this.sources.get("accept_late_warnings") ?? false,
+        }),
       },
     }));
   }

@@ -75,7 +75,7 @@ async function openConsole(hub) {
 function form() {
   const step = STEPS[at];
   const draft = step.draft(answers);
-  return h("form", { class: "panel", key: at, novalidate: true, onSubmit }, [
+  return h("form", { class: "panel", key: draft.id, novalidate: true, onSubmit }, [
     h("header", [h("h2", { tabindex: -1 }, step.heading), h("p", step.about)]),
     fieldsOf(draft, () => step.fields(draft, answers)),
     h("p", { class: "problem", role: "alert" }, problems.map(sentence).join(" ")),
@@ -114,7 +114,10 @@ function draw() {
       h("span", name),
     ]),
   );
-  const brand = h("h1", { class: "brand" }, [h("img", { src: "/static/bolt.svg", alt: "" }), "Fulmen"]);
+  const brand = h("h1", { class: "brand" }, [
+    h("img", { src: "/static/bolt.svg", alt: "" }),
+    "Fulmen",
+  ]);
   const body = !isSecureContext ? unencrypted() : started ? starting(started) : form();
   render(h(Fragment, [h("nav", { "aria-label": "Steps" }, [brand, h("ol", steps)]), body]), main);
 }

@@ -111,7 +111,7 @@ const position = {
   heading: "Where is the site?",
   about: "Its time zone, its units and its free sources of lightning follow from this.",
   draft: (answers) => answers.place,
-  fields: (draft, { known }) => pointFields(draft, known, "The middle of the site"),
+  fields: (draft, { known }) => pointFields(draft, known, { label: "The middle of the site" }),
   leave: (answers) => answers.lookAround(),
 };
 
@@ -175,10 +175,16 @@ const sources = {
         lateness && latenessField(draft, lateness),
       ]),
       blind &&
-        group(draft, "blind", "The site has no source of lightning", [tickFor(draft, "blind", understood)], {
-          hint: "Its zones are then unknown, which is never safe.",
-          flaw: !draft.get("blind") && "Choose a source of lightning, or tick this",
-        }),
+        group(
+          draft,
+          "blind",
+          "The site has no source of lightning",
+          [tickFor(draft, "blind", understood)],
+          {
+            hint: "Its zones are then unknown, which is never safe.",
+            flaw: !draft.get("blind") && "Choose a source of lightning, or tick this",
+          },
+        ),
     ];
   },
   edits: (answers) => answers.feedEdits,
@@ -193,7 +199,8 @@ const zone = {
   draft: (answers) => answers.zone,
   fields: (draft, { known }) => groundFields(draft, known),
   edits: (answers) => [answers.zoneEdit],
-  keyOf: ([list, , key]) => (list !== "zone" ? undefined : ["title", "radius"].includes(key) ? key : "shape"),
+  keyOf: ([list, , key]) =>
+    list !== "zone" ? undefined : ["title", "radius"].includes(key) ? key : "shape",
 };
 
 /** @type {Step} */
@@ -236,17 +243,19 @@ function summary({ known, place, site, zone, recipient, providers }) {
 function shortcomings({ providers, sources, recipient }) {
   const lightning = providers.filter(({ gives }) => gives === "lightning");
   const onlyLate = lightning.length > 0 && lightning.every(({ lateness }) => lateness);
-  return limits([
-    lightning.length === 0 && "It has no source of lightning, so it will warn of nothing.",
-    onlyLate && lightning[0].lateness,
-    onlyLate &&
-      (sources.get("accept_late_warnings")
-        ? "You have accepted that, so it can give an all-clear alone."
-        : "You have not accepted that, so the zone will get warnings and never be clear."),
-    recipient.get("nobody")
-      ? "Nobody will be told of a warning or a fault, unless they watch the console."
-      : !recipient.screen.trial?.ok && "No test message has gone through yet.",
-  ].map((line) => line || false));
+  return limits(
+    [
+      lightning.length === 0 && "It has no source of lightning, so it will warn of nothing.",
+      onlyLate && lightning[0].lateness,
+      onlyLate &&
+        (sources.get("accept_late_warnings")
+          ? "You have accepted that, so it can give an all-clear alone."
+          : "You have not accepted that, so the zone will get warnings and never be clear."),
+      recipient.get("nobody")
+        ? "Nobody will be told of a warning or a fault, unless they watch the console."
+        : !recipient.screen.trial?.ok && "No test message has gone through yet.",
+    ].map((line) => line || false),
+  );
 }
 
 /** @type {Step} */
