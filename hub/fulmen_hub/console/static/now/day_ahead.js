@@ -1,5 +1,6 @@
-// @ts-nocheck
 // A zone's risk of lightning in each hour ahead. It has a colour and words that no level has.
+/** @import { Schema } from "types/api" */
+import { Keyed } from "../shared/keyed.js";
 import { get } from "../shared/api.js";
 import { h } from "../shared/dom.js";
 import { minute } from "../shared/site.js";
@@ -7,8 +8,9 @@ import { duration, percent, seconds, sentence } from "../shared/words.js";
 
 const STRIP_HOURS = 12;
 const TIMEOUT_MS = 8000;
-const NO_DAY = { hours: [] };
+const EVERY_MS = 5000;
 const NO_FORECAST = "Day ahead: unknown, with no fresh forecast";
+/** @type {Record<string, string>} */
 const SOURCES = {
   network: "the site's network",
   nws: "NWS",
@@ -19,31 +21,45 @@ const SOURCES = {
 };
 const MARKS = { unknown: "?", unlikely: "·", possible: "○", likely: "●" };
 
+/** @typedef {Schema["DayAhead"]["hours"][number]} Hour */
+
+/** @type {Map<string, Schema["DayAhead"]>} */
 let days = new Map();
 
-export async function updateDays() {
-  const { zones } = await get("day-ahead", {}, { timeoutMs: TIMEOUT_MS });
-  days = new Map(zones.map((day) => [day.zone, day]));
-}
+/** Keeps the days fresh. One that is not renewed runs out by itself. @param {AbortSignal} signal */
+export const followDays = (signal) =>
+  new Keyed({
+    signal,
+    everyMs: EVERY_MS,
+    load: (/** @type {string} */ _edition, { signal }) => get("day-ahead", {}, { signal, timeoutMs: TIMEOUT_MS }),
+    draw(shown) {
+      if (shown.state === "loading") days = new Map();
+      if (shown.state === "ready") days = new Map(shown.data.zones.map((day) => [day.zone, day]));
+    },
+  });
 
+/** @param {Hour} hour */
 const clockOf = (hour) => minute(seconds(hour.start));
-const chanceOf = (hour) => (hour.chance === null ? "" : percent(hour.chance));
+/** @param {Hour} hour */
+const chanceOf = (hour) => (typeof hour.chance === "number" ? percent(hour.chance) : "");
+/** @param {Hour} hour */
 const wordsOf = (hour) =>
   hour.risk === "unknown"
     ? "Unknown: no forecast"
     : `${sentence(hour.risk)} ${chanceOf(hour)}`.trim();
 
-/** Each source once, with the age of its oldest hour. */
+/** Each source once, with the age of its oldest hour. @param {Hour[]} hours */
 function sources(hours) {
   const forecast = hours.filter((hour) => hour.source && hour.source !== "level");
-  const names = [...new Set(forecast.map((hour) => hour.source))];
+  const names = [...new Set(forecast.map((hour) => hour.source ?? ""))];
   return names.map((name) => {
-    const agesS = forecast.filter((hour) => hour.source === name).map((hour) => hour.age_s);
+    const agesS = forecast.filter((hour) => hour.source === name).map((hour) => hour.age_s ?? 0);
     // Each stays on one line.
     return `${SOURCES[name]} (${duration(Math.max(...agesS))} old)`.replaceAll(" ", "\u00a0");
   });
 }
 
+/** @param {Hour} hour */
 function cell(hour) {
   const words = `${clockOf(hour)}: ${wordsOf(hour)}`;
   return h("li", { "data-risk": hour.risk, title: words, "aria-label": words }, [
@@ -52,19 +68,23 @@ function cell(hour) {
   ]);
 }
 
+/** @param {Hour} hour */
 function row(hour) {
   return h("li", [
     h("time", clockOf(hour)),
     h("i", { "data-risk": hour.risk }, MARKS[hour.risk]),
     h("span", wordsOf(hour)),
-    h("small", SOURCES[hour.source] ?? ""),
+    h("small", SOURCES[hour.source ?? ""] ?? ""),
   ]);
 }
 
-// As a component, it is drawn again only when its day changes, and not at every status.
+/**
+ * As a component, it is drawn again only when its day changes, and not at every status.
+ * @param {{ day?: Schema["DayAhead"] }} props
+ */
 function Day({ day }) {
-  const from = sources(day.hours);
-  if (from.length === 0) return h("p", { class: "aside day-ahead" }, NO_FORECAST);
+  const from = sources(day?.hours ?? []);
+  if (!day || from.length === 0) return h("p", { class: "aside day-ahead" }, NO_FORECAST);
   return h("div", { class: "day-ahead" }, [
     h("span", "Day ahead, for planning only"),
     h("p", day.summary),
@@ -76,7 +96,8 @@ function Day({ day }) {
   ]);
 }
 
+/** @param {string} zone @param {number} nowS */
 export function dayAhead(zone, nowS) {
   const day = days.get(zone);
-  return h(Day, { day: day && nowS <= seconds(day.valid_until) ? day : NO_DAY });
+  return h(Day, { day: day && nowS <= seconds(day.valid_until) ? day : undefined });
 }

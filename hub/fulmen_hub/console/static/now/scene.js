@@ -18,21 +18,29 @@ const figure = (id, wanted) =>
  * @param {import("../views.js").Page} page
  */
 export function scene({ element, signal }) {
-  const mills = site.stations.some((station) => station.mill);
-  render(
+  const layOut = () =>
+    render(
     h("div", { class: "scene" }, [
       h("div", { id: "scene-top" }),
       h("div", { id: "zones" }),
       h("div", { id: "map-and-charts" }, [
         h("div", { id: "map-panel", class: "panel stale" }),
-        figure("field", mills),
+        figure("field", site.stations.some((station) => station.mill)),
         figure("approach", Object.values(site.feeds).includes("strikes")),
       ]),
     ]),
     element,
   );
+  layOut();
   const [top, zones, field, approach] = ["scene-top", "zones", "field", "approach"].map((id) =>
     $(`#${id}`, element),
   );
-  return { top, zones, field, approach, map: siteMap($("#map-panel", element), signal) };
+  const map = siteMap($("#map-panel", element), signal);
+
+  /** Takes in a change of settings. */
+  function showSite() {
+    layOut();
+    map.showPlan();
+  }
+  return { top, zones, field, approach, map, showSite };
 }

@@ -1,74 +1,109 @@
-// @ts-nocheck
 // The main view, of the present.
-import { get, keepUp } from "../shared/api.js";
-import { caption, drawApproach, drawField, FieldTrace } from "../shared/charts.js";
+/** @import { Schema } from "types/api" */
+/** @import { Status } from "../shared/follow.js" */
+/** @import { Field } from "../shared/charts.js" */
+import { get } from "../shared/api.js";
+import { caption, drawApproach, drawField, loadField } from "../shared/charts.js";
 import { render } from "../shared/dom.js";
+import { severity } from "../shared/follow.js";
+import { Keyed } from "../shared/keyed.js";
+import { site } from "../shared/site.js";
 import { seconds } from "../shared/words.js";
-import { updateDays } from "./day_ahead.js";
+import { followDays } from "./day_ahead.js";
 import { approachCaption, FIELD, scene } from "./scene.js";
 import { cards } from "./zones.js";
 
 const HOUR_S = 3600;
-const DAYS_EVERY_MS = 5000;
 const MAP_TIMEOUT_MS = 8000;
+
+/**
+ * The map's layers and the last hour's strikes, of which only new ones are fetched.
+ * @typedef {{ picture: Schema["MapLayers"], strikes: number[][], cursor: string }} Weather
+ * @param {number} statusS @param {{ signal: AbortSignal, before?: Weather }} given
+ * @returns {Promise<Weather>}
+ */
+async function loadWeather(statusS, { signal, before }) {
+  const limits = { signal, timeoutMs: MAP_TIMEOUT_MS };
+  const [picture, news] = await Promise.all([
+    get("map", {}, limits),
+    get("strikes", { after: before?.cursor }, limits),
+  ]);
+  const nowS = Math.max(seconds(picture.time), statusS);
+  // A strike stamped in the future counts from its arrival, as it does in the rules.
+  for (const strike of news.strikes) strike[0] = Math.min(strike[0], nowS);
+  const kept = news.whole || !before ? [] : before.strikes.filter(([timeS]) => timeS > nowS - HOUR_S);
+  return { picture, strikes: kept.concat(news.strikes), cursor: news.cursor };
+}
+
+/** @param {Element} card @param {Element} list */
+function isInView(card, list) {
+  const [own, around] = [card.getBoundingClientRect(), list.getBoundingClientRect()];
+  return own.bottom > Math.max(0, around.top) && own.top < Math.min(innerHeight, around.bottom);
+}
 
 /** @type {import("../views.js").View} */
 const nowView = (page) => {
   const { signal, status } = page;
-  const { zones: zonesElement, map, field, approach } = scene(page);
-  const shown = () => !signal.aborted;
-  let strikes = [];
-  let cursor = "";
-  const trace = new FieldTrace();
+  const { zones: list, map, field, approach, showSite } = scene(page);
   const lastHour = () => ({ startS: status().timeS - HOUR_S, endS: status().timeS });
+  /** @type {Map<string, number>} */
+  let severities = new Map();
 
-  async function updateMap() {
-    if (!shown()) return;
-    const [picture, news] = await Promise.all([
-      get("map", {}, { timeoutMs: MAP_TIMEOUT_MS }),
-      get("strikes", { after: cursor }, { timeoutMs: MAP_TIMEOUT_MS }),
-    ]);
-    const nowS = Math.max(seconds(picture.time), status().timeS ?? 0);
-    // A strike stamped in the future counts from its arrival, as it does in the rules.
-    for (const strike of news.strikes) strike[0] = Math.min(strike[0], nowS);
-    strikes = (news.whole ? [] : strikes.filter(([timeS]) => timeS > nowS - HOUR_S)).concat(
-      news.strikes,
-    );
-    cursor = news.cursor;
-    if (!shown()) return;
-    map.showLayers(picture);
-    map.showStrikes(strikes, nowS);
-    map.setStale(Boolean(status().lost));
-    if (news.whole) refreshers[1]();
+  // Each is keyed by the site's edition, since distances and mills follow the settings.
+  const weather = new Keyed({
+    signal,
+    everyMs: 1000,
+    /** @param {string} _edition @param {{ signal: AbortSignal, before?: Weather }} given */
+    load: (_edition, given) => loadWeather(status().timeS, given),
+    draw(shown) {
+      map.setStale(shown.state !== "ready" || Boolean(status().lost));
+      const problem = shown.state === "failed" ? shown.problem : status().lost;
+      caption(approach, approachCaption(), problem ? { message: problem } : null);
+      if (shown.state !== "ready") return;
+      const { picture, strikes } = shown.data;
+      map.showLayers(picture);
+      map.showStrikes(strikes, Math.max(seconds(picture.time), status().timeS));
+      drawApproach(approach, lastHour(), strikes);
+    },
+  });
+  const trace = new Keyed({
+    signal,
+    everyMs: 3000,
+    /** @param {string} _edition @param {{ signal: AbortSignal, before?: Field }} given */
+    load: (_edition, given) => loadField(lastHour(), given),
+    draw(shown) {
+      caption(field, FIELD, shown.state === "failed" && { message: shown.problem });
+      drawField(field, lastHour(), shown.state === "ready" ? shown.data : undefined);
+    },
+  });
+  const days = followDays(signal);
+
+  function load() {
+    for (const source of [weather, days]) source.want(site.edition);
+    if (!field.hidden) trace.want(site.edition);
   }
 
-  async function updateCharts() {
-    if (!shown() || !status().timeS) return;
-    const span = lastHour();
-    caption(approach, approachCaption(), status().lost && { message: status().lost });
-    await drawApproach(approach, span, strikes);
-    const rows = await trace.update(span);
-    if (!shown()) return;
-    caption(field, FIELD);
-    await drawField(field, span, rows);
+  /** A card that someone is looking at stays in view when it moves up the list. @param {Status} now */
+  function drawCards({ zones, timeS }) {
+    const risen = zones
+      .filter((zone) => severity(zone) > (severities.get(zone.zone) ?? Infinity))
+      .map((zone) => list.querySelector(`[data-zone="${CSS.escape(zone.zone)}"]`))
+      .find((card) => card && isInView(card, list));
+    severities = new Map(zones.map((zone) => [zone.zone, severity(zone)]));
+    render(cards(zones, timeS), list);
+    risen?.scrollIntoView({ block: "nearest" });
   }
 
-  const refreshers = [
-    keepUp(1000, updateMap, () => map.setStale(true), signal),
-    keepUp(3000, updateCharts, (error) => caption(field, FIELD, error), signal),
-    // A day that is not renewed runs out by itself.
-    keepUp(
-      DAYS_EVERY_MS,
-      async () => shown() && updateDays(),
-      () => {},
-      signal,
-    ),
-  ];
+  load();
   return {
-    show({ zones, timeS, lost }) {
-      render(cards(zones, timeS), zonesElement);
-      map.showLevels(zones);
-      if (lost) map.setStale(true);
+    show(now) {
+      drawCards(now);
+      map.showLevels(now.zones);
+      if (now.lost) map.setStale(true);
+    },
+    siteChanged() {
+      showSite();
+      load();
     },
   };
 };

@@ -1,46 +1,44 @@
-// @ts-nocheck
 // A card for each zone.
-import { acknowledge, endDrill, mayAct, release } from "../shared/actions.js";
+/** @import { Reason, Zone } from "../shared/follow.js" */
+import { acknowledge, endDrill, mayAct, needsAcknowledging, release } from "../shared/actions.js";
 import { button, h } from "../shared/dom.js";
-import { advice, drillNotice, icon, reasons, wait } from "../shared/levels.js";
-import { distance, minute, moment, plans, zoneTitle } from "../shared/site.js";
-import { percent, seconds } from "../shared/words.js";
-import { dayAhead } from "./day_ahead.js";
+import { idOf } from "../shared/follow.js";
+import { chooseZones, followed, isFollowed, toggleFollowing } from "../shared/following.js";
+import { advice, drillNotice, icon, lookOf, mainReasons, titleOf, wait } from "../shared/levels.js";
+import { deadline, moment, plans } from "../shared/site.js";
+import { seconds } from "../shared/words.js";
+import { forecasts } from "./forecasts.js";
 
-const FORECAST_RADIUS_KM = 8;
+// With more zones than this, a clear one that nobody follows folds its forecasts away.
+const MOST_IN_FULL = 6;
 
-export const needsAcknowledging = (zone) =>
-  zone.level !== "clear" && !zone.lost && !zone.acknowledged;
-
+/** @param {Zone} zone @param {number} nowS @param {boolean} live */
 function why(zone, nowS, live) {
-  const times = zone.reasons.map(({ observed_at: at }) => at && h("time", minute(seconds(at))));
-  const items = reasons(zone).map((text, index) => {
-    const reason = zone.reasons[index];
-    if (zone.lost || !reason.hold) return h("li", [h("span", text), times[index]]);
-    return h("li", { key: reason.hold, class: "hold" }, [
-      h("span", `${text} (until ${moment(seconds(reason.until), nowS)})`),
+  /** @param {Reason} reason */
+  function item(reason) {
+    const { text, hold, until, observed_at: at } = reason;
+    if (!hold || !until) return h("li", [h("span", text), at && h("time", moment(seconds(at), nowS))]);
+    return h("li", { key: hold, class: "hold" }, [
+      h("span", `${text} (until ${deadline(seconds(until), nowS)})`),
       live && mayAct() && button("Release hold", () => release(zone.zone, reason)),
     ]);
-  });
-  // The card shows a line for each hold, the last strike, and whatever stops the countdown.
-  const strike = zone.reasons.findIndex(({ rule }) => rule.endsWith("strike"));
-  const first = items.filter(
-    (_, index) => index === 0 || index === strike || !times[index] || zone.reasons[index].hold,
-  );
-  const rest = items.filter((item) => !first.includes(item));
+  }
+  const first = mainReasons(zone);
+  const rest = zone.reasons.filter((reason) => !first.includes(reason));
   return h("div", { class: "why" }, [
-    h("ul", first),
+    h("ul", first.map(item)),
     rest.length > 0 &&
       h("details", [
         h("summary", `${rest.length} more ${rest.length > 1 ? "reasons" : "reason"}`),
-        h("ul", rest),
+        h("ul", rest.map(item)),
       ]),
   ]);
 }
 
+/** @param {Zone} zone @param {number} nowS */
 function waiting(zone, nowS) {
   const { figure, words, leftS } = wait(zone, nowS);
-  const dwellS = plans.get(zone.zone).dwell_s;
+  const dwellS = plans.get(zone.zone)?.dwell_s ?? leftS;
   return h("div", { class: "wait" }, [
     h("strong", { role: "timer" }, figure),
     h("span", words),
@@ -49,81 +47,70 @@ function waiting(zone, nowS) {
   ]);
 }
 
-function bars(label, chances) {
-  return h("div", { class: "forecast" }, [
-    h("span", label),
-    ...Object.entries(chances).map(([minutes, chance]) =>
-      h("div", { class: "bar", style: { "--share": chance } }, [
-        h("b", percent(chance)),
-        h("small", `${minutes} min`),
-      ]),
-    ),
-  ]);
-}
-
-function forecasts(zone, nowS) {
-  const nowcast = zone.forecasts.find((one) => one.source === "nowcast");
-  // A rule such as the radar's sign of a first flash gives a reason, and no chances.
-  const others = zone.forecasts.filter(
-    (one) => one !== nowcast && one.source !== "outlook" && Object.keys(one.probability).length > 0,
-  );
-  return [
-    nowcast
-      ? bars(`Chance of lightning within ${distance(FORECAST_RADIUS_KM)}`, nowcast.probability)
-      : h("p", { class: "aside" }, "No forecast for the next hour"),
-    dayAhead(zone.zone, nowS),
-    others.length > 0 &&
-      h("details", [
-        h("summary", "More forecasts"),
-        ...others.map((one) => bars(`Chance by ${one.source}'s method`, one.probability)),
-      ]),
-  ];
-}
-
-function footer(zone) {
+/** @param {Zone} zone @param {number} nowS */
+function footer(zone, nowS) {
   const seen = zone.level !== "clear" && zone.acknowledged;
   const ending = zone.drill && mayAct() && button("End drill", () => endDrill(zone.zone));
   if (!seen && !ending) return null;
   return h("footer", { class: "buttons" }, [
-    seen &&
-      h(
-        "span",
-        { class: "aside" },
-        `✓ Acknowledged by ${seen.by} at ${minute(seconds(seen.time))}`,
-      ),
+    seen && h("span", { class: "aside" }, `✓ Acknowledged by ${seen.by} at ${moment(seconds(seen.time), nowS)}`),
     ending,
   ]);
 }
 
-function card(zone, nowS, past) {
+/** @param {Zone} zone */
+const star = (zone) =>
+  button(isFollowed(zone) ? "★" : "☆", () => toggleFollowing(zone), {
+    class: "star",
+    title: "Follow this zone",
+    "aria-label": `Follow ${titleOf(zone)}`,
+    "aria-pressed": isFollowed(zone),
+  });
+
+/** @param {Zone} zone @param {number} nowS @param {boolean} past @param {number} count */
+function card(zone, nowS, past, count) {
   const live = !past && !zone.lost;
+  const folded = count > MOST_IN_FULL && zone.level === "clear" && !isFollowed(zone);
+  const ahead = live ? forecasts(zone, nowS) : [];
   return h(
     "article",
-    { key: zone.zone, class: ["zone", "panel", zone.level, { past }], "data-zone": zone.zone },
+    { key: idOf(zone), class: ["zone", "panel", lookOf(zone), { past }], "data-zone": zone.zone },
     [
       h("header", [
         icon(zone.level),
-        h("h2", zoneTitle(zone.zone)),
+        h("h2", titleOf(zone)),
         h("strong", { class: "level" }, past ? `was ${zone.level}` : zone.level),
         h("span", past ? "" : advice(zone)),
-        h(
-          "span",
-          { class: "since" },
-          zone.since ? `since ${moment(seconds(zone.since), nowS)}` : "",
-        ),
+        h("span", { class: "since" }, zone.since ? `since ${moment(seconds(zone.since), nowS)}` : ""),
+        !past && count > 1 && star(zone),
       ]),
-      drillNotice(zone),
+      drillNotice(zone, nowS),
       !past && zone.level !== "clear" && waiting(zone, nowS),
       why(zone, nowS, live),
       zone.mills_only &&
         h("p", { class: "aside" }, "Mills only: a bolt from a distant cloud may come unannounced"),
-      ...(live ? [...forecasts(zone, nowS), footer(zone)] : []),
+      live && (folded ? h("details", { class: "ahead" }, [h("summary", "Forecasts"), ...ahead]) : h("div", { class: "ahead" }, ahead)),
+      live && footer(zone, nowS),
     ],
   );
 }
 
-export const cards = (zones, nowS, past = false) =>
-  h(
-    "div",
-    zones.map((zone) => card(zone, nowS, past)),
-  );
+/**
+ * Cards of the past take their titles from the zones themselves, and have no buttons.
+ * @param {Zone[]} zones Worst first. @param {number} nowS
+ */
+export function cards(zones, nowS, past = false) {
+  const one = (/** @type {Zone} */ zone) => card(zone, nowS, past, zones.length);
+  const own = followed(zones);
+  const others = zones.filter((zone) => !isFollowed(zone));
+  if (past || zones.length === 1) return h("div", zones.map(one));
+  return h("div", [
+    h("div", { key: " choose", class: "buttons spread group" }, [
+      h("span", own.length ? "Your zones" : "Worst first"),
+      button("Follow zones…", () => chooseZones(zones)),
+    ]),
+    ...own.map(one),
+    own.length > 0 && others.length > 0 && h("p", { key: " others", class: "group" }, "Other zones, worst first"),
+    ...others.map(one),
+  ]);
+}

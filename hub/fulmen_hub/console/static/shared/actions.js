@@ -1,19 +1,25 @@
-// @ts-nocheck
 // What an operator can do.
-import { send, session } from "./api.js";
+/** @import { Body } from "types/api" */
+/** @import { Reason, Zone } from "./follow.js" */
+import { causeOf, send, session } from "./api.js";
 import { ask, choice, input, toast } from "./ask.js";
 import { site } from "./site.js";
 import { duration } from "./words.js";
 
 export const mayAct = () => session.role !== "viewer";
 
+/** @param {Zone} zone */
+export const needsAcknowledging = (zone) => zone.level !== "clear" && !zone.lost && !zone.acknowledged;
+
+/** @param {Body<"actions", "post">} order @param {string} done */
 export async function act(order, done) {
   await send("POST", "actions", { ...order, zone: order.zone || null });
   toast(`${done}, logged under ${session.name}`);
 }
 
+/** @param {Body<"actions", "post">} order @param {string} done */
 export const atOnce = (order, done) =>
-  act(order, done).catch((error) => toast(`Not done: ${error.message}`, true));
+  act(order, done).catch((error) => toast(`Not done: ${causeOf(error)}`, true));
 
 const zones = (chosen = "") =>
   choice(
@@ -22,6 +28,7 @@ const zones = (chosen = "") =>
     [["", "All zones"], ...site.zones.map((zone) => [zone.name, zone.title])],
     chosen,
   );
+/** @param {number[]} minutes @param {number} chosen */
 const lengths = (minutes, chosen) =>
   choice(
     "For",
@@ -32,7 +39,9 @@ const lengths = (minutes, chosen) =>
 export const note = () =>
   input("Note (optional)", "note", { maxlength: 500, autocomplete: "off", autofocus: true });
 
+/** @param {string} [zone] Every zone, if it is left out. */
 export const acknowledge = (zone) => atOnce({ kind: "acknowledge", zone }, "Acknowledged");
+/** @param {string} [zone] Every zone, if it is left out. */
 export const endDrill = (zone) => atOnce({ kind: "end_drill", zone }, "Drill ended");
 
 export const thunder = () =>
@@ -55,7 +64,8 @@ export const hold = () =>
     submit: (values) => act({ kind: "hold", ...values }, "Hold started"),
   });
 
-export function release(zone, { hold, source }) {
+/** @param {string} zone @param {Reason} reason */
+export function release(zone, { hold, source = "" }) {
   const owner = source.replace(/^operator /, "");
   const own = owner === session.name;
   ask({

@@ -1,21 +1,26 @@
-// @ts-nocheck
-// Sound. It repeats for a warning until someone acknowledges it, and while the hub is lost.
+// Sound. It repeats while the hub is lost, and for a warning or a watch without coverage until
+// someone acknowledges it. Any other turn for the worse chimes once.
+/** @import { Status, Zone } from "./follow.js" */
 import { button } from "./dom.js";
-import { rank } from "./follow.js";
+import { idOf, isBlindWatch, rank } from "./follow.js";
 
 const REPEAT_MS = 3000;
-const TUNES = { warning: [880, 660, 880, 660, 880, 660], lost: [330, 247], notice: [523, 659] };
+const TUNES = { warning: [880, 660, 880, 660, 880, 660], unsafe: [330, 247], notice: [523, 659] };
 const NOTE_S = 0.22;
 
 const audio = new AudioContext();
-let causes = [];
-let silenced = [];
-let previous = new Map();
+/** The tune of each thing that calls for the alarm. @type {Map<string, keyof typeof TUNES>} */
+let causes = new Map();
+/** @type {Set<string>} */
+let silenced = new Set();
+/** @type {Map<string, Zone> | undefined} */
+let previous;
 let playedMs = -Infinity;
 
 // Browsers allow sound only once the page has been used.
 for (const use of ["click", "keydown"]) addEventListener(use, () => audio.resume());
 
+/** @param {keyof typeof TUNES} tune */
 function play(tune) {
   if (audio.state !== "running") return;
   playedMs = performance.now();
@@ -27,34 +32,45 @@ function play(tune) {
   });
 }
 
-const pressing = () => causes.filter((cause) => !silenced.includes(cause));
+const pressing = () => [...causes].filter(([cause]) => !silenced.has(cause)).map(([, tune]) => tune);
 
 function repeat() {
-  if (pressing().length && performance.now() - playedMs >= REPEAT_MS) {
-    play(causes.includes("lost") ? "lost" : "warning");
-  }
+  const tunes = pressing();
+  if (tunes.length && performance.now() - playedMs >= REPEAT_MS)
+    play(tunes.includes("warning") ? "warning" : "unsafe");
 }
 setInterval(repeat, 500);
 
-export function sound({ zones, lost }) {
-  const before = causes;
-  const warned = zones.filter((zone) => zone.level === "warning" && !zone.acknowledged);
-  causes = lost ? ["lost"] : warned.map((zone) => `${zone.zone} ${zone.since}`);
-  silenced = silenced.filter((cause) => causes.includes(cause));
-  if (causes.some((cause) => !before.includes(cause))) playedMs = -Infinity;
-  repeat();
-  const now = new Map(
-    zones.map((zone) => [zone.zone, Math.max(rank(zone.level), rank(zone.drill?.level))]),
-  );
-  if (!pressing().length && [...now].some(([name, is]) => is > previous.get(name))) play("notice");
-  previous = now;
+/** A zone that has just been added counts as having been unknown. @param {Zone} zone */
+function isWorse(zone) {
+  if (!previous) return false;
+  const was = previous.get(idOf(zone));
+  if (rank(zone.drill?.level) > rank(was?.drill?.level)) return true;
+  const raised = zone.level === was?.level && zone.raised_at !== was.raised_at && !was.lost;
+  return rank(zone.level) > rank(was?.level ?? "unknown") || (raised && zone.level === "watch");
 }
 
-/** A silenced alarm sounds again for the next warning or loss of the hub. */
+/** @param {Pick<Status, "zones" | "lost">} status */
+export function sound({ zones, lost }) {
+  const before = causes;
+  causes = new Map(lost ? [["lost", "unsafe"]] : []);
+  for (const zone of lost ? [] : zones.filter((one) => !one.acknowledged)) {
+    const cause = `${idOf(zone)} ${zone.raised_at}`;
+    if (zone.level === "warning") causes.set(cause, "warning");
+    else if (isBlindWatch(zone)) causes.set(cause, "unsafe");
+  }
+  silenced = new Set([...silenced].filter((cause) => causes.has(cause)));
+  if ([...causes.keys()].some((cause) => !before.has(cause))) playedMs = -Infinity;
+  repeat();
+  if (!pressing().length && zones.some(isWorse)) play("notice");
+  previous = new Map(zones.map((zone) => [idOf(zone), zone]));
+}
+
+/** A silenced alarm sounds again for the next danger or loss of the hub. */
 export function soundButton() {
-  if (audio.state !== "running")
-    return button("Turn sound on", () => {}, { id: "sound", class: "urge" });
-  if (pressing().length)
-    return button("Silence", () => (silenced = causes), { id: "sound", class: "urge" });
-  return button("Test sound", () => play("warning"), { id: "sound" });
+  const urgent = { id: "sound", class: "urge" };
+  if (audio.state !== "running") return button("Turn sound on", () => {}, urgent);
+  if (!pressing().length) return button("Test sound", () => play("warning"), { id: "sound" });
+  const silence = () => (silenced = new Set(causes.keys()));
+  return button("Silence", silence, { ...urgent, "aria-keyshortcuts": "S" });
 }

@@ -1,7 +1,6 @@
-// @ts-nocheck
 // Following the hub's status. Silence is never safe.
 import { Refusal, request, sleep } from "./api.js";
-import { site } from "./site.js";
+import { loadSite, site } from "./site.js";
 import { seconds } from "./words.js";
 
 /**
@@ -13,7 +12,7 @@ import { seconds } from "./words.js";
  * }} Zone A zone as it is drawn. Without the hub, little of it is known.
  * @typedef {Omit<Schema["SiteStatus"], "zones"> & {
  *   zones: Zone[], timeS: number, lost: string | null
- * }} Status `lost` says why the page has no contact with the hub.
+ * }} Status `lost` says why the page has no contact with the hub. `time` is empty if it never had.
  */
 
 const RANKS = ["clear", "unknown", "watch", "warning"];
@@ -21,72 +20,103 @@ const TIMEOUT_MS = 5000;
 const RETRY_MS = 500;
 const CHECK_MS = 250;
 
-export const rank = (level) => RANKS.indexOf(level);
+/** @param {string | undefined} level */
+export const rank = (level) => RANKS.indexOf(level ?? "");
 
+/** A watch that may never hear of the lightning that would make it a warning. @param {Zone} zone */
+export const isBlindWatch = (zone) => zone.level === "watch" && zone.covered === false;
+
+/** The level's rank, and more for a watch in which work must stop. @param {Zone} zone */
+export const severity = (zone) =>
+  rank(zone.level) + (isBlindWatch(zone) ? 0.5 : 0) + (zone.level === "watch" && zone.sheltering ? 0.25 : 0);
+
+/** @template {Zone} Z @param {Z[]} zones @returns {Z[]} */
 export const worstFirst = (zones) =>
   zones
     .map((zone) => (RANKS.includes(zone.level) ? zone : { ...zone, level: "unknown" }))
-    .sort((a, b) => rank(b.level) - rank(a.level));
+    .sort((a, b) => severity(b) - severity(a));
 
-/** When the hub is lost, a watch or warning stays on the page. Any other level becomes unknown. */
-function withoutContact(name, last) {
-  const level = rank(last?.level) > rank("unknown") ? last.level : "unknown";
-  return { zone: name, level, lost: true, reasons: [], forecasts: [] };
+/** What stays the same when a zone is renamed. @param {Zone} zone */
+export const idOf = (zone) => zone.id ?? zone.zone;
+
+/**
+ * When the hub is lost, a watch or warning stays on the page. Any other level becomes unknown.
+ * @param {Zone} zone @returns {Zone}
+ */
+function withoutContact({ zone, id, title, former_names, level, sheltering }) {
+  const kept = rank(level) > rank("unknown") ? level : "unknown";
+  const reasons = [{ text: "No contact with the hub" }];
+  return { zone, id, title, former_names, level: kept, sheltering, covered: false, lost: true, reasons };
+}
+
+/** @param {number} forMs @param {number} steadyMs @param {number} wallMs */
+function lasting(forMs, steadyMs = performance.now(), wallMs = Date.now()) {
+  // The steady clock stands still while a laptop sleeps, and the wall clock can be set back.
+  return () => Math.max(performance.now() - steadyMs, Date.now() - wallMs) > forMs;
 }
 
 /**
- * Calls `show({zones, timeS, faults, troubled, lost})` at each status, and once when it runs out.
- * A status's lifetime counts from the request, so an answer that was delayed expires sooner.
+ * Calls `show` at each status, and once when it runs out. A status's lifetime counts from the
+ * request, so an answer that was delayed expires sooner. After a change of settings, statuses go on
+ * being shown while `site` is loaded again, and `siteChanged` is called when it has been.
+ * @param {(status: Status) => void} show
  */
-export function follow(show) {
-  let last = { zones: [], faults: {}, troubled: [] };
-  let expired = () => false;
-  let lost = null;
-  let edition = null;
+export function follow(show, siteChanged = () => {}) {
+  /** @type {Status} */
+  let last = {
+    zones: site.zones.map(({ name }) => ({ zone: name, level: "unknown", reasons: [] })),
+    faults: {},
+    troubled: [],
+    step: "",
+    time: "",
+    timeS: Date.now() / 1000,
+    lost: null,
+  };
+  let expired = lasting(TIMEOUT_MS);
+  let [lost, loading] = [false, false];
 
+  /** @param {string} why */
   function lose(why) {
     if (lost) return;
-    lost = why;
-    const zones = site.zones.map(({ name }) =>
-      withoutContact(
-        name,
-        last.zones.find((z) => z.zone === name),
-      ),
-    );
-    show({ ...last, zones: worstFirst(zones), lost });
+    lost = true;
+    show({ ...last, zones: worstFirst(last.zones.map(withoutContact)), lost: why });
   }
 
-  function lasting(forMs, steadyMs, wallMs) {
-    // The steady clock stands still while a laptop sleeps, and the wall clock can be set back.
-    return () => Math.max(performance.now() - steadyMs, Date.now() - wallMs) > forMs;
+  async function takeInSite() {
+    loading = true;
+    await loadSite();
+    loading = false;
+    siteChanged();
   }
 
   async function ask() {
     const asked = [performance.now(), Date.now()];
-    const response = await request(`status?after=${last.step ?? ""}`, { timeoutMs: TIMEOUT_MS });
-    const status = await response.json();
-    edition ??= response.headers.get("Fulmen-Site");
-    if (edition !== response.headers.get("Fulmen-Site")) location.reload();
-    const stale = lasting(1000 * response.headers.get("Fulmen-Valid-For"), ...asked);
-    last = { ...status, zones: worstFirst(status.zones), timeS: seconds(status.time) };
-    if (stale()) return;
-    lost = null;
+    try {
+      const response = await request(`status?after=${last.step}`, { timeoutMs: TIMEOUT_MS });
+      /** @type {Schema["SiteStatus"]} */
+      const status = await response.json();
+      if (response.headers.get("Fulmen-Site") !== site.edition && !loading) takeInSite();
+      last = { ...status, zones: worstFirst(status.zones), timeS: seconds(status.time), lost: null };
+      return lasting(1000 * Number(response.headers.get("Fulmen-Valid-For")), ...asked);
+    } catch (error) {
+      if (error instanceof Refusal) lose(error.message);
+      await sleep(RETRY_MS);
+    }
+  }
+
+  async function renew() {
+    const stale = await ask();
+    if (!stale || stale()) return;
+    lost = false;
     show(last);
+    // Only now, so that a page which fails to draw a status says that it has none.
     expired = stale;
   }
 
-  expired = lasting(TIMEOUT_MS, performance.now(), Date.now());
   const check = () => expired() && lose("the hub does not answer");
   setInterval(check, CHECK_MS);
   document.addEventListener("visibilitychange", check);
   (async () => {
-    for (;;) {
-      try {
-        await ask();
-      } catch (error) {
-        if (error instanceof Refusal) lose(error.message);
-        await sleep(RETRY_MS);
-      }
-    }
+    for (;;) await renew().catch(reportError);
   })();
 }

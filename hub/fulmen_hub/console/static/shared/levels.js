@@ -1,10 +1,13 @@
-// @ts-nocheck
 // The words and the shape for each level. Its colour is in base.css.
+/** @import { Child } from "./dom.js" */
+/** @import { Level, Status, Zone } from "./follow.js" */
 import { h } from "./dom.js";
-import { clock, minute, site, zoneTitle } from "./site.js";
+import { isBlindWatch, worstFirst } from "./follow.js";
+import { clock, deadline, zoneTitle } from "./site.js";
 import { countdown, seconds, sentence } from "./words.js";
 
 const MOST_NAMED = 4;
+const MOST_LETTERS = 70;
 
 const LEVELS = {
   clear: {
@@ -29,35 +32,46 @@ const LEVELS = {
   },
 };
 
+/** @param {Level} level */
 export const icon = (level) =>
   h("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, [
     h("path", { d: LEVELS[level].shape + LEVELS[level].mark, "fill-rule": "evenodd" }),
   ]);
 
-/** The class that colours a zone. A watch without coverage has a colour of its own. */
-export const lookOf = (zone) =>
-  zone.level === "watch" && zone.covered === false ? "blind-watch" : zone.level;
+/** The class that colours a zone. @param {Zone} zone */
+export const lookOf = (zone) => (isBlindWatch(zone) ? "blind-watch" : zone.level);
 
+/** @param {Zone} zone */
+export const titleOf = (zone) => zone.title ?? zoneTitle(zone.zone);
+
+/** @param {Level} level */
 export const chip = (level) => h("span", { class: ["chip", level] }, [icon(level), level]);
 
-/** A watch without full coverage gets the advice for `unknown`, which is stricter. */
-export function advice({ level, covered, drill, sheltering }) {
-  if (level === "clear" && drill) return "Follow the drill";
-  if (level === "watch" && sheltering) return "Stay in shelter until the all-clear";
-  return LEVELS[level === "watch" && !covered ? "unknown" : level].advice;
+/** @param {Zone} zone */
+export function advice(zone) {
+  if (zone.level === "clear" && zone.drill) return "Follow the drill";
+  if (zone.level === "watch" && zone.sheltering) return "Stay in shelter until the all-clear";
+  return isBlindWatch(zone) ? "Not covered. Treat as unsafe" : LEVELS[zone.level].advice;
 }
 
-export const reasons = (zone) =>
-  zone.lost ? ["No contact with the hub"] : zone.reasons.map(({ text }) => text);
+/** The gravest reason, each hold, the last strike, and all that is said of coverage. @param {Zone} zone */
+export function mainReasons({ reasons }) {
+  const strike = reasons.find(({ rule }) => rule?.endsWith("strike"));
+  return reasons.filter((one, index) => index === 0 || one === strike || one.hold || !one.observed_at);
+}
 
-export const drillNotice = ({ drill }) =>
+/** @param {Zone} zone @param {number} nowS */
+export const drillNotice = ({ drill }, nowS) =>
   drill &&
   h("p", { class: "band drill" }, [
     h("strong", `Drill: ${drill.level}`),
-    ` (not real), run by ${drill.by} until ${minute(seconds(drill.until))}.`,
+    ` (not real), run by ${drill.by} until ${deadline(seconds(drill.until), nowS)}.`,
   ]);
 
-/** The wait for the all-clear: a figure, a few words, and the seconds left if they are known. */
+/**
+ * The wait for the all-clear: a figure, a few words, and the seconds left if they are known.
+ * @param {Zone} zone @param {number} nowS
+ */
 export function wait(zone, nowS) {
   if (!zone.earliest_clear) {
     return {
@@ -68,42 +82,68 @@ export function wait(zone, nowS) {
   const clearS = seconds(zone.earliest_clear);
   const leftS = Math.max(0, clearS - nowS);
   const words = leftS
-    ? `to the all-clear,\n${minute(Math.ceil(clearS / 60) * 60)} at the earliest`
+    ? `to the all-clear,\n${deadline(clearS, nowS)} at the earliest`
     : "Not clear yet: awaiting the last reports";
   return { figure: countdown(leftS), words, leftS };
 }
 
-function named(zones) {
-  if (zones.length > 1 && zones.length === site.zones.length) return "All zones";
-  const more = zones.length > MOST_NAMED ? ` and ${zones.length - MOST_NAMED} more` : "";
-  return (
-    zones
-      .slice(0, MOST_NAMED)
-      .map((zone) => zoneTitle(zone.zone))
-      .join(", ") + more
-  );
+/** The first few titles, in about two lines of a phone. @param {Zone[]} zones @param {number} total */
+export function named(zones, total) {
+  if (zones.length > 1 && zones.length === total) return "All zones";
+  const titles = zones.slice(0, MOST_NAMED).map(titleOf);
+  while (titles.length > 1 && titles.join().length > MOST_LETTERS) titles.pop();
+  const more = zones.length - titles.length;
+  return titles.join(", ") + (more ? ` and ${more} more` : "");
 }
 
-/** The worst level of the site now, which heads every page. */
-export function headline({ zones, lost, timeS }, buttons = []) {
-  let { level } = zones[0];
-  const worst = zones.filter((zone) => zone.level === level);
-  let [look, word] = [level, level];
-  const strictest = worst.find((zone) => zone.sheltering) ?? worst.find((zone) => !zone.covered);
-  let text = `${advice(strictest ?? worst[0])}: ${named(worst)}`;
-  const drilled = zones.filter((zone) => zone.drill);
-  if (lost) {
-    [look, word, level] = ["lost", "No contact", "unknown"];
-    text = `Treat every zone as unsafe. ${sentence(lost)}${timeS ? `; last heard ${clock(timeS)}` : ""}.`;
-  } else if (level === "clear" && drilled.length) {
-    [look, word, level] = ["drill", "Drill", drilled[0].drill.level];
-    text = `Practise a ${level}, which is not real: ${named(drilled)}`;
+/** @typedef {{ look: string, level: Level, word: string, text: string }} Line */
+
+/**
+ * A line for each advice that some zone has, worst first. `clear` has one only if no other does.
+ * @param {Zone[]} zones @param {Zone[]} first Zones to name before the others.
+ * @returns {Line[]}
+ */
+function linesOf(zones, first) {
+  const ordered = [...new Set([...first, ...zones])];
+  const unsafe = worstFirst(ordered.filter((zone) => zone.level !== "clear"));
+  const real = [...Map.groupBy(unsafe, (zone) => lookOf(zone) + advice(zone)).values()];
+  const drills = Map.groupBy(ordered.filter((zone) => zone.drill), (zone) => zone.drill?.level ?? "warning");
+  /** @param {Zone[]} alike */
+  function line(alike) {
+    const [{ level }, text] = [alike[0], `${advice(alike[0])}: ${named(alike, zones.length)}`];
+    return { look: lookOf(alike[0]), level, word: level, text };
   }
+  const lines = [
+    ...real.map(line),
+    ...[...drills].map(([level, alike]) => {
+      const text = `Practise a ${level}, which is not real: ${named(alike, zones.length)}`;
+      return { look: "drill", level, word: "Drill", text };
+    }),
+  ];
+  return lines.length ? lines : [line(ordered)];
+}
+
+/**
+ * The band that heads every page: the site's worst level, then every other that is not clear.
+ * @param {Status} status @param {Child[]} buttons @param {Zone[]} first
+ */
+export function headline({ zones, lost, time }, buttons = [], first = []) {
+  let lines = linesOf(zones, first);
+  if (lost) {
+    const heard = time ? `; last heard ${clock(seconds(time))}` : "";
+    const text = `Treat every zone as unsafe. ${sentence(lost)}${heard}.`;
+    const warned = lines.filter(({ level }) => level === "warning");
+    lines = [{ look: "lost", level: "unknown", word: "No contact", text }, ...warned];
+  }
+  const [{ look, level, word, text }, ...others] = lines;
+  const other = (/** @type {Line} */ one) =>
+    h("li", { class: one.look }, [icon(one.level), h("b", one.word), h("span", one.text)]);
   return {
     word,
     node: h("div", { class: ["headline", look] }, [
       h("div", { class: "say", role: "alert" }, [icon(level), h("strong", word), h("span", text)]),
       h("div", { class: "buttons" }, buttons),
+      h("ul", { class: "also", "aria-live": "polite" }, others.map(other)),
     ]),
   };
 }

@@ -8,8 +8,16 @@ export const site = /** @type {Schema["SitePlan"]} */ ({});
 /** Each zone's plan, by name. @type {Map<string, Schema["ZonePlan"]>} */
 export const plans = new Map();
 
+/** @type {string | undefined} */
+let allowedServer;
+
 export async function loadSite() {
   Object.assign(site, await insist("site"));
+  // A page keeps the security policy that it came with, which lets in one server of `tiles`.
+  const server = site.tiles ? new URL(site.tiles).origin : "";
+  allowedServer ??= server;
+  if (server && server !== allowedServer)
+    Object.assign(site, { tiles: null, tiles_credit: "Reload this page to see the new map" });
   plans.clear();
   for (const zone of site.zones) plans.set(zone.name, zone);
 }
@@ -42,6 +50,7 @@ export const minute = formatter(HOUR);
 export const second = formatter({ ...HOUR, second: "2-digit" });
 export const clock = formatter({ ...HOUR, second: "2-digit", timeZoneName: "short" }, "en-US");
 export const day = formatter({ weekday: "short", day: "numeric", month: "short", year: "numeric" });
+const weekday = formatter({ weekday: "short" });
 const sortable = formatter({ dateStyle: "short", timeStyle: "short" }, "sv-SE");
 
 /**
@@ -50,6 +59,15 @@ const sortable = formatter({ dateStyle: "short", timeStyle: "short" }, "sv-SE");
  */
 export const moment = (timeS, nowS) =>
   day(timeS) === day(nowS) ? minute(timeS) : `${day(timeS)}, ${minute(timeS)}`;
+
+/**
+ * When a wait ends. It is rounded up to the minute, as in messages, so that it is never early.
+ * @param {number} timeS @param {number} nowS
+ */
+export function deadline(timeS, nowS) {
+  const wholeS = Math.ceil(timeS / 60) * 60;
+  return day(wholeS) === day(nowS) ? minute(wholeS) : `${weekday(wholeS)} ${minute(wholeS)}`;
+}
 
 /** The value of a datetime-local input. @param {number} timeS */
 export const toInput = (timeS) => sortable(timeS).replace(" ", "T");
