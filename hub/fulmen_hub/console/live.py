@@ -13,7 +13,8 @@ from fulmen_hub.console.status import status_of, step_of
 from fulmen_hub.console.strikes import StrikeLog
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.step import StepResult
-from fulmen_hub.service import HubAccess
+from fulmen_hub.messages.view import View
+from fulmen_hub.service import HubAccess, PerConfig
 from fulmen_hub.status.inputs import inputs_of
 
 STALE_S = 5.0
@@ -32,9 +33,10 @@ class LiveSite:
     def __init__(self, hub: HubAccess) -> None:
         self._hub = hub
         self._status = "", ""
-        self._plan = Plan(hub.config)
+        self.plan = PerConfig(hub, Plan)
         self._mapper = ThreadPoolExecutor(1, "console-map")
-        self._builder, self._strikes = MapBuilder(hub.config), StrikeLog(hub.config.zones)
+        self._builder = PerConfig(hub, MapBuilder)
+        self._strikes = PerConfig(hub, lambda config: StrikeLog(config.zones))
         self._map_json, self._rebuild_s = "", -math.inf
         self._field, self._field_seen_s = hub.view.field_map, time.monotonic()
 
@@ -54,15 +56,10 @@ class LiveSite:
         while step_of(self._hub.view) == step and time.monotonic() < deadline_s:
             await asyncio.sleep(_POLL_S)
 
-    def plan(self) -> Plan:
-        if self._plan.config is not self._hub.config:
-            self._plan = Plan(self._hub.config)
-        return self._plan
-
     def status(self) -> str:
         view = self._hub.view
         if self._status[0] != step_of(view):
-            self._status = step_of(view), status_of(self._hub.config, view).model_dump_json()
+            self._status = step_of(view), status_of(view).model_dump_json()
         return self._status[1]
 
     async def map_layers(self) -> str:
@@ -71,7 +68,8 @@ class LiveSite:
     async def strikes(self, cursor: str) -> str:
         def written() -> str:
             view = self._hub.view
-            return self._strikes.since(cursor, view.strikes, view.now.wall_s).model_dump_json()
+            log = self._strikes(view.config)
+            return log.since(cursor, view.strikes, view.now.wall_s).model_dump_json()
 
         return await asyncio.wrap_future(self._mapper.submit(written))
 
@@ -106,23 +104,24 @@ class LiveSite:
             if self._field is not self._hub.view.field_map:
                 self._field, self._field_seen_s = self._hub.view.field_map, now_s
             field = self._field if now_s - self._field_seen_s < _FIELD_LIFETIME_S else None
-            sources = source_health(view) | self._weather_feeds(view.now.wall_s)
-            self._map_json = self._builder.build(
-                view.now.wall_s, sources, view.out_of_service_until_s, field, view.flashes
-            ).model_dump_json()
+            sources = source_health(view) | _weather_feeds(view)
+            build, out_until_s = self._builder(view.config).build, view.out_of_service_until_s
+            layers = build(view.now.wall_s, sources, out_until_s, field, view.flashes)
+            self._map_json = layers.model_dump_json()
             pause_s = (time.thread_time() - began_s) / MOST_LOAD
             self._rebuild_s = now_s + min(max(MAP_EVERY_S, pause_s), STALE_S)
         return self._map_json
 
-    def _weather_feeds(self, now_s: float) -> dict[str, SourceHealth]:
-        if len(self._hub.config.feeds) == len(self._hub.config.strike_feeds):
-            return {}
-        return {
-            feed.name: SourceHealth(
-                covering=False,
-                problems=[feed.problem] if feed.problem else [],
-                heard=None if feed.age_s is None else to_datetime(now_s - feed.age_s),
-            )
-            for feed in inputs_of(self._hub.config, self._hub.view).inputs
-            if feed.kind != "strikes"
-        }
+
+def _weather_feeds(view: View) -> dict[str, SourceHealth]:
+    if len(view.config.feeds) == len(view.config.strike_feeds):
+        return {}
+    return {
+        feed.name: SourceHealth(
+            covering=False,
+            problems=[feed.problem] if feed.problem else [],
+            heard=None if feed.age_s is None else to_datetime(view.now.wall_s - feed.age_s),
+        )
+        for feed in inputs_of(view.config, view).inputs
+        if feed.kind != "strikes"
+    }

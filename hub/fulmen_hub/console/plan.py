@@ -55,14 +55,14 @@ class Plan:
     """One config's plan. Every status carries its edition, so that needs no geometry."""
 
     def __init__(self, config: HubConfig) -> None:
-        self.config = config
+        self._config = config
         self._feeds: dict[str, str] = {feed.name: feed.kind for feed in config.feeds}
         shown = config.model_dump_json(include=_SHOWN) + repr(self._feeds)
         self.edition = hashlib.sha256(shown.encode()).hexdigest()[:12]
 
     @functools.cached_property
     def json(self) -> str:
-        config = self.config
+        config = self._config
         return SitePlan(
             edition=self.edition,
             name=config.site,

@@ -21,6 +21,13 @@ class Acknowledged(Payload):
 
 
 class ZoneStatus(ZoneState):
+    id: str | None = Field(default=None, description="It stays the same when the zone is renamed.")
+    title: str | None = None
+    former_names: tuple[str, ...] = ()
+    raised_at: datetime | None = Field(
+        default=None,
+        description="When this level began or, if later, when a new danger came within it.",
+    )
     acknowledged: Acknowledged | None = None
     forecasts: list[ZoneForecast] = Field(
         default=[], description="The last ten minutes' forecasts."
@@ -44,7 +51,7 @@ def step_of(view: View) -> str:
     return f"{view.real.mono_s:.6f}"
 
 
-def status_of(config: HubConfig, view: View) -> SiteStatus:
+def status_of(view: View) -> SiteStatus:
     forecasts: dict[str, list[ZoneForecast]] = {}
     for forecast in view.forecasts.values():
         if view.now.wall_s - forecast.issued_at.timestamp() <= FORECAST_LIFETIME_S:
@@ -53,12 +60,25 @@ def status_of(config: HubConfig, view: View) -> SiteStatus:
         name: Acknowledged(by=one.by, time=to_datetime(one.wall_s))
         for name, one in view.acknowledged.items()
     }
+    former: dict[str, list[str]] = {}
+    for old, name in view.former_names.items():
+        former.setdefault(name, []).append(old)
+    titles = {zone.name: zone.title or zone.name for zone in view.config.zones}
     return SiteStatus(
         time=to_datetime(view.now.wall_s),
         step=step_of(view),
         zones=[
-            zone_status(config, state, acknowledged=seen.get(k), forecasts=forecasts.get(k, []))
-            for k, state in view.zones.items()
+            zone_status(
+                view.config,
+                state,
+                id=view.zone_ids[name],
+                title=titles[name],
+                former_names=former.get(name, ()),
+                raised_at=state.since,
+                acknowledged=seen.get(name),
+                forecasts=forecasts.get(name, []),
+            )
+            for name, state in view.zones.items()
         ],
         faults=dict(view.faults),
         troubled=[name for name, station in view.stations.items() if station.problems]

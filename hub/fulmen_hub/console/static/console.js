@@ -1,22 +1,33 @@
-// @ts-nocheck
-// The console's frame: the bar, the headline, the keys, and which view is open.
-
-import { needsAcknowledging } from "./now/zones.js";
-import { acknowledge, drill, hold, mayAct, thunder } from "./shared/actions.js";
+// The console's frame: the bar, the band, and which view is open.
+/** @import { Status } from "./shared/follow.js" */
+/** @import { View } from "./views.js" */
+import "./shared/keys.js";
+import {
+  acknowledge,
+  drill,
+  endDrill,
+  hold,
+  mayAct,
+  needsAcknowledging,
+  thunder,
+} from "./shared/actions.js";
 import { sound, soundButton } from "./shared/alarm.js";
 import { insist, session } from "./shared/api.js";
 import { $, button, h, render } from "./shared/dom.js";
 import { follow } from "./shared/follow.js";
+import { audible, followed } from "./shared/following.js";
 import { headline } from "./shared/levels.js";
+import { notices } from "./shared/notices.js";
 import { followSession } from "./shared/session.js";
 import { clock, site } from "./shared/site.js";
-import { sentence } from "./shared/words.js";
 import { VIEWS } from "./views.js";
 
 Object.assign(session, await insist("session"));
 
-let status = null;
-let current = null;
+/** @type {Status} */
+let status;
+let current = "";
+/** @type {ReturnType<View>} */
 let view = {};
 let leaving = new AbortController();
 
@@ -84,7 +95,8 @@ function bar() {
 
 function actions() {
   if (!mayAct() || status.lost) return [];
-  const keyed = (label, key, act, more) =>
+  /** @param {string} label @param {string} key @param {() => void} act */
+  const keyed = (label, key, act, more = {}) =>
     button(label, () => act(), { key, "aria-keyshortcuts": key, ...more });
   return [
     status.zones.some(needsAcknowledging) &&
@@ -92,41 +104,35 @@ function actions() {
     keyed("I heard thunder", "T", thunder),
     keyed("Hold", "H", hold),
     button("Drill", drill, { key: "drill" }),
+    status.zones.some((zone) => zone.drill) &&
+      button("End all drills", () => endDrill(), { key: "end", class: "solid" }),
   ].filter(Boolean);
 }
 
 function draw() {
-  const { word, node } = headline(status, actions());
-  const faults = Object.entries(status.lost ? {} : status.faults).map(([name, problem]) =>
-    h("li", [h("strong", `⚠ ${sentence(name)}: `), problem]),
-  );
-  render(
-    h("div", [node, faults.length > 0 && h("ul", { class: "faults" }, faults)]),
-    $("#headline"),
-  );
-  render(bar(), $("#top"));
+  const { word, node } = headline(status, actions(), followed(status.zones));
+  render(node, $("#headline"));
   document.title = `${word.toUpperCase()} · ${site.title}`;
+  render(notices(status), $("#notices"));
+  render(bar(), $("#top"));
   view.show?.(status);
 }
 
-addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if ($("dialog").open || event.target.matches("select, input:not([type=range], [type=checkbox])"))
-    return;
-  const key = event.key.toUpperCase();
-  const target = document.querySelector(
-    key === "S" ? "#sound" : `[aria-keyshortcuts="${CSS.escape(key)}"]`,
-  );
-  if (target) event.preventDefault();
-  target?.click();
-});
+// On a phone the band stays on the screen, so nothing may be scrolled to behind it.
+new ResizeObserver(([{ contentRect }]) =>
+  document.documentElement.style.setProperty("--band-height", `${contentRect.height + 8}px`),
+).observe($("#headline"));
 
-follow((latest) => {
+/** @param {Status} latest */
+function show(latest) {
   status = latest;
-  sound(status);
+  sound({ ...status, zones: audible(status.zones) });
   if (current) return draw();
   $("#headline").replaceChildren();
   addEventListener("hashchange", route);
   followSession(() => (mayOpen(current) ? draw() : route()));
+  addEventListener("following", draw);
   route();
-});
+}
+
+follow(show, () => view.siteChanged?.());

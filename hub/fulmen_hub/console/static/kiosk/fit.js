@@ -14,12 +14,19 @@ let fitted = "";
 /** Does nothing until the words or the screen change. @param {HTMLElement} grid */
 export function fit(grid) {
   // Digits are all one width, so a countdown changes no layout.
-  const shape = [grid.clientWidth, grid.clientHeight, document.fonts.status, grid.textContent?.replace(/\d/g, "0")].join();
+  const shape = [
+    grid.clientWidth,
+    grid.clientHeight,
+    document.fonts.status,
+    grid.textContent?.replace(/\d/g, "0"),
+  ].join();
   if (shape === fitted) return;
   fitted = shape;
   const tiles = [...grid.querySelectorAll(".tile")];
   const across = (tiles.length * grid.clientWidth) / grid.clientHeight;
-  const choices = SHAPES.map((one) => Math.max(1, Math.min(tiles.length, Math.round(Math.sqrt(across / one)))));
+  const choices = SHAPES.map((one) =>
+    Math.max(1, Math.min(tiles.length, Math.round(Math.sqrt(across / one)))),
+  );
 
   /** @param {number} columns @param {number} sizePx */
   function fits(columns, sizePx) {

@@ -4,7 +4,18 @@ import "../shared/keys.js";
 import { sound, soundButton } from "../shared/alarm.js";
 import { $, h, render } from "../shared/dom.js";
 import { follow, idOf, worstFirst } from "../shared/follow.js";
-import { advice, drillNotice, headline, icon, lookOf, mainReasons, named, titleOf, wait } from "../shared/levels.js";
+import {
+  advice,
+  drillNotice,
+  groupBy,
+  headline,
+  icon,
+  lookOf,
+  mainReasons,
+  named,
+  titleOf,
+  wait,
+} from "../shared/levels.js";
 import { clock, site } from "../shared/site.js";
 import { fit } from "./fit.js";
 
@@ -18,7 +29,11 @@ const wanted = new URLSearchParams(location.search).getAll("zone");
 const find = (zones, name) =>
   zones.find((zone) => zone.zone === name) ??
   zones.find((zone) => zone.id === name || zone.former_names?.includes(name)) ??
-  /** @type {Zone} */ ({ zone: name, level: "unknown", reasons: [{ text: "The site has no such zone" }] });
+  /** @type {Zone} */ ({
+    zone: name,
+    level: "unknown",
+    reasons: [{ text: "The site has no such zone" }],
+  });
 
 /** Type shrinks until a word fits, unless the word is too long for that. @param {string} words */
 const breaks = (words) => ({ breaks: words.split(" ").some((word) => word.length > LONGEST_WORD) });
@@ -63,8 +78,13 @@ function sharedNotes(zones) {
     const reasons = zone.reasons.filter(({ rule }) => rule !== "all_clear");
     return notesOf({ ...zone, reasons }).map((text) => ({ text, zone }));
   });
-  const lines = [...Map.groupBy(notes, ({ text }) => text)].map(([text, about]) =>
-    line(`${named(about.map(({ zone }) => zone), zones.length)}: ${text}`),
+  const lines = [...groupBy(notes, ({ text }) => text)].map(([text, about]) =>
+    line(
+      `${named(
+        about.map(({ zone }) => zone),
+        zones.length,
+      )}: ${text}`,
+    ),
   );
   return lines.length > 0 && h("section", { key: " notes", class: "notes" }, lines);
 }

@@ -1,8 +1,9 @@
 // A zone's risk of lightning in each hour ahead. It has a colour and words that no level has.
 /** @import { Schema } from "types/api" */
-import { Keyed } from "../shared/keyed.js";
+
 import { get } from "../shared/api.js";
 import { h } from "../shared/dom.js";
+import { Keyed } from "../shared/keyed.js";
 import { minute } from "../shared/site.js";
 import { duration, percent, seconds, sentence } from "../shared/words.js";
 
@@ -31,7 +32,8 @@ export const followDays = (signal) =>
   new Keyed({
     signal,
     everyMs: EVERY_MS,
-    load: (/** @type {string} */ _edition, { signal }) => get("day-ahead", {}, { signal, timeoutMs: TIMEOUT_MS }),
+    /** @param {string} _edition @param {{ signal: AbortSignal }} given */
+    load: (_edition, { signal }) => get("day-ahead", {}, { signal, timeoutMs: TIMEOUT_MS }),
     draw(shown) {
       if (shown.state === "loading") days = new Map();
       if (shown.state === "ready") days = new Map(shown.data.zones.map((day) => [day.zone, day]));

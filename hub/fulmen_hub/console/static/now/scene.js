@@ -20,17 +20,20 @@ const figure = (id, wanted) =>
 export function scene({ element, signal }) {
   const layOut = () =>
     render(
-    h("div", { class: "scene" }, [
-      h("div", { id: "scene-top" }),
-      h("div", { id: "zones" }),
-      h("div", { id: "map-and-charts" }, [
-        h("div", { id: "map-panel", class: "panel stale" }),
-        figure("field", site.stations.some((station) => station.mill)),
-        figure("approach", Object.values(site.feeds).includes("strikes")),
+      h("div", { class: "scene" }, [
+        h("div", { id: "scene-top" }),
+        h("div", { id: "zones" }),
+        h("div", { id: "map-and-charts" }, [
+          h("div", { id: "map-panel", class: "panel stale" }),
+          figure(
+            "field",
+            site.stations.some((station) => station.mill),
+          ),
+          figure("approach", Object.values(site.feeds).includes("strikes")),
+        ]),
       ]),
-    ]),
-    element,
-  );
+      element,
+    );
   layOut();
   const [top, zones, field, approach] = ["scene-top", "zones", "field", "approach"].map((id) =>
     $(`#${id}`, element),

@@ -1,10 +1,11 @@
 // The main view, of the present.
 /** @import { Schema } from "types/api" */
 /** @import { Status } from "../shared/follow.js" */
-/** @import { Field } from "../shared/charts.js" */
+/** @import { Field } from "../shared/field.js" */
 import { get } from "../shared/api.js";
-import { caption, drawApproach, drawField, loadField } from "../shared/charts.js";
+import { caption, drawApproach, drawField } from "../shared/charts.js";
 import { render } from "../shared/dom.js";
+import { loadField } from "../shared/field.js";
 import { severity } from "../shared/follow.js";
 import { Keyed } from "../shared/keyed.js";
 import { site } from "../shared/site.js";
@@ -31,7 +32,8 @@ async function loadWeather(statusS, { signal, before }) {
   const nowS = Math.max(seconds(picture.time), statusS);
   // A strike stamped in the future counts from its arrival, as it does in the rules.
   for (const strike of news.strikes) strike[0] = Math.min(strike[0], nowS);
-  const kept = news.whole || !before ? [] : before.strikes.filter(([timeS]) => timeS > nowS - HOUR_S);
+  const kept =
+    news.whole || !before ? [] : before.strikes.filter(([timeS]) => timeS > nowS - HOUR_S);
   return { picture, strikes: kept.concat(news.strikes), cursor: news.cursor };
 }
 

@@ -17,7 +17,8 @@ function why(zone, nowS, live) {
   /** @param {Reason} reason */
   function item(reason) {
     const { text, hold, until, observed_at: at } = reason;
-    if (!hold || !until) return h("li", [h("span", text), at && h("time", moment(seconds(at), nowS))]);
+    if (!hold || !until)
+      return h("li", [h("span", text), at && h("time", moment(seconds(at), nowS))]);
     return h("li", { key: hold, class: "hold" }, [
       h("span", `${text} (until ${deadline(seconds(until), nowS)})`),
       live && mayAct() && button("Release hold", () => release(zone.zone, reason)),
@@ -53,7 +54,12 @@ function footer(zone, nowS) {
   const ending = zone.drill && mayAct() && button("End drill", () => endDrill(zone.zone));
   if (!seen && !ending) return null;
   return h("footer", { class: "buttons" }, [
-    seen && h("span", { class: "aside" }, `✓ Acknowledged by ${seen.by} at ${moment(seconds(seen.time), nowS)}`),
+    seen &&
+      h(
+        "span",
+        { class: "aside" },
+        `✓ Acknowledged by ${seen.by} at ${moment(seconds(seen.time), nowS)}`,
+      ),
     ending,
   ]);
 }
@@ -81,7 +87,11 @@ function card(zone, nowS, past, count) {
         h("h2", titleOf(zone)),
         h("strong", { class: "level" }, past ? `was ${zone.level}` : zone.level),
         h("span", past ? "" : advice(zone)),
-        h("span", { class: "since" }, zone.since ? `since ${moment(seconds(zone.since), nowS)}` : ""),
+        h(
+          "span",
+          { class: "since" },
+          zone.since ? `since ${moment(seconds(zone.since), nowS)}` : "",
+        ),
         !past && count > 1 && star(zone),
       ]),
       drillNotice(zone, nowS),
@@ -89,7 +99,10 @@ function card(zone, nowS, past, count) {
       why(zone, nowS, live),
       zone.mills_only &&
         h("p", { class: "aside" }, "Mills only: a bolt from a distant cloud may come unannounced"),
-      live && (folded ? h("details", { class: "ahead" }, [h("summary", "Forecasts"), ...ahead]) : h("div", { class: "ahead" }, ahead)),
+      live &&
+        (folded
+          ? h("details", { class: "ahead" }, [h("summary", "Forecasts"), ...ahead])
+          : h("div", { class: "ahead" }, ahead)),
       live && footer(zone, nowS),
     ],
   );
@@ -110,7 +123,9 @@ export function cards(zones, nowS, past = false) {
       button("Follow zones…", () => chooseZones(zones)),
     ]),
     ...own.map(one),
-    own.length > 0 && others.length > 0 && h("p", { key: " others", class: "group" }, "Other zones, worst first"),
+    own.length > 0 &&
+      others.length > 0 &&
+      h("p", { key: " others", class: "group" }, "Other zones, worst first"),
     ...others.map(one),
   ]);
 }

@@ -9,7 +9,8 @@ import { duration } from "./words.js";
 export const mayAct = () => session.role !== "viewer";
 
 /** @param {Zone} zone */
-export const needsAcknowledging = (zone) => zone.level !== "clear" && !zone.lost && !zone.acknowledged;
+export const needsAcknowledging = (zone) =>
+  zone.level !== "clear" && !zone.lost && !zone.acknowledged;
 
 /** @param {Body<"actions", "post">} order @param {string} done */
 export async function act(order, done) {

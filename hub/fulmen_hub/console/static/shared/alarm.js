@@ -32,7 +32,8 @@ function play(tune) {
   });
 }
 
-const pressing = () => [...causes].filter(([cause]) => !silenced.has(cause)).map(([, tune]) => tune);
+const pressing = () =>
+  [...causes].filter(([cause]) => !silenced.has(cause)).map(([, tune]) => tune);
 
 function repeat() {
   const tunes = pressing();

@@ -25,13 +25,14 @@ export const causeOf = (error) => (error instanceof Error ? error.message : Stri
 
 /** @param {string} path @param {Limits & Omit<RequestInit, "signal">} options */
 export async function request(path, { timeoutMs = 70_000, signal, ...options } = {}) {
-  const timeout = AbortSignal.timeout(timeoutMs);
+  // `AbortSignal.any` would do this, but phones from before 2024 lack it.
+  const either = new AbortController();
+  for (const cause of [signal, AbortSignal.timeout(timeoutMs)])
+    cause?.addEventListener("abort", () => either.abort(), { signal: either.signal });
+  if (signal?.aborted) either.abort();
   let response;
   try {
-    response = await fetch(`/api/v1/${path}`, {
-      ...options,
-      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
-    });
+    response = await fetch(`/api/v1/${path}`, { ...options, signal: either.signal });
   } catch {
     throw new Error("the hub does not answer");
   }

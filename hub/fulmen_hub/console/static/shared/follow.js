@@ -28,7 +28,9 @@ export const isBlindWatch = (zone) => zone.level === "watch" && zone.covered ===
 
 /** The level's rank, and more for a watch in which work must stop. @param {Zone} zone */
 export const severity = (zone) =>
-  rank(zone.level) + (isBlindWatch(zone) ? 0.5 : 0) + (zone.level === "watch" && zone.sheltering ? 0.25 : 0);
+  rank(zone.level) +
+  (isBlindWatch(zone) ? 0.5 : 0) +
+  (zone.level === "watch" && zone.sheltering ? 0.25 : 0);
 
 /** @template {Zone} Z @param {Z[]} zones @returns {Z[]} */
 export const worstFirst = (zones) =>
@@ -46,7 +48,17 @@ export const idOf = (zone) => zone.id ?? zone.zone;
 function withoutContact({ zone, id, title, former_names, level, sheltering }) {
   const kept = rank(level) > rank("unknown") ? level : "unknown";
   const reasons = [{ text: "No contact with the hub" }];
-  return { zone, id, title, former_names, level: kept, sheltering, covered: false, lost: true, reasons };
+  return {
+    zone,
+    id,
+    title,
+    former_names,
+    level: kept,
+    sheltering,
+    covered: false,
+    lost: true,
+    reasons,
+  };
 }
 
 /** @param {number} forMs @param {number} steadyMs @param {number} wallMs */
@@ -96,7 +108,12 @@ export function follow(show, siteChanged = () => {}) {
       /** @type {Schema["SiteStatus"]} */
       const status = await response.json();
       if (response.headers.get("Fulmen-Site") !== site.edition && !loading) takeInSite();
-      last = { ...status, zones: worstFirst(status.zones), timeS: seconds(status.time), lost: null };
+      last = {
+        ...status,
+        zones: worstFirst(status.zones),
+        timeS: seconds(status.time),
+        lost: null,
+      };
       return lasting(1000 * Number(response.headers.get("Fulmen-Valid-For")), ...asked);
     } catch (error) {
       if (error instanceof Refusal) lose(error.message);

@@ -23,10 +23,13 @@ export const isFollowed = (zone) => chosen.ids.includes(idOf(zone));
 
 /** In an order that no change of level alters. @param {Zone[]} zones */
 export const followed = (zones) =>
-  zones.filter(isFollowed).sort((a, b) => chosen.ids.indexOf(idOf(a)) - chosen.ids.indexOf(idOf(b)));
+  zones
+    .filter(isFollowed)
+    .sort((a, b) => chosen.ids.indexOf(idOf(a)) - chosen.ids.indexOf(idOf(b)));
 
 /** The zones that sound. If those that were followed have gone, all do. @param {Zone[]} zones */
-export const audible = (zones) => (chosen.quiet && zones.some(isFollowed) ? followed(zones) : zones);
+export const audible = (zones) =>
+  chosen.quiet && zones.some(isFollowed) ? followed(zones) : zones;
 
 /** @param {Zone} zone */
 export function toggleFollowing(zone) {
@@ -42,12 +45,18 @@ const tick = (name, words, checked) =>
 
 /** @param {Zone[]} zones */
 export function chooseZones(zones) {
-  const sorted = zones.toSorted((a, b) => titleOf(a).localeCompare(titleOf(b), "en", { numeric: true }));
+  const sorted = zones.toSorted((a, b) =>
+    titleOf(a).localeCompare(titleOf(b), "en", { numeric: true }),
+  );
   ask({
     title: "Follow zones",
     about: "They stay at the top on this device. The band still tells of every zone.",
     fields: [
-      h("div", { class: "ticks" }, sorted.map((zone) => tick(`zone ${idOf(zone)}`, titleOf(zone), isFollowed(zone)))),
+      h(
+        "div",
+        { class: "ticks" },
+        sorted.map((zone) => tick(`zone ${idOf(zone)}`, titleOf(zone), isFollowed(zone))),
+      ),
       tick("quiet", "Sound only for the zones that I follow", chosen.quiet),
     ],
     verb: "Follow",

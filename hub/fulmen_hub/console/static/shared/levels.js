@@ -57,7 +57,9 @@ export function advice(zone) {
 /** The gravest reason, each hold, the last strike, and all that is said of coverage. @param {Zone} zone */
 export function mainReasons({ reasons }) {
   const strike = reasons.find(({ rule }) => rule?.endsWith("strike"));
-  return reasons.filter((one, index) => index === 0 || one === strike || one.hold || !one.observed_at);
+  return reasons.filter(
+    (one, index) => index === 0 || one === strike || one.hold || !one.observed_at,
+  );
 }
 
 /** @param {Zone} zone @param {number} nowS */
@@ -96,6 +98,18 @@ export function named(zones, total) {
   return titles.join(", ") + (more ? ` and ${more} more` : "");
 }
 
+/**
+ * `Map.groupBy`, which phones from before 2024 lack.
+ * @template T, K
+ * @param {T[]} items @param {(item: T) => K} keyOf
+ */
+export function groupBy(items, keyOf) {
+  /** @type {Map<K, T[]>} */
+  const groups = new Map(items.map((item) => [keyOf(item), []]));
+  for (const item of items) groups.get(keyOf(item))?.push(item);
+  return groups;
+}
+
 /** @typedef {{ look: string, level: Level, word: string, text: string }} Line */
 
 /**
@@ -106,8 +120,11 @@ export function named(zones, total) {
 function linesOf(zones, first) {
   const ordered = [...new Set([...first, ...zones])];
   const unsafe = worstFirst(ordered.filter((zone) => zone.level !== "clear"));
-  const real = [...Map.groupBy(unsafe, (zone) => lookOf(zone) + advice(zone)).values()];
-  const drills = Map.groupBy(ordered.filter((zone) => zone.drill), (zone) => zone.drill?.level ?? "warning");
+  const real = [...groupBy(unsafe, (zone) => lookOf(zone) + advice(zone)).values()];
+  const drills = groupBy(
+    ordered.filter((zone) => zone.drill),
+    (zone) => zone.drill?.level ?? "warning",
+  );
   /** @param {Zone[]} alike */
   function line(alike) {
     const [{ level }, text] = [alike[0], `${advice(alike[0])}: ${named(alike, zones.length)}`];

@@ -12,7 +12,8 @@ const ADVICE_EVERY_MS = 300_000;
 const advice = new Keyed({
   signal: new AbortController().signal,
   everyMs: ADVICE_EVERY_MS,
-  load: (/** @type {string} */ _edition, { signal }) => get("advice", {}, { signal }),
+  /** @param {string} _edition @param {{ signal: AbortSignal }} given */
+  load: (_edition, { signal }) => get("advice", {}, { signal }),
   draw() {},
 });
 
@@ -20,10 +21,13 @@ function adviceList() {
   advice.want(site.edition);
   const items = advice.shown?.state === "ready" ? advice.shown.data : [];
   if (!items.length) return null;
-  const gist = items.map(({ text }) => text.split(/(?<=\.) /)[0]).join(" ");
+  const gist = items.map(({ text }) => text.split(". ")[0]).join(" · ");
   return h("details", { class: "advice-list" }, [
     h("summary", `To set up: ${gist}`),
-    h("ul", items.map(({ text }) => h("li", text))),
+    h(
+      "ul",
+      items.map(({ text }) => h("li", text)),
+    ),
     session.role === "admin"
       ? h("a", { href: "#settings/watching" }, "Open Settings")
       : h("p", "An admin can do this in Settings."),

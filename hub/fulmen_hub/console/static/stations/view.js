@@ -26,7 +26,8 @@ const kindOf = (name, source) =>
 function figures({ field_v_per_m: field, probability, heard }, nowS) {
   return [
     typeof field === "number" && h("b", `${kilovolts(field)} kV/m`),
-    typeof probability === "number" && h("span", `${percent(probability)} chance of a stroke in 15 min`),
+    typeof probability === "number" &&
+      h("span", `${percent(probability)} chance of a stroke in 15 min`),
     h("span", heard ? `heard ${duration(nowS - seconds(heard))} ago` : "never heard"),
   ];
 }
