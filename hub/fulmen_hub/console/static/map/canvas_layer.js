@@ -9,7 +9,8 @@ export class CanvasLayer extends L.Layer {
    * @param {string} pane @param {(pen: CanvasRenderingContext2D, map: L.Map) => void} paint
    */
   constructor(pane, paint) {
-    super({ pane });
+    super();
+    L.setOptions(this, { pane });
     this.canvas.className = `painted ${pane}`;
     this.paint = paint;
   }

@@ -67,7 +67,7 @@ function* graticule(map) {
       from,
       text(`${+Math.abs(degrees).toFixed(4)}°${sides[+(degrees < 0)]}`),
       "degrees",
-      "ground",
+      "names",
     ),
   ];
   for (let lat = Math.ceil(south / step) * step; lat < north; lat += step)
@@ -84,7 +84,7 @@ function townLabels(map, towns) {
     if (labels.length * SCREEN_PX2_PER_TOWN > size.x * size.y) break;
     if (!room.take([lat, lon], name, ["right"])) continue;
     room.reserve([lat, lon], 24);
-    labels.push(label([lat, lon], text(name, "right"), "town", "ground"));
+    labels.push(label([lat, lon], text(name, "right"), "town", "names"));
   }
   return labels;
 }
@@ -93,6 +93,7 @@ function townLabels(map, towns) {
 export function layGround(map, signal) {
   // It lies under the tiles, and shows wherever they cannot be had.
   map.createPane("ground").style.zIndex = "100";
+  map.createPane("names").style.zIndex = "101";
   const [outlines, marks] = [L.layerGroup().addTo(map), L.layerGroup().addTo(map)];
   /** @type {Schema["Ground"] | undefined} */
   let drawn;

@@ -25,5 +25,5 @@ export function ringParts(level, zones) {
   const radii = new Set(zones.map((zone) => zone[`${level}_radius_km`]));
   const words = radii.size === 1 ? `${level} ${distance([...radii][0])}` : level;
   const top = rings.flat().reduce((a, b) => (b[0] > a[0] ? b : a));
-  return [line, label(L.latLng(top), text(words), "radius", "rings")];
+  return [line, label(L.latLng(top), text(words), "radius", "places")];
 }

@@ -52,7 +52,7 @@ export function bandParts(name, bands) {
     const area = shape(rings, name, `${name} ${name}-${index}`);
     const south = rings.flat().reduce((a, b) => (b[0] < a[0] ? b : a));
     return name === "forecast"
-      ? [area, label(south, text(percent(least)), "chance", name)]
+      ? [area, label(south, text(percent(least)), "chance", "places")]
       : [area];
   });
 }

@@ -51,7 +51,7 @@ export const chip = (level) => h("span", { class: ["chip", level] }, [icon(level
 export function advice(zone) {
   if (zone.level === "clear" && zone.drill) return "Follow the drill";
   if (zone.level === "watch" && zone.sheltering) return "Stay in shelter until the all-clear";
-  return isBlindWatch(zone) ? "Not covered. Treat as unsafe" : LEVELS[zone.level].advice;
+  return isBlindWatch(zone) ? "Coverage is incomplete. Treat as unsafe" : LEVELS[zone.level].advice;
 }
 
 /** The gravest reason, each hold, the last strike, and all that is said of coverage. @param {Zone} zone */
