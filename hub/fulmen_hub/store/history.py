@@ -20,6 +20,8 @@ LATE_S = 1800.0
 SILENCE_S = 180.0
 # Detections that repeat what the field or a peal says, and are no further sign of a flash.
 ROUTINE = ("probability", "field_watch", "threshold", "roll", "anomaly")
+# A mill scores its field each minute. This is twice the limit of its fair weather.
+UNUSUAL_SCORE = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,15 +78,18 @@ def strikes(connection: Connection, config: HubConfig, period: Period) -> Strike
 def detections(
     connection: Connection, site: str, period: Period, station: str | None, most: int
 ) -> list[tuple[float, Detection]]:
-    """The latest signs of lightning, newest first."""
+    """The latest signs of lightning, newest first. An unusual field is one when it begins."""
     table = schema.detections
-    query = select(table.c.observed_at, table.c.payload).where(
-        table.c.site == site,
-        period.holds(table.c.observed_at),
-        table.c.kind.not_in(ROUTINE),
-    )
+    asked = [table.c.site == site, period.holds(table.c.observed_at)]
     if station:
-        query = query.where(table.c.station == station)
+        asked.append(table.c.station == station)
+    before = func.lag(table.c.value).over(table.c.station, table.c.observed_at).label("before")
+    scores = select(table.c.id, table.c.value, before).where(*asked, table.c.kind == "anomaly")
+    score = scores.subquery().c
+    onsets = select(score.id).where(score.value >= UNUSUAL_SCORE, score.before < UNUSUAL_SCORE)
+    query = select(table.c.observed_at, table.c.payload).where(
+        *asked, table.c.kind.not_in(ROUTINE) | table.c.id.in_(onsets)
+    )
     rows = connection.execute(query.order_by(table.c.observed_at.desc()).limit(most))
     return [(time_s, Detection.model_validate_json(payload)) for time_s, payload in rows]
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from fulmen_edge.agent import Found
-from fulmen_edge.contracts import Condition
+from fulmen_edge.contracts import Condition, Detected
 from support.browser import PHONE, log_in, press
 from support.console import ConsoleHub
 from support.servers import Mosquitto
@@ -112,6 +112,18 @@ def test_each_kind_of_trouble_has_its_own_words(site, page):
     expect(row("behind")).to_contain_text("its messages take 40 s to arrive")
     expect(row("gate").locator(".state")).to_have_text("Offline")
     expect(row("gate")).not_to_contain_text("energised")
+
+
+def test_the_field_is_listed_as_unusual_only_when_it_becomes_so(site, page):
+    fair = Mill("fair", elapsed_s(site))
+    for score in (0, 0, 0.2, 0, 2.5, 3, 4):
+        now = fair.clock(elapsed_s(site) + 60)
+        scored = Found("mill", [Detected("anomaly", now.mono_s, score)])
+        site.step(*fair.agent.step([scored], now), after_s=60)
+    site.settle()
+    log_in(page, f"{site.url}/#stations/fair", "viewer")
+    expect(page.locator("#signs tbody tr")).to_contain_text(["began to behave unusually"])
+    expect(page.locator("#signs tbody tr")).to_have_count(1)
 
 
 def test_a_phone_finds_a_station_opens_it_at_its_row_and_takes_its_mill_out(site, new_page):
