@@ -18,6 +18,7 @@ from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import RECORDED, Recorded, Unreadable
 from fulmen_hub.messages.record import RecordUpdate
 from fulmen_hub.messages.step import BootStart, StepResult
+from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.store import schema
 from fulmen_hub.store.database import insert
 from fulmen_hub.store.placing import move_up
@@ -134,6 +135,7 @@ class Batch:
             yield {
                 "known_at": known_s,
                 "kind": _KINDS[type(item)],
+                "reaches_back_to": _reaches_back_to_s(item, known_s),
                 "payload": item.model_dump_json(),
             }
 
@@ -155,6 +157,13 @@ class Batch:
                 "cause": item.cause,
                 "payload": item.payload,
             }
+
+
+def _reaches_back_to_s(item: Recorded, known_s: float) -> float | None:
+    if not (isinstance(item, CheckedReport) and item.report.strikes):
+        return None
+    first_s = min(strike.time for strike in item.report.strikes).timestamp()
+    return first_s if known_s - first_s > schema.LATE_S else None
 
 
 def write_note(connection: Connection, site: str, name: str, payload: str) -> None:

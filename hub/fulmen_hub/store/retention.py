@@ -15,14 +15,15 @@ from sqlalchemy import Column, ColumnElement, Connection, Engine, delete, func, 
 
 from fulmen_core.alerts import Level
 from fulmen_core.clock import Instant
-from fulmen_core.ranges import Span
+from fulmen_core.ranges import Span, join
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.settings.hub import Retention
 from fulmen_hub.store import schema
 from fulmen_hub.store.batch import write_note
 from fulmen_hub.store.database import insert
-from fulmen_hub.store.history import LATE_S, Period, strike_reports
+from fulmen_hub.store.history import Period, strike_reports
 from fulmen_hub.store.queries import END_OF_TIME_S, read_checkpoint, read_note
+from fulmen_hub.store.record.levels import zone_records
 from fulmen_hub.store.record.thinned import note_thinned
 from fulmen_hub.store.run_log import DAY_S, RunLog, jumped
 
@@ -94,17 +95,20 @@ def thin(
         if undone(connection):
             return
     for from_s, end_s in _outside([*thinned, *recent]):
-        through_s = from_s
+        through_s, heard = from_s, None
         while True:
             with engine.begin() as connection:
                 first_s = _next_slice(connection, site, through_s)
                 if first_s is None or first_s + SLICE_S > end_s:
                     break
                 # Minutes with nothing in them do not split a thinned period in two.
-                joined_s = through_s if first_s - through_s <= LATE_S else first_s
+                joined_s = through_s if first_s - through_s <= schema.LATE_S else first_s
                 through_s = first_s + SLICE_S
                 _summarise(connection, site, first_s)
-                if not _near_alarm(connection, site, first_s, saved, now_s):
+                if heard is None:
+                    heard = _heard_alarms(connection, site, Period(first_s, end_s))
+                near = any(start_s < through_s and first_s < until_s for start_s, until_s in heard)
+                if not (near or _near_alarm(connection, site, first_s, saved, now_s)):
                     _discard(connection, site, Period(joined_s, through_s))
                 thinned = _outside(_outside([*thinned, (from_s, through_s)]))
                 write_note(connection, site, _THINNED, _PERIODS.dump_json(thinned).decode())
@@ -194,6 +198,16 @@ def _summarise(connection: Connection, site: str, start_s: float) -> None:
             where=new.excluded.blocks >= schema.minutes.c.blocks,
         )
         connection.execute(replacing, rows)
+
+
+def _heard_alarms(connection: Connection, site: str, period: Period) -> list[Span]:
+    """The time around each storm. Alerts alone miss an alarm that went on under a new name."""
+    wider = Period(max(0.0, period.start_s - AROUND_ALARM_S), period.end_s + AROUND_ALARM_S)
+    around: list[Span] = []
+    for record in zone_records(connection, site, wider):
+        for span in (span for span in record.spans if span.level.is_alarm):
+            join(around, span.start_s - AROUND_ALARM_S, span.end_s + AROUND_ALARM_S, 0.0)
+    return around
 
 
 def _near_alarm(

@@ -89,6 +89,9 @@ minutes = Table(
     Index("minutes_by_time", "site", "start"),
 )
 
+# Nearly every strike is known within this time of its fall.
+LATE_S = 1800.0
+
 inputs = Table(
     "inputs",
     metadata,
@@ -97,7 +100,10 @@ inputs = Table(
     Column("known_at", Time, nullable=False),
     Column("kind", String, nullable=False),
     Column("payload", Text, nullable=False),
+    # When the first strike of a report fell, if that was over `LATE_S` before it was known.
+    Column("reaches_back_to", Time),
     Index("inputs_by_time", "site", "kind", "known_at"),
+    Index("inputs_by_reach", "site", "reaches_back_to"),
 )
 
 alerts = Table(
@@ -151,6 +157,7 @@ deliveries = Table(
     Column("attempts", Integer, nullable=False),
     Column("finished_at", Time),
     Column("problem", Text),
+    Column("reached", Text),
     Column("payload", Text, nullable=False),
     Index("deliveries_once", "site", "notice", unique=True),
     Index("deliveries_by_time", "site", "queued_at"),

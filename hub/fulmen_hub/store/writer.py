@@ -15,7 +15,7 @@ from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import Recorded
 from fulmen_hub.messages.view import STRIKE_MEMORY_S
 from fulmen_hub.settings.hub import HubConfig
-from fulmen_hub.store.batch import Batch, write_note
+from fulmen_hub.store.batch import Batch
 from fulmen_hub.store.database import cause, migrate
 from fulmen_hub.store.marker import SaveMarker
 from fulmen_hub.store.queries import read_checkpoint, recorded
@@ -110,10 +110,6 @@ class StoreWriter:
             saved = found or Checkpoint()
             recent = recorded(connection, site, saved.wall_s - STRIKE_MEMORY_S, kinds=["strikes"])
             strikes = [report for _, report in recent] if saved.wall_s else []
-            for zone in self._config.zones:
-                write_note(
-                    connection, site, f"zone/{zone.version}", zone.model_dump_json(by_alias=True)
-                )
         if saved.seq != self._own_seq:
             self._own_seq = saved.seq
             with self._changed:

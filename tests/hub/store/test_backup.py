@@ -10,6 +10,10 @@ from fulmen_core.errors import InputError
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import Unreadable
+from fulmen_hub.messages.record import CoverageChange, Heard, LevelChange, RecordUpdate, Run, SetupChange, Silence, StateChange
+from fulmen_hub.store.history import Period
+from fulmen_hub.store.record.thinned import note_thinned
+from fulmen_hub.store.record.writing import write_record
 from fulmen_hub.store import backup, queries, schema
 from fulmen_hub.store.batch import CHECKPOINT, Batch
 from fulmen_hub.store.database import migrate, open_database, opened
@@ -52,13 +56,22 @@ def fill(config, site="field"):
     """Something in every table."""
     heard = Action(kind="thunder_heard", by="Zoë")
     junk = Unreadable("a/topic", b"\0\xff", "not JSON")
-    store(Bench(config), *Mill().read(0, 2000), heard, junk, site=site)
+    store(bench := Bench(config), *Mill().read(0, 2000), heard, junk, site=site)
     words = dict.fromkeys(("notice", "target", "subject", "channel", "key", "payload"), "x")
     minute = {"start": EPOCH_S, "blocks": 60, "mean_v_per_m": 1 / 3, "peak_v_per_m": 2.0}
     with writing(config) as connection:
         connection.execute(schema.minutes.insert().values(site=site, station="a", **minute))
         queued = {"queued_at": EPOCH_S + 0.123456, "status": "delivered", "attempts": 1}
         connection.execute(schema.deliveries.insert().values(site=site, **words, **queued))
+        state, run = bench.events[0], Run("run", EPOCH_S, EPOCH_S, Silence.STOPPED)
+        changes = [
+            SetupChange("run", EPOCH_S, config, {"pitch": "pitch"}, {}),
+            LevelChange("run", EPOCH_S, "pitch", Heard.of(state)),
+            StateChange("run", EPOCH_S, "pitch", state),
+            CoverageChange("run", EPOCH_S, "a/mill", None),
+        ]
+        write_record(connection, site, RecordUpdate({"run": run}, changes))
+        note_thinned(connection, site, "detail", Period(0, 60))
     return config
 
 

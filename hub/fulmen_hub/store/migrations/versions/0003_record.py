@@ -51,4 +51,7 @@ def upgrade() -> None:
         sa.Column("start", TIME, primary_key=True),
         sa.Column("until", TIME, nullable=False),
     )
+    op.add_column("deliveries", sa.Column("reached", sa.Text))
+    op.add_column("inputs", sa.Column("reaches_back_to", TIME))
+    op.create_index("inputs_by_reach", "inputs", ["site", "reaches_back_to"])
     reconstruct(op.get_bind())
