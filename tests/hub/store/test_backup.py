@@ -10,13 +10,22 @@ from fulmen_core.errors import InputError
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import Unreadable
-from fulmen_hub.messages.record import CoverageChange, Heard, LevelChange, RecordUpdate, Run, SetupChange, Silence, StateChange
-from fulmen_hub.store.history import Period
-from fulmen_hub.store.record.thinned import note_thinned
-from fulmen_hub.store.record.writing import write_record
+from fulmen_hub.messages.record import (
+    CoverageChange,
+    Heard,
+    LevelChange,
+    RecordUpdate,
+    Run,
+    SetupChange,
+    Silence,
+    StateChange,
+)
 from fulmen_hub.store import backup, queries, schema
 from fulmen_hub.store.batch import CHECKPOINT, Batch
 from fulmen_hub.store.database import migrate, open_database, opened
+from fulmen_hub.store.history import Period
+from fulmen_hub.store.record.thinned import note_thinned
+from fulmen_hub.store.record.writing import write_record
 from support.setup import fulmen
 from support.sites import EPOCH_S, Bench, Mill, hub_config
 

@@ -77,7 +77,9 @@ def _mark_late_strikes(connection: sa.Connection) -> None:
         if known_s - first_s > _LATE_S:
             late[row] = first_s
     for row, first_s in late.items():
-        connection.execute(_INPUTS.update().where(_INPUTS.c.id == row).values(reaches_back_to=first_s))
+        connection.execute(
+            _INPUTS.update().where(_INPUTS.c.id == row).values(reaches_back_to=first_s)
+        )
 
 
 def _loaded(payload: str | None) -> Any:
