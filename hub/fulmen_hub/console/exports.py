@@ -53,11 +53,12 @@ def strike_export(db: Connection, config: HubConfig, period: Period) -> Export:
         for time_s, lat, lon, in_cloud, *km in strike_rows(db, config, part).tolist():
             yield time_s, (lat, lon, int(in_cloud), *km)
 
+    deleted = thinned(db, config.site, period)
     return Export(
         "strikes",
         ("lat", "lon", "in_cloud", "uncertainty_km", "nearest_zone_km"),
-        (partial(rows, part) for part in _cut(period, HOUR_S)),
-        [(part, "Thinned: strikes were deleted") for part in thinned(db, config.site, period)],
+        (partial(rows, part) for part in _cut(period, HOUR_S, deleted)),
+        [(part, "Thinned: strikes were deleted") for part in deleted],
         _outages(db, config.site, period),
     )
 
@@ -98,7 +99,7 @@ def totals_export(db: Connection, config: HubConfig, period: Period, by: Unit) -
 
 
 def _cut(period: Period, length_s: float, uncut: Sequence[Period] = ()) -> Iterator[Period]:
-    """At multiples of `length_s`, so that no minute's readings fall in two slices."""
+    """At multiples of `length_s`, so that no minute's readings fall in two slices, but not in `uncut`."""
     first, last = math.floor(period.start_s / length_s), math.ceil(period.end_s / length_s)
     cuts_s = (number * length_s for number in range(first + 1, last))
     allowed_s = (s for s in cuts_s if not any(one.start_s < s < one.end_s for one in uncut))

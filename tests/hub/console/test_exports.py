@@ -51,7 +51,7 @@ def site(tmp_path_factory):
             site.act("acknowledge", note=NOTE)
             site.minutes(31)
             calm_until(site, FIRST_S + 5 * 86_400)
-            site.outage(2 * 86_400, zone=zone | {"name": "field"}, stations="b")
+            site.outage(2 * 86_400, zone=zone | {"name": "field", "id": "pitch"}, stations="b")
             site.mills = {"b": Mill("b", span_s=60.0)}
             site.minutes(31)
             calm_until(site, NOVEMBER_S - 660)
@@ -134,7 +134,7 @@ def test_a_month_of_strikes_says_what_was_thinned(site):
     assert notes[0].startswith("Thinned: strikes were deleted, from 2027-10-01 00:0")
     assert notes[-1] == (
         "The hub was stopped, so rows may be missing,"
-        " from 2027-10-06 00:00:00 UTC+02:00 to 2027-10-08 00:00:00 UTC+02:00"
+        " from 2027-10-06 00:00:13 UTC+02:00 to 2027-10-08 00:00:00 UTC+02:00"
     )
     assert plain.headers["Content-Disposition"].endswith('-thinned.csv"')
     assert plain.text.startswith("time,lat,lon,in_cloud,uncertainty_km,nearest_zone_km\r\n")
@@ -148,7 +148,7 @@ def test_a_month_of_field_has_the_mills_of_the_time(site):
     field = rows(get(site.person, "field.csv", **OCTOBER))
     assert field[0]["note"].startswith("Thinned: only each minute's mean and strongest reading")
     minutes = [(row["station"], row["time"]) for row in field if row["time"]]
-    assert [station for station, _ in minutes] == ["a"] * 63 + ["b"] * 42
+    assert [station for station, _ in minutes] == ["a"] * 63 + ["b"] * 41
     assert minutes == sorted(set(minutes))
 
 

@@ -84,6 +84,7 @@ const replayView = (page) => {
 
   /** @param {number} atS */
   function keyAt(atS) {
+    /** @type {Schema["Stretch"][]} */
     const settings = dataOf(timeline.shown)?.settings ?? [];
     return { atS, settingsFrom: settings.findLast(({ start }) => seconds(start) <= atS)?.start };
   }
