@@ -20,6 +20,7 @@ from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.levels import outages, zone_records
 from fulmen_hub.store.record.thinned import thinned
 from fulmen_hub.store.record.totals import Unit
+from fulmen_hub.store.strike_parts import strike_parts
 
 Row = tuple[float, Sequence[object]]
 """A time, and the cells that follow it."""
@@ -53,12 +54,11 @@ def strike_export(db: Connection, config: HubConfig, period: Period) -> Export:
         for time_s, lat, lon, in_cloud, *km in strike_rows(db, config, part).tolist():
             yield time_s, (lat, lon, int(in_cloud), *km)
 
-    deleted = thinned(db, config.site, period)
     return Export(
         "strikes",
         ("lat", "lon", "in_cloud", "uncertainty_km", "nearest_zone_km"),
-        (partial(rows, part) for part in _cut(period, HOUR_S, deleted)),
-        [(part, "Thinned: strikes were deleted") for part in deleted],
+        (partial(rows, part) for part in strike_parts(db, config.site, period)),
+        [(part, "Thinned: strikes were deleted") for part in thinned(db, config.site, period)],
         _outages(db, config.site, period),
     )
 

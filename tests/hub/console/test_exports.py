@@ -14,6 +14,7 @@ from fulmen_core.clock import iso, parse_time
 from fulmen_hub.console import exports
 from fulmen_hub.console.accounts import Role
 from fulmen_hub.console.history_reader import HistoryReader
+from fulmen_hub.store import strike_parts
 from fulmen_hub.store.retention import thin
 from support.console import ConsoleHub
 from support.servers import Mosquitto, wait_for
@@ -51,7 +52,9 @@ def site(tmp_path_factory):
             site.act("acknowledge", note=NOTE)
             site.minutes(31)
             calm_until(site, FIRST_S + 5 * 86_400)
-            site.outage(2 * 86_400, zone=zone | {"name": "field", "id": "pitch"}, stations="b")
+            site.outage(
+                2 * 86_400, killed=True, zone=zone | {"name": "field", "id": "pitch"}, stations="b"
+            )
             site.mills = {"b": Mill("b", span_s=60.0)}
             site.minutes(31)
             calm_until(site, NOVEMBER_S - 660)
@@ -133,8 +136,8 @@ def test_a_month_of_strikes_says_what_was_thinned(site):
     notes = [row["note"] for row in rows(sheet) if not row["time"]]
     assert notes[0].startswith("Thinned: strikes were deleted, from 2027-10-01 00:0")
     assert notes[-1] == (
-        "The hub was stopped, so rows may be missing,"
-        " from 2027-10-06 00:00:13 UTC+02:00 to 2027-10-08 00:00:00 UTC+02:00"
+        "The hub was killed, lost power or lost its database, so rows may be missing,"
+        " from 2027-10-06 00:00:00 UTC+02:00 to 2027-10-08 00:00:00 UTC+02:00"
     )
     assert plain.headers["Content-Disposition"].endswith('-thinned.csv"')
     assert plain.text.startswith("time,lat,lon,in_cloud,uncertainty_km,nearest_zone_km\r\n")
@@ -152,8 +155,10 @@ def test_a_month_of_field_has_the_mills_of_the_time(site):
     assert minutes == sorted(set(minutes))
 
 
-def test_an_export_reads_an_hour_at_a_time_and_lets_other_requests_in(site, monkeypatch):
+def test_an_export_reads_in_slices_and_lets_other_requests_in_between(site, monkeypatch):
     read, asked, other = exports.strike_rows, [], []
+    whole = get(site.program, "strikes.csv", **OCTOBER).text
+    monkeypatch.setattr(strike_parts, "PART_BYTES", 1)
     with ThreadPoolExecutor(1) as pool:
 
         def watched(db, config, period):
@@ -173,8 +178,8 @@ def test_an_export_reads_an_hour_at_a_time_and_lets_other_requests_in(site, monk
             lambda *given: reader.append(given[0]) or run(*given),
         )
         monkeypatch.setattr(exports, "strike_rows", watched)
-        assert rows(get(site.program, "strikes.csv", **LAST_DAY))
-    assert asked == [3600] * 25
+        assert get(site.program, "strikes.csv", **OCTOBER).text == whole
+    assert len(asked) > 5 and sum(asked) == NOVEMBER_S - FIRST_S
 
 
 def test_a_file_that_breaks_off_fails_its_download(site, monkeypatch):
