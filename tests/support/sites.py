@@ -29,11 +29,11 @@ def at(east_km, north_km=0.0):
     return {"lat": place.lat, "lon": place.lon}
 
 
-def hub_config(folder=".", stations=("a",), feed=False, zone=(), **more):
+def hub_config(folder=".", stations=("a",), feed=False, zone=(), zones=(), **more):
     table = {
         "site": "field",
         "data_dir": str(folder),
-        "zone": [{"name": "pitch", **at(0), **dict(zone)}],
+        "zone": list(zones) or [{"name": "pitch", **at(0), **dict(zone)}],
         "station": [{"name": name, **at(index + 1)} for index, name in enumerate(stations)],
         "feed": [{"name": "net", "area": {**at(0), "radius": "100 km"}}] if feed else [],
         **more,

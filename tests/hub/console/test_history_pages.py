@@ -53,7 +53,7 @@ def site(tmp_path_factory):
             site.step(*site.mills["a"].resent(sum(backlog, []), site.now_s - EPOCH_S))
             site.minutes(8)
             north = {"name": "north", "id": "pitch", "title": "North", **at(0)}
-            site.outage(0, zone=None, zones=[north, {"name": "lake", **at(3)}])
+            site.outage(0, zones=[north, {"name": "lake", **at(3)}])
             site.minutes(100, strikes_km=[40])
             site.minutes(5)
             thin(site.hub.engine, "field", site.config.retention, site.now_s + 8 * 86_400)
