@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import shapely
@@ -43,13 +43,27 @@ class SourceCoverage:
             return "has not been heard from: check its power and link"
         return None if now_s <= self.due_s else "is silent or late: check its power and link"
 
+    def since(self, start_s: float) -> "SourceCoverage":
+        """Without what it covered before `start_s`, when it was looking elsewhere."""
+        intervals = [(max(start_s, a), b) for a, b in self.intervals if b >= start_s]
+        if intervals or not self.intervals:
+            return replace(self, intervals=intervals)
+        changed = Outage("", start_s, "has not yet covered this zone with its new settings")
+        return SourceCoverage(outage=changed, unheard=self.unheard)
+
 
 class CoverageLog:
     """Each source's coverage over the last `keep_s`."""
 
     def __init__(self, sources: Iterable[Source], keep_s: float) -> None:
         self.histories = {source.name: SourceCoverage() for source in sources}
-        self._keep_s = keep_s
+        self.keep_s = keep_s
+
+    def copy(self) -> dict[str, SourceCoverage]:
+        return {
+            name: SourceCoverage(one.intervals[:], one.due_s, one.outage, one.after, {**one.unheard})
+            for name, one in self.histories.items()
+        }
 
     def record(self, report: Coverage | Outage | Unheard, now_s: float) -> None:
         history = self.histories.get(report.source)
@@ -72,7 +86,7 @@ class CoverageLog:
                 history.outage, history.after = None, report.after
             join(history.intervals, report.start_s, end_s, JOIN_S)
             history.due_s = max(history.due_s, end_s + report.grace_s)
-            while len(history.intervals) > 1 and history.intervals[0][1] < now_s - self._keep_s:
+            while len(history.intervals) > 1 and history.intervals[0][1] < now_s - self.keep_s:
                 del history.intervals[0]
 
 

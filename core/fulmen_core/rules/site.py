@@ -21,15 +21,29 @@ class Rules:
     def __init__(
         self, zones: Sequence[Zone], sources: Sequence[Source], *, timed: bool = False
     ) -> None:
-        self.memory_s = 2 * max(max(zone.dwell_s, zone.field_dwell_s or 0) for zone in zones)
-        self.log = CoverageLog(sources, self.memory_s)
-        present = sorted({source.kind for source in sources}) or list(Covering)
-        self.zones = {
-            zone.name: ZoneRules(zone, sources, [] if timed else zone.requires or present, self.log)
-            for zone in zones
-        }
-        self._weakest_v_per_m = min(zone.watch_field_v_per_m for zone in zones)
-        self._reviewed_s = -math.inf
+        self._sources, self._timed = sources, timed
+        self._present = sorted({source.kind for source in sources}) or list(Covering)
+        self.log = CoverageLog(sources, 0.0)
+        self.zones: dict[str, ZoneRules] = {}
+        self._weakest_v_per_m, self._reviewed_s = math.inf, -math.inf
+        for zone in zones:
+            self.add(zone)
+
+    def add(self, zone: Zone) -> ZoneRules:
+        requires = [] if self._timed else zone.requires or self._present
+        self.zones[zone.name] = rules = ZoneRules(zone, self._sources, requires, self.log)
+        self.log.keep_s = max(self.log.keep_s, 2 * zone.dwell_s, 2 * (zone.field_dwell_s or 0))
+        self._weakest_v_per_m = min(self._weakest_v_per_m, zone.watch_field_v_per_m)
+        return rules
+
+    @property
+    def memory_s(self) -> float:
+        return self.log.keep_s
+
+    @property
+    def doubted_s(self) -> float:
+        """The last time at which any zone may have missed a trigger."""
+        return max(rules.judging_since_s for rules in self.zones.values())
 
     def step(
         self,

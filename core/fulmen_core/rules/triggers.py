@@ -103,6 +103,11 @@ class Triggers:
         self._signs = _Sightings(keep_s)
         self._peals = PealLog(zone.dwell_s)
 
+    def remember(self, earlier: "Triggers") -> None:
+        """Takes on what the same zone has seen, so that a pair may span a change of settings."""
+        self._strong_mills, self._hints = earlier._strong_mills, earlier._hints
+        self._signs, self._peals = earlier._signs, earlier._peals
+
     def of(self, evidence: Evidence) -> Iterator[Trigger]:
         zone = self._zone
         if evidence.zone not in (None, zone.name):

@@ -1,8 +1,9 @@
 """When to publish a zone's state, and which `seq` it gets."""
 
+import copy
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fulmen_core.alerts import STATE_LIFETIME_S, STATE_REPEAT_S, Drill, Level, ZoneEvent, ZoneState
 from fulmen_core.clock import Instant, to_datetime
@@ -31,6 +32,20 @@ class Announcer:
         self.seq = min(max(0, int(now.wall_s * 1e6)), HIGHEST_FOLLOWED)
         self.announced = {name: AnnouncedLevel() for name in zones}
         self.states: dict[str, ZoneState] = {}
+
+    def successor(self, zones: Mapping[str, ZoneRules], old_names: Mapping[str, str]) -> "Announcer":
+        """For new settings. Each zone carries on from its old name, and has a state due now."""
+        new = copy.copy(self)
+        new._zones = zones
+        new.announced = {name: AnnouncedLevel() for name in zones} | {
+            name: replace(self.announced[old], said_s=-math.inf) for name, old in old_names.items()
+        }
+        new.states = {k: self.states[old] for k, old in old_names.items() if old in self.states}
+        return new
+
+    def next_seq(self) -> int:
+        self.seq += 1
+        return self.seq
 
     def follow(self, seq: int, leap: int = SEQ_LEAP) -> None:
         if seq <= HIGHEST_FOLLOWED:

@@ -3,9 +3,7 @@
 The time in between never counts towards a hold or a dwell.
 """
 
-import math
-import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,9 +12,11 @@ from fulmen_core.clock import Instant
 from fulmen_core.rules.inputs import EvidenceKind
 from fulmen_core.rules.mills import mill_source
 from fulmen_core.rules.triggers import FORECAST_WARNING, Trigger
-from fulmen_core.rules.zone import ZoneRules
+from fulmen_hub.decide.changes.old_topics import OldTopics
+from fulmen_hub.decide.changes.succession import Succession, named, saved_zone
+from fulmen_hub.decide.overrides import OperatorOverrides
 from fulmen_hub.messages.actions import LONGEST_S
-from fulmen_hub.messages.checkpoint import Checkpoint, SavedZone
+from fulmen_hub.messages.checkpoint import Checkpoint, SavedOverrides, SavedZones
 
 if TYPE_CHECKING:
     from fulmen_hub.decide.site import Site
@@ -36,10 +36,7 @@ def checkpoint_of(site: "Site", now: Instant) -> Checkpoint:
     return Checkpoint.model_construct(
         wall_s=now.wall_s,
         seq=site.announcer.seq,
-        zones={
-            name: _saved_zone(rules, site.announcer.announced[name].since_wall_s, now)
-            for name, rules in site.rules.zones.items()
-        },
+        evidence=site.evidence.saved(now.mono_s),
         stations=stations,
         feeds_covered={name: feed.covered for name, feed in site.intake.feeds.items()},
         feeds=site.intake.saved_feeds(now),
@@ -47,48 +44,64 @@ def checkpoint_of(site: "Site", now: Instant) -> Checkpoint:
         gain_peaks=site.intake.gain.peaks,
         gain_problem=site.intake.gain.problem,
         memory=site.state_loss_id,
+        **dict(saved_zones(site, now.mono_s)),
     )
 
 
-def _saved_zone(rules: ZoneRules, since_wall_s: float, now: Instant) -> SavedZone:
-    waited = math.isfinite(rules.judging_since_s)
-    return SavedZone(
-        level=rules.level,
-        since_wall_s=since_wall_s,
-        holds=rules.saved_holds(now.mono_s),
-        basis=rules.basis,
-        judged_for_s=now.mono_s - rules.judging_since_s if waited else None,
-        waiting_because=rules.waiting_because,
-        centre=rules.zone.centre,
-        sheltering=rules.sheltering,
+def saved_zones(site: "Site", now_s: float) -> SavedZones:
+    ids, announced = site.zone_ids, site.announcer.announced
+    return SavedZones.model_construct(
+        zones={
+            name: saved_zone(rules, ids[name], announced[name].since_wall_s, now_s)
+            for name, rules in site.rules.zones.items()
+        },
+        removed=site.old_topics.saved_zones(now_s),
+        old_topics=site.old_topics.saved_topics(now_s),
+        sights=site.sights.saved(now_s, site.evidence.keep_s),
     )
 
 
-def restore(site: "Site", saved: Checkpoint, now: Instant) -> None:
-    zones, heirs = site.rules.zones, _heirs(saved.zones, site.rules.zones)
-    site.announcer.follow(saved.seq)
-    site.state_loss_id, site.stored_wall_s = site.state_loss_id or saved.memory, saved.wall_s
-    site.overrides.restore(saved.desk, now.mono_s, max(0.0, now.wall_s - saved.wall_s), heirs)
-    site.intake.gain.restore(saved.gain_peaks, saved.gain_problem)
-    for name, rules in zones.items() if saved.zones else ():
-        before = saved.zones.get(name)
-        if before is None or before.basis != rules.basis:
-            rules.wait_a_dwell(now.mono_s, "the zone is new or its settings have changed")
-        elif before.judged_for_s is not None:
-            rules.wait_a_dwell(now.mono_s - before.judged_for_s, before.waiting_because)
-    added = zones.keys() - saved.zones.keys()
-    for old, before in saved.zones.items():
-        for name in heirs[old]:
-            zones[name].sheltering |= before.sheltering
-        for hold in before.holds:
-            dated = _named(replace(hold, wall_s=hold.wall_s or saved.wall_s + hold.at_s))
-            for name in {*heirs[old], *(added if hold.all_zones else ())}:
-                zones[name].restore([dated], now.mono_s)
-        if old in zones and (announced := site.announcer.announced[old]).level is None:
+def restore_overrides(
+    overrides: OperatorOverrides,
+    saved: SavedOverrides,
+    change: Succession,
+    now_s: float,
+    down_s: float = 0.0,
+) -> None:
+    heirs = {old: change.heirs(old) for old in saved.drills if old in change.saved.zones}
+    seen = saved.acknowledged
+    renamed = {name: seen[old] for name, old in change.old_names.items() if old in seen}
+    overrides.restore(saved.model_copy(update={"acknowledged": renamed}), now_s, down_s, heirs)
+
+
+def _restore_zones(site: "Site", saved: Checkpoint, change: Succession, now: Instant) -> None:
+    site.evidence.close(now.mono_s)
+    site.evidence.restore(saved.evidence, change.saved_ids, now.mono_s)
+    site.zone_ids = change.ids
+    site.old_topics = OldTopics.after(site.config.site, change, saved.wall_s, now.mono_s)
+    site.sights.follow(saved.sights, now.mono_s)
+    site.sights.begin(now.mono_s)
+    for rules in site.rules.zones.values():
+        rules.counts_since_s = {k: era.until_s for k, era in site.sights.blind(rules.zone).items()}
+    change.carry_waits(site.rules.zones, now.mono_s)
+    change.carry_holds(site.rules.zones, saved.wall_s, now.mono_s)
+    for name, old in change.old_names.items():
+        before, announced = saved.zones[old], site.announcer.announced[name]
+        if announced.level is None:
             announced.level, announced.since_wall_s = before.level, before.since_wall_s
             if not saved.closed and all(hold.until_s < UNSTORED_S for hold in before.holds):
                 # People may have had an all-clear that was never stored.
-                _announce_anew(site, old)
+                _announce_anew(site, name)
+
+
+def restore(site: "Site", saved: Checkpoint, now: Instant) -> None:
+    change, down_s = Succession(saved, site.config.zones), max(0.0, now.wall_s - saved.wall_s)
+    site.announcer.follow(saved.seq)
+    site.state_loss_id, site.stored_wall_s = site.state_loss_id or saved.memory, saved.wall_s
+    restore_overrides(site.overrides, saved.desk, change, now.mono_s, down_s)
+    site.intake.gain.restore(saved.gain_peaks, saved.gain_problem)
+    if saved.zones:
+        _restore_zones(site, saved, change, now)
     for name in saved.stations.keys() & site.intake.stations.keys():
         site.intake.stations[name].restore(saved.stations[name])
     site.intake.restore_feeds(saved.feeds_covered, saved.feeds, now)
@@ -117,38 +130,33 @@ def _announce_anew(site: "Site", name: str) -> None:
         announced.level = None
 
 
-def _heirs(saved: Mapping[str, SavedZone], zones: Mapping[str, ZoneRules]) -> dict[str, list[str]]:
-    """For each saved zone, the zones that inherit its holds.
-
-    Those are the zone of the same name, and any zone that has taken its place.
-    """
-    unmoved = {
-        k for k in saved.keys() & zones.keys() if saved[k].centre in (None, zones[k].zone.centre)
-    }
-    heirs = {}
-    for old, before in saved.items():
-        found = [old] if old in zones else []
-        if old not in unmoved and before.centre:
-            for name in zones.keys() - unmoved - {old}:
-                zone = zones[name].zone
-                found += [name] if zone.distance_km(before.centre) <= zone.watch_radius_km else []
-        heirs[old] = found or [name for name in zones if name not in saved]
-    return heirs
-
-
-def _named(hold: Trigger) -> Trigger:
-    """A manual hold that was stored or published with no id gets one."""
-    if hold.rule != EvidenceKind.MANUAL_HOLD or hold.hold:
-        return hold
-    return replace(hold, hold=f"{zlib.crc32(f'{hold.source} {hold.text}'.encode()):08x}")
-
-
 def inherit(site: "Site", retained: ZoneState, now: Instant) -> None:
     """Takes on the holds that the last hub published, in case it died before storing them."""
     site.announcer.follow(retained.seq)
     site.said_wall_s = max(site.said_wall_s, retained.issued_at.timestamp())
-    _take_holds(site, retained, now)
+    if retained.zone in site.rules.zones:
+        _take_holds(site, retained, now)
+    else:
+        site.strays.append(retained)
     _compare_with_the_broker(site, now)
+
+
+def settle_strays(site: "Site", now: Instant) -> None:
+    """Deals with retained states under names that no zone has, once the checkpoint has been read.
+
+    No `clear` may stay on the broker, and an alarm that the last hub was giving carries on.
+    """
+    last_s = max(site.said_wall_s, site.stored_wall_s or 0.0) - STATE_LIFETIME_S
+    while site.strays:
+        state = site.strays.pop()
+        current = state.issued_at.timestamp() >= last_s
+        known = state.zone in site.old_topics or state.zone in site.rules.zones
+        if not known and state.level is not Level.UNKNOWN:
+            dwell_s = max(zone.dwell_s for zone in site.config.zones)
+            holds = list(_holds_in(state, dwell_s, now)) if current else []
+            site.old_topics.adopt(state, holds, now.mono_s)
+        if current:
+            _take_holds(site, state, now)
 
 
 def answer_rival(site: "Site", state: ZoneState, now: Instant) -> None:
@@ -172,34 +180,38 @@ def _compare_with_the_broker(site: "Site", now: Instant) -> None:
 
 
 def _take_holds(site: "Site", state: ZoneState, now: Instant) -> None:
-    rules = site.rules.zones.get(state.zone)
+    rules = site.rules.zones.get(site.name_now(state.zone))
     if rules is None or not state.level.is_alarm:
         return
     rules.sheltering |= state.sheltering
-    _take_hold(rules, state, next(iter(state.reasons), None), now)
-    # A reason does not give its level, but these always warn.
-    for reason in state.reasons[1:] if state.level is Level.WARNING else ():
-        if reason.rule.endswith(_ALWAYS_WARN):
-            _take_hold(rules, state, reason, now)
+    for taken in _holds_in(state, rules.zone.dwell_s, now):
+        stored = rules.holds.get(taken.key)
+        # A stored hold is older than the published one only if a later trigger was not committed.
+        if stored is None or stored.at_s < taken.at_s - STATE_LIFETIME_S:
+            rules.hold(taken)
+            site.evidence.forget(now.mono_s)
 
 
-def _take_hold(rules: ZoneRules, state: ZoneState, cause: Reason | None, now: Instant) -> None:
+def _holds_in(state: ZoneState, dwell_s: float, now: Instant) -> Iterator[Trigger]:
+    causes: Iterable[Reason | None] = state.reasons[:1] or [None]
+    if state.level is Level.WARNING:
+        # A reason does not give its level, but these always warn.
+        causes = [*causes, *(one for one in state.reasons[1:] if one.rule.endswith(_ALWAYS_WARN))]
+    return (_hold_for(cause, state, dwell_s, now) for cause in causes if state.level.is_alarm)
+
+
+def _hold_for(cause: Reason | None, state: ZoneState, length_s: float, now: Instant) -> Trigger:
     longest_s, level = LONGEST_S["hold"], state.level
-    said = "Raised before the hub restarted"
-    taken = Trigger("inherited", level, now.mono_s, rules.zone.dwell_s, "hub", said)
-    if cause:
-        observed = cause.observed_at or state.issued_at
-        age_s = min(max(0.0, (state.issued_at - observed).total_seconds()), longest_s)
-        length_s = rules.zone.dwell_s
-        if cause.rule == EvidenceKind.MANUAL_HOLD and cause.value:
-            length_s = min(max(0.0, cause.value), longest_s)
-            if cause.until:
-                left_s = (cause.until - state.issued_at).total_seconds()
-                age_s = min(age_s, max(0.0, length_s - left_s))
-        details = (cause.source, cause.text, cause.value, cause.unit, cause.model, cause.hold)
-        taken = Trigger(cause.rule, level, now.mono_s - age_s, length_s, *details)
-        taken = _named(replace(taken, wall_s=observed.timestamp()))
-    stored = rules.holds.get(taken.key)
-    # A stored hold is older than the published one only if a later trigger was not committed.
-    if stored is None or stored.at_s < taken.at_s - STATE_LIFETIME_S:
-        rules.hold(taken)
+    if cause is None:
+        said = "Raised before the hub restarted"
+        return Trigger("inherited", level, now.mono_s, length_s, "hub", said)
+    observed = cause.observed_at or state.issued_at
+    age_s = min(max(0.0, (state.issued_at - observed).total_seconds()), longest_s)
+    if cause.rule == EvidenceKind.MANUAL_HOLD and cause.value:
+        length_s = min(max(0.0, cause.value), longest_s)
+        if cause.until:
+            left_s = (cause.until - state.issued_at).total_seconds()
+            age_s = min(age_s, max(0.0, length_s - left_s))
+    details = (cause.source, cause.text, cause.value, cause.unit, cause.model, cause.hold)
+    taken = Trigger(cause.rule, level, now.mono_s - age_s, length_s, *details)
+    return named(replace(taken, wall_s=observed.timestamp()))

@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from fulmen_core.clock import Instant
 from fulmen_core.strikes import Strike
+from fulmen_hub.decide.checkpoint import saved_zones
 from fulmen_hub.decide.site import Site
 from fulmen_hub.decide.station_view import station_view
 from fulmen_hub.messages.day_ahead import DayAhead
@@ -16,7 +17,7 @@ from fulmen_hub.messages.located import FieldMap, Flash
 from fulmen_hub.messages.notice import Notice
 from fulmen_hub.messages.step import StepResult
 from fulmen_hub.messages.strikes import CheckedReport
-from fulmen_hub.messages.view import STRIKE_MEMORY_S, FeedView, View, ViewUpdate
+from fulmen_hub.messages.view import STRIKE_MEMORY_S, FeedView, Past, View, ViewUpdate
 
 MOST_STRIKES = 200_000
 
@@ -37,6 +38,7 @@ class ViewBuilder:
         self._field_map: FieldMap | None = None
         self._cap_notices: Sequence[Notice] = ()
         self._days_ahead: Sequence[DayAhead] = ()
+        self._zone_ids: Mapping[str, str] = site.zone_ids
         self._pruned_s = -math.inf
         self.recalled: Sequence[Recorded] = ()
 
@@ -53,6 +55,8 @@ class ViewBuilder:
                 self._keys_by_feed[item.feed].update(strikes)
             elif isinstance(item, ZoneForecast):
                 self._forecasts[item.zone, item.source] = item
+        if outputs.settings:
+            self._follow_settings()
         if outputs.now.mono_s - self._pruned_s >= 60:
             self._pruned_s, oldest_s = outputs.now.mono_s, outputs.now.wall_s - STRIKE_MEMORY_S
             kept = [entry for entry in self._strikes.items() if entry[0][0] >= oldest_s]
@@ -60,6 +64,20 @@ class ViewBuilder:
             for keys in self._keys_by_feed.values():
                 keys.intersection_update(self._strikes)
             self._flashes = {k: v for k, v in self._flashes.items() if v.at_s >= oldest_s}
+
+    def _follow_settings(self) -> None:
+        site, ids = self._site, self._zone_ids
+        names, self._zone_ids = {key: name for name, key in site.zone_ids.items()}, site.zone_ids
+        self._forecasts = {
+            (name, source): forecast.model_copy(update={"zone": name})
+            for (old, source), forecast in self._forecasts.items()
+            if (name := names.get(ids.get(old, "")))
+        }
+        self._days_ahead = [
+            day.model_copy(update={"zone": name})
+            for day in self._days_ahead
+            if site.config.feeds and (name := names.get(ids.get(day.zone, "")))
+        ]
 
     def show(self, update: ViewUpdate) -> None:
         self._field_map = update.field_map or self._field_map
@@ -75,7 +93,13 @@ class ViewBuilder:
             real=real,
             config=site.config,
             zone_ids=site.zone_ids,
-            former_names={},
+            former_names=site.old_topics.former_names,
+            past=Past(
+                saved_zones(site, now.mono_s),
+                site.rules.log.copy(),
+                site.evidence.since_s,
+                site.evidence.to_recall,
+            ),
             zones={
                 name: site.announcer.describe(name, state.drill, now, real)
                 for name, state in site.announcer.states.items()
@@ -104,7 +128,7 @@ class ViewBuilder:
             state_loss_id=site.state_loss_id,
             received=received,
             unstored=unstored,
-            field_map=self._field_map,
+            field_map=self._field_map if site.config.mills else None,
             cap_notices=self._cap_notices,
             days_ahead=self._days_ahead,
         )

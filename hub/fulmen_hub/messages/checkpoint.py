@@ -1,13 +1,16 @@
 """A site's state as it is saved, so that another hub can carry on from it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
 from fulmen_core.alerts import Drill, Level
 from fulmen_core.geometry import Place
+from fulmen_core.rules.inputs import Covering
 from fulmen_core.rules.triggers import Trigger
 from fulmen_hub.messages.actions import Acknowledgement, TakenOut
+from fulmen_hub.messages.recall import Stretch
 
 
 class SavedOverrides(BaseModel):
@@ -45,7 +48,11 @@ class SavedFeed(BaseModel):
 
 
 class SavedZone(BaseModel):
-    """`judged_for_s` is how long ago the zone last had to begin its wait again, if it ever has."""
+    """`judged_for_s` is how long ago the zone last had to begin its wait again, if it ever has.
+
+    `evidence_for_s` is how far back its settings have judged the evidence, if not all the way.
+    `requires` has the kinds of source in use, for a zone that names none.
+    """
 
     level: Level
     since_wall_s: float
@@ -55,9 +62,60 @@ class SavedZone(BaseModel):
     waiting_because: str | None = None
     centre: Place | None = None
     sheltering: bool = False
+    id: str = ""
+    ground: str = ""
+    criteria: str = ""
+    version: str = ""
+    evidence_for_s: float | None = None
+    requires: list[Covering] | None = None
 
 
-class Checkpoint(BaseModel):
+class RemovedZone(SavedZone):
+    name: str
+    removed_for_s: float = 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Sight:
+    """Where a mill stands, or what a feed is asked and which of its strikes the hub keeps.
+
+    `area` is JSON, and `origin` is a digest of the feed's settings.
+    """
+
+    place: Place | None = None
+    area: str = ""
+    origin: str = ""
+    kept_around: tuple[Place, ...] = ()
+    kept_km: float = 0.0
+
+
+class SavedSights(BaseModel):
+    """By source. `earlier` has those that each change ended, oldest first, with how long ago."""
+
+    current: Mapping[str, Sight] = {}
+    earlier: list[tuple[float, Mapping[str, Sight]]] = []
+
+
+class SavedEvidence(BaseModel):
+    """The database has all the inputs of the last `stored_for_s`, made in these stretches."""
+
+    stored_for_s: float = 0.0
+    stretches: list[Stretch] = []
+
+
+class SavedZones(BaseModel):
+    """What other settings would carry on from. `zones` is by name, and `removed` by id.
+
+    `old_topics` has, for each name that has gone, its zone's id and how long it has left.
+    """
+
+    zones: dict[str, SavedZone] = {}
+    removed: dict[str, RemovedZone] = {}
+    old_topics: dict[str, tuple[str, float]] = {}
+    sights: SavedSights = SavedSights()
+
+
+class Checkpoint(SavedZones):
     """A site's state, committed with the messages that led to it and before they are acked.
 
     The field names are the stored keys. `desk` has the operators' overrides. `closed` marks the
@@ -67,7 +125,7 @@ class Checkpoint(BaseModel):
 
     wall_s: float = 0.0
     seq: int = 0
-    zones: dict[str, SavedZone] = {}
+    evidence: SavedEvidence = SavedEvidence()
     stations: dict[str, SavedBoot] = {}
     feeds_covered: dict[str, list[tuple[float, float]]] = {}
     desk: SavedOverrides = SavedOverrides()

@@ -31,6 +31,8 @@ class Answer:
     """Whether a later good answer of the same name fills any gap that this one leaves."""
     whole_view: bool = False
     """A satellite's file: it has flashes from far away, and may come in any order."""
+    asked_with: str | None = None
+    """The `question` of the feed's settings, if the hub fetched it."""
 
 
 class CheckedReport(Payload):

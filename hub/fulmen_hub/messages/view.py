@@ -7,12 +7,15 @@ from fulmen_core.alerts import ZoneState
 from fulmen_core.clock import Instant
 from fulmen_core.geometry import Place
 from fulmen_core.messages import Health, Readings
+from fulmen_core.rules.coverage import SourceCoverage
 from fulmen_core.strikes import Strike
 from fulmen_hub.messages.actions import Acknowledgement, TakenOut
+from fulmen_hub.messages.checkpoint import SavedZones
 from fulmen_hub.messages.day_ahead import DayAhead
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.located import FieldMap, Flash
 from fulmen_hub.messages.notice import Notice
+from fulmen_hub.messages.recall import Recall
 from fulmen_hub.settings.hub import HubConfig
 
 STRIKE_MEMORY_S = 2 * 3600.0
@@ -47,6 +50,17 @@ class FeedView:
 
 
 @dataclass(frozen=True, slots=True)
+class Past:
+    """What a change of settings would be judged by. Times are monotonic."""
+
+    saved: SavedZones
+    coverage: Mapping[str, SourceCoverage]
+    evidence_since_s: float
+    to_recall: Recall | None
+    """Stored evidence that the hub has yet to be given."""
+
+
+@dataclass(frozen=True, slots=True)
 class View:
     """`real` is true time. A view that is more than a few seconds old means a stalled hub."""
 
@@ -59,6 +73,7 @@ class View:
     """By name."""
     former_names: Mapping[str, str]
     """The present name of each renamed zone, by the old names that it is still published under."""
+    past: Past
     stations: Mapping[str, StationView]
     feeds: Mapping[str, FeedView]
     faults: Mapping[str, str]

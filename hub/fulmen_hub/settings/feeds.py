@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, cast
 from urllib.parse import urlsplit
@@ -13,7 +14,7 @@ from fulmen_core.area import Area
 from fulmen_core.geometry import Place
 from fulmen_core.link import Broker, is_loopback
 from fulmen_core.rules.inputs import Covering, Source
-from fulmen_core.rules.policy import Zone
+from fulmen_core.rules.policy import Zone, digest
 from fulmen_core.settings import ConfigPath, Name, Settings
 from fulmen_core.units import Km, Seconds
 from fulmen_hub.providers.contract import Connection, around
@@ -34,6 +35,8 @@ _NOT_FOR_PROVIDERS = (
     *("folder", "pattern", "goes", "topic", "broker", "username", "secret_header"),
     *("read", "records", "complete_through", "window"),
 )
+# These change how an answer is fetched or how soon it is due, and never what it holds.
+_MANNER = {"username", "secret_file", "secret_header", "every_s", "delay_s", "accept_late_warnings"}
 
 
 class StrikeFeed(Settings):
@@ -56,6 +59,17 @@ class StrikeFeed(Settings):
     def polled(self) -> bool:
         """True if the hub fetches it, and False if someone publishes it on the feed's topic."""
         return False
+
+    @cached_property
+    def origin(self) -> str:
+        """The same for two feeds whose answers about one area hold the same strikes."""
+        unread = {"broker": {"username", "password_file", "ca_file", "tls"}}
+        return digest(self.model_dump_json(exclude=dict.fromkeys({*_MANNER, "area"}, True) | unread))
+
+    @cached_property
+    def question(self) -> str:
+        """The same for two feeds that ask the same."""
+        return self.origin + digest(self.model_dump_json(include={"area"}))
 
 
 def look_back_s(zones: Iterable[Zone]) -> float:
@@ -168,6 +182,11 @@ class StrikeSource(StrikeFeed, Origin):
     @property
     def polled(self) -> bool:
         return bool(self.provider or self.folder or self.url or self.topic)
+
+    @cached_property
+    def question(self) -> str:
+        """Whoever publishes on a topic is asked nothing about the area."""
+        return self.origin if self.topic else super().question
 
     @property
     def window_s(self) -> float:

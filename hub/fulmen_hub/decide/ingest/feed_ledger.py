@@ -1,5 +1,6 @@
 """A strike feed's checked reports, placed on the hub's monotonic clock."""
 
+import copy
 import math
 from collections.abc import Iterable, Iterator
 
@@ -19,6 +20,21 @@ _FOR_GOOD = ""
 _SET_BACK = "has not covered since the hub's clock was set back"
 
 
+def strike_evidence(item: CheckedReport, placing: Instant, lag_s: float) -> Iterator[Evidence]:
+    for strike in item.report.strikes:
+        yield Evidence(
+            item.feed,
+            EvidenceKind.STRIKE,
+            placing.mono_of(strike.time.timestamp()),
+            place=Place(strike.lat, strike.lon),
+            uncertainty_km=strike.uncertainty_km,
+            sensor="strike feed",
+            in_cloud=strike.in_cloud,
+            extent=tuple(Place(*point) for point in strike.extent),
+            lag_s=lag_s,
+        )
+
+
 class FeedLedger:
     """Keeps coverage in the feed's own time, where no step of the hub's clock can close a gap.
 
@@ -33,6 +49,11 @@ class FeedLedger:
         self._through: Instant | None = None
         self._agreed: Instant | None = None
         self._placed: Instant | None = None
+
+    def successor(self, feed: StrikeFeed) -> "FeedLedger":
+        new = copy.copy(self)
+        new._grace_s = feed.grace_s
+        return new
 
     @property
     def covered(self) -> list[Span]:
@@ -55,18 +76,7 @@ class FeedLedger:
         placing = Instant(min(now.wall_s, self.wall_s(now)), now.mono_s)
         if placing.wall_s > (self.placed_wall_s(now) or -math.inf):
             self._placed = placing
-        for strike in report.strikes:
-            yield Evidence(
-                self._name,
-                EvidenceKind.STRIKE,
-                placing.mono_of(strike.time.timestamp()),
-                place=Place(strike.lat, strike.lon),
-                uncertainty_km=strike.uncertainty_km,
-                sensor="strike feed",
-                in_cloud=strike.in_cloud,
-                extent=tuple(Place(*point) for point in strike.extent),
-                lag_s=self._grace_s,
-            )
+        yield from strike_evidence(item, placing, self._grace_s)
         if item.problem:
             problem = f"gives no coverage for {item.problem}"
             yield self.lose(problem, now, item.mendable_as, item.lost_s)

@@ -40,6 +40,11 @@ class FieldWatch:
         self._minutes: dict[str, _Minute] = {}
         self._due = False
 
+    def take_over(self, earlier: "FieldWatch") -> None:
+        self._means.update((k, means) for k, means in earlier._means.items() if k in self._places)
+        self._minutes = {k: minute for k, minute in earlier._minutes.items() if k in self._places}
+        self._due = earlier._due and bool(self._minutes)
+
     def hear_readings(self, block: Readings, at_s: float) -> None:
         means = self._means[block.station]
         if block.problem or (mean := block.mean_v_per_m) is None:

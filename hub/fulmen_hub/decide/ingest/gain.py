@@ -31,6 +31,13 @@ class NetworkGain:
         self.peaks: dict[str, float] = {}
         self.problem: str | None = None
 
+    def after(self, earlier: "NetworkGain") -> "NetworkGain":
+        """The one to go on with. Readings are kept as multiples of the fair-weather level."""
+        if earlier._fair_v_per_m == self._fair_v_per_m:
+            return earlier
+        self.problem = earlier.problem
+        return self
+
     def hear(self, block: Readings) -> None:
         if (mean := block.mean_v_per_m) is not None:
             self._open[block.station].append(mean)

@@ -39,7 +39,8 @@ class Intake:
         self.field_watch = FieldWatch(config.mills, self._is_trusted)
         self._places = {station.name: station.place for station in config.stations}
         self.stations = {name: StationLedger(name) for name in self._places}
-        self.feeds = {feed.name: FeedLedger(feed) for feed in config.strike_feeds}
+        self._feeds = config.strike_feeds
+        self.feeds = {feed.name: FeedLedger(feed) for feed in self._feeds}
         zones = ZoneIndex(config.zones)
         self.checks = {feed.name: StrikeChecks(feed, zones) for feed in config.strike_feeds}
         self._look_back_s = look_back_s(config.zones)
@@ -49,6 +50,21 @@ class Intake:
         self.gain = NetworkGain(config.fair_weather_v_per_m)
         self.latest: dict[str, tuple[float, Readings]] = {}
         self.probabilities: dict[str, tuple[float, float]] = {}
+
+    def take_over(self, running: "Intake", now: Instant) -> None:
+        """Carries on from `running` for each source that both have, and leaves it as it is."""
+        for name in self.stations.keys() & running.stations.keys():
+            self.stations[name] = running.stations[name]
+        for feed in self._feeds:
+            if feed.name in running.feeds:
+                self.feeds[feed.name] = running.feeds[feed.name].successor(feed)
+                fresh = self.checks[feed.name]
+                self.checks[feed.name] = running.checks[feed.name].successor(fresh, now.wall_s)
+        self._unproven = running._unproven & self.feeds.keys()
+        self.field_watch.take_over(running.field_watch)
+        self.gain = self.gain.after(running.gain)
+        self.latest = {k: v for k, v in running.latest.items() if k in self.stations}
+        self.probabilities = {k: v for k, v in running.probabilities.items() if k in self.stations}
 
     def check(self, answer: Answer, now: Instant) -> CheckedReport | None:
         """Checks an answer, and returns a report of its problem if it has one.

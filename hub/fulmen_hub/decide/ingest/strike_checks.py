@@ -3,6 +3,7 @@
 Strikes always reach the rules. A doubt about an answer stops only its coverage.
 """
 
+import copy
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -11,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from fulmen_core.area import Area
 from fulmen_core.clock import iso, to_datetime
 from fulmen_core.geometry import Floats, great_circle_km
 from fulmen_core.messages import MAX_CLOCK_SKEW_S
@@ -29,6 +31,7 @@ ASTRAY_KM = 2000.0
 _MOST_REMEMBERED = 300_000
 _MOST_WAITING = 1_000_000
 _MOST_SPANS = 100
+_MOST_CHANGES = 50
 _DAY_S = 86_400.0
 
 
@@ -67,6 +70,16 @@ class StrikeChecks:
         """After a restart, strikes up to this time count as repeats until the feed catches up."""
         self.lists_apart = False
         """The feed has sent strikes outside a report's interval, so it may never resend one."""
+        # Each change of settings that the feed has yet to catch up with, and what came before it.
+        self._changes: list[tuple[float, Area | None, ZoneIndex]] = []
+
+    def successor(self, fresh: "StrikeChecks", now_s: float) -> "StrikeChecks":
+        """These checks, with the feed's settings and the zones of `fresh`."""
+        new = copy.copy(self)
+        new._feed, new._zones = fresh._feed, fresh._zones
+        asked_about = None if self._feed.area == fresh._feed.area else self._feed.area
+        new._changes = [*self._changes[-_MOST_CHANGES:], (now_s, asked_about, self._zones)]
+        return new
 
     @property
     def unread(self) -> bool:
@@ -81,6 +94,9 @@ class StrikeChecks:
 
         Strikes from before `oldest_s` are dropped.
         """
+        if answer.asked_with not in (None, self._feed.question):
+            # It was on its way when the settings changed, so it may be about a smaller area.
+            answer = replace(answer, span=None, stamp_s=None)
         if self._feed.uncertainty_km:
             error_km = np.maximum(answer.strikes.uncertainty_km, self._feed.uncertainty_km)
             answer = replace(answer, strikes=replace(answer.strikes, uncertainty_km=error_km))
@@ -97,7 +113,8 @@ class StrikeChecks:
         problem = answer.problem
         # A misdated strike would pass as a harmless repeat next time, so no later answer may fill
         # the gap that it leaves.
-        misdated = self._misdated(answer, new_s[new_s > self.known_before_s], now_s)
+        unexpected = (new_s > self.known_before_s) & ~self._newly_wanted(answer.strikes[new])
+        misdated = self._misdated(answer, new_s[unexpected], now_s)
         if doubt := misdated or next(self._doubts(answer, now_s), None):
             problem = f"{answer.name}: {doubt}"
         self._note(answer, new_s, now_s)
@@ -152,7 +169,19 @@ class StrikeChecks:
             while self._distant_count > _MOST_WAITING:
                 self._distant_count -= len(self._distant.popleft())
 
+    def _newly_wanted(self, strikes: Strikes) -> NDArray[np.bool_]:
+        """Strikes that are new only because earlier settings did not ask for them or keep them."""
+        wanted = np.zeros(len(strikes), bool)
+        for changed_s, area, zones in self._changes if len(strikes) else ():
+            unwanted = zones.beyond_watch_km(strikes)[0] > NEAR_KM
+            if area:
+                unwanted |= area.distances_km(strikes.lat, strikes.lon, 0.0) > 0
+            wanted |= unwanted & (strikes.time_s <= changed_s)
+        return wanted
+
     def _note(self, answer: Answer, new_s: Floats, now_s: float) -> None:
+        if answer.span and self._changes:
+            self._changes = [change for change in self._changes if change[0] > answer.span[1]]
         if len(new_s):
             self.newest_s = max(self.newest_s, min(float(new_s[-1]), now_s))
             start_s, end_s = answer.span or (math.inf, -math.inf)

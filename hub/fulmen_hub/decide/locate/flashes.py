@@ -50,6 +50,11 @@ class FlashLocator:
         self._events: list[_Event] = []
         self._due_s: dict[_Event, float] = {}
 
+    @property
+    def waiting(self) -> bool:
+        """A later step will have evidence from several sightings together."""
+        return bool(self._due_s)
+
     def step(
         self, sightings: Iterable[Sighting], now_s: float
     ) -> tuple[list[Evidence], list[Flash]]:
