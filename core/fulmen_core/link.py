@@ -50,6 +50,10 @@ class Broker(Settings):
         copy._logins = {**self._logins, **logins}
         return copy
 
+    @property
+    def logins(self) -> Mapping[Address, SecretStr]:
+        return self._logins
+
     def login_at(self, address: Address) -> SecretStr | None:
         return self._logins.get(address)
 

@@ -76,7 +76,7 @@ def restore_overrides(
 
 def _restore_zones(site: "Site", saved: Checkpoint, change: Succession, now: Instant) -> None:
     site.evidence.close(now.mono_s)
-    site.evidence.restore(saved.evidence, change.saved_ids, now.mono_s)
+    site.evidence.restore(saved, change.saved_ids, now.mono_s)
     site.zone_ids = change.ids
     site.old_topics = OldTopics.after(site.config.site, change, saved.wall_s, now.mono_s)
     site.sights.follow(saved.sights, now.mono_s)

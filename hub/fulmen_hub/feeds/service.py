@@ -1,23 +1,30 @@
 """Supervising each feed's process, and passing on what it finds."""
 
 import contextlib
+import itertools
 import logging
 import math
 import threading
 import time
 from collections import Counter, defaultdict, deque
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 
 from fulmen_core import topics
 from fulmen_core.clock import system_clock
-from fulmen_core.supervisor import Child, Line, describe, supervised
+from fulmen_core.supervisor import Child, Job, Line, describe
 from fulmen_hub.feeds.shared_process import SharedProcess
 from fulmen_hub.feeds.transport import Lost
 from fulmen_hub.feeds.worker import Asking, Polled, PollEvent, Reading, Skipped, serve
 from fulmen_hub.messages.inputs import UNREAD_S, Fault, Interruption, ReadThrough
 from fulmen_hub.messages.strikes import Answer, printable
+from fulmen_hub.providers.contract import around
 from fulmen_hub.providers.http import TIMEOUT_S
-from fulmen_hub.service import HubAccess
-from fulmen_hub.settings.feeds import Feed, StrikeSource
+from fulmen_hub.service import HubAccess, follow
+from fulmen_hub.settings.feeds import Feed, StrikeSource, ThunderSource
+from fulmen_hub.settings.forecast import grid_problem, site_grid
+from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.status.inputs import Inputs, inputs_of
 
 log = logging.getLogger(__name__)
@@ -26,7 +33,7 @@ log = logging.getLogger(__name__)
 PATIENCE_S = 90.0
 FRAME_PATIENCE_S = 600.0
 CLOSING_S = 5.0
-STATUS_EVERY_S = 5.0
+LOOK_EVERY_S, STATUS_EVERY_S = 1.0, 5.0
 HISTORY_PATIENCE_S = 2.0
 
 # For all of the hub's sites: one for each provider of lightning, and one for all other providers.
@@ -34,14 +41,39 @@ _SHARED = defaultdict[str, SharedProcess](SharedProcess)
 
 
 def run(hub: HubAccess, stop: threading.Event) -> None:
-    if not hub.config.feeds:
-        return
-    feeds = [feed for feed in hub.config.feeds if not isinstance(feed, StrikeSource) or feed.polled]
-    processes = {feed.name: _FeedProcess(hub, feed) for feed in feeds}
-    jobs = {name: process.run for name, process in processes.items()}
-    with supervised(jobs, lambda name, error: processes[name].failed(error), CLOSING_S):
-        while not stop.wait(STATUS_EVERY_S):
-            _tell(hub, inputs_of(hub.config, hub.view))
+    processes: dict[str, _FeedProcess] = {}
+    wanted: dict[str, tuple[object, Job]] = {}
+    turns = itertools.count(1)
+
+    def jobs_for(config: HubConfig) -> Mapping[str, tuple[object, Job]]:
+        wanted.clear()
+        for feed in config.feeds:
+            if not isinstance(feed, StrikeSource) or feed.polled:
+                process = processes.setdefault(feed.name, _FeedProcess(hub, feed))
+                wanted[feed.name] = _settings_of(feed, config), partial(process.run, config, feed)
+        return wanted
+
+    def tend() -> None:
+        for name in processes.keys() - wanted.keys():
+            processes.pop(name).end_faults()
+        view = hub.view
+        if next(turns) % round(STATUS_EVERY_S / LOOK_EVERY_S) == 0 and view.config.feeds:
+            _tell(hub, inputs_of(view.config, view))
+
+    def failed(name: str, error: BaseException) -> None:
+        if name in wanted:
+            processes[name].failed(error)
+
+    follow(hub, stop, jobs_for, failed, CLOSING_S, LOOK_EVERY_S, tend)
+
+
+def _settings_of(feed: Feed, config: HubConfig) -> object:
+    """All that a feed's process uses of the settings."""
+    if isinstance(feed, StrikeSource):
+        return feed.question, feed.model_dump_json(exclude={"area"})
+    if isinstance(feed, ThunderSource):
+        return feed, set(feed.places(config.zones).values())
+    return feed, grid_problem(config.zones) or site_grid(config.zones), around(config.zones)
 
 
 def _tell(hub: HubAccess, inputs: Inputs) -> None:
@@ -65,8 +97,10 @@ class _FeedProcess:
         self._reading: Reading | None = None
         self._problem: str | None = None
         self._skipped: str | None = None
+        self._answered = False
 
-    def run(self, stop: threading.Event) -> None:
+    def run(self, config: HubConfig, feed: Feed, stop: threading.Event) -> None:
+        self._feed, self._answered = feed, False
         # The saved coverage says where to ask from.
         deadline_s = time.monotonic() + HISTORY_PATIENCE_S
         while not (self._hub.view.restored or stop.wait(0.02)) and time.monotonic() < deadline_s:
@@ -77,7 +111,7 @@ class _FeedProcess:
         fatal = {reading for reading, count in Counter(self._suspects).items() if count > 1}
         known = self._hub.view.feeds.get(self._feed.name)
         through_s = known.covered[-1][1] if known and known.covered else None
-        arguments = (self._hub.config, self._feed, fatal, through_s, self._hub.downloads)
+        arguments = (config, feed, fatal, through_s, self._hub.downloads)
         with _started(self._feed, *arguments) as child:
             while not stop.wait(self._poll(child, stop)):
                 pass
@@ -87,18 +121,25 @@ class _FeedProcess:
         self._suspects.extend(filter(None, [self._reading]))
         self._reading = None
 
+    def end_faults(self) -> None:
+        """The feed has gone from the settings."""
+        for part in ("", " input", " age"):
+            self._hub.submit(Fault(self._fault + part, None))
+
     def _poll(self, child: Line, stop: threading.Event) -> float:
         """Returns how long to pause."""
         began_s = system_clock().mono_s
         child.send(self._hub.clock().wall_s - began_s)
+        question = self._feed.question if isinstance(self._feed, StrikeSource) else None
         event: PollEvent | None = None
         while event := self._next(child, stop, event):
+            self._answered = True
             if isinstance(event, Polled):
                 self._reading = None
                 self._set_problem(event.problem, began_s)
                 return event.pause_s
             if isinstance(event, Answer):
-                self._hub.submit(event)
+                self._hub.submit(replace(event, asked_with=question))
             elif isinstance(event, Lost):
                 self._hub.submit(Interruption(where=self._feed.name, lost=True))
             elif isinstance(event, Skipped):
@@ -115,7 +156,9 @@ class _FeedProcess:
 
     def _next(self, child: Line, stop: threading.Event, last: PollEvent | None) -> PollEvent | None:
         """The process's next event, or None once the hub is stopping."""
-        waits_for_source = isinstance(last, Asking | Answer)
+        # A process that replaces another, for new settings, may take as long to start as a source
+        # may take to answer.
+        waits_for_source = isinstance(last, Asking | Answer) or not self._answered
         late_s = UNREAD_S + (TIMEOUT_S if waits_for_source else 0.0)
 
         def waiting(waited_s: float) -> bool:

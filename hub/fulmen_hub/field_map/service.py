@@ -2,11 +2,13 @@
 
 import threading
 import time
+from collections.abc import Mapping
 
 from pydantic import AwareDatetime
 
 from fulmen_core import topics
 from fulmen_core.clock import to_datetime
+from fulmen_core.geometry import Place
 from fulmen_core.messages import Label, Message
 from fulmen_hub.decide.locate.kriging import kriging_for
 from fulmen_hub.messages.located import Threat
@@ -28,12 +30,15 @@ class Threats(Message):
 
 
 def run(hub: HubAccess, stop: threading.Event) -> None:
-    if not hub.config.mills:
-        return
-    kriging, site = kriging_for(hub.config.mills), hub.config.site
-    pause_s = 0.0
+    site, pause_s = hub.config.site, 0.0
+    mills: Mapping[str, Place] = {}
     while not stop.wait(pause_s):
-        began_s, view = time.thread_time(), hub.view
+        began_s, view, pause_s = time.thread_time(), hub.view, EVERY_S
+        before, mills = mills, view.config.mills
+        if not mills:
+            continue
+        if mills != before:
+            kriging = kriging_for(mills)
         made = kriging.update(current_fields(view), view.now.wall_s)
         hub.submit(ViewUpdate(field_map=made))
         threats = Threats(site=site, time=to_datetime(made.time_s), areas=list(made.threats))

@@ -8,7 +8,7 @@ from fulmen_core import topics
 from fulmen_hub.forecast.pipeline import OUTLOOK
 from fulmen_hub.messages.day_ahead import DayAhead
 from fulmen_hub.messages.view import View, ViewUpdate
-from fulmen_hub.service import HubAccess
+from fulmen_hub.service import HubAccess, PerConfig
 from fulmen_hub.settings.feeds import ThunderSource
 from fulmen_hub.settings.forecast import grid_problem, site_grid
 from fulmen_hub.settings.hub import HubConfig
@@ -72,15 +72,14 @@ class DaysAhead:
 
 
 def run(hub: HubAccess, stop: threading.Event) -> None:
-    if not hub.config.feeds:
-        return
-    maker, made_s, alarmed = DaysAhead(hub.config), -math.inf, set[str]()
+    maker, made_s, alarmed, config = PerConfig(hub, DaysAhead), -math.inf, set[str](), hub.config
     while not stop.wait(LOOK_EVERY_S):
         view = hub.view
-        if abs(view.now.wall_s - made_s) < REPEAT_S and _alarmed(view) == alarmed:
+        same = view.config is config and _alarmed(view) == alarmed
+        if not view.config.feeds or (same and abs(view.now.wall_s - made_s) < REPEAT_S):
             continue
-        made_s, alarmed = view.now.wall_s, _alarmed(view)
-        days = maker.make(made_s, view)
+        made_s, alarmed, config = view.now.wall_s, _alarmed(view), view.config
+        days = maker(config).make(made_s, view)
         hub.submit(ViewUpdate(days_ahead=days))
         for day in days:
             hub.publish(topics.zone(day.site, day.zone, "day_ahead"), day.model_dump_json())

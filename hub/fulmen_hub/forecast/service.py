@@ -74,25 +74,40 @@ class ForecastRounds:
 
 
 def run(hub: HubAccess, stop: threading.Event) -> None:
-    config, mills, rounds = hub.config, MillMinutes(), ForecastRounds()
-    if not config.forecast.enabled:
-        return
-    every_s = config.forecast.every_s
-    due_s, hears_mills = time.monotonic() + min(every_s, RETRY_S), False
+    while not stop.is_set():
+        if hub.config.forecast.enabled:
+            _forecast(hub, stop)
+        else:
+            stop.wait(RETRY_S)
+
+
+def _forecast(hub: HubAccess, stop: threading.Event) -> None:
+    """Runs until it is stopped, or forecasts are switched off."""
+    settings, mills, rounds = hub.config, MillMinutes(), ForecastRounds()
+    due_s, hears_mills = time.monotonic() + min(settings.forecast.every_s, RETRY_S), False
     skip: Collection[str] = ()
     radar: list[FrameFile] = []
     crash = Outcome()
     with _WORKER, contextlib.ExitStack() as exits:
         while not stop.wait(min(due_s - time.monotonic(), RETRY_S)):
-            on_time = time.monotonic() >= due_s
-            before, radar = radar, _radar_files(config, hub.view.now.wall_s)
+            view = hub.view
+            if view.config is not settings:
+                # A zone that is new or has moved does not wait for the beat.
+                settings, due_s, skip = view.config, time.monotonic(), ()
+            config = _on_the_cpu(settings) if crash.problems else settings
+            if not config.forecast.enabled:
+                for fault in faults_of(config, Outcome()):
+                    hub.submit(fault)
+                return
+            on_time, every_s = time.monotonic() >= due_s, config.forecast.every_s
+            before, radar = radar, _radar_files(config, view.now.wall_s)
             if not on_time and set(radar) <= set(before):
                 continue
             names = [name for name in forecasters(config) if config.feeds or name not in GRIDDED]
             if not hears_mills and any(_reads_mills(name) for name in names):
                 hears_mills = True
                 exits.callback(hub.listen(lambda step: mills.add(step.measured, step.now.wall_s)))
-            situation = situation_of(config, hub.view, mills)
+            situation = situation_of(config, view, mills)
             ask = functools.partial(_WORKER.run, situation=situation, stop=stop)
             # A first flash comes minutes after its sign, so a new frame does not wait for the beat.
             for outcome in rounds.run(names, ask, skip if on_time else {*names} - {FIRST_FLASH}):
@@ -101,7 +116,7 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
                 for forecast in outcome.forecasts:
                     hub.submit(forecast)
             if rounds.cut_short in (NOWCAST, OUTLOOK) and may_use_gpu(config.forecast.device):
-                config, crash = _on_the_cpu(config), Outcome(problems={GPU: _LEFT_THE_GPU})
+                crash = Outcome(problems={GPU: _LEFT_THE_GPU})
             whole = Outcome.joined([crash, *rounds.latest.values()])
             for fault in faults_of(config, whole):
                 hub.submit(fault)

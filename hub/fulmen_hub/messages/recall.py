@@ -33,6 +33,8 @@ class Recall:
     since_s: float
     at_s: float
     zone_ids: Mapping[str, str]
+    out_of_service: Mapping[str, tuple[float, float]]
+    """The wall time at which each source was last taken out, and the monotonic time of its return."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ class Confirmations:
     """An action is safe once it is stored, or the broker has returned its zones' later states."""
 
     def __init__(self, zones: Iterable[str]) -> None:
-        self._zones = list(zones)
+        self.zones = list(zones)
         self._waiting: deque[tuple[float, Action]] = deque(maxlen=_MOST_WAITING)
         self._stored: deque[str] = deque(maxlen=_MOST_WAITING)
 
@@ -38,7 +38,7 @@ class Confirmations:
             return result
         recorded: list[Recorded] = [one for one in result.recorded if not isinstance(one, Action)]
         for applied_s, action in list(self._waiting):
-            zones = [action.zone] if action.zone else self._zones
+            zones = [action.zone] if action.zone else self.zones
             echoed = all(echoed_s.get(zone, -math.inf) >= applied_s for zone in zones)
             if echoed or action.id in self._stored:
                 self._waiting.remove((applied_s, action))

@@ -41,12 +41,7 @@ class EmbeddedBroker:
 
     def admit(self, config: HubConfig) -> HubConfig:
         """Returns a copy of `config` whose links log in as the hub when they reach this broker."""
-        outputs = config.outputs
-        if outputs.home_assistant:
-            home_assistant = outputs.home_assistant.with_logins(self.logins)
-            outputs = outputs.model_copy(update={"home_assistant": home_assistant})
-        broker = config.broker.with_logins(self.logins)
-        return config.model_copy(update={"broker": broker, "outputs": outputs})
+        return config.with_logins(self.logins)
 
 
 @contextlib.contextmanager

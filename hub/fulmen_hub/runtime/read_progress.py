@@ -8,18 +8,25 @@ from fulmen_hub.messages.inputs import BROKER, HUB, UNREAD_S, Interruption, Read
 
 class ReadProgress:
     def __init__(self, polled_feeds: Iterable[str]) -> None:
-        self._feeds = {
-            name: ReadThrough(name, -math.inf, "has not been read yet") for name in polled_feeds
-        }
+        self._feeds: dict[str, ReadThrough] = {}
         self._broker_s = self._resumed_s = -math.inf
         self._stepped_s = self._caught_up_s = math.inf
         self._connections = 1
         self._told: dict[str, str | None] = {}
+        self.follow(polled_feeds)
+
+    def follow(self, polled_feeds: Iterable[str]) -> None:
+        """Takes new settings. Each interruption is told again, for the sources that are new."""
+        self._feeds = {
+            name: self._feeds.get(name) or ReadThrough(name, -math.inf, "has not been read yet")
+            for name in polled_feeds
+        }
+        self._told = {}
 
     def note(self, progress: ReadThrough) -> None:
         if progress.where == BROKER:
             self._broker_s = progress.through_s
-        else:
+        elif progress.where in self._feeds:
             self._feeds[progress.where] = progress
 
     def step(

@@ -1,5 +1,6 @@
 """A hub's configuration for one site."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -8,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from fulmen_core.geometry import Place
-from fulmen_core.link import Broker, is_loopback
+from fulmen_core.link import Address, Broker, is_loopback
 from fulmen_core.quality import FAIR_WEATHER_V_PER_M
 from fulmen_core.rules.inputs import Covering, Source
 from fulmen_core.rules.mills import mill_source
@@ -108,6 +109,15 @@ class HubConfig(Settings):
         check_unique("station or feed", names)
         self.outputs.check_zones([zone.name for zone in self.zones])
         return self
+
+    def with_logins(self, logins: Mapping[Address, SecretStr]) -> Self:
+        """A copy whose links know the passwords of the brokers that run in this process."""
+        outputs = self.outputs
+        if outputs.home_assistant:
+            home_assistant = outputs.home_assistant.with_logins(logins)
+            outputs = outputs.model_copy(update={"home_assistant": home_assistant})
+        broker = self.broker.with_logins(logins)
+        return self.model_copy(update={"broker": broker, "outputs": outputs})
 
     @property
     def state_dir(self) -> Path:

@@ -8,6 +8,8 @@ from fulmen_core.link import Link, Received
 from fulmen_hub.messages.inputs import Fault
 from fulmen_hub.service import HubAccess
 
+LOOK_EVERY_S = 2.0
+
 
 def run(hub: HubAccess, stop: threading.Event) -> None:
     config = hub.config
@@ -20,7 +22,9 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
         except (OSError, ValueError) as error:
             hub.submit(Fault("clips", f"cannot keep a clip: {error}", passing=True))
 
+    while not hub.config.stations:
+        if stop.wait(LOOK_EVERY_S):
+            return
     # Clips have a link of their own, so that a slow disk delays nothing else.
-    if config.stations:
-        with Link(config.broker, [topics.station(config.site, "+", "clip/+")], keep):
-            stop.wait()
+    with Link(config.broker, [topics.station(config.site, "+", "clip/+")], keep):
+        stop.wait()

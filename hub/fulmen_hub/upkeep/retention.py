@@ -18,7 +18,7 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
     while not hub.store_opened.is_set():
         if stop.wait(0.1):
             return
-    config, due_s = hub.config, hub.clock().mono_s + CHECK_EVERY_S
+    due_s = hub.clock().mono_s + CHECK_EVERY_S
     while True:
         if run_log := _run_log(hub):
             now = hub.clock()
@@ -26,8 +26,8 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
             hub.submit(Fault("date", run_log.after(0.0, now.wall_s).problem))
             if now.mono_s >= due_s:
                 due_s = now.mono_s + EVERY_S
-                retention, stopped = config.retention, lambda: stop.wait(0.01)
-                thin(hub.engine, config.site, retention, now.wall_s, run_log, stopped)
+                config, stopped = hub.config, lambda: stop.wait(0.01)
+                thin(hub.engine, config.site, config.retention, now.wall_s, run_log, stopped)
         if stop.wait(CHECK_EVERY_S):
             return
 

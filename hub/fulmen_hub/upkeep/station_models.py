@@ -21,9 +21,10 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
         topics.site(hub.config.site, f"model/{TASK}"),
     )
     sent, sent_s = b"", -math.inf
-    while hub.config.mills and not stop.is_set():
-        bundle = store.pack(TASK)
-        due = bundle != sent or time.monotonic() - sent_s >= REPEAT_S
-        if due and hub.publish(topic, bundle, retain=True):
-            sent, sent_s = bundle, time.monotonic()
+    while not stop.is_set():
+        if hub.config.mills:
+            bundle = store.pack(TASK)
+            due = bundle != sent or time.monotonic() - sent_s >= REPEAT_S
+            if due and hub.publish(topic, bundle, retain=True):
+                sent, sent_s = bundle, time.monotonic()
         stop.wait(LOOK_EVERY_S)

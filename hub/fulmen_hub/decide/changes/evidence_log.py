@@ -10,7 +10,7 @@ from fulmen_core.rules.coverage import SourceCoverage
 from fulmen_core.rules.inputs import Coverage, Evidence, EvidenceKind, Input
 from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.site import Rules
-from fulmen_hub.messages.checkpoint import SavedEvidence
+from fulmen_hub.messages.checkpoint import Checkpoint, SavedEvidence
 from fulmen_hub.messages.recall import Recall, Recalled, Stretch
 
 # Fair weather stays under this, so a calm site keeps almost nothing.
@@ -109,13 +109,15 @@ class EvidenceLog:
             stretches=[one.moved(-now_s) for one in self._stretches],
         )
 
-    def restore(self, saved: SavedEvidence, zone_ids: Mapping[str, str], now_s: float) -> None:
+    def restore(self, saved: Checkpoint, zone_ids: Mapping[str, str], now_s: float) -> None:
         """Nothing from before now is known, until what `to_recall` asks for has been read."""
-        stretches = [one.moved(now_s) for one in saved.stretches]
-        since_s = now_s - saved.stored_for_s
+        stretches = [one.moved(now_s) for one in saved.evidence.stretches]
+        since_s = now_s - saved.evidence.stored_for_s
         self._restored_s, self._stretches = now_s, stretches + self._stretches[-1:]
         self._stored_since_s = max(self._stored_since_s, since_s)
-        self.to_recall = Recall(stretches, since_s, now_s, zone_ids) if stretches else None
+        left_s = saved.desk.out_of_service_for_s
+        out = {k: (one.wall_s, now_s + left_s.get(k, 0)) for k, one in saved.desk.taken_out.items()}
+        self.to_recall = Recall(stretches, since_s, now_s, zone_ids, out) if stretches else None
 
     def recall(self, found: Recalled) -> None:
         """Stored evidence counts as if it had come late, at the restore."""

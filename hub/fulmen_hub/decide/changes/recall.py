@@ -1,7 +1,7 @@
 """Stored inputs as evidence, for a hub that has restarted."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from fulmen_core.clock import Instant
@@ -28,13 +28,9 @@ def recalled(
     config: HubConfig,
     asked: Recall,
     stored: Iterable[tuple[Stretch, float, Stored]],
-    out_of_service: Mapping[str, tuple[float, float]],
 ) -> Recalled:
-    """`stored` has each input with the wall time at which it was known, in that order.
-
-    `out_of_service` has the time from which and until which a source was last taken out.
-    """
-    reader = _Reader(config, asked, out_of_service)
+    """`stored` has each input with the wall time at which it was known, in that order."""
+    reader = _Reader(config, asked)
     found: list[Evidence] = []
     since_s = asked.since_s
     for stretch, known_s, item in stored:
@@ -48,12 +44,10 @@ def recalled(
 
 
 class _Reader:
-    def __init__(
-        self, config: HubConfig, asked: Recall, out_of_service: Mapping[str, tuple[float, float]]
-    ) -> None:
+    def __init__(self, config: HubConfig, asked: Recall) -> None:
         self._places = {station.name: station.place for station in config.stations}
         self._lags_s = {feed.name: feed.grace_s for feed in config.strike_feeds}
-        self._model_watch, self._out = config.field_model_watch, out_of_service
+        self._model_watch, self._out = config.field_model_watch, asked.out_of_service
         # Nothing says which of the hub's clocks a feed agreed with, so take the one by which its
         # strikes are newest.
         self._offset_s = max(stretch.offset_s for stretch in asked.stretches)
@@ -91,4 +85,4 @@ class _Reader:
 
     def _in_service(self, source: str, now: Instant) -> bool:
         spells = (self._out.get(name) for name in (source, source.partition("/")[0]))
-        return not any(spell and spell[0] <= now.wall_s < spell[1] for spell in spells)
+        return not any(spell and spell[0] < now.wall_s and now.mono_s < spell[1] for spell in spells)

@@ -5,6 +5,7 @@ running site is altered until all is ready, so a failure leaves it as it was.
 """
 
 import itertools
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -23,11 +24,14 @@ from fulmen_hub.decide.changes.sights import Era, Sights
 from fulmen_hub.decide.changes.succession import Succession
 from fulmen_hub.decide.ingest.intake import Intake
 from fulmen_hub.decide.overrides import OperatorOverrides
+from fulmen_hub.messages.inputs import STORE
 from fulmen_hub.settings.feeds import look_back_s
 from fulmen_hub.settings.hub import HubConfig
 
 if TYPE_CHECKING:
     from fulmen_hub.decide.site import Site
+
+log = logging.getLogger(__name__)
 
 # Work is counted in pieces of evidence tried on one zone. A step's share takes about 10 ms.
 WORK_PER_STEP = 2000
@@ -41,6 +45,7 @@ class Reconfiguration:
 
     def __init__(self, config: HubConfig) -> None:
         self.config = config
+        self.ended = False
         self.problem: str | None = None
         self._zones: dict[str, ZoneRules] = {}
         self._overrides = OperatorOverrides(self._zones)
@@ -52,8 +57,20 @@ class Reconfiguration:
         """The site has learnt more of its past."""
         self._work = None
 
-    def advance(self, site: "Site", now: Instant, arrived: int = 0) -> bool:
-        """Does a step's share of the work, and says whether the new rules have caught up.
+    def step(self, site: "Site", now: Instant, arrived: int, *, unread: bool) -> None:
+        """Does a step's share of the work, and switches the site to the new settings if it can."""
+        try:
+            # A strike that is still waiting was sorted by its distance from the old zones.
+            if self._advance(site, now, arrived) and not (unread or site.busy):
+                self._switch(site, now)
+                self.ended = True
+        except Exception as error:
+            log.exception("new settings could not be taken")
+            self.problem = f"the new settings could not be taken, so the old ones run on: {error}"
+            self.ended = True
+
+    def _advance(self, site: "Site", now: Instant, arrived: int) -> bool:
+        """Says whether the new rules have caught up.
 
         The share grows with the evidence that has just `arrived`, so a storm cannot outrun it.
         """
@@ -66,8 +83,7 @@ class Reconfiguration:
             left -= done
         return False
 
-    def switch(self, site: "Site", now: Instant, *, may_fall: bool) -> None:
-        """Call this in a step in which `advance` has caught up, and no strike is waiting."""
+    def _switch(self, site: "Site", now: Instant) -> None:
         config, rules, now_s = self.config, self._rules, now.mono_s
         change = Succession(checkpoint.saved_zones(site, now_s), config.zones)
         self._sights.begin(now_s)
@@ -85,7 +101,7 @@ class Reconfiguration:
         checkpoint.restore_overrides(self._overrides, site.overrides.saved(now_s), change, now_s)
         self._intake.take_over(site.intake, now)
         outages = list(self._overrides.outages(rules.log.histories, now_s))
-        rules.step(outages, now_s, may_fall=may_fall, urgent=True)
+        rules.step(outages, now_s, may_fall=STORE not in site.faults, urgent=True)
         announcer = site.announcer.successor(rules.zones, change.old_names)
         old_topics = OldTopics.after(config.site, change, now.wall_s, now_s)
         keep_s, gone = look_back_s(config.zones), site.intake.feeds.keys() - self._intake.feeds
@@ -120,23 +136,23 @@ class Reconfiguration:
 
     def _lots(self, site: "Site") -> Iterator[Lot | None]:
         """Every lot, then each new one as it comes, with None whenever there is no other."""
-        log, taken = site.evidence, -math.inf
+        kept, taken = site.evidence, -math.inf
         while True:
-            log.close(self._now.mono_s)
-            count, taken = min(len(log.lots), log.closed - taken), log.closed
-            lots = list(itertools.islice(reversed(log.lots), int(count)))[::-1]
+            kept.close(self._now.mono_s)
+            count, taken = min(len(kept.lots), kept.closed - taken), kept.closed
+            lots = list(itertools.islice(reversed(kept.lots), int(count)))[::-1]
             yield from lots if lots and self._judged_again else [None]
 
     def _judge(self, lot: Lot, zone_ids: Mapping[str, str]) -> Iterator[int]:
-        log, zones = self._rules.log, self._judged_again.values()
-        log.histories = defaultdict(SourceCoverage, dict.fromkeys(lot.working or (), _WORKING))
+        coverage, zones = self._rules.log, self._judged_again.values()
+        coverage.histories = defaultdict(SourceCoverage, dict.fromkeys(lot.working or (), _WORKING))
         concerning = by_zone(renamed(lot, zone_ids))
         for rules in zones if lot.evidence else ():
             evidence = concerning(rules.zone)
             for item in evidence:
                 rules.take(item, lot.began_s)
             yield len(evidence) + len(lot.evidence) // 10
-        log.histories = defaultdict(SourceCoverage, lot.coverage or {})
+        coverage.histories = defaultdict(SourceCoverage, lot.coverage or {})
         for rules in zones if lot.coverage else ():
             if rules.holds or rules.sheltering:
                 rules.wait_a_dwell(lot.doubted_s)
