@@ -7,6 +7,7 @@ site. It reads the view, and all that it has to say goes back in through `submit
 import contextlib
 import threading
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
@@ -58,6 +59,13 @@ class HubAccess(Protocol):
 
     def submit(self, item: SiteInput | ReadThrough | ViewUpdate) -> None:
         """Hands an input to the next step. Waits while the hub's inbox is full."""
+
+    def reconfigure(self, config: HubConfig) -> Future[None]:
+        """Asks for new settings. They take effect in one step, once their zones have been judged.
+
+        Raises InputError for what cannot change while the hub runs. The future has one if the
+        settings could not be taken. Either way the old ones run on, whole.
+        """
 
     def listen(self, listener: Callable[[StepResult], None]) -> Callable[[], None]:
         """Returns a function that removes the listener.

@@ -61,7 +61,9 @@ class CoverageLog:
 
     def copy(self) -> dict[str, SourceCoverage]:
         return {
-            name: SourceCoverage(one.intervals[:], one.due_s, one.outage, one.after, {**one.unheard})
+            name: SourceCoverage(
+                one.intervals[:], one.due_s, one.outage, one.after, {**one.unheard}
+            )
             for name, one in self.histories.items()
         }
 

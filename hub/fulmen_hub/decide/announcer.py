@@ -33,7 +33,9 @@ class Announcer:
         self.announced = {name: AnnouncedLevel() for name in zones}
         self.states: dict[str, ZoneState] = {}
 
-    def successor(self, zones: Mapping[str, ZoneRules], old_names: Mapping[str, str]) -> "Announcer":
+    def successor(
+        self, zones: Mapping[str, ZoneRules], old_names: Mapping[str, str]
+    ) -> "Announcer":
         """For new settings. Each zone carries on from its old name, and has a state due now."""
         new = copy.copy(self)
         new._zones = zones

@@ -14,6 +14,10 @@ from fulmen_core.rules.inputs import Coverage, Evidence, Input
 from fulmen_core.rules.site import Rules
 from fulmen_hub.decide import checkpoint
 from fulmen_hub.decide.announcer import Announcer
+from fulmen_hub.decide.changes.evidence_log import EvidenceLog
+from fulmen_hub.decide.changes.old_topics import OldTopics
+from fulmen_hub.decide.changes.reconfiguration import Reconfiguration
+from fulmen_hub.decide.changes.sights import Sights
 from fulmen_hub.decide.faults import Faults
 from fulmen_hub.decide.ingest.forecasts import forecast_evidence
 from fulmen_hub.decide.ingest.intake import Intake
@@ -31,8 +35,10 @@ from fulmen_hub.messages.inputs import (
     SiteInput,
     Unreadable,
 )
+from fulmen_hub.messages.recall import Recalled
 from fulmen_hub.messages.step import StepResult
 from fulmen_hub.messages.strikes import Answer, CheckedReport, printable
+from fulmen_hub.settings.feeds import look_back_s
 from fulmen_hub.settings.hub import HubConfig
 
 log = logging.getLogger(__name__)
@@ -50,6 +56,12 @@ class Site:
         self.intake = Intake(config, self.overrides)
         self.announcer = Announcer(config.site, self.rules.zones, now)
         self.faults = Faults(config.site)
+        self.evidence, self.sights = EvidenceLog(look_back_s(config.zones), now), Sights(config)
+        self.old_topics = OldTopics(config.site, self.zone_ids)
+        # The settings that are being brought into force, if any.
+        self.change: Reconfiguration | None = None
+        # Retained states under names that no zone has.
+        self.strays: list[ZoneState] = []
         self.set_aside = 0
         self.restored = False
         # Changes each time that saved state is found to be lost.
@@ -70,6 +82,10 @@ class Site:
     def unread(self) -> bool:
         """Strikes that may raise a level are waiting for the next step."""
         return any(checks.unread for checks in self.intake.checks.values())
+
+    def name_now(self, zone: str) -> str:
+        """The present name of the zone that has or had this one."""
+        return zone if zone in self.rules.zones else self.old_topics.former_names.get(zone, zone)
 
     def step(
         self,
@@ -92,29 +108,47 @@ class Site:
             except Exception as error:
                 log.exception("an input could not be used")
                 self.faults.passing("input", f"an input could not be used: {error}", now.mono_s)
+        if self.strays and self.restored:
+            checkpoint.settle_strays(self, now)
         outputs.boots = self.intake.boot_starts(outputs.measured)
         facts = [fact for fact in found if not isinstance(fact, Sighting)]
         facts += self._locate([fact for fact in found if isinstance(fact, Sighting)], outputs)
         self.intake.gain.step(now.mono_s)
         facts += self.intake.field_watch.step(now.mono_s)
         self.faults.set("mills", self.intake.gain.problem)
-        self.rules.step(
-            self._in_service(facts, now.mono_s),
-            now.mono_s,
-            may_fall=STORE not in self.faults,
-            unread=unread or self.unread,
-            urgent=self._rival_s == now.mono_s or any(map(_ends_coverage, outputs.recorded)),
+        facts = list(self._in_service(facts, now.mono_s))
+        stored, unread = STORE not in self.faults, unread or self.unread
+        urgent = self._rival_s == now.mono_s or any(map(_ends_coverage, outputs.recorded))
+        self.rules.step(facts, now.mono_s, may_fall=stored, unread=unread, urgent=urgent)
+        arrived = self.evidence.note(facts, self.rules, self.zone_ids, now, stored, unread)
+        if (change := self.change) and not self._has_risen:
+            change.step(self, now, arrived, unread=unread)
+            if change.ended:
+                self.change = None
+                outputs.settings = outputs.settings if change.problem else self.config
+        self._announce(outputs, real or now)
+        return outputs
+
+    @property
+    def _has_risen(self) -> bool:
+        """An alarm is waiting to be published, and nothing may delay it."""
+        announced = self.announcer.announced
+        return any(
+            rules.level.is_alarm and rules.level.rank > (announced[name].level or Level.CLEAR).rank
+            for name, rules in self.rules.zones.items()
         )
+
+    def _announce(self, outputs: StepResult, real: Instant) -> None:
+        now, outputs.zone_ids = outputs.now, self.zone_ids
         for name, rules in self.rules.zones.items():
             drill = self.overrides.drill(name, rules.level, now.mono_s)
-            if state := self.announcer.announce(name, drill, now, real or now):
+            if state := self.announcer.announce(name, drill, now, real):
                 outputs.states.append(state)
                 if isinstance(state, ZoneEvent):
                     outputs.events.append(state)
                     if state.level.rank > (state.previous or Level.CLEAR).rank:
                         self.overrides.acknowledged.pop(name, None)
-        outputs.zone_ids = self.zone_ids
-        return outputs
+        outputs.old_topics += self.old_topics.step(outputs.states, self.announcer, now, real)
 
     def _take(self, item: SiteInput, outputs: StepResult) -> Iterable[Input | Sighting]:
         now = outputs.now
@@ -130,11 +164,15 @@ class Site:
                 outputs.measured.append(item)
                 return self.intake.hear(item, now)
         elif isinstance(item, Answer | CheckedReport) and item.feed not in self.intake.feeds:
-            problem = f"feed {printable(item.feed[:64])} is not in the hub's config: add it"
-            self.faults.passing("unlisted", problem, now.mono_s)
+            # What the hub fetched itself was on its way when the feed was removed.
+            if not (isinstance(item, Answer) and item.asked_with):
+                problem = f"feed {printable(item.feed[:64])} is not in the hub's config: add it"
+                self.faults.passing("unlisted", problem, now.mono_s)
         elif isinstance(item, Answer):
             return self._answered(item, outputs)
         elif isinstance(item, Recorded):
+            if isinstance(item, Action | ZoneForecast) and item.zone in self.old_topics:
+                item = item.model_copy(update={"zone": self.name_now(item.zone or "")})
             item = self.overrides.resolved(item) if isinstance(item, Action) else item
             outputs.recorded.append(item)
             return self._recorded(item, now)
@@ -150,12 +188,21 @@ class Site:
         elif isinstance(item, Checkpoint):
             checkpoint.restore(self, item, now)
             self.restored, outputs.settings = True, self.config
+            if self.change:
+                self.change.begin_again()
             return self.overrides.outages(self.rules.log.histories, now.mono_s)
+        elif isinstance(item, Recalled):
+            self._recall(item, now)
         elif isinstance(item, RivalState):
             self._rival(item.state, now)
         else:
             checkpoint.inherit(self, item, now)
         return ()
+
+    def _recall(self, found: Recalled, now: Instant) -> None:
+        """Judges again the zones that were changed while no hub was running."""
+        self.evidence.recall(found)
+        self.change = Reconfiguration.after_recall(self, now.mono_s)
 
     def _answered(self, answer: Answer, outputs: StepResult) -> Iterable[Input | Sighting]:
         try:
@@ -191,6 +238,7 @@ class Site:
 
     def _recorded(self, item: Recorded, now: Instant) -> Iterator[Input]:
         if isinstance(item, Action):
+            self.old_topics.release(item.ended)
             yield from self.overrides.take(item, now)
             if item.kind == "out_of_service":
                 yield from self.overrides.outages(self.rules.log.histories, now.mono_s)

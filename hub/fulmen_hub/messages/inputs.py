@@ -8,6 +8,7 @@ from fulmen_core.messages import Detection, Health, Payload, Readings
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.recall import Recalled
 from fulmen_hub.messages.settings_change import SettingsChange
 from fulmen_hub.messages.strikes import Answer, CheckedReport
 
@@ -77,6 +78,7 @@ SiteInput = (
     | Fault
     | Unreadable
     | Checkpoint
+    | Recalled
     | ZoneState
     | RivalState
 )

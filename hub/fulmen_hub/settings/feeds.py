@@ -64,7 +64,9 @@ class StrikeFeed(Settings):
     def origin(self) -> str:
         """The same for two feeds whose answers about one area hold the same strikes."""
         unread = {"broker": {"username", "password_file", "ca_file", "tls"}}
-        return digest(self.model_dump_json(exclude=dict.fromkeys({*_MANNER, "area"}, True) | unread))
+        return digest(
+            self.model_dump_json(exclude=dict.fromkeys({*_MANNER, "area"}, True) | unread)
+        )
 
     @cached_property
     def question(self) -> str:

@@ -50,7 +50,7 @@ class EvidenceLog:
         """How many lots have ever been added at the end of `lots`."""
         self.to_recall: Recall | None = None
         self._open: Lot | None = None
-        self._count = 0
+        self._count, self._was_stored = 0, False
         # At a first start, a feed's past brings its own evidence.
         self._since_s = self._stored_since_s = now.mono_s - keep_s
         self._restored_s = self._checked_s = self._reviewed_s = -math.inf
@@ -66,11 +66,14 @@ class EvidenceLog:
         rules: Rules,
         zone_ids: Mapping[str, str],
         now: Instant,
-        *,
-        settled: bool,
+        stored: bool,
+        unread: bool,
     ) -> int:
-        """Keeps a step's evidence, and returns how much. Holds could end if it was `settled`."""
+        """Keeps a step's evidence, and returns how much. `stored` says that the database works."""
         now_s, before = now.mono_s, self._count
+        if self._was_stored and not stored:
+            self._stored_since_s = now_s
+        self._was_stored |= stored
         self._note_clock(now)
         for fact in facts:
             if isinstance(fact, Evidence):
@@ -81,7 +84,7 @@ class EvidenceLog:
         kept = self._count - before
         if now_s - self._reviewed_s >= _LOT_S:
             self._reviewed_s = now_s
-            if settled and self._count:
+            if stored and not unread and self._count:
                 self._open = lot = self._open or Lot(now_s, zone_ids)
                 lot.coverage, lot.doubted_s = rules.log.copy(), rules.doubted_s
             self.close(now_s)
@@ -98,10 +101,6 @@ class EvidenceLog:
     def forget(self, now_s: float) -> None:
         """A hold has come whose evidence this hub never saw."""
         self._since_s = self._stored_since_s = now_s
-
-    def unstored(self, now_s: float) -> None:
-        """The database may lack something from before now."""
-        self._stored_since_s = now_s
 
     def saved(self, now_s: float) -> SavedEvidence:
         return SavedEvidence(

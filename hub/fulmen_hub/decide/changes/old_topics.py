@@ -69,7 +69,7 @@ class OldTopics:
                 old._removed[key] = _Removed(gone, now_s - gone.removed_for_s, holds)
         return old
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self._topics
 
     @property
@@ -128,7 +128,9 @@ class OldTopics:
                 if state := by_name.get(self._names[topic.zone_id]):
                     yield state.model_copy(update={"zone": name})
                     topic.level = state.level
-                    if now.mono_s > topic.until_s and not (state.level.is_alarm or state.sheltering):
+                    if now.mono_s > topic.until_s and not (
+                        state.level.is_alarm or state.sheltering
+                    ):
                         topic.zone_id = ""
             elif real.mono_s >= topic.quiet_s:
                 del self._topics[name]

@@ -85,4 +85,6 @@ class _Reader:
 
     def _in_service(self, source: str, now: Instant) -> bool:
         spells = (self._out.get(name) for name in (source, source.partition("/")[0]))
-        return not any(spell and spell[0] < now.wall_s and now.mono_s < spell[1] for spell in spells)
+        return not any(
+            spell and spell[0] < now.wall_s and now.mono_s < spell[1] for spell in spells
+        )

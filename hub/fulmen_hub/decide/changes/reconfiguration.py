@@ -53,6 +53,18 @@ class Reconfiguration:
         self._work: Iterator[int | None] | None = None
         self._now = Instant(0.0, 0.0)
 
+    @classmethod
+    def after_recall(cls, site: "Site", now_s: float) -> "Reconfiguration | None":
+        """The change that is under way, or else one to the same settings if a zone would gain."""
+        if site.change:
+            site.change.begin_again()
+            return site.change
+        gains = (
+            is_judged_again(one.zone, one.zone, one.evidence_since_s, site.evidence.since_s, now_s)
+            for one in site.rules.zones.values()
+        )
+        return cls(site.config) if any(gains) else None
+
     def begin_again(self) -> None:
         """The site has learnt more of its past."""
         self._work = None
@@ -107,7 +119,12 @@ class Reconfiguration:
         keep_s, gone = look_back_s(config.zones), site.intake.feeds.keys() - self._intake.feeds
         site.evidence.close(now_s)
 
-        site.config, site.zone_ids, site.rules, site.sights = config, change.ids, rules, self._sights
+        site.config, site.zone_ids, site.rules, site.sights = (
+            config,
+            change.ids,
+            rules,
+            self._sights,
+        )
         site.overrides, site.intake, site.announcer = self._overrides, self._intake, announcer
         site.old_topics, site.evidence.keep_s = old_topics, keep_s
         for fault in ("unlisted", *(f"feed {name} input" for name in gone)):
@@ -127,8 +144,9 @@ class Reconfiguration:
             change.require(rules)
             self._blind[zone.name] = self._sights.blind(zone)
             before = site.rules.zones.get(change.old_names.get(zone.name, ""))
-            reached_s = reach_s(zone, site.evidence.since_s, now_s)
-            if not before or is_judged_again(zone, before.zone, before.evidence_since_s, reached_s):
+            if not before or is_judged_again(
+                zone, before.zone, before.evidence_since_s, site.evidence.since_s, now_s
+            ):
                 self._judged_again[zone.name] = rules
             yield _TO_BUILD_A_ZONE + len(self._rules.log.histories)
         for lot in self._lots(site):
@@ -161,7 +179,9 @@ class Reconfiguration:
 
     def _running_coverage(self, site: "Site") -> dict[str, SourceCoverage]:
         running = site.rules.log.histories
-        histories = {one.name: running.get(one.name, SourceCoverage()) for one in self.config.sources}
+        histories = {
+            one.name: running.get(one.name, SourceCoverage()) for one in self.config.sources
+        }
         polled = {feed.name: feed.polled for feed in site.config.strike_feeds}
         for feed in self.config.strike_feeds:
             if polled.get(feed.name, feed.polled) != feed.polled:
@@ -170,7 +190,9 @@ class Reconfiguration:
         return histories
 
 
-def is_judged_again(zone: Zone, before: Zone, seen_since_s: float, kept_since_s: float) -> bool:
+def is_judged_again(
+    zone: Zone, before: Zone, seen_since_s: float, kept_since_s: float, now_s: float
+) -> bool:
     """Whether evidence that the site has kept may start a hold that the zone does not have."""
     changed = (zone.criteria, zone.forecast_warns) != (before.criteria, before.forecast_warns)
-    return changed or kept_since_s < seen_since_s - JOIN_S
+    return changed or reach_s(zone, kept_since_s, now_s) < seen_since_s - JOIN_S

@@ -112,7 +112,9 @@ def _served(then: Sight, now: Sight, zone: Zone) -> bool:
     needed_km = zone.extent_km + zone.watch_radius_km
     kept = any(zone.centre_distance_km(at) + needed_km <= then.kept_km for at in then.kept_around)
     area = None if then.area == now.area else _area(then.area)
-    return kept and then.origin == now.origin and (not area or area.spans(zone, zone.watch_radius_km))
+    return (
+        kept and then.origin == now.origin and (not area or area.spans(zone, zone.watch_radius_km))
+    )
 
 
 @lru_cache(maxsize=200)

@@ -28,7 +28,9 @@ class Succession:
         # An earlier version saved only a zone's centre.
         grounds = {zone.centre: zone.ground for zone in zones}
         known = {
-            one.id or name: _Known(name, one.ground or (one.centre and grounds.get(one.centre)) or "")
+            one.id or name: _Known(
+                name, one.ground or (one.centre and grounds.get(one.centre)) or ""
+            )
             for name, one in saved.zones.items()
         }
         earlier = {one.name: key for key, one in saved.removed.items()}
@@ -86,7 +88,9 @@ class Succession:
             elif before and before.evidence_for_s is not None:
                 rules.evidence_since_s = max(rules.evidence_since_s, now_s - before.evidence_for_s)
 
-    def carry_holds(self, zones: Mapping[str, ZoneRules], saved_wall_s: float, now_s: float) -> None:
+    def carry_holds(
+        self, zones: Mapping[str, ZoneRules], saved_wall_s: float, now_s: float
+    ) -> None:
         for before, heirs in self._holding():
             for name in heirs:
                 zones[name].sheltering |= before.sheltering
