@@ -180,7 +180,7 @@ class ZoneRules:
         if self._run and self.level is not Level.CLEAR:
             ends = [self._earned_s(hold, self._run) for hold in holds]
             earliest_s = max(now.mono_s, self._run.since_s + self.zone.dwell_s, *ends)
-        return Decision(self.level, reasons + self._coverage_reasons(), earliest_s, self.covered)
+        return Decision(self.level, reasons + self.coverage_reasons(), earliest_s, self.covered)
 
     @property
     def covered(self) -> bool:
@@ -216,7 +216,7 @@ class ZoneRules:
         others = (name for name in self._mills if name != source)
         return all(self._history(name).problem(self._now_s) for name in others)
 
-    def _coverage_reasons(self) -> list[Reason]:
+    def coverage_reasons(self) -> list[Reason]:
         said = Reason(rule="no_coverage", text="", source="rules", config=self.zone.version)
         minutes = f"{self.zone.dwell_s / 60:g} min"
         found: dict[str, dict[str, str]] = {}
@@ -231,7 +231,7 @@ class ZoneRules:
         notes = list(found.values())[:_MOST_NAMED]
         if not self.covered and not notes:
             text = f"Waiting for {minutes} of unbroken coverage"
-            if because := self._run and self._began_because(self._run):
+            if because := self._run and self.began_because(self._run):
                 text += f", because {because}"
             notes = [{"rule": "dwell", "text": text}]
         if self.level is Level.CLEAR:
@@ -254,7 +254,7 @@ class ZoneRules:
         lightning = "lightning" if self.zone.in_cloud else "cloud-to-ground lightning"
         return f"{lightning} within {round(self.zone.watch_radius_km, 1):g} km"
 
-    def _began_because(self, run: CoverageRun) -> str | None:
+    def began_because(self, run: CoverageRun) -> str | None:
         if run.since_s == self.judging_since_s:
             return self.waiting_because
         if run.since_s == self.evidence_since_s:

@@ -8,7 +8,7 @@ from fulmen_core.rules.inputs import Evidence
 
 @dataclass(frozen=True, slots=True)
 class Stretch:
-    """A time in which a hub ran, and its clock did not step. Adding `offset_s` gives monotonic time.
+    """A time in which a hub ran with no step of its clock. Adding `offset_s` gives monotonic time.
 
     The time between two runs does not count, as it does not for a hold.
     """
@@ -34,7 +34,7 @@ class Recall:
     at_s: float
     zone_ids: Mapping[str, str]
     out_of_service: Mapping[str, tuple[float, float]]
-    """The wall time at which each source was last taken out, and the monotonic time of its return."""
+    """When each source was last taken out, in wall time, and its return, in monotonic time."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -91,22 +91,32 @@ class Succession:
     def carry_holds(
         self, zones: Mapping[str, ZoneRules], saved_wall_s: float, now_s: float
     ) -> None:
-        for before, heirs in self._holding():
+        for _, before, heirs in self._holding():
             for name in heirs:
                 zones[name].sheltering |= before.sheltering
-            for hold in dated(before.holds, saved_wall_s):
-                for name in {*heirs, *(self._added if hold.all_zones else ())}:
-                    zones[name].restore([hold], now_s)
+        for _, heir, holds in self.passing_holds():
+            zones[heir].restore(dated(holds, saved_wall_s), now_s)
 
-    def _holding(self) -> Iterator[tuple[SavedZone, list[str]]]:
+    def passing_holds(self) -> Iterator[tuple[str, str, list[Trigger]]]:
+        """Holds, with the name of the zone that had them and of one that takes them on."""
+        for_all: dict[str, tuple[str, Trigger]] = {}
+        for old, before, heirs in self._holding():
+            yield from ((old, heir, before.holds) for heir in heirs if before.holds)
+            for hold in (hold for hold in before.holds if hold.all_zones):
+                if hold.key not in for_all or hold.until_s > for_all[hold.key][1].until_s:
+                    for_all[hold.key] = old, hold
+        for old, hold in for_all.values():
+            yield from ((old, heir, [hold]) for heir in self._added)
+
+    def _holding(self) -> Iterator[tuple[str, SavedZone, list[str]]]:
         for name, zone in self.saved.zones.items():
             if zone.holds or zone.sheltering:
-                yield zone, self.heirs(name)
+                yield name, zone, self.heirs(name)
         for key, removed in self.saved.removed.items():
             if removed.holds:
-                yield removed, self._heirs(key, removed.name, removed)
+                yield removed.name, removed, self._heirs(key, removed.name, removed)
             elif key in self.names:
-                yield removed, [self.names[key]]
+                yield removed.name, removed, [self.names[key]]
 
     def _heirs(self, key: str, name: str, before: SavedZone) -> list[str]:
         itself = self.names.get(key)
