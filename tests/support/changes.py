@@ -77,7 +77,7 @@ class ChangingSite:
         return result
 
     def tick(self, *inputs, fields=(), strikes=()):
-        """`fields` is by station. Each strike is its km east, and is in the cloud if that is odd."""
+        """`fields` is by station. Each strike is its km east, and in the cloud if that is odd."""
         self.now_s += TICK
         config, wall_s, reports = self.site.config, self.now.wall_s, []
         for name in config.mills:

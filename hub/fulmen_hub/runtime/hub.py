@@ -7,6 +7,7 @@ import pkgutil
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from queue import Empty, Full, Queue
@@ -39,6 +40,7 @@ from fulmen_hub.messages.inputs import (
 from fulmen_hub.messages.step import StepResult
 from fulmen_hub.messages.strikes import Answer
 from fulmen_hub.messages.view import View, ViewUpdate
+from fulmen_hub.runtime.changes import PendingChanges
 from fulmen_hub.runtime.confirmations import Confirmations
 from fulmen_hub.runtime.input_limits import InputLimits
 from fulmen_hub.runtime.leader_election import SoleLeader
@@ -57,6 +59,7 @@ log = logging.getLogger(__name__)
 # Each is `run(hub, stop)`, on a thread of its own for as long as this hub leads the site.
 SERVICES = {
     "map": "fulmen_hub.field_map.service:run",
+    "recall": "fulmen_hub.upkeep.recall:run",
     "retention": "fulmen_hub.upkeep.retention:run",
     "clips": "fulmen_hub.upkeep.clips:run",
     "settings": "fulmen_hub.upkeep.settings:run",
@@ -113,7 +116,7 @@ class Hub:
         self._views = ViewBuilder(self._site)
         self.view: View = self._views.view(clock(), system_clock())
         self._inbox: Queue[_Waiting] = Queue(INBOX)
-        self._limits = InputLimits()
+        self._limits, self._changes = InputLimits(), PendingChanges()
         self._read_progress = (
             ReadProgress(f.name for f in config.strike_feeds if f.polled) if live else None
         )
@@ -155,6 +158,7 @@ class Hub:
 
     def __exit__(self, *_: object) -> None:
         with self._exits:
+            self._changes.close()
             self._recorder.close(self._rivals.echoes())
             self._commit(self.clock(), system_clock(), closed=True)
 
@@ -165,6 +169,9 @@ class Hub:
         self._marker.expect_action()
         self._inbox.put(item)
         self._marker.mark_unsaved()
+
+    def reconfigure(self, config: HubConfig) -> Future[None]:
+        return self._changes.add(self.config, config)
 
     def listen(self, listener: Callable[[StepResult], None]) -> Callable[[], None]:
         self._listeners += (listener,)
@@ -191,7 +198,7 @@ class Hub:
 
     def step(self, wait_s: float = IDLE_STEP_S, most: int = MOST_PER_STEP) -> StepResult:
         self._refuse_if_later()
-        items, unread = self._take(0.0 if self._site.busy else wait_s, most)
+        items, unread = self._take(0.0 if self._site.busy or self._site.change else wait_s, most)
         inputs: list[SiteInput] = []
         for item in items:
             if isinstance(item, Received):
@@ -210,18 +217,23 @@ class Hub:
             # A standby would find the action in these states, even if no level changes.
             for zone in self.config.zones:
                 self._site.announcer.repeat(zone.name)
+        self._changes.offer(self._site)
         outputs = self._site.step(inputs, now, real, unread=unread)
         sent = self._publish_result(outputs, real.mono_s)
         self._recorder.note_inputs(inputs)
         self._recorder.step(self._site, outputs, real, sent, self._rivals.echoes(), self.publishing)
         self._batch.add(outputs)
         self._views.note(outputs)
-        urgent = outputs.events or any(isinstance(item, Action) for item in outputs.recorded)
+        acted = any(isinstance(item, Action) for item in outputs.recorded)
+        urgent = outputs.events or outputs.settings or acted
         due = real.mono_s - self._committed_s >= COMMIT_EVERY_S
         if urgent or due or len(self._batch.measured) >= MOST_PER_COMMIT:
             self._commit(now, real)
         if urgent or real.mono_s - self.view.real.mono_s >= VIEW_EVERY_S:
             self.view = self._views.view(now, real, self.received, self.unstored)
+        if outputs.settings:
+            self._follow(outputs.settings)
+        self._changes.settle()
         confirmed = outputs
         if not self._leader.alone:
             confirmed = self._confirmations.step(outputs, real.mono_s, self._rivals.echoed_s)
@@ -234,6 +246,13 @@ class Hub:
                 self._site.faults.passing("listener", f"an output failed: {error}", now.mono_s)
         self._leader.advanced()
         return outputs
+
+    def _follow(self, config: HubConfig) -> None:
+        self.config = config
+        self._rivals.expect(len(config.zones) + len(self.view.former_names))
+        self._confirmations.zones = [zone.name for zone in config.zones]
+        if self._read_progress:
+            self._read_progress.follow(feed.name for feed in config.strike_feeds if feed.polled)
 
     def _greet_broker(self, deadline_s: float) -> None:
         """Waits for the broker's retained states, and asks whether their hub is still running."""
@@ -283,18 +302,13 @@ class Hub:
         """Returns the zones' states that went out."""
         site, sent = self.config.site, []
         for state in outputs.states:
-            # The process may have been frozen since it decided.
-            stale = self._read_progress and system_clock().mono_s - decided_s > UNREAD_S
-            if stale and state.covered and state.level is not Level.WARNING:
-                self._site.announcer.retry(state.zone)
-                continue
-            payload = state.model_dump_json(exclude={"previous"}).encode()
-            if self._rivals.say(state.zone, payload, decided_s):
+            if self._say(state, decided_s):
                 sent.append(state)
             else:
                 self._site.announcer.retry(state.zone)
-            if isinstance(state, ZoneEvent):
-                self.publish(topics.zone(site, state.zone, "event"), state.model_dump_json())
+        for state in outputs.old_topics:
+            if not self._say(state, decided_s):
+                self._site.old_topics.retry(state.zone)
         for item in outputs.recorded:
             if isinstance(item, ZoneForecast):
                 self.publish(topics.zone(site, item.zone, "forecast"), item.model_dump_json())
@@ -302,6 +316,18 @@ class Hub:
         for station in outputs.greeted:
             self._send_ack(station, {})
         return sent
+
+    def _say(self, state: ZoneState, decided_s: float) -> bool:
+        """Returns False if the state did not go out."""
+        # The process may have been frozen since it decided.
+        stale = self._read_progress and system_clock().mono_s - decided_s > UNREAD_S
+        if stale and state.covered and state.level is not Level.WARNING:
+            return False
+        payload = state.model_dump_json(exclude={"previous"}).encode()
+        went_out = self._rivals.say(state.zone, payload, decided_s)
+        if isinstance(state, ZoneEvent):
+            self.publish(topics.zone(state.site, state.zone, "event"), state.model_dump_json())
+        return went_out
 
     def _commit(self, now: Instant, real: Instant, *, closed: bool = False) -> None:
         # Until the last checkpoint has been taken in, a new one would overwrite its holds.

@@ -39,13 +39,18 @@ class Rivals:
         self._site, self._publish = site, publish
         self._name = secrets.token_hex(8).encode()
         self._own: OrderedDict[int, tuple[str, float]] = OrderedDict()
-        self._most_own = min(_REMEMBERED_PER_ZONE * zones, 200_000)
+        self._most_own = 0
+        self.expect(zones)
         self._others: deque[ZoneState | RivalState] = deque(maxlen=_MOST_WAITING)
         self._echoes: deque[Echo] = deque()
         self._heard_self = False
         self.echoed_s: dict[str, float] = {}
         """For each zone, when the last of this hub's states to come back was decided."""
         self.came_later = self.found_retained = False
+
+    def expect(self, zones: int) -> None:
+        """Makes room to remember the states of this many zones."""
+        self._most_own = max(self._most_own, min(_REMEMBERED_PER_ZONE * zones, 200_000))
 
     def ask(self) -> None:
         """Asks whether a hub is running.

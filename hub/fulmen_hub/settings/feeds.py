@@ -35,8 +35,11 @@ _NOT_FOR_PROVIDERS = (
     *("folder", "pattern", "goes", "topic", "broker", "username", "secret_header"),
     *("read", "records", "complete_through", "window"),
 )
-# These change how an answer is fetched or how soon it is due, and never what it holds.
-_MANNER = {"username", "secret_file", "secret_header", "every_s", "delay_s", "accept_late_warnings"}
+# These decide what a feed's answers hold. A digest of them is stored.
+_ORIGIN = {
+    *("uncertainty_km", "provider", "url", "topic", "pattern"),
+    *("read", "records", "complete_through", "stated_window_s"),
+}
 
 
 class StrikeFeed(Settings):
@@ -63,10 +66,7 @@ class StrikeFeed(Settings):
     @cached_property
     def origin(self) -> str:
         """The same for two feeds whose answers about one area hold the same strikes."""
-        unread = {"broker": {"username", "password_file", "ca_file", "tls"}}
-        return digest(
-            self.model_dump_json(exclude=dict.fromkeys({*_MANNER, "area"}, True) | unread)
-        )
+        return digest(self.model_dump_json(include=_ORIGIN, exclude_defaults=True))
 
     @cached_property
     def question(self) -> str:
@@ -184,6 +184,12 @@ class StrikeSource(StrikeFeed, Origin):
     @property
     def polled(self) -> bool:
         return bool(self.provider or self.folder or self.url or self.topic)
+
+    @cached_property
+    def origin(self) -> str:
+        # A standby may have the same folder under another path.
+        server = self.broker and (self.broker.host, self.broker.port)
+        return digest(repr((super().origin, self.folder and self.folder.name, server)))
 
     @cached_property
     def question(self) -> str:

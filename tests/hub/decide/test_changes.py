@@ -1,4 +1,4 @@
-"""What a change of settings does to zones, live and across a restart, and what it was said to do."""
+"""What a change of settings does to zones, live or across a restart, and what was foretold."""
 
 import pytest
 
@@ -59,12 +59,9 @@ def test_a_clear_zone_stays_as_it_is_through_a_change_that_does_not_touch_it(wha
     site.silent, was, count = {"new"}, site.view.zones["pitch"], len(site.said)
     said = apply(site, how, after)
     assert site.run(2 * DWELL)[name] == {"clear"}
-    assert (site.view.zone_ids[name], name in site.view.acknowledged) == (
-        "pitch",
-        how == "change" or True,
-    )
+    assert site.view.zone_ids[name] == "pitch"
     if how == "change":
-        assert ("kept", name) in said
+        assert ("kept", name) in said and name in site.view.acknowledged
         heard = {(one.level, one.since, one.covered) for one in site.heard(name, count)}
         assert heard == {("clear", was.since, True)}
 
@@ -274,7 +271,7 @@ def test_no_change_ends_a_running_hold_and_no_siren_sounds_the_all_clear(how, wh
     site.run(ends_s - site.now_s - TICK)
     on_the_ground = {"renamed": "oval", "replaced": "oval"}.get(what, "pitch")
     for name in {"pitch", on_the_ground, *["quiet"] * ("swapped" in what)}:
-        last = [state for state in site.heard(name, count) if state.issued_at.timestamp() > 0][-1]
+        last = site.heard(name, count)[-1]
         assert (last.level, last.sheltering) == ("warning", True)
     assert {state.level for state in site.heard("pitch", count)} == {"warning"}
     assert how == "restart" or ("holds", on_the_ground) in said

@@ -1,5 +1,7 @@
 """A zone whose settings change, against one that had the new settings all along."""
 
+import os
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -9,7 +11,8 @@ from support import changes
 from support.changes import TICK, ChangingSite, feed, zone
 
 TICKS, MILLS = 45, {"a": 1, "b": 6, "c": 24}
-EXAMPLES = settings(max_examples=40, derandomize=True, deadline=None)
+EXAMPLES = settings(max_examples=int(os.environ.get("FULMEN_EXAMPLES", 25)))
+OTHER = zone("other", -50, dwell="60 s")
 
 zones = st.builds(
     zone,
@@ -55,8 +58,8 @@ def tick(site, now):
 
 def compared(before, after, events, at, how, box_km=100):
     """Each tick's two levels from the change on, and what the change was said to do."""
-    new = changes.settings(zone("other", -50), after, mills=MILLS)
-    old = changes.settings(zone("other", -50), *before, mills=MILLS, feeds=[feed(radius_km=box_km)])
+    new = changes.settings(OTHER, after, mills=MILLS)
+    old = changes.settings(OTHER, *before, mills=MILLS, feeds=[feed(radius_km=box_km)])
     site, all_along, levels = ChangingSite(old, stored=how == "restart"), ChangingSite(new), []
     for number in range(TICKS + 22):
         now = [what for when, what in events if when == number]

@@ -40,13 +40,15 @@ def recalled(
             since_s = max(since_s, *(one.at_s for one in found[: MOST_KEPT // 10]))
             del found[: MOST_KEPT // 10]
     found += reader.located([], math.inf)
-    return Recalled(asked, sorted(found, key=lambda one: one.at_s), since_s)
+    return Recalled(asked, sorted(map(reader.lagging, found), key=lambda one: one.at_s), since_s)
 
 
 class _Reader:
     def __init__(self, config: HubConfig, asked: Recall) -> None:
         self._places = {station.name: station.place for station in config.stations}
         self._lags_s = {feed.name: feed.grace_s for feed in config.strike_feeds}
+        self._restored_s = asked.at_s
+        self._covered_s: dict[str, float] = {}
         self._model_watch, self._out = config.field_model_watch, asked.out_of_service
         # Nothing says which of the hub's clocks a feed agreed with, so take the one by which its
         # strikes are newest.
@@ -60,6 +62,11 @@ class _Reader:
             if self._in_service(one.source, now):
                 yield one if one.at_s <= now.mono_s else replace(one, at_s=now.mono_s)
 
+    def lagging(self, evidence: Evidence) -> Evidence:
+        """A hold that the feed's coverage had already passed does not start again."""
+        lag_s = self._restored_s - self._covered_s.get(evidence.source, -math.inf)
+        return replace(evidence, lag_s=max(0.0, lag_s)) if lag_s < evidence.lag_s else evidence
+
     def located(self, sightings: list[Sighting], now_s: float) -> Iterator[Evidence]:
         while now_s >= self._gathering_s and self._locator.waiting:
             yield from self._locator.step([], now_s)[0]
@@ -70,6 +77,8 @@ class _Reader:
     def _of(self, item: Stored, now: Instant) -> Iterator[Evidence]:
         if isinstance(item, CheckedReport):
             placing = Instant(0.0, self._offset_s)
+            if through := item.report.complete_through:
+                self._covered_s[item.feed] = min(now.mono_s, placing.mono_of(through.timestamp()))
             yield from strike_evidence(item, placing, self._lags_s.get(item.feed, 0.0))
         elif isinstance(item, ZoneForecast):
             yield from forecast_evidence(item, now.mono_s)
