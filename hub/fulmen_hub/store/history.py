@@ -15,8 +15,6 @@ from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import queries, schema
 from fulmen_models.readers.records import Strikes
 
-# Strikes are stored by when they were known, which may be this long after they fell.
-LATE_S = 1800.0
 SILENCE_S = 180.0
 # Detections that repeat what the field or a peal says, and are no further sign of a flash.
 ROUTINE = ("probability", "field_watch", "threshold", "roll", "anomaly")
@@ -67,8 +65,18 @@ def strike_reports(connection: Connection, site: str, known: Period) -> Iterator
 
 def strikes(connection: Connection, config: HubConfig, period: Period) -> Strikes:
     """The period's strikes, in time order and without repeats."""
-    known = Period(period.start_s - SILENCE_S, period.end_s + LATE_S)
-    reports = strike_reports(connection, config.site, known)
+    known = Period(period.start_s - SILENCE_S, period.end_s + schema.LATE_S)
+    table = schema.inputs
+    # After an outage, a feed's past may come hours or days late.
+    later = select(table.c.payload).where(
+        table.c.site == config.site,
+        table.c.reaches_back_to < period.end_s,
+        table.c.known_at >= known.end_s,
+    )
+    reports = [
+        *strike_reports(connection, config.site, known),
+        *map(CheckedReport.model_validate_json, connection.scalars(later)),
+    ]
     stored = Strikes.of([strike for one in reports for strike in one.report.strikes])
     found = stored.between(period.start_s, period.end_s)
     rows = np.column_stack([found.time_s, found.lat, found.lon, found.in_cloud]).round(5)

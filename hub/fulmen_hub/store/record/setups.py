@@ -12,13 +12,16 @@ from sqlalchemy import Connection, select
 from fulmen_core.area import Area
 from fulmen_core.rules.mills import mill_source
 from fulmen_core.rules.policy import Zone
-from fulmen_hub.messages.record import Run, SetupChange
+from fulmen_hub.messages.record import Run, SetupChange, Silence
 from fulmen_hub.settings.feeds import StrikeFeed
 from fulmen_hub.settings.hub import HubConfig, Station
 from fulmen_hub.store import schema
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.queries import END_OF_TIME_S, read_note
 from fulmen_hub.store.record.timeline import Piece, overlay, read_runs
+
+# The year 2020. A machine with no battery starts its clock before then, until a server sets it.
+_UNSET_S = 1_577_836_800.0
 
 
 class Sources(BaseModel):
@@ -132,8 +135,10 @@ def _in_force(connection: Connection, site: str, runs: Sequence[Run]) -> list[Pi
     table = schema.setups
     query = select(table.c.id, table.c.run, table.c.time).where(table.c.site == site)
     ends_s, pieces = {run.key: run.through_s for run in runs}, []
+    undated = {run.key for run in runs if run.ending is Silence.CLOCK and run.through_s < _UNSET_S}
     for row, run, time_s in connection.execute(query.order_by(table.c.id.desc())):
-        pieces.append(Piece(time_s, max(ends_s[run], Period.at(time_s).end_s), row))
+        if run not in undated:
+            pieces.append(Piece(time_s, max(ends_s[run], Period.at(time_s).end_s), row))
         ends_s[run] = time_s
     shown = list(overlay(pieces, rank=int))
     ends = [*(piece.start_s for piece in shown[1:]), END_OF_TIME_S]
