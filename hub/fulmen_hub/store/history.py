@@ -15,11 +15,11 @@ from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import queries, schema
 from fulmen_models.readers.records import Strikes
 
-# Strikes are stored by when they were known, which may be this long after they fell.
-LATE_S = 1800.0
 SILENCE_S = 180.0
 # Detections that repeat what the field or a peal says, and are no further sign of a flash.
 ROUTINE = ("probability", "field_watch", "threshold", "roll", "anomaly")
+# A mill scores its field each minute. This is twice the limit of its fair weather.
+UNUSUAL_SCORE = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +65,18 @@ def strike_reports(connection: Connection, site: str, known: Period) -> Iterator
 
 def strikes(connection: Connection, config: HubConfig, period: Period) -> Strikes:
     """The period's strikes, in time order and without repeats."""
-    known = Period(period.start_s - SILENCE_S, period.end_s + LATE_S)
-    reports = strike_reports(connection, config.site, known)
+    known = Period(period.start_s - SILENCE_S, period.end_s + schema.LATE_S)
+    table = schema.inputs
+    # After an outage, a feed's past may come hours or days late.
+    later = select(table.c.payload).where(
+        table.c.site == config.site,
+        table.c.reaches_back_to < period.end_s,
+        table.c.known_at >= known.end_s,
+    )
+    reports = [
+        *strike_reports(connection, config.site, known),
+        *map(CheckedReport.model_validate_json, connection.scalars(later)),
+    ]
     stored = Strikes.of([strike for one in reports for strike in one.report.strikes])
     found = stored.between(period.start_s, period.end_s)
     rows = np.column_stack([found.time_s, found.lat, found.lon, found.in_cloud]).round(5)
@@ -76,15 +86,18 @@ def strikes(connection: Connection, config: HubConfig, period: Period) -> Strike
 def detections(
     connection: Connection, site: str, period: Period, station: str | None, most: int
 ) -> list[tuple[float, Detection]]:
-    """The latest signs of lightning, newest first."""
+    """The latest signs of lightning, newest first. An unusual field is one when it begins."""
     table = schema.detections
-    query = select(table.c.observed_at, table.c.payload).where(
-        table.c.site == site,
-        period.holds(table.c.observed_at),
-        table.c.kind.not_in(ROUTINE),
-    )
+    asked = [table.c.site == site, period.holds(table.c.observed_at)]
     if station:
-        query = query.where(table.c.station == station)
+        asked.append(table.c.station == station)
+    before = func.lag(table.c.value).over(table.c.station, table.c.observed_at).label("before")
+    scores = select(table.c.id, table.c.value, before).where(*asked, table.c.kind == "anomaly")
+    score = scores.subquery().c
+    onsets = select(score.id).where(score.value >= UNUSUAL_SCORE, score.before < UNUSUAL_SCORE)
+    query = select(table.c.observed_at, table.c.payload).where(
+        *asked, table.c.kind.not_in(ROUTINE) | table.c.id.in_(onsets)
+    )
     rows = connection.execute(query.order_by(table.c.observed_at.desc()).limit(most))
     return [(time_s, Detection.model_validate_json(payload)) for time_s, payload in rows]
 
