@@ -9,6 +9,7 @@ from shapely import get_coordinates
 from fulmen_core.messages import Payload
 from fulmen_core.rules.policy import Zone
 from fulmen_hub.console.shapes import Ring, ring
+from fulmen_hub.settings.feeds import StrikeFeed
 from fulmen_hub.settings.hub import HubConfig, Station
 from fulmen_hub.settings.tiles import TILE_PROVIDERS, TileProvider
 
@@ -56,7 +57,10 @@ class Plan:
 
     def __init__(self, config: HubConfig) -> None:
         self._config = config
-        self._feeds: dict[str, str] = {feed.name: feed.kind for feed in config.feeds}
+        self._feeds: dict[str, str] = {
+            feed.name: "strikes" if isinstance(feed, StrikeFeed) else feed.kind
+            for feed in config.feeds
+        }
         shown = config.model_dump_json(include=_SHOWN) + repr(self._feeds)
         self.edition = hashlib.sha256(shown.encode()).hexdigest()[:12]
 

@@ -29,7 +29,7 @@ def minute_s(count):
 def site(tmp_path_factory):
     """Warning from minute 50 to 84, and killed from 95 to 102 under a field of 3 kV/m.
 
-    At 110 "pitch" becomes the wider "north", and a zone is added. From 150 all is thinned.
+    That warns until 140. At 142 "pitch" becomes the wider "north", and a zone is added. From 200 all is thinned.
     """
     folder = tmp_path_factory.mktemp("pages")
     with Mosquitto(folder) as broker, Receiver(500) as crew:
@@ -51,10 +51,10 @@ def site(tmp_path_factory):
             backlog = [site.mills["a"].read(minute_s(n) - EPOCH_S, 3000) for n in range(96, 103)]
             site.outage(7 * 60, killed=True)
             site.step(*site.mills["a"].resent(sum(backlog, []), site.now_s - EPOCH_S))
-            site.minutes(8)
+            site.minutes(40)
             north = {"name": "north", "id": "pitch", "title": "North", **at(0)}
             site.outage(0, zones=[north, {"name": "lake", **at(3)}])
-            site.minutes(100, strikes_km=[40])
+            site.minutes(68, strikes_km=[40])
             site.minutes(5)
             thin(site.hub.engine, "field", site.config.retention, site.now_s + 8 * 86_400)
             yield site
@@ -177,11 +177,11 @@ def test_the_period_can_name_either_half_past_one_and_exports_follow_it(site, pa
     storm = page.locator("#storms tbody tr").last.locator("td")
     expect(storm).to_contain_text(["01:14 UTC-04:00", "warning", "40 min", "Vieux pré"])
     page.get_by_label("To: which 01:30").select_option(label="First 01:30, UTC-04:00")
-    expect(page.get_by_role("alert")).to_have_text(re.compile("must start before it ends"))
+    expect(page.locator(".period .problem")).to_have_text(re.compile("must start before it ends"))
     expect(page.get_by_role("link", name="Log CSV")).to_have_count(0)
 
     page.get_by_label("From", exact=True).fill("2027-03-14T02:30")
-    expect(page.get_by_role("alert")).to_contain_text("There was no 02:30 on that day")
+    expect(page.locator(".period .problem")).to_contain_text("There was no 02:30 on that day")
     page.get_by_label("From", exact=True).fill("2027-11-07T01:16")
     page.reload()
     with page.expect_download() as download:
