@@ -29,7 +29,7 @@ def minute_s(count):
 def site(tmp_path_factory):
     """Warning from minute 50 to 84, and killed from 95 to 102 under a field of 3 kV/m.
 
-    That warns until 140. At 142 "pitch" becomes the wider "north", and a zone is added. From 200 all is thinned.
+    That warns until 132. At 142 "pitch" becomes the wider "north", and a zone is added. From 200 all is thinned.
     """
     folder = tmp_path_factory.mktemp("pages")
     with Mosquitto(folder) as broker, Receiver(500) as crew:
@@ -196,7 +196,7 @@ def test_the_period_can_name_either_half_past_one_and_exports_follow_it(site, pa
 def test_totals_show_on_a_phone_and_lead_to_the_page_to_print(site, page):
     page.set_viewport_size(PHONE)
     page.goto(f"{site.url}/#history")
-    figures = ["North was pitch", "1 h 12 min", "2", re.compile("min")]
+    figures = ["North was pitch", "1 h 4 min", "2", re.compile("min")]
     expect(cells(page, "#totals-by-zone")).to_have_text(figures)
     press(page, "Month")
     press(page, "lake")
@@ -211,4 +211,4 @@ def test_totals_show_on_a_phone_and_lead_to_the_page_to_print(site, page):
     page.unroute_all()
     page.get_by_role("link", name="Print").click()
     expect(page.locator("h1")).to_have_text("Lightning stops by year")
-    expect(cells(page, "#summary").nth(1)).to_have_text("1 h 12 min")
+    expect(cells(page, "#summary").nth(1)).to_have_text("1 h 4 min")
