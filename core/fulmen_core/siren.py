@@ -1,11 +1,11 @@
-"""What a siren reports back to the hub."""
+"""What a siren and the hub say to each other, beside the zone's state."""
 
 from typing import Literal
 
 from pydantic import Field
 
 from fulmen_core import topics
-from fulmen_core.alerts import Level
+from fulmen_core.alerts import STATE_LIFETIME_S, Level
 from fulmen_core.messages import Elapsed, Label, Message, Payload, Text
 
 MOST_SOUNDED = 10
@@ -31,6 +31,28 @@ class SirenStatus(Message):
         max_length=MOST_SOUNDED, description="The latest signals, repeated so that none is lost."
     )
     problem: Text | None = None
+    quiet: bool | None = Field(
+        default=None, description="Whether it is outside its hours. Null if it hears of none."
+    )
+    withheld: list[Sounded] = Field(
+        default=[],
+        max_length=MOST_SOUNDED,
+        description="The latest alarms that it did not sound, being outside its hours.",
+    )
+
+
+class SirenHours(Message):
+    """The hub sends this every two seconds to a siren that has a schedule."""
+
+    quiet_for_s: float = Field(
+        ge=0,
+        le=STATE_LIFETIME_S,
+        description="How long after this arrives the horn may stay silent. 0 within its hours.",
+    )
+
+
+def hours_topic(site: str, name: str) -> str:
+    return topics.site(site, f"siren/{name}/hours")
 
 
 def status_topic(site: str, name: str) -> str:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from fulmen_core.alerts import ZoneEvent, ZoneState
 from fulmen_core.messages import Ack, Detection, Health, Readings
-from fulmen_core.siren import SirenStatus
+from fulmen_core.siren import SirenHours, SirenStatus
 from fulmen_core.strikes import StrikeReport
 from fulmen_hub.field_map.service import Threats
 from fulmen_hub.messages.day_ahead import DayAhead
@@ -32,6 +32,7 @@ MODELS: dict[str, type[BaseModel]] = {
     "plc": PlcSignal,
     "readings": Readings,
     "siren": SirenStatus,
+    "siren_hours": SirenHours,
     "state": ZoneState,
     "strikes": StrikeReport,
     "threats": Threats,

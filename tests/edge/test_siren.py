@@ -13,6 +13,7 @@ from fulmen_core.settings import validate
 from fulmen_edge.disk.writer import DiskWriter
 from fulmen_edge.siren.config import SirenConfig
 from fulmen_edge.siren.horn import Horn
+from fulmen_edge.siren.hours import Hours
 from fulmen_edge.siren.saved_alarm import SavedAlarm
 from fulmen_edge.siren.service import Siren
 from support.damage import damaged_versions
@@ -29,13 +30,13 @@ class Yard:
     def __init__(self, sounds_on=Level.WARNING, drills=False):
         self.horn, self.now_s, self.strobe = Horn(sounds_on, drills), 0, None
 
-    def blasts(self, level, seconds=60, **more):
+    def blasts(self, level, seconds=60, quiet=False, **more):
         """Their lengths, while the state is `level`, or while there is none."""
         state = level and ZoneState.model_validate_json(state_json(level, 1, **more))
         sounding = []
         for _ in range(seconds):
             self.now_s += 1
-            horn, self.strobe = self.horn.step(state, self.now_s)
+            horn, self.strobe = self.horn.step(state, self.now_s, quiet)
             sounding.append(horn)
         return [len(list(run)) for on, run in groupby(sounding) if on]
 
@@ -109,6 +110,55 @@ def test_a_drill_sounds_only_by_opt_in_and_a_real_warning_sounds_again():
     assert (yard.blasts("clear", drill=DRILL), yard.strobe) == (ALARM, True)
     assert yard.blasts("warning") == ALARM
     assert yard.blasts("clear") == ALL_CLEAR
+
+
+def test_outside_its_hours_the_horn_is_silent_and_the_strobe_is_as_ever():
+    yard = Yard(drills=True)
+    for level, more, strobe in [
+        ("warning", {"sheltering": True}, True),
+        ("watch", {"sheltering": True}, True),
+        ("clear", {}, False),
+        ("clear", {"drill": DRILL}, True),
+    ]:
+        assert (yard.blasts(level, quiet=True, **more), yard.strobe) == ([], strobe)
+    assert yard.blasts("clear") == []
+
+
+@pytest.mark.parametrize("level", ["warning", "watch"])
+def test_a_stop_that_is_running_when_the_hours_begin_sounds_once(level):
+    yard = Yard()
+    yard.blasts(level, quiet=True, sheltering=True)
+    assert yard.blasts(level, 1, sheltering=True) == [1]
+    yard.horn.announce_again()
+    assert yard.blasts(level, sheltering=True) == [14]
+    yard.restart()
+    assert yard.blasts(level, sheltering=True) + yard.blasts("clear") == ALL_CLEAR
+
+
+def test_people_who_heard_the_horn_hear_it_out_and_the_next_shift_hears_it_again():
+    yard = Yard()
+    assert yard.blasts("warning") + yard.blasts("warning", quiet=True) == ALARM
+    yard.horn.announce_again()
+    assert yard.blasts("warning") == ALARM
+    assert yard.blasts("clear", 2, quiet=True) == [2]
+    assert yard.blasts("warning", quiet=True, since=LATER) == ALARM
+    assert yard.blasts("clear", quiet=True) == ALL_CLEAR
+    assert yard.blasts("warning", quiet=True) == []
+
+
+def test_a_horn_stays_quiet_only_while_a_living_hub_says_so():
+    hours, quiet = Hours(), b'{"quiet_for_s": 15}'
+    assert hours.quiet(0) is None
+    hours.begin_with(quiet, True, 0)
+    hours.begin_with(quiet, True, 4)
+    assert (hours.quiet(4.9), hours.quiet(5)) == (True, False)
+    hours.begin_with(quiet, False, 10)
+    assert (hours.quiet(24), hours.quiet(26)) == (True, None)
+    assert hours.begin_with(b'{"quiet_for_s": 0}', False, 30) and not hours.quiet(30)
+    for bad in (b"", b"{}", b'{"quiet_for_s": 1e9}'):
+        hours.begin_with(quiet, False, 40)
+        hours.begin_with(bad, False, 41)
+        assert not hours.quiet(41)
 
 
 def started_from(path):

@@ -34,11 +34,27 @@ class Horn:
         self._sounds_on, self._drills = sounds_on, drills
         self.sheltering = sheltering
         self.playing: Playing | None = None
+        self.withheld: Playing | None = None
         self._quiet_s = -math.inf
 
-    def step(self, state: ZoneState | None, now_s: float) -> tuple[bool, bool]:
-        """Whether the horn and the strobe are on."""
+    def announce_again(self) -> None:
+        """Sounds a running alarm once more, for people who have come since it was first heard."""
+        if self.sheltering and not self.playing:
+            self.sheltering = UNFINISHED
+
+    def step(
+        self, state: ZoneState | None, now_s: float, outside_hours: bool = False
+    ) -> tuple[bool, bool]:
+        """Whether the horn and the strobe are on.
+
+        Outside its hours the horn begins nothing, but it sees people who heard it through to the
+        all-clear.
+        """
         signal, alarm = self._alarm_in(state)
+        if alarm and outside_hours and not self.sheltering:
+            self.withheld, alarm = self.withheld or Playing(signal, now_s, alarm), None
+        elif state:
+            self.withheld = None
         earned = state is not None and alarm is None and is_safe(state.level, state.covered)
         if playing := self.playing:
             if playing.signal == "all_clear" and not earned:
@@ -56,16 +72,18 @@ class Horn:
         )
         calm = state is not None and is_safe(state.level, state.covered, trips_on=self._sounds_on)
         released = not self.sheltering or (playing is not None and playing.signal == "all_clear")
-        return horn, not (calm and released)
+        return horn, not (calm and released and not self.withheld)
 
     def _alarm_in(self, state: ZoneState | None) -> tuple[Signal, str | None]:
-        if state and state.level.rank >= self._sounds_on.rank:
-            if self.sheltering and state.level is Level.WATCH:
+        heard = self.playing.alarm if self.playing else self.sheltering
+        if state and state.level.is_alarm:
+            if state.level is Level.WATCH and heard and heard.startswith(Level.WARNING):
                 # People are inside already, and the same blast would tell them nothing.
-                heard = self.playing.alarm if self.playing else self.sheltering
-                if heard and heard.startswith(Level.WARNING):
-                    return "alarm", heard
-            return "alarm", f"{state.level} {state.since.timestamp()}"
+                return "alarm", heard
+            # People who did not hear a warning must shelter until its all-clear too.
+            missed = state.sheltering and heard in (None, UNFINISHED)
+            if missed or state.level.rank >= self._sounds_on.rank:
+                return "alarm", f"{state.level} {state.since.timestamp()}"
         drill = state.drill if state and self._drills else None
         if drill and drill.level.rank >= self._sounds_on.rank:
             return "drill", f"drill {drill.until.timestamp()}"

@@ -14,12 +14,13 @@ from fulmen_core.clock import Clock, system_clock
 from fulmen_core.follower import Follower
 from fulmen_core.link import Link, Received
 from fulmen_core.process import report_progress
-from fulmen_core.siren import MOST_SOUNDED, SirenStatus, Sounded, status_topic
+from fulmen_core.siren import MOST_SOUNDED, SirenStatus, Sounded, hours_topic, status_topic
 from fulmen_edge.disk.writer import DiskWriter
 from fulmen_edge.drivers.gpio import Pin, open_output
 from fulmen_edge.runtime.workers import Workers
 from fulmen_edge.siren.config import SirenConfig
 from fulmen_edge.siren.horn import Horn, Playing
+from fulmen_edge.siren.hours import Hours
 from fulmen_edge.siren.saved_alarm import SavedAlarm
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,9 @@ class Siren:
     def __init__(self, config: SirenConfig, clock: Clock = system_clock) -> None:
         self._config, self._clock = config, clock
         self._inbox: SimpleQueue[Received] = SimpleQueue()
-        followed = [topics.zone(config.site, config.zone, "state")]
+        self._hours, self._hours_topic = Hours(), hours_topic(config.site, config.name)
+        # The hours come first, so that a retained warning does not sound before they are known.
+        followed = [self._hours_topic, topics.zone(config.site, config.zone, "state")]
         self._link = Link(config.broker, followed, self._inbox.put)
         self._follower = Follower()
         self._disk = DiskWriter(_SAVE_PAUSE_S)
@@ -41,6 +44,7 @@ class Siren:
         self._horn = Horn(Level(config.sounds_on), config.drills, self._saved.alarm)
         self._pins: dict[int, Pin] = {}
         self._sounded: deque[tuple[str, Playing]] = deque(maxlen=MOST_SOUNDED)
+        self._withheld: deque[tuple[str, Playing]] = deque(maxlen=MOST_SOUNDED)
         self._problems: dict[object, str | None] = {}
         self._believed_s = clock().mono_s
         self._reported: tuple[object, ...] = ()
@@ -68,15 +72,18 @@ class Siren:
             received.append(self._inbox.get(timeout=STEP_S))
         received += (self._inbox.get() for _ in range(self._inbox.qsize()))
         config, now_s = self._config, self._clock().mono_s
-        for _, payload, retained in received:
-            self._follower.hear(payload, retained, now_s)
+        for topic, payload, retained in received:
+            if topic != self._hours_topic:
+                self._follower.hear(payload, retained, now_s)
+            elif self._hours.begin_with(payload, retained, now_s):
+                self._horn.announce_again()
         state = self._follower.state(now_s)
-        horn, strobe = self._horn.step(state, now_s)
+        horn, strobe = self._horn.step(state, now_s, bool(self._hours.quiet(now_s)))
         horn, strobe = self._switch(config.horn_pin, horn), self._switch(config.strobe_pin, strobe)
-        playing = self._horn.playing
-        if horn and playing and not (self._sounded and self._sounded[-1][1] is playing):
+        if horn and (playing := _added(self._sounded, self._horn.playing)):
             log.info("sounding %s", playing.signal.replace("_", "-"))
-            self._sounded.append((secrets.token_hex(8), playing))
+        if withheld := _added(self._withheld, self._horn.withheld):
+            log.info("not sounding %s: it is outside the horn's hours", withheld.signal)
         self._saved.keep(self._horn.sheltering)
         self._report(state, horn, strobe, now_s)
 
@@ -106,7 +113,8 @@ class Siren:
             self._note((name, "thread"), failure and f"its {name} thread {failure}")
         level = state.level if state else Level.UNKNOWN
         problem = "; ".join(filter(None, self._problems.values()))[:500] or None
-        gist = (level, horn, strobe, problem, self._link.connections, self._link.problem)
+        quiet, link = self._hours.quiet(now_s), self._link
+        gist = (level, horn, strobe, problem, quiet, link.connections, link.problem)
         if gist == self._reported and now_s - self._reported_s < STATE_REPEAT_S:
             return
         self._reported, self._reported_s = gist, now_s
@@ -117,11 +125,10 @@ class Siren:
             level=level,
             horn=horn,
             strobe=strobe,
-            sounded=[
-                Sounded(id=name, signal=playing.signal, age_s=now_s - playing.began_s)
-                for name, playing in self._sounded
-            ],
+            sounded=_with_ages(self._sounded, now_s),
             problem=problem,
+            quiet=quiet,
+            withheld=_with_ages(self._withheld, now_s),
         )
         self._link.publish(status_topic(config.site, config.name), status.model_dump_json())
         report_progress()
@@ -130,3 +137,15 @@ class Siren:
         if problem and problem != self._problems.get(about):
             log.warning("%s", problem)
         self._problems[about] = problem
+
+
+def _added(signals: deque[tuple[str, Playing]], signal: Playing | None) -> Playing | None:
+    """Gives a signal an id and adds it, if it is new."""
+    if signal is None or (signals and signals[-1][1] is signal):
+        return None
+    signals.append((secrets.token_hex(8), signal))
+    return signal
+
+
+def _with_ages(signals: deque[tuple[str, Playing]], now_s: float) -> list[Sounded]:
+    return [Sounded(id=name, signal=one.signal, age_s=now_s - one.began_s) for name, one in signals]

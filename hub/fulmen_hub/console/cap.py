@@ -11,12 +11,14 @@ from fulmen_core.rules.policy import Zone
 from fulmen_hub.messages.notice import Notice, NoticeKind, one_line
 from fulmen_hub.service import HubAccess
 from fulmen_hub.settings.outputs import CAP_FEED
-from fulmen_hub.status.zones import levels_of
+from fulmen_hub.status.zones import REMOVED, levels_of
 from fulmen_hub.store import deliveries
 
 MEDIA_TYPE = "application/cap+xml"
 FEED_TYPE = "application/atom+xml"
 ENDING_LASTS = timedelta(minutes=30)
+# The hub replaces a running alert every hour, so this is how long one outlives a dead hub.
+DANGER_LASTS = timedelta(hours=24)
 _DRILLS = (NoticeKind.DRILL, NoticeKind.DRILL_OVER)
 # Response, urgency, severity and certainty.
 _CODES = {
@@ -32,6 +34,7 @@ def atom_feed(hub: HubAccess, base_url: str, drills: bool = False) -> bytes:
     """Each zone's newest alert. It needs no database. Links are `<base_url>/cap/<id>.xml`."""
     config, now, zones = hub.config, to_datetime(hub.clock().wall_s), levels_of(hub).zones
     clear = {name for name, state in zones.items() if state.level is Level.CLEAR}
+    clear |= {former for former, name in hub.view.former_names.items() if name in clear}
     title, base_url = one_line(config.title or config.site), base_url.rstrip("/")
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     identity = uuid.uuid5(uuid.NAMESPACE_URL, f"fulmen/v1/{config.site}")
@@ -39,7 +42,7 @@ def atom_feed(hub: HubAccess, base_url: str, drills: bool = False) -> bytes:
     _fill(SubElement(feed, "author"), name=title)
     SubElement(feed, "link", rel="self", href=f"{base_url}/cap/feed.atom")
     for notice in sorted(hub.view.cap_notices, key=lambda notice: notice.time, reverse=True):
-        expired = now > (_expiry(notice) or now)
+        expired = now > _expiry(notice)
         withdrawn = notice.kind is NoticeKind.CLEAR and notice.zone not in clear
         if not (expired or withdrawn) and (drills or notice.kind not in _DRILLS):
             entry = SubElement(feed, "entry")
@@ -57,12 +60,17 @@ def cap_document(hub: HubAccess, notice_id: str) -> bytes | None:
         with hub.engine.connect() as connection:
             stored = deliveries.find(connection, hub.config.site, notice_id)
         notice = stored.notice if stored and stored.target == CAP_FEED.name else None
-    zone = next((z for z in hub.config.zones if notice and z.name == notice.zone), None)
-    return alert(notice, zone, placed=hub.config.has_position) if notice and zone else None
+    if notice is None:
+        return None
+    view = hub.view
+    name = view.former_names.get(notice.zone or "", notice.zone)
+    zone = next((zone for zone in view.config.zones if zone.name == name), None)
+    return alert(notice, zone, placed=hub.config.has_position)
 
 
-def alert(notice: Notice, zone: Zone, *, placed: bool = True) -> bytes:
-    sender, earlier, expiry = f"{notice.site}@fulmen", notice.replaces, _expiry(notice)
+def alert(notice: Notice, zone: Zone | None, *, placed: bool = True) -> bytes:
+    """A zone that has been removed is only named."""
+    sender, earlier = f"{notice.site}@fulmen", notice.replaces
     drill = notice.state.drill if notice.state and notice.kind is NoticeKind.DRILL else None
     response, urgency, severity, certainty = _CODES[
         NoticeKind(drill.level) if drill else notice.kind
@@ -92,21 +100,24 @@ def alert(notice: Notice, zone: Zone, *, placed: bool = True) -> bytes:
         urgency=urgency,
         severity=severity,
         certainty=certainty,
-        expires=_time(expiry) if expiry else None,
+        expires=_time(_expiry(notice)),
         headline=notice.title,
         description=notice.text,
+        # A notice's first line says what to do.
+        instruction=notice.text.partition("\n")[0],
     )
-    _fill(SubElement(info, "parameter"), valueName="zone", value=zone.name)
-    shape = _shape(zone) if placed else {}
-    _fill(SubElement(info, "area"), areaDesc=one_line(zone.title or zone.name), **shape)
+    _fill(SubElement(info, "parameter"), valueName="zone", value=notice.zone)
+    title = one_line(zone.title) if zone and zone.title else notice.zone
+    _fill(SubElement(info, "area"), areaDesc=title, **(_shape(zone) if zone and placed else {}))
     return _serialised(root)
 
 
-def _expiry(notice: Notice) -> datetime | None:
-    """When a notice expires. An alarm never does: it lasts until replaced, even with no hub."""
-    if notice.kind is NoticeKind.DRILL and notice.state and notice.state.drill:
-        return notice.state.drill.until
-    return notice.time + ENDING_LASTS if notice.kind.is_ending else None
+def _expiry(notice: Notice) -> datetime:
+    state = notice.state
+    if notice.kind is NoticeKind.DRILL and state and state.drill:
+        return state.drill.until
+    ended = notice.kind.is_ending or (state and REMOVED in state.reasons)
+    return notice.time + (ENDING_LASTS if ended else DANGER_LASTS)
 
 
 def _shape(zone: Zone) -> Mapping[str, str]:

@@ -11,3 +11,5 @@ class Progress:
     """A digest of each address that has the message. The sender skips these, and adds to them."""
     called_off: bool = False
     """Set by the queue when there is more urgent news. The sender then skips all that are left."""
+    cut_short: bool = False
+    """Set by the sender if it did skip one for that reason."""

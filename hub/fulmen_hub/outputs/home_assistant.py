@@ -15,10 +15,13 @@ from fulmen_core.clock import system_clock
 from fulmen_core.follower import is_safe, may_work
 from fulmen_core.link import Link
 from fulmen_core.messages import Payload
+from fulmen_core.units import KM_PER_UNIT
+from fulmen_hub.messages.view import View
+from fulmen_hub.outputs.nearby import Nearby, Storms, countdown_s
 from fulmen_hub.service import HubAccess
-from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.settings.outputs import HomeAssistant
-from fulmen_hub.status.zones import follow_levels
+from fulmen_hub.status.reasons import in_site_unit
+from fulmen_hub.status.zones import SiteLevels, follow_levels
 
 LEAF = "home_assistant"
 _ENTITIES: dict[str, tuple[str, dict[str, Any]]] = {
@@ -46,6 +49,35 @@ _ENTITIES: dict[str, tuple[str, dict[str, Any]]] = {
             " else 'ON' }}",
         },
     ),
+    # A null renders as None, which Home Assistant shows as unknown.
+    "Nearest strike": (
+        "sensor",
+        {"icon": "mdi:map-marker-distance", "value_template": "{{ value_json.strike_distance }}"},
+    ),
+    "Strike bearing": (
+        "sensor",
+        {
+            "icon": "mdi:compass",
+            "unit_of_measurement": "\N{DEGREE SIGN}",
+            "value_template": "{{ value_json.strike_bearing_deg }}",
+        },
+    ),
+    "Strikes": (
+        "sensor",
+        {
+            "icon": "mdi:flash",
+            "state_class": "measurement",
+            "value_template": "{{ value_json.strikes }}",
+        },
+    ),
+    "Countdown": (
+        "sensor",
+        {
+            "device_class": "duration",
+            "unit_of_measurement": "s",
+            "value_template": "{{ value_json.countdown_s }}",
+        },
+    ),
 }
 
 
@@ -61,29 +93,50 @@ class HomeState(Payload):
     earliest_clear: AwareDatetime | None
     drill: bool
     may_work: bool
-
-
-def home_state(state: ZoneState) -> HomeState:
-    return HomeState(
-        level=state.level,
-        safe=is_safe(state.level, state.covered),
-        reason=state.reasons[0].text[:255] if state.reasons else "",
-        earliest_clear=state.earliest_clear,
-        drill=state.drill is not None,
-        may_work=may_work(state.level, state.covered, state.sheltering),
+    strike_distance: float | None = Field(
+        default=None, description="To the nearest strike, in the site's unit. Null without one."
+    )
+    strike_bearing_deg: int | None = Field(default=None, description="Clockwise from north.")
+    strikes: int | None = Field(
+        default=None, description="Within the watch radius in the last dwell. Null if not known."
+    )
+    countdown_s: int | None = Field(
+        default=None, description="To the earliest all-clear. 0 only when clear; null if stopped."
     )
 
 
-def discovery(config: HubConfig, prefix: str) -> Iterator[tuple[str, str]]:
-    """Topics and their payloads."""
+def home_state(levels: SiteLevels, state: ZoneState, near: Nearby | None) -> HomeState:
+    unit = levels.view.config.distance_unit
+    away_km = near.distance_km if near else None
+    return HomeState(
+        level=state.level,
+        safe=is_safe(state.level, state.covered),
+        reason=in_site_unit(state.reasons[0], unit).text[:255] if state.reasons else "",
+        earliest_clear=state.earliest_clear,
+        drill=state.drill is not None,
+        may_work=may_work(state.level, state.covered, state.sheltering),
+        strike_distance=None if away_km is None else round(away_km / KM_PER_UNIT[unit], 1),
+        strike_bearing_deg=near.bearing_deg if near else None,
+        strikes=near.count if near else None,
+        countdown_s=countdown_s(levels, state.zone),
+    )
+
+
+def discovery(view: View, prefix: str) -> Iterator[tuple[str, str]]:
+    """Topics and their payloads. A device goes by its zone's id, and so outlives a new name."""
+    config = view.config
+    units = {"Nearest strike": {"unit_of_measurement": config.distance_unit}}
     for zone in config.zones:
         topic = topics.zone(config.site, zone.name, LEAF)
-        # A name may hold a dot, which a discovery topic may not.
-        device = f"fulmen_{hashlib.sha256(topic.encode()).hexdigest()[:12]}"
+        # An id may hold a dot, which a discovery topic may not.
+        identity = topics.zone(config.site, view.zone_ids[zone.name], LEAF)
+        device = f"fulmen_{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
         title = f"{config.title or config.site} {zone.title or zone.name}"
         for name, (component, particulars) in _ENTITIES.items():
             entity = name.lower().replace(" ", "_")
-            payload = particulars | {
+            payload = {
+                **particulars,
+                **units.get(name, {}),
                 "name": name,
                 "unique_id": f"{device}_{entity}",
                 "state_topic": topic,
@@ -102,7 +155,9 @@ def run(
 ) -> None:
     restarted = threading.Event()
     said: dict[str, tuple[tuple[Level, bool, bool], float]] = {}
-    introduced_on = None
+    introduced: tuple[object, ...] = ()
+    entities: dict[str, str] = {}
+    storms = Storms()
     birth = [f"{settings.prefix}/status"]
     with Link(
         settings, birth, lambda m: restarted.set() if m.payload == b"online" else None
@@ -111,10 +166,13 @@ def run(
             problems["home_assistant"] = link.problem
             if link.problem:
                 continue
-            if restarted.is_set() or introduced_on != link.connections:
+            view = levels.view
+            if restarted.is_set() or introduced != (link.connections, view.config, view.zone_ids):
                 restarted.clear()
-                introduced_on, said = link.connections, {}
-                for topic, payload in discovery(hub.config, settings.prefix):
+                introduced, said = (link.connections, view.config, view.zone_ids), {}
+                earlier, entities = entities, dict(discovery(view, settings.prefix))
+                # An empty payload removes an entity.
+                for topic, payload in (dict.fromkeys(earlier, "") | entities).items():
                     link.publish(topic, payload, retain=True)
             now_s = system_clock().mono_s
             for name, state in levels.zones.items():
@@ -122,5 +180,5 @@ def run(
                 last, said_s = said.get(name, (None, -math.inf))
                 if gist != last or now_s - said_s >= STATE_REPEAT_S:
                     said[name] = gist, now_s
-                    payload = home_state(state).model_dump_json()
+                    payload = home_state(levels, state, storms.near(levels, name)).model_dump_json()
                     link.publish(topics.zone(hub.config.site, name, LEAF), payload)

@@ -1,162 +1,161 @@
-"""The notices on their way, and when to try each. It does no input or output."""
+"""The attempts to deliver notices: when to make each, and what follows. No input or output."""
 
 import math
-import uuid
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import defaultdict
+from dataclasses import dataclass
 
-from fulmen_core.alerts import ZoneState
-from fulmen_core.clock import to_datetime
-from fulmen_hub.messages.notice import EarlierNotice, Notice, NoticeKind
-from fulmen_hub.outputs.routing import Line
-from fulmen_hub.outputs.wording import DueNotice, wording
-from fulmen_hub.settings.hub import HubConfig
-from fulmen_hub.store.deliveries import Delivery, DeliveryStatus
+from fulmen_core.clock import Instant
+from fulmen_hub.messages.notice import Notice, NoticeKind
+from fulmen_hub.messages.progress import Progress
+from fulmen_hub.outputs.gathering import gathered
+from fulmen_hub.outputs.lines import Lines, QueuedNotice
+from fulmen_hub.settings.outputs import Recipient, Route
+from fulmen_hub.store.deliveries import DeliveryStatus
 
 LONGEST_RETRY_S = 60.0
 # Attempts time out sooner by themselves, unless a server answers a byte at a time.
 HUNG_S = 20.0
 _URGENCY = {kind: place for place, kind in enumerate(NoticeKind)}
+# These could read as the end of a warning if they arrived after it.
+_CALMING = (NoticeKind.CLEAR, NoticeKind.DRILL, NoticeKind.DRILL_OVER)
 
 
-@dataclass(slots=True)
-class QueuedNotice:
-    """Its times, like the queue's `now_s`, are true monotonic time even in a sped-up hub."""
+@dataclass(slots=True, eq=False)
+class Attempt:
+    """One message on its way. It had got as far as `reached` at `moved_s`, which is true time."""
 
-    delivery: Delivery
-    due_s: float = -math.inf
-    began_s: float = -math.inf
+    route: Route
+    notice: Notice
+    progress: Progress
+    entries: list[QueuedNotice]
+    reached: frozenset[str]
+    moved_s: float
+
+    @property
+    def target(self) -> str:
+        return self.entries[0].delivery.target
 
 
 class NoticeQueue:
-    """Keeps only the newest notice for each line, which is a target and a subject.
+    """Each target is sent one message at a time, the most urgent first, so none overtakes another.
 
-    Each target is sent one notice at a time, the most urgent first.
+    A warning to a person does not wait for a message that it cannot be confused with.
     """
 
-    def __init__(
-        self, config: HubConfig, channels: Mapping[str, str], keep: Callable[[Delivery], None]
-    ) -> None:
-        self._config, self._channels, self._keep = config, channels, keep
-        self._lines: dict[Line, QueuedNotice] = {}
-        self._sending: dict[str, QueuedNotice] = {}
-        self._wanted: Mapping[Line, DueNotice] = {}
-
-    def restore(self, latest: Iterable[Delivery], wall_s: float) -> None:
-        zones = {None, *(zone.name for zone in self._config.zones)}
-        for delivery in latest:
-            line, entry = (delivery.target, delivery.subject), QueuedNotice(delivery)
-            configured = delivery.target in self._channels and delivery.notice.zone in zones
-            if configured and line not in self._lines:
-                self._lines[line] = entry
-            else:
-                self._supersede(entry, wall_s)
-
-    def is_open(self, line: Line) -> bool:
-        """Whether the line's last notice was of something that has not ended.
-
-        A notice that seemed to fail counts too, because it may have arrived.
-        """
-        return line in self._lines and not self._lines[line].delivery.notice.kind.is_ending
-
-    def latest(self, target: str) -> list[Notice]:
-        return [entry.delivery.notice for line, entry in self._lines.items() if line[0] == target]
+    def __init__(self, lines: Lines) -> None:
+        self._lines = lines
+        self._sending: list[Attempt] = []
+        self._alarmed_s: dict[str, float] = {}
 
     @property
     def problems(self) -> dict[str, str]:
         """Why delivery is failing, by target."""
         return {
             target: entry.delivery.problem
-            for (target, _), entry in self._lines.items()
-            if entry.delivery.problem and entry.delivery.status is DeliveryStatus.PENDING
+            for target, entries in self._lines.by_target.items()
+            for entry in entries.values()
+            if entry.delivery.problem and entry.is_pending
         }
 
-    def want(self, wanted: Mapping[Line, DueNotice], wall_s: float) -> None:
-        self._wanted = wanted
-        for line, news in wanted.items():
-            entry = self._lines.get(line)
-            if entry.delivery.key != news.key if entry else not news.kind.is_ending:
-                self._queue(line, news, wall_s)
-
-    def begin(self, now_s: float) -> list[QueuedNotice]:
+    def begin(self, now: Instant, real_s: float) -> list[Attempt]:
         """The attempts to make now. Each must be followed by `finish`."""
-        for target, entry in list(self._sending.items()):
-            if now_s - entry.began_s > HUNG_S:
-                del self._sending[target]
-                self._failed(entry, "does not answer", now_s)
-        due = [entry for line, entry in self._lines.items() if self._is_due(line, entry, now_s)]
+        busy: defaultdict[str, list[Attempt]] = defaultdict(list)
+        for attempt in list(self._sending):
+            if self._is_alive(attempt, real_s):
+                busy[attempt.target].append(attempt)
         begun = []
-        for entry in sorted(due, key=lambda e: (_URGENCY[e.delivery.notice.kind], e.due_s)):
-            delivery = entry.delivery
-            if delivery.target not in self._sending:
-                notice = delivery.notice
-                if news := self._wanted.get((delivery.target, delivery.subject)):
-                    notice = self._worded(news, notice.id, notice.time.timestamp(), notice.replaces)
-                self._change(entry, notice=notice, attempts=delivery.attempts + 1)
-                self._sending[delivery.target], entry.began_s = entry, now_s
-                begun.append(entry)
+        for name, route in self._lines.routes.items():
+            while entries := self._next(route, busy[name], now.mono_s, real_s):
+                notice = self._lines.message(entries, now.wall_s)
+                reached = entries[0].delivery.reached
+                begun.append(Attempt(route, notice, Progress(reached), entries, reached, real_s))
+                busy[name].append(begun[-1])
+                if notice.kind in (NoticeKind.WARNING, NoticeKind.WATCH):
+                    self._alarmed_s[name] = now.mono_s
+        self._sending += begun
         return begun
 
-    def finish(
-        self, entry: QueuedNotice, attempt: int, problem: str | None, now_s: float, wall_s: float
-    ) -> None:
-        delivery = entry.delivery
-        awaited = self._sending.get(delivery.target) is entry and attempt == delivery.attempts
+    def _is_alive(self, attempt: Attempt, real_s: float) -> bool:
+        """A message to many addresses is alive for as long as it keeps reaching new ones."""
+        if self._note_progress(attempt):
+            attempt.moved_s = real_s
+        if not all(entry.is_true for entry in attempt.entries):
+            attempt.progress.called_off = True
+        if real_s - attempt.moved_s <= HUNG_S:
+            return True
+        self._abandon(attempt)
+        self._failed(attempt, "does not answer", real_s)
+        return False
+
+    def _next(
+        self, route: Route, busy: list[Attempt], hub_s: float, real_s: float
+    ) -> list[QueuedNotice]:
+        if busy and not isinstance(route, Recipient):
+            return []
+        lines = self._lines.by_target[route.name].values()
+        sending = {entry for attempt in busy for entry in attempt.entries}
+        waiting = [entry for entry in lines if entry.is_true and entry not in sending]
+        waiting.sort(key=lambda entry: (_URGENCY[entry.news.kind], entry.due_s))
+        if not (waiting and isinstance(route, Recipient)):
+            return [entry for entry in waiting if entry.due_s <= real_s][:1]
+        alarmed_s = self._alarmed_s.get(route.name, -math.inf)
+        zone_count = len(self._lines.config.zones)
+        entries = gathered(waiting, lines, zone_count, alarmed_s, hub_s, real_s)
+        if not busy:
+            return entries
+        if not entries or entries[0].news.kind is not NoticeKind.WARNING:
+            return []
+        calming = [one for one in busy if one.progress.called_off or one.notice.kind in _CALMING]
+        # A mere repeat, as to a dead number, must not keep cutting other messages short.
+        if not all(entry.delivery.attempts for entry in entries):
+            for attempt in calming:
+                attempt.progress.called_off = True
+        return [] if calming else entries
+
+    def finish(self, attempt: Attempt, problem: str | None, real_s: float, wall_s: float) -> None:
+        awaited, moved = attempt in self._sending, self._note_progress(attempt)
+        whole = problem is None and not attempt.progress.cut_short
         if awaited:
-            del self._sending[delivery.target]
+            self._sending.remove(attempt)
             if problem:
-                self._failed(entry, problem, now_s)
-        if problem is None:
-            self._change(entry, status=DeliveryStatus.DELIVERED, finished_s=wall_s, problem=None)
-            newest = self._lines[delivery.target, delivery.subject]
-            if not awaited and newest is not entry:
-                # An abandoned attempt got through after all. Send the newest notice again, so that
-                # the target does not end on the older one.
-                self._change(newest, status=DeliveryStatus.PENDING, finished_s=None)
-                self._sending.pop(delivery.target, None)
+                self._failed(attempt, problem, real_s)
+        for entry in attempt.entries:
+            if whole:
+                self._lines.change(
+                    entry, status=DeliveryStatus.DELIVERED, finished_s=wall_s, problem=None
+                )
+            elif not (problem or entry.is_pending or entry.delivery.problem):
+                self._lines.change(entry, problem="newer news took its place")
+            if not awaited and (whole or moved):
+                self._repeat_newer(entry)
 
-    def _is_due(self, line: Line, entry: QueuedNotice, now_s: float) -> bool:
-        """A notice of danger is retried until it is replaced. Any other must still be true now."""
-        if entry.delivery.status is not DeliveryStatus.PENDING or now_s < entry.due_s:
+    def _repeat_newer(self, late: QueuedNotice) -> None:
+        """An abandoned attempt got through after all, and the target must not end on it."""
+        target, subject = late.line
+        newest = self._lines.by_target.get(target, {}).get(subject, late)
+        if newest is not late and newest.delivery.status is not DeliveryStatus.OUTSIDE_HOURS:
+            for attempt in [one for one in self._sending if newest in one.entries]:
+                self._abandon(attempt)
+            self._lines.change(
+                newest, status=DeliveryStatus.PENDING, finished_s=None, reached=frozenset()
+            )
+
+    def _note_progress(self, attempt: Attempt) -> bool:
+        reached = attempt.progress.reached
+        if reached == attempt.reached:
             return False
-        return entry.delivery.notice.kind.is_unsafe or line in self._wanted
+        attempt.reached = reached
+        for entry in attempt.entries:
+            self._lines.change(entry, reached=entry.delivery.reached | reached)
+        return True
 
-    def _queue(self, line: Line, news: DueNotice, wall_s: float) -> None:
-        earlier = None
-        if last := self._lines.get(line):
-            self._supersede(last, wall_s)
-            if self.is_open(line):
-                earlier = EarlierNotice(id=last.delivery.notice.id, time=last.delivery.notice.time)
-        notice = self._worded(news, str(uuid.uuid4()), wall_s, earlier)
-        self._lines[line] = QueuedNotice(Delivery(*line, self._channels[line[0]], news.key, notice))
-        self._keep(self._lines[line].delivery)
+    def _abandon(self, attempt: Attempt) -> None:
+        attempt.progress.called_off = True
+        self._sending.remove(attempt)
 
-    def _worded(
-        self, news: DueNotice, name: str, queued_s: float, earlier: EarlierNotice | None
-    ) -> Notice:
-        title, text = wording(self._config, news)
-        state = news.about if isinstance(news.about, ZoneState) else None
-        return Notice(
-            id=name,
-            site=self._config.site,
-            zone=state.zone if state else None,
-            kind=news.kind,
-            time=to_datetime(queued_s),
-            title=title,
-            text=text,
-            state=state,
-            replaces=earlier,
-        )
-
-    def _failed(self, entry: QueuedNotice, problem: str, now_s: float) -> None:
-        entry.due_s = now_s + min(LONGEST_RETRY_S, 2 ** min(entry.delivery.attempts - 1, 10))
-        self._change(entry, problem=problem)
-
-    def _supersede(self, entry: QueuedNotice, wall_s: float) -> None:
-        if entry.delivery.status is DeliveryStatus.PENDING:
-            self._change(entry, status=DeliveryStatus.SUPERSEDED, finished_s=wall_s)
-
-    def _change(self, entry: QueuedNotice, **changes: Any) -> None:
-        entry.delivery = replace(entry.delivery, **changes)
-        self._keep(entry.delivery)
+    def _failed(self, attempt: Attempt, problem: str, real_s: float) -> None:
+        for entry in attempt.entries:
+            if entry.delivery.status is not DeliveryStatus.DELIVERED:
+                pause_s = min(LONGEST_RETRY_S, 2 ** min(entry.delivery.attempts - 1, 10))
+                entry.due_s = real_s + pause_s
+                self._lines.change(entry, problem=problem)

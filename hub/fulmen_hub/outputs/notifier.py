@@ -7,10 +7,10 @@ from queue import SimpleQueue
 from fulmen_core.alerts import ZoneState
 from fulmen_core.clock import system_clock
 from fulmen_hub.messages.notice import Notice
-from fulmen_hub.messages.progress import Progress
-from fulmen_hub.outputs.notice_queue import NoticeQueue, QueuedNotice
+from fulmen_hub.outputs.lines import Lines
+from fulmen_hub.outputs.notice_queue import Attempt, NoticeQueue
 from fulmen_hub.outputs.routing import Routing
-from fulmen_hub.sending.senders import channel_of, send
+from fulmen_hub.sending.senders import send
 from fulmen_hub.service import HubAccess
 from fulmen_hub.settings.outputs import CAP_FEED
 from fulmen_hub.status.zones import SiteLevels, follow_levels
@@ -25,16 +25,14 @@ STORE_EVERY_S = 0.25
 class Notifier:
     def __init__(self, hub: HubAccess, problems: MutableMapping[str, str | None]) -> None:
         self._hub, self._problems = hub, problems
-        self._routes = {route.name: route for route in hub.config.outputs.routes}
         self.record = DeliveryLog(hub.engine, hub.config.site)
-        channels = {name: channel_of(route) for name, route in self._routes.items()}
-        self._queue = NoticeQueue(hub.config, channels, self.record.keep)
-        self._routing = Routing(hub.config.outputs)
+        self._lines = Lines(hub.view.config, self.record.keep)
+        self._queue, self._routing = NoticeQueue(self._lines), Routing()
         self._routed: Mapping[str, ZoneState] = {}
         self._history: list[Delivery] = []
         self.cap_notices: Sequence[Notice] = ()
         self._history_read = threading.Event()
-        self._results: SimpleQueue[tuple[QueuedNotice, int, str | None]] = SimpleQueue()
+        self._results: SimpleQueue[tuple[Attempt, str | None]] = SimpleQueue()
         self._wake = threading.Event()
 
     def notify(self, stop: threading.Event) -> None:
@@ -54,26 +52,26 @@ class Notifier:
                 self._history_read.set()
 
     def _step(self, levels: SiteLevels) -> None:
-        queue, now = self._queue, self._hub.clock()
+        lines, now = self._lines, self._hub.clock()
+        lines.follow(levels.view.config, now)
         if history := self._history:
             self._history = []
-            queue.restore(history, now.wall_s)
+            lines.restore(history, levels.view, now.wall_s)
         self._take_results()
         # Each finished attempt wakes this loop, and routing a large site is not cheap.
         if history or not levels.live or levels.zones is not self._routed:
             self._routed = levels.zones
-            queue.want(self._routing.step(levels, now, queue.is_open), now.wall_s)
-        for entry in queue.begin(system_clock().mono_s):
-            arguments = (entry, entry.delivery)
-            threading.Thread(target=self._attempt, args=arguments, daemon=True).start()
-        if (notices := queue.latest(CAP_FEED.name)) != self.cap_notices:
+            lines.want(self._routing.step(levels, now, lines.open), levels, now)
+        for attempt in self._queue.begin(now, system_clock().mono_s):
+            threading.Thread(target=self._attempt, args=[attempt], daemon=True).start()
+        notices = [entry.delivery.notice for entry in lines.by_target[CAP_FEED.name].values()]
+        if notices != self.cap_notices:
             self.cap_notices = notices
-        failing = queue.problems
-        self._problems.update({f"outputs/{name}": failing.get(name) for name in self._routes})
+        failing = self._queue.problems
+        self._problems.update({f"outputs/{name}": failing.get(name) for name in lines.routes})
 
-    def _attempt(self, entry: QueuedNotice, delivery: Delivery) -> None:
-        problem = send(self._routes[delivery.target], delivery.notice, Progress())
-        self._results.put((entry, delivery.attempts, problem))
+    def _attempt(self, attempt: Attempt) -> None:
+        self._results.put((attempt, send(attempt.route, attempt.notice, attempt.progress)))
         self._wake.set()
 
     def _take_results(self) -> None:

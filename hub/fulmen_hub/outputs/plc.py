@@ -32,7 +32,7 @@ class PlcSignal(Payload):
 
 def signal_of(levels: SiteLevels, zone: str) -> PlcSignal:
     counter = int(levels.view.real.mono_s) % COUNTER_WRAP
-    state = levels.zones.get(zone)
+    state = levels.zones.get(levels.view.former_names.get(zone, zone))
     if state is None:
         return PlcSignal(counter=counter)
     return PlcSignal(
@@ -49,7 +49,7 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
     """Publishes each change, including the counter's. A stall is published once only."""
     said: dict[str, PlcSignal] = {}
     for levels in follow_levels(hub, stop, threading.Event()):
-        for zone in levels.zones:
+        for zone in (*levels.zones, *levels.view.former_names):
             signal, topic = signal_of(levels, zone), topics.zone(hub.config.site, zone, "plc")
             if said.get(zone) != signal and hub.publish(topic, signal.model_dump_json()):
                 said[zone] = signal

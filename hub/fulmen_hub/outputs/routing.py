@@ -1,113 +1,144 @@
 """Deciding what each target (a recipient, a webhook or the CAP feed) should be told now.
 
 Targets follow state, not events. So a retry can only carry what is still true, and a hub that takes
-over needs to know only what each target was last told. Nothing here does input or output.
+over needs to know only what each target was last told. Whoever has been told of a danger is told of
+it until it ends, whatever becomes of their hours or their list of zones. Nothing here does input or
+output.
 """
 
-import hashlib
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from fulmen_core.alerts import Level, ZoneState
 from fulmen_core.clock import Instant
 from fulmen_core.follower import is_safe
 from fulmen_hub.messages.notice import NoticeKind
-from fulmen_hub.outputs.wording import DueNotice
-from fulmen_hub.settings.outputs import OutputSettings, Route
-from fulmen_hub.status.faults import faults_in
-from fulmen_hub.status.zones import SiteLevels
+from fulmen_hub.outputs.fault_news import FaultNews
+from fulmen_hub.outputs.news import TARGET_REMOVED, ZONE_REMOVED, DueNotice, Line, OpenLine
+from fulmen_hub.outputs.stopwatches import Stopwatches
+from fulmen_hub.outputs.timetable import Shift, Timetable
+from fulmen_hub.settings.outputs import CAP_FEED, Recipient, Route
+from fulmen_hub.status.zones import SiteLevels, removed
 
-# A target's name and a subject: "zone/<name>", "drill/<name>" or "faults".
-Line = tuple[str, str]
-# Sensors that fail one after another make one message a minute, not one each.
-FAULTS_EVERY_S = 60.0
+# A CAP alert must say when it expires, so one that is still running is replaced long before then.
+CAP_RENEWED_S = 3600.0
 
 
-class Stopwatches:
-    """How long each of some conditions has held without a break."""
+@dataclass(frozen=True, slots=True)
+class _Target:
+    """`open` has its open lines by subject, and `zones` the zones that it follows by id."""
 
-    def __init__(self) -> None:
-        self._since_s: dict[Hashable, float] = {}
+    route: Route
+    shift: Shift
+    open: Mapping[str, OpenLine]
+    zones: Mapping[str, ZoneState]
 
-    def keep(self, holding: Iterable[Hashable], now_s: float) -> None:
-        self._since_s = {name: self._since_s.get(name, now_s) for name in holding}
-
-    def held_s(self, name: Hashable, now_s: float) -> float:
-        return now_s - self._since_s.get(name, math.inf)
+    def has_heard(self, subject: str) -> bool:
+        """Whether it has been told of the subject since its hours last began."""
+        return subject in self.open and self.open[subject].told_s >= self.shift.began_s
 
 
 class Routing:
-    def __init__(self, settings: OutputSettings) -> None:
-        self._routes, self._lasting_s = settings.routes, settings.lasting_s
-        self._uncovered, self._unanswered, self._faulty = (Stopwatches() for _ in range(3))
-        self._faults: DueNotice | None = None
-        self._faults_s = -math.inf
+    def __init__(self) -> None:
+        self._uncovered, self._unanswered = Stopwatches(), Stopwatches()
+        self._faults, self._timetable = FaultNews(), Timetable()
 
     def step(
-        self, levels: SiteLevels, now: Instant, is_open: Callable[[Line], bool]
+        self, levels: SiteLevels, now: Instant, open_lines: Mapping[Line, OpenLine]
     ) -> dict[Line, DueNotice]:
-        """The notice that each line should have now.
-
-        `is_open` says whether a line was last told of something that has not ended.
-        """
-        zones = levels.zones
-        self._uncovered.keep((name for name in zones if not zones[name].covered), now.mono_s)
-        self._review_faults(levels, now.mono_s)
+        """The notice that each line should have now. A line that is left out keeps its last."""
+        view = levels.view
+        zones = {view.zone_ids[name]: state for name, state in levels.zones.items()}
+        self._uncovered.keep((key for key in zones if not zones[key].covered), now.mono_s)
+        faults = self._faults.step(levels, now.mono_s)
+        targets = list(self._targets(levels, zones, now.wall_s, open_lines))
         due = {
-            (route.name, f"zone/{state.zone}"): (route, state, news)
-            for route, state in self._followed(levels)
-            if (news := self._level_news(route, state, now.mono_s))
+            (target.route.name, f"zone/{key}"): (target, key, news)
+            for target in targets
+            for key, state in _with_open(target, "zone", zones)
+            if (news := self._level_news(levels, target, key, state, now.mono_s))
         }
-        if loss_id := levels.view.state_loss_id:
-            # After the hub has lost state, it cannot know what a target was last told. A new key
-            # makes it tell the target again.
-            due = {
-                line: (route, state, replace(news, key=f"{news.key} {loss_id}"))
-                for line, (route, state, news) in due.items()
-            }
         self._unanswered.keep(
             (
                 line
-                for line, (_, state, news) in due.items()
-                if news.kind.is_unsafe and state.zone not in levels.view.acknowledged
+                for line, (_, key, news) in due.items()
+                if news.kind.is_unsafe and zones[key].zone not in view.acknowledged
             ),
             now.mono_s,
         )
         wanted = {}
-        for line, (route, state, news) in due.items():
-            if (
-                route.unacknowledged_s
-                and self._waited_s(line, state, now) >= route.unacknowledged_s
-            ):
-                wanted[line] = replace(news, escalated=True)
-            elif not route.unacknowledged_s or is_open(line) or news.kind.is_ending:
-                wanted[line] = news
-        for route, state in self._followed(levels):
-            if route.drills and not route.unacknowledged_s:
-                wanted[route.name, f"drill/{state.zone}"] = _drill_news(route, state)
-        if self._faults:
-            wanted |= {(r.name, "faults"): self._faults for r in self._routes if r.faults}
-        return wanted
+        for line, (target, key, news) in due.items():
+            if patience_s := target.route.unacknowledged_s:
+                if self._waited_s(line, zones[key], now) >= patience_s:
+                    news = replace(news, escalated=True)
+                elif line[1] not in target.open and not news.kind.is_ending:
+                    continue
+            wanted[line] = _in_hours(target, line[1], news, followed=key in target.zones)
+        for target in targets:
+            route = target.route
+            rehearses = route.drills and not route.unacknowledged_s
+            for key, state in _with_open(target, "drill", zones):
+                subject = f"drill/{key}"
+                if rehearses or subject in target.open:
+                    wanted[route.name, subject] = _in_hours(
+                        target, subject, _drill_news(route, state)
+                    )
+            # Nobody waits in shelter for a repair, so faults keep strictly to the hours.
+            if faults and route.faults and (target.shift.on or "faults" not in target.open):
+                wanted[route.name, "faults"] = _in_hours(target, "faults", faults)
+        return wanted | dict(_last_words(levels, open_lines))
 
-    def _followed(self, levels: SiteLevels) -> Iterator[tuple[Route, ZoneState]]:
-        for route in self._routes:
-            for name in levels.zones if route.zones is None else route.zones:
-                if name in levels.zones:
-                    yield route, levels.zones[name]
+    def _targets(
+        self,
+        levels: SiteLevels,
+        zones: Mapping[str, ZoneState],
+        wall_s: float,
+        open_lines: Mapping[Line, OpenLine],
+    ) -> Iterator[_Target]:
+        view = levels.view
+        by_target: defaultdict[str, dict[str, OpenLine]] = defaultdict(dict)
+        for (name, subject), line in open_lines.items():
+            by_target[name][subject] = line
+        for route in view.config.outputs.routes:
+            shift = self._timetable.shift(view, route.schedule, wall_s)
+            if route is CAP_FEED:
+                shift = Shift(on=True, began_s=wall_s - CAP_RENEWED_S)
+            followed = zones
+            if route.zones is not None:
+                keys = (view.zone_ids[name] for name in route.zones)
+                followed = {key: zones[key] for key in keys if key in zones}
+            yield _Target(route, shift, by_target[route.name], followed)
 
-    def _level_news(self, route: Route, state: ZoneState, now_s: float) -> DueNotice | None:
+    def _level_news(
+        self, levels: SiteLevels, target: _Target, key: str, state: ZoneState, now_s: float
+    ) -> DueNotice | None:
         """The notice for a zone's level, or None to leave the target with its last one."""
-        blind = self._uncovered.held_s(state.zone, now_s) >= self._lasting_s
-        if state.level.rank >= Level(route.from_level).rank:
+        view, route = levels.view, target.route
+        blind = self._uncovered.held_s(key, now_s) >= view.config.outputs.lasting_s
+        # Someone who joins between a warning and its all-clear must shelter too.
+        joins = (
+            state.sheltering
+            and state.level is Level.WATCH
+            and (isinstance(route, Recipient) or route.schedule is not None)
+            and not route.unacknowledged_s
+            and target.shift.on
+            and not target.has_heard(f"zone/{key}")
+        )
+        if joins or state.level.rank >= Level(route.from_level).rank:
             # A watch that loses its coverage might never turn into a warning, so that is news.
             mark = " uncovered" if blind and state.level is Level.WATCH else ""
-            return DueNotice(
-                NoticeKind(state.level), f"{state.level} {state.since.timestamp()}{mark}", state
-            )
-        if is_safe(state.level, state.covered):
-            return DueNotice(NoticeKind.CLEAR, NoticeKind.CLEAR, state)
-        return DueNotice(NoticeKind.UNKNOWN, NoticeKind.UNKNOWN, state) if blind else None
+            kind, words = NoticeKind(state.level), f"{state.level} {state.since.timestamp()}{mark}"
+        elif is_safe(state.level, state.covered):
+            kind = words = NoticeKind.CLEAR
+        elif blind:
+            kind = words = NoticeKind.UNKNOWN
+        else:
+            return None
+        # After the hub has lost state, it cannot know what a target was last told. A new key makes
+        # it tell the target again.
+        return DueNotice(kind, f"{words} {view.state_loss_id}".rstrip(), state)
 
     def _waited_s(self, line: Line, state: ZoneState, now: Instant) -> float:
         """How long the level has gone unacknowledged.
@@ -119,28 +150,27 @@ class Routing:
             return max(waited_s, now.wall_s - state.since.timestamp())
         return waited_s
 
-    def _review_faults(self, levels: SiteLevels, now_s: float) -> None:
-        if now_s - self._faults_s < FAULTS_EVERY_S:
-            return
-        self._faults_s = now_s
-        faults = dict(faults_in(levels.view))
-        if not levels.live:
-            faults["rules"] = "have stalled"
-        # The name "" times how long this hub has been watching, so that a restart is not taken for
-        # a repair.
-        self._faulty.keep(["", *faults], now_s)
-        if self._faulty.held_s("", now_s) < self._lasting_s:
-            return
-        lasting = {
-            name: problem
-            for name, problem in faults.items()
-            if self._faulty.held_s(name, now_s) >= self._lasting_s
-        }
-        if lasting:
-            key = hashlib.sha256(repr(sorted(lasting)).encode()).hexdigest()[:16]
-            self._faults = DueNotice(NoticeKind.FAULTS, key, lasting)
-        else:
-            self._faults = None if faults else DueNotice(NoticeKind.MENDED, NoticeKind.MENDED, {})
+
+def _with_open(
+    target: _Target, branch: str, zones: Mapping[str, ZoneState]
+) -> Iterator[tuple[str, ZoneState]]:
+    """The zones that the target follows, and any others in which it awaits an ending."""
+    yield from target.zones.items()
+    for subject in target.open:
+        own, _, key = subject.partition("/")
+        if own == branch and key in zones and key not in target.zones:
+            yield key, zones[key]
+
+
+def _in_hours(target: _Target, subject: str, news: DueNotice, followed: bool = True) -> DueNotice:
+    shift = target.shift
+    if subject not in target.open:
+        return news if shift.on else replace(news, outside_hours=True)
+    if not news.kind.is_ending:
+        return news if target.has_heard(subject) else replace(news, again=True)
+    if news.kind is NoticeKind.CLEAR and not (shift.on and followed):
+        return replace(news, untold_until_s=shift.next_s if followed else math.inf)
+    return news
 
 
 def _drill_news(route: Route, state: ZoneState) -> DueNotice:
@@ -149,3 +179,24 @@ def _drill_news(route: Route, state: ZoneState) -> DueNotice:
             NoticeKind.DRILL, f"{state.drill.level} {state.drill.until.timestamp()}", state
         )
     return DueNotice(NoticeKind.DRILL_OVER, NoticeKind.DRILL_OVER, state)
+
+
+def _last_words(
+    levels: SiteLevels, open_lines: Mapping[Line, OpenLine]
+) -> Iterator[tuple[Line, DueNotice]]:
+    """Tells those who await an ending that none will come, since a zone or they were removed."""
+    view = levels.view
+    keys, names = set(view.zone_ids.values()), {route.name for route in view.config.outputs.routes}
+    for (name, subject), (last, _) in open_lines.items():
+        branch, _, key = subject.partition("/")
+        # Until the checkpoint has been read, a renamed zone may not have its id.
+        zone_gone = view.restored and key not in keys
+        if last.state is None:
+            continue
+        if branch == "zone" and (zone_gone or name not in names):
+            cause = last.key if last.is_last else ZONE_REMOVED if zone_gone else TARGET_REMOVED
+            state = removed(last.state, view.now.wall_s)
+            yield (name, subject), DueNotice(NoticeKind.UNKNOWN, cause, state)
+        elif zone_gone:
+            state = removed(last.state, view.now.wall_s)
+            yield (name, subject), DueNotice(NoticeKind.DRILL_OVER, NoticeKind.DRILL_OVER, state)

@@ -1,19 +1,20 @@
 """Running every configured output, each on its own thread so that none can hold up another."""
 
 import contextlib
-import logging
 import threading
 from collections.abc import MutableMapping
 from functools import partial
 
 from sqlalchemy.exc import SQLAlchemyError
 
-from fulmen_core.supervisor import Job, supervised
+from fulmen_core.supervisor import Job
 from fulmen_hub.messages.inputs import Fault
 from fulmen_hub.messages.view import ViewUpdate
 from fulmen_hub.outputs import dead_man, home_assistant, plc, sirens
 from fulmen_hub.outputs.notifier import Notifier
-from fulmen_hub.service import HubAccess
+from fulmen_hub.service import HubAccess, follow
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.settings.outputs import OutputSettings
 from fulmen_hub.status.zones import LOOK_EVERY_S
 from fulmen_hub.store.database import cause
 
@@ -21,8 +22,6 @@ CLOSING_S = 2.0
 
 
 def run(hub: HubAccess, stop: threading.Event) -> None:
-    # httpx logs each URL at INFO, and a webhook's or a monitor's URL is a secret.
-    logging.getLogger("httpx").setLevel(logging.WARNING)
     # Only this thread hands faults to the hub, because that waits while the hub's inbox is full.
     problems: dict[str, str | None] = {}
     crashes: dict[str, str] = {}
@@ -32,37 +31,50 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
     def crashed(name: str, error: BaseException) -> None:
         crashes[name] = f"failed and will be tried again: {cause(error)}"
 
-    with supervised(_jobs(hub, notifier, problems), crashed, CLOSING_S):
-        while not stop.wait(LOOK_EVERY_S):
-            for name, problem in problems.copy().items():
-                if reported.get(name) != problem:
-                    reported[name] = problem
-                    hub.submit(Fault(name, problem))
-            if hub.view.cap_notices is not notifier.cap_notices:
-                hub.submit(ViewUpdate(cap_notices=notifier.cap_notices))
-            while crashes:
-                hub.submit(Fault(*crashes.popitem(), passing=True))
+    def report() -> None:
+        present = _fault_names(hub.config.outputs)
+        for name, problem in problems.copy().items():
+            if reported.get(name) != (problem := problem if name in present else None):
+                reported[name] = problem
+                hub.submit(Fault(name, problem))
+        if hub.view.cap_notices is not notifier.cap_notices:
+            hub.submit(ViewUpdate(cap_notices=notifier.cap_notices))
+        while crashes:
+            hub.submit(Fault(*crashes.popitem(), passing=True))
+
+    jobs_for = partial(_jobs, hub, notifier, problems)
+    follow(hub, stop, jobs_for, crashed, CLOSING_S, LOOK_EVERY_S, report)
     with contextlib.suppress(SQLAlchemyError, OSError):
         notifier.record.store()
 
 
+def _fault_names(settings: OutputSettings) -> set[str]:
+    """An output that was removed leaves no fault behind."""
+    names = {f"outputs/{route.name}" for route in settings.routes}
+    names |= {f"siren/{name}" for name in settings.sirens}
+    single = {"home_assistant": settings.home_assistant, "dead_man": settings.dead_man_url}
+    return names | {name for name, setting in single.items() if setting}
+
+
 def _jobs(
-    hub: HubAccess, notifier: Notifier, problems: MutableMapping[str, str | None]
-) -> dict[str, Job]:
-    settings = hub.config.outputs
-    jobs: dict[str, Job] = {
-        "notifications": notifier.notify,
-        "deliveries": notifier.store,
-        "plc": partial(plc.run, hub),
+    hub: HubAccess, notifier: Notifier, problems: MutableMapping[str, str | None], config: HubConfig
+) -> dict[str, tuple[object, Job]]:
+    """Each job, with the settings that it cannot change while it runs."""
+    settings = config.outputs
+    jobs: dict[str, tuple[object, Job]] = {
+        "notifications": (None, notifier.notify),
+        "deliveries": (None, notifier.store),
+        "plc": (None, partial(plc.run, hub)),
     }
-    if settings.modbus:
+    if server := settings.modbus:
         from fulmen_hub.outputs import modbus
 
-        jobs["modbus"] = partial(modbus.run, hub, settings.modbus)
-    if settings.home_assistant:
-        jobs["home_assistant"] = partial(home_assistant.run, hub, settings.home_assistant, problems)
-    if settings.dead_man_url:
-        jobs["dead_man"] = partial(dead_man.run, hub, settings.dead_man_url, problems)
-    if settings.sirens:
-        jobs["sirens"] = partial(sirens.run, hub, notifier.record.keep, problems)
+        fixed = server.host, server.port, server.allow, len(server.zones)
+        jobs["modbus"] = fixed, partial(modbus.run, hub, server)
+    if home := settings.home_assistant:
+        jobs["home_assistant"] = home, partial(home_assistant.run, hub, home, problems)
+    if url := settings.dead_man_url:
+        jobs["dead_man"] = url, partial(dead_man.run, hub, url, problems)
+    if names := settings.sirens:
+        jobs["sirens"] = names, partial(sirens.run, hub, names, notifier.record.keep, problems)
     return jobs

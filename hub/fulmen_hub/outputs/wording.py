@@ -1,83 +1,220 @@
-"""What a target is told, and in which words."""
+"""What a target is told, in the site's units and time. A message may be about several zones."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from datetime import datetime
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from fulmen_core.alerts import Level, Reason, ZoneState
-from fulmen_core.follower import may_work
+from fulmen_core.clock import to_datetime
+from fulmen_core.follower import is_safe, may_work
 from fulmen_core.rules.triggers import FORECAST_WARNING
 from fulmen_hub.messages.notice import NoticeKind, one_line
+from fulmen_hub.outputs.news import TARGET_REMOVED, ZONE_REMOVED, DueNotice
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.status.reasons import in_site_unit
 
 MOST_REASONS = 3
 MOST_FAULTS = 10
-
-
-@dataclass(frozen=True, slots=True)
-class DueNotice:
-    """What a target should know now. It is told again whenever `key` changes."""
-
-    kind: NoticeKind
-    key: str
-    about: ZoneState | Mapping[str, str]
-    """A zone, or the site's faults."""
-    escalated: bool = False
-
+MOST_IN_TITLE = 3
+# So many names of usual length still fit a text message of 1,600 characters.
+MOST_ZONES = 30
 
 _HEADLINES = {
-    Level.WARNING: ("LIGHTNING WARNING", "Take shelter now."),
-    Level.WATCH: ("Lightning watch", "Be ready to take shelter."),
-    Level.UNKNOWN: ("NO LIGHTNING COVER", "Treat the zone as unsafe. This is not an all-clear."),
-    Level.CLEAR: ("All clear", "Outdoor work may resume."),
+    NoticeKind.WARNING: ("LIGHTNING WARNING", "Take shelter now."),
+    NoticeKind.WATCH: ("Lightning watch", "Be ready to take shelter."),
+    NoticeKind.UNKNOWN: (
+        "NO LIGHTNING COVER",
+        "Treat the zone as unsafe. This is not an all-clear.",
+    ),
+    NoticeKind.CLEAR: ("All clear", "Outdoor work may resume."),
 }
-_AFTER_A_WARNING = ("Lightning watch", "This is not an all-clear. Stay in shelter.")
+_LAST_WORDS = {
+    ZONE_REMOVED: (
+        "NO LONGER WATCHED",
+        "This is not an all-clear, and none will come: the zone was removed from the system."
+        " Ask whoever is in charge before you go out.",
+    ),
+    TARGET_REMOVED: (
+        "NO MORE LIGHTNING MESSAGES",
+        "This is not an all-clear, and you will get none: you were taken off the list."
+        " Ask whoever is in charge before you go out.",
+    ),
+}
+_AFTER_A_WARNING = "This is not an all-clear. Stay in shelter."
+_CLEAR_THERE = "Outdoor work may resume there. This is not an all-clear for other zones."
+_UNCOVERED = "Coverage is incomplete, so a warning may not come: treat the zone as unsafe."
 
 
-def wording(config: HubConfig, news: DueNotice) -> tuple[str, str]:
-    """A title and a text."""
-    place = config.title or config.site
-    if isinstance(news.about, ZoneState):
-        zone = next(zone for zone in config.zones if zone.name == news.about.zone)
-        place = f"{zone.title or zone.name}, {place}"
-        headline, *lines = _zone_lines(config, news.kind, news.about)
-        if news.escalated:
-            lines.insert(1, "Nobody has acknowledged this at the console.")
-    else:
-        headline, *lines = _fault_lines(news.about)
-    return one_line(f"{headline}: {place}"), "\n".join(map(one_line, lines))
+class Reader(NamedTuple):
+    """A person, who follows some zones or, with None, all. `site` has every zone's state."""
+
+    follows: Sequence[str] | None
+    site: Mapping[str, ZoneState]
 
 
-def _zone_lines(config: HubConfig, kind: NoticeKind, state: ZoneState) -> Iterator[str]:
-    def local(moment: datetime) -> str:
-        return f"{moment.astimezone(config.time_zone):%H:%M %Z}"
+class Wording:
+    """It takes over the titles of `earlier`, so that a removed zone is still called by its own."""
 
-    real = f"The real level at {local(state.issued_at)} is {state.level.upper()}."
-    if state.drill and kind is NoticeKind.DRILL:
-        yield f"DRILL ({state.drill.level})"
-        yield f"This is a drill, run by {state.drill.by} until {local(state.drill.until)}."
-        yield real
-    elif kind is NoticeKind.DRILL_OVER:
-        yield "DRILL over"
-        yield real
-    else:
-        after_a_warning = kind is NoticeKind.WATCH and state.sheltering
-        yield from _AFTER_A_WARNING if after_a_warning else _HEADLINES[Level(kind)]
-        if state.level is Level.WATCH and not state.covered:
-            yield "Coverage is incomplete, so a warning may not come: treat the zone as unsafe."
-        for reason in _main_reasons(state):
-            yield f"{in_site_unit(reason, config.distance_unit).text}."
-        yield f"Since {local(state.since)}."
-        if state.earliest_clear and not may_work(state.level, state.covered, state.sheltering):
-            yield f"Wait for the all-clear, which cannot come before {local(state.earliest_clear)}."
+    def __init__(self, config: HubConfig, earlier: "Wording | None" = None) -> None:
+        self._config = config
+        titles = {zone.name: zone.title or zone.name for zone in config.zones}
+        counts = Counter(titles.values())
+        self._titles: dict[str, str] = (earlier._titles if earlier else {}) | {
+            name: f"{title} ({name})" if counts[title] > 1 else title
+            for name, title in titles.items()
+        }
+
+    def message(
+        self, news: Sequence[DueNotice], wall_s: float, reader: Reader | None = None
+    ) -> tuple[str, str]:
+        """A title and a text. `news` has the most urgent first."""
+        lead, now = news[0], to_datetime(wall_s)
+        site = self._config.title or self._config.site
+        if not isinstance(lead.about, ZoneState):
+            headline, *lines = _fault_lines(lead.about)
+            lines.append(f"As of {self._time(now)}.")
+        elif lead.kind in (NoticeKind.DRILL, NoticeKind.DRILL_OVER):
+            headline, *lines = self._drill_lines(lead.kind, _states(news), now)
+        else:
+            headline, *lines = self._level_lines(news, now, reader)
+        place = ": " if lead.state is None else ", "
+        return one_line(f"{headline}{place}{site}"), "\n".join(map(one_line, lines))
+
+    def _level_lines(
+        self, news: Sequence[DueNotice], now: datetime, reader: Reader | None
+    ) -> Iterator[str]:
+        sections: dict[tuple[str, str], list[DueNotice]] = {}
+        for one in news:
+            sections.setdefault(_advice(one), []).append(one)
+        ((headline, advice), foremost), *others = sections.items()
+        lead, states = foremost[0], _states(foremost)
+        place, listed = self._place(states)
+        unsafe = []
+        if reader and lead.kind is NoticeKind.CLEAR:
+            unsafe = [z.name for z in self._config.zones if not _is_clear(reader.site.get(z.name))]
+            if unsafe:
+                place, advice = f"{place} only", _CLEAR_THERE
+            unsafe = [name for name in unsafe if reader.follows is None or name in reader.follows]
+        yield f"{'PARTIAL all-clear' if unsafe else headline}: {place}"
+        yield advice
+        yield from listed
+        if unsafe:
+            yield f"NOT clear: {self._names(unsafe)}."
+        if any(one.escalated for one in news):
+            yield "Nobody has acknowledged this at the console."
+        for (headline, advice), more in others:
+            yield f"{headline}: {self._names(state.zone for state in _states(more))}. {advice}"
+        if lead.is_last:
+            yield f"As of {self._time(now)}."
+            return
+        yield from self._reasons(states)
+        yield from self._times(states, now)
+        if (until_s := lead.untold_until_s) is not None:
+            until = "" if until_s == math.inf else f" until {self._time(to_datetime(until_s), now)}"
+            yield f"You will not be told of new lightning there{until}."
+
+    def _place(self, states: Sequence[ZoneState]) -> tuple[str, list[str]]:
+        """Words for the title, and a line that names the zones if the title cannot."""
+        names, site = [state.zone for state in states], self._config.zones
+        if len(names) <= MOST_IN_TITLE:
+            return self._names(names), []
+        if set(names) == {zone.name for zone in site}:
+            return f"all {len(site)} zones", []
+        return f"{len(names)} zones", [f"Zones: {self._names(names)}."]
+
+    def _names(self, zones: Iterable[str]) -> str:
+        titles = [self._titles.get(name, name) for name in zones]
+        if len(titles) > MOST_ZONES:
+            titles[MOST_ZONES:] = [f"{len(titles) - MOST_ZONES} more"]
+        return " and ".join(filter(None, (", ".join(titles[:-1]), titles[-1])))
+
+    def _reasons(self, states: Sequence[ZoneState]) -> Iterator[str]:
+        """For each rule, the reason of the zone that lightning came nearest to."""
+        found = [(state.zone, reason) for state in states for reason in _main_reasons(state)]
+        by_rule: dict[tuple[str, str], tuple[str, Reason]] = {}
+        for zone, reason in found:
+            rule = reason.rule, "" if reason.unit == "km" else reason.source
+            if rule not in by_rule or _distance_km(reason) < _distance_km(by_rule[rule][1]):
+                by_rule[rule] = zone, reason
+        lines = {}
+        for zone, reason in list(by_rule.values())[:MOST_REASONS]:
+            everywhere = len({name for name, one in found if one.text == reason.text}) == len(
+                states
+            )
+            text = in_site_unit(reason, self._config.distance_unit).text
+            lines[text] = f"{text}." if everywhere else f"{self._names([zone])}: {text}."
+        yield from lines.values()
+
+    def _times(self, states: Sequence[ZoneState], now: datetime) -> Iterator[str]:
+        since = min(state.since for state in states)
+        # Only a late message gives the time of sending too, so that it never reads like an earlier.
+        sent = f", and still so at {self._time(now)}" if now - since > timedelta(minutes=2) else ""
+        yield f"Since {self._time(since, now)}{sent}."
+        ends = [
+            state.earliest_clear.timestamp()
+            for state in states
+            if state.earliest_clear and not may_work(state.level, state.covered, state.sheltering)
+        ]
+        if ends:
+            earliest = to_datetime(math.ceil(min(ends) / 60) * 60)
+            yield f"Wait for the all-clear, at {self._time(earliest, now)} at the earliest."
+
+    def _drill_lines(
+        self, kind: NoticeKind, states: Sequence[ZoneState], now: datetime
+    ) -> Iterator[str]:
+        """The zones have one drill and one real level."""
+        (place, listed), drill = self._place(states), states[0].drill
+        if drill and kind is NoticeKind.DRILL:
+            yield f"DRILL ({drill.level}): {place}"
+            yield f"This is a drill, run by {drill.by} until {self._time(drill.until, now)}."
+        else:
+            yield f"DRILL over: {place}"
+        yield from listed
+        yield f"The real level at {self._time(now, now)} is {states[0].level.upper()}."
+
+    def _time(self, moment: datetime, now: datetime | None = None) -> str:
+        """It gives the day too, unless that is the day of `now`."""
+        local = moment.astimezone(self._config.time_zone)
+        if now and now.astimezone(self._config.time_zone).date() == local.date():
+            return f"{local:%H:%M %Z}"
+        return f"{local:%H:%M %Z} on {local:%a} {local.day} {local:%b}"
+
+
+def _states(news: Iterable[DueNotice]) -> list[ZoneState]:
+    return [one.state for one in news if one.state]
+
+
+def _is_clear(state: ZoneState | None) -> bool:
+    return state is not None and is_safe(state.level, state.covered)
+
+
+def _distance_km(reason: Reason) -> float:
+    return reason.value if reason.unit == "km" and reason.value is not None else math.inf
+
+
+def _advice(news: DueNotice) -> tuple[str, str]:
+    """A headline, and what to do."""
+    headline, advice = _LAST_WORDS.get(news.key) or _HEADLINES[news.kind]
+    if (state := news.state) and state.level is Level.WATCH:
+        if state.sheltering and news.kind is NoticeKind.WATCH:
+            advice = _AFTER_A_WARNING
+        if not state.covered:
+            advice = f"{advice} {_UNCOVERED}"
+    return headline, advice
 
 
 def _main_reasons(state: ZoneState) -> list[Reason]:
-    """A forecast that warns also holds a watch, in nearly the same words. That one is left out."""
-    warning = {one.source for one in state.reasons if one.rule.endswith(FORECAST_WARNING)}
-    reasons = [one for one in state.reasons if one.rule != "forecast" or one.source not in warning]
-    return reasons[:MOST_REASONS]
+    """Leaves out a reason for a watch that would only blur a like reason for the warning."""
+    forecasts = {one.source for one in state.reasons if one.rule.endswith(FORECAST_WARNING)}
+    struck = any(one.rule == "strike" for one in state.reasons)
+    return [
+        one
+        for one in state.reasons
+        if not (one.rule == "forecast" and one.source in forecasts)
+        and not (one.rule == "near_strike" and struck)
+    ][:MOST_REASONS]
 
 
 def _fault_lines(faults: Mapping[str, str]) -> Iterator[str]:

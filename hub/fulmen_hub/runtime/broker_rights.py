@@ -20,7 +20,7 @@ def anyone_may_publish(topic: str, sites: Collection[str]) -> bool:
         case ["hub", "hello"]:
             # A starting hub asks here whether another is running.
             return True
-        case ["station", _, "ack", *_]:
+        case ["station", _, "ack", *_] | ["siren", _, "hours", *_]:
             return False
         case below_site:
             return below_site[0] not in _HUB_BRANCHES

@@ -2,14 +2,13 @@
 
 import hashlib
 import logging
-import re
 import threading
-from collections.abc import Iterable
 from typing import Any
 
 from fulmen_hub.messages.notice import Notice, NoticeKind
 from fulmen_hub.messages.progress import Progress
-from fulmen_hub.settings.outputs import Recipient, apprise_for
+from fulmen_hub.settings.apprise_urls import REFUSED, apprise_for
+from fulmen_hub.settings.outputs import Recipient
 
 _APPRISE_TYPES = {
     NoticeKind.WARNING: "failure",
@@ -28,18 +27,8 @@ def notify(recipient: Recipient, notice: Notice, progress: Progress) -> str | No
     result = apprise.notify(notice.text, notice.title, kind, body_format="text")
     if result:
         return None
-    problem = _cause(entry.message for entry in result.logs())
-    return f"{addresses.missed}: the service {problem}" if progress.reached else problem
-
-
-def _cause(warnings: Iterable[str]) -> str:
-    """Apprise's own words may quote a secret or a person's number, so only their gist is kept."""
-    for warning in warnings:
-        if code := re.search(r"\berror=(\d{1,6})\b", warning):
-            return f"answered with error {code[1]}"
-        if "connection error" in warning.lower():
-            return "cannot be reached"
-    return "refused the message or cannot be reached"
+    problem = next((entry.message for entry in result.logs() if entry.message != REFUSED), REFUSED)
+    return f"{problem}{addresses.missed}" if progress.reached else problem
 
 
 class _Addresses:
@@ -68,7 +57,10 @@ class _Addresses:
             return False
         mark = self._mark(key, per_message)
         self._asked.setdefault(repr(key), set()).add(mark)
-        return self._progress.called_off or mark in self._progress.reached
+        if mark in self._progress.reached:
+            return True
+        self._progress.cut_short = self._progress.called_off
+        return self._progress.cut_short
 
     def mark(self, key: object, per_message: bool = False) -> None:
         if self._piece is not None:
@@ -86,7 +78,7 @@ class _Addresses:
             for number, marks in enumerate(self._asked.values(), 1)
             if not marks <= self._progress.reached
         ]
-        return f"did not reach address {', '.join(numbers)} of {len(self._asked)}"
+        return f" for address {', '.join(numbers)} of {len(self._asked)}" if numbers else ""
 
 
 class _Complaints(logging.Handler):

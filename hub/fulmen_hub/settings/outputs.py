@@ -1,8 +1,7 @@
 """The `[outputs]` table."""
 
-import logging
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -19,10 +18,8 @@ from pydantic import (
 from fulmen_core.link import Broker
 from fulmen_core.settings import Name, Settings, check_unique
 from fulmen_core.units import Seconds
+from fulmen_hub.settings.apprise_urls import apprise_for
 from fulmen_hub.settings.schedules import Schedule
-
-if TYPE_CHECKING:
-    from apprise import Apprise
 
 
 def _web_address(url: SecretStr) -> SecretStr:
@@ -31,18 +28,6 @@ def _web_address(url: SecretStr) -> SecretStr:
     except ValidationError:
         raise ValueError("must be a URL that starts with https:// or http://") from None
     return url
-
-
-def apprise_for(url: SecretStr) -> "Apprise":
-    from apprise import Apprise, AppriseAsset
-
-    # These libraries log URLs and servers' answers, and either may hold a secret. Apprise's
-    # warnings still reach the result of a call, where the sender looks for an error's code.
-    logging.getLogger("urllib3").setLevel(logging.CRITICAL)
-    logging.getLogger("apprise").setLevel(logging.WARNING)
-    logging.getLogger("apprise").propagate = False
-    # With a time limit Apprise would go on sending, out of sight, after it had reported failure.
-    return Apprise(url.get_secret_value(), asset=AppriseAsset(service_timeout=0))
 
 
 SecretUrl = Annotated[SecretStr, AfterValidator(_web_address)]

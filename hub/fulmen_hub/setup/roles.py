@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from fulmen_core import topics
+from fulmen_core.siren import hours_topic, status_topic
 
 
 class BrokerRole(StrEnum):
@@ -35,7 +36,7 @@ def rights(role: BrokerRole, site: str, name: str) -> list[tuple[str, str]]:
         case BrokerRole.CONSUMER:
             return [("read", topics.site(site, leaf)) for leaf in ("zone/#", "threats", "inputs")]
         case BrokerRole.SIREN:
-            return [states, ("write", topics.site(site, f"siren/{name}/status"))]
+            return [states, ("read", hours_topic(site, name)), ("write", status_topic(site, name))]
         case BrokerRole.FEED:
             return [("write", topics.feed(site, name))]
         case BrokerRole.HUB:

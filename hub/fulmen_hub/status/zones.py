@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from fulmen_core.alerts import Level, Reason, ZoneState
-from fulmen_core.clock import system_clock
+from fulmen_core.clock import system_clock, to_datetime
 from fulmen_hub.messages.view import View
 from fulmen_hub.service import HubAccess
 
@@ -14,6 +14,7 @@ LOOK_EVERY_S = 0.5
 # broker for this long, lets another hub try.
 STALLED_S = 5.0
 _STALLED = Reason(rule="stalled", text="The hub has stopped deciding", source="hub", config="")
+REMOVED = Reason(rule="removed", text="The hub no longer reports on it", source="hub", config="")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,13 @@ def stalled(view: View) -> SiteLevels:
             }
         )
     return SiteLevels(view, zones, live=False)
+
+
+def removed(last: ZoneState, wall_s: float) -> ZoneState:
+    """All that can be said of a zone that is no longer followed."""
+    now = to_datetime(wall_s)
+    unknown = {"level": Level.UNKNOWN, "covered": False, "earliest_clear": None, "drill": None}
+    return last.model_copy(update=unknown | {"since": now, "issued_at": now, "reasons": [REMOVED]})
 
 
 def follow_levels(

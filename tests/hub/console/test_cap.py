@@ -1,4 +1,5 @@
 import re
+from datetime import datetime, timedelta
 from importlib.metadata import distribution
 from itertools import pairwise
 
@@ -47,6 +48,11 @@ def linked(site, drills=False):
     return [re.fullmatch(rf"{BASE}/cap/(.+)\.xml", link)[1] for link in links]
 
 
+def lifetime_h(fields):
+    sent, expires = (datetime.fromisoformat(fields[name]) for name in ("sent", "expires"))
+    return (expires - sent) / timedelta(hours=1)
+
+
 def test_a_storm_is_a_chain_of_valid_alerts(tmp_path, mosquitto, checked):
     with LiveHub(tmp_path, mosquitto, {}, zone={"title": TITLE, "radius": "1 km"}) as site:
         site.calm()
@@ -73,9 +79,25 @@ def test_a_storm_is_a_chain_of_valid_alerts(tmp_path, mosquitto, checked):
     ]
     for earlier, later in pairwise(alerts[:3]):
         assert later["references"] == "{sender},{identifier},{sent}".format(**earlier)
-    assert ["expires" in fields for fields in alerts] == [False, False, True, False]
+    assert [lifetime_h(fields) for fields in alerts] == [24, 24, 0.5, 24]
+    assert [fields["instruction"] for fields in alerts[1:3]] == [
+        "Take shelter now.",
+        "Outdoor work may resume.",
+    ]
     assert alerts[1]["areaDesc"] == TITLE.replace("\x01", " ")
     assert alerts[1]["circle"] == "28.500000,-80.600000 1.000"
+
+
+def test_a_long_warning_is_renewed_before_its_alert_expires(tmp_path, mosquitto, checked):
+    with LiveHub(tmp_path, mosquitto, {}) as site:
+        site.strike()
+        (first,) = wait_for(lambda: linked(site))
+        earlier = checked(cap_document(site.hub, first))
+        site.step(after_s=3601)
+        (second,) = wait_for(lambda: set(linked(site)) - {first})
+        later = checked(cap_document(site.hub, second))
+    assert (later["msgType"], later["responseType"], lifetime_h(later)) == ("Update", "Shelter", 24)
+    assert first in later["references"] and earlier["sent"] < later["sent"] < earlier["expires"]
 
 
 def test_a_drill_is_an_exercise_in_the_feed_of_those_who_ask(tmp_path, mosquitto, checked):

@@ -9,8 +9,11 @@ import pytest
 from pymodbus.client import ModbusTcpClient
 from pymodbus.exceptions import ModbusException
 
+from fulmen_core.clock import to_datetime
+from fulmen_core.strikes import Strike
 from support.outputs import WATCH_KM, LiveHub, last_json, overheard
 from support.servers import Mosquitto, free_port, listening, wait_for
+from support.sites import at, feed_report
 
 # Level, safe, safe_or_watch and drill.
 UNKNOWN, CLEAR, WARNING = (0, 0, 0, 0), (1, 1, 1, 0), (3, 0, 0, 0)
@@ -79,6 +82,34 @@ def test_a_plc_reads_the_same_over_mqtt_and_modbus_and_unsafe_when_the_rules_sta
             assert not wait_for(lambda: later)[0].retained
 
 
+def test_modbus_gives_the_storms_figures_and_the_worst_for_what_is_not_known(tmp_path, mosquitto):
+    port, not_known = free_port(), [0, 0, 32767, 32767]
+    with LiveHub(tmp_path, mosquitto, modbus(port)) as site, client(port) as plc:
+
+        def reads(expected):
+            wait_for(lambda: plc.read_input_registers(6, count=4).registers == expected)
+
+        def strikes(*found):
+            report = feed_report(site.now_s, site.now_s + 10)
+            timed = [Strike(time=to_datetime(site.now_s + 10), **one) for one in found]
+            report = report.model_copy(
+                update={"report": report.report.model_copy(update={"strikes": timed})}
+            )
+            site.step(report, after_s=10)
+
+        reads(not_known)
+        site.calm()
+        reads([9999, 0, 0, 0])
+        strikes(at(-22.55) | {"uncertainty_km": 8}, at(30) | {"uncertainty_km": 8}, at(40))
+        reads([225, 270, 2, 1800])
+        strikes(at(60) | {"extent": [tuple(at(0, 20.05).values())]})
+        reads([200, 360, 3, 1800])
+        with site.stalled():
+            reads(not_known)
+        site.step(after_s=300)
+        reads(not_known)
+
+
 def test_modbus_answers_only_listed_addresses_and_reports_a_taken_port(tmp_path, mosquitto):
     squatter = socket.create_server(("127.0.0.1", 0))
     port = squatter.getsockname()[1]
@@ -102,17 +133,23 @@ def test_home_assistant_is_safe_only_on_a_live_clear(tmp_path, mosquitto):
     with (
         Mosquitto(tmp_path / "home") as home,
         overheard(home, "homeassistant/+/+/+/config", "fulmen/#") as (link, heard),
-        LiveHub(tmp_path, mosquitto, {"home_assistant": {"port": home.port}}) as site,
+        LiveHub(
+            tmp_path, mosquitto, {"home_assistant": {"port": home.port}}, distance_unit="mi"
+        ) as site,
     ):
 
         def entities():
             return [m for m in heard if m.topic.endswith("/config")]
 
+        def figures():
+            state = last_json(heard, "home_assistant")
+            return [shown(json.loads(message.payload), state) for message in entities()[6:]]
+
         def sensor_reads(value, level):
             wait_for(lambda: last_json(heard, "home_assistant").get("level") == level)
             assert shown(sensor, last_json(heard, "home_assistant")) == value
 
-        wait_for(lambda: len(entities()) == 6)
+        wait_for(lambda: len(entities()) == 10)
         sensor = json.loads(entities()[0].payload)
         assert sensor["device_class"] == "safety"
         assert shown(json.loads(entities()[5].payload), None) == "ON"
@@ -120,8 +157,10 @@ def test_home_assistant_is_safe_only_on_a_live_clear(tmp_path, mosquitto):
         sensor_reads("ON", "unknown")
         site.calm()
         sensor_reads("OFF", "clear")
+        assert figures() == ["None", "None", "0", "0"]
         with site.stalled():
             sensor_reads("ON", "unknown")
+            assert figures() == ["None"] * 4
         site.strike(WATCH_KM)
         sensor_reads("ON", "watch")
 
@@ -129,16 +168,21 @@ def test_home_assistant_is_safe_only_on_a_live_clear(tmp_path, mosquitto):
         configs = [json.loads(message.payload) for message in entities()]
         assert [shown(entity, state) for entity in configs[1:]] == [
             "watch",
-            site.hub.view.zones["pitch"].reasons[0].text,
+            "Lightning 12.4 mi to the east",
             "2027-01-15T09:00:02Z",
             "OFF",
             "OFF",
+            "12.4",
+            "90",
+            "1",
+            "1800",
         ]
+        assert configs[6]["unit_of_measurement"] == "mi"
         assert all(re.fullmatch(r"[\w/-]+", message.topic) for message in entities())
         assert {(c["expire_after"], c["state_topic"]) for c in configs} == {(15, heard[-1].topic)}
 
         link.publish("homeassistant/status", "online")
-        wait_for(lambda: len(entities()) == 12)
+        wait_for(lambda: len(entities()) == 20)
         with overheard(home, "#") as (other, later):
             other.publish("end", "of the retained messages")
             wait_for(lambda: any(message.topic == "end" for message in later))

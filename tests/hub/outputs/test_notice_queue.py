@@ -8,85 +8,13 @@ from hypothesis import strategies as st
 
 from fulmen_core.errors import InputError
 from fulmen_core.rules.policy import Zone
-from fulmen_hub.decide.view_builder import ViewBuilder
-from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.inputs import Fault
-from fulmen_hub.outputs.notice_queue import HUNG_S, NoticeQueue
-from fulmen_hub.outputs.routing import Routing
-from fulmen_hub.settings.outputs import OutputSettings
-from fulmen_hub.status.zones import SiteLevels, stalled
+from fulmen_hub.outputs.notice_queue import HUNG_S
+from support.office import Office
 from support.outputs import WARNING_KM, WATCH_KM, site_telling, webhook
-from support.sites import EPOCH_S, Bench, at, feed_report
+from support.sites import at
 
 FAR = Zone(name="far", **at(60))
-
-
-class Office:
-    """One target, "hook". Its attempts succeed, fail or hang as `answer` says."""
-
-    def __init__(self, *more_zones, **route):
-        config = site_telling(".", {})
-        outputs = OutputSettings(webhook=[webhook(**route)])
-        zones = [*config.zones, *more_zones]
-        self.bench = Bench(config.model_copy(update={"zones": zones, "outputs": outputs}))
-        self.answer, self.live = "ok", True
-        self.heard, self.hanging, self.stored = [], [], {}
-        self.restart()
-        self.wait(1801)
-
-    def restart(self):
-        config = self.bench.config
-        self.routing = Routing(config.outputs)
-        self.outbox = NoticeQueue(config, {"hook": "webhook", "cap-feed": "cap"}, self._keep)
-        latest = {(d.target, d.subject): d for d in self.stored.values()}
-        self.outbox.restore(latest.values(), self.bench.now.wall_s)
-
-    def _keep(self, delivery):
-        self.stored[delivery.notice.id] = delivery
-
-    @property
-    def kinds(self):
-        return [notice.kind for notice in self.heard]
-
-    @property
-    def results(self):
-        return [(d.notice.kind, d.status) for d in self.stored.values() if d.target == "hook"]
-
-    def wait(self, seconds, *inputs, km=None, covered=True):
-        bench = self.bench
-        bench.now_s += seconds
-        end_s = EPOCH_S + bench.now_s
-        strikes = [(end_s, km)] if km else []
-        bench.step(*inputs, *[feed_report(end_s - seconds, end_s, *strikes)] * covered)
-        view, now = ViewBuilder(bench.site).view(bench.now, bench.now), bench.now
-        levels = SiteLevels(view, view.zones, True) if self.live else stalled(view)
-        self.outbox.want(self.routing.step(levels, now, self.outbox.is_open), now.wall_s)
-        while begun := self.outbox.begin(bench.now_s):
-            for entry in begun:
-                attempt = (entry, entry.delivery)
-                if entry.delivery.target != "hook":
-                    self.finish(attempt)
-                elif self.answer == "hang":
-                    self.hanging.append(attempt)
-                else:
-                    self.finish(attempt, None if self.answer == "ok" else "answered HTTP 500")
-
-    def finish(self, attempt, problem=None):
-        entry, delivery = attempt
-        if delivery.target == "hook" and problem is None:
-            self.heard.append(delivery.notice)
-        now_s = self.bench.now_s
-        self.outbox.finish(entry, delivery.attempts, problem, now_s, EPOCH_S + now_s)
-
-    def act(self, kind, **more):
-        self.wait(1, Action(kind=kind, by="ana", **more))
-
-    def storm(self):
-        self.wait(1, km=WATCH_KM)
-        self.wait(60, km=WARNING_KM)
-        self.wait(600, km=WATCH_KM)
-        self.wait(1201)
-        self.wait(600)
 
 
 def test_each_change_of_a_storm_is_told_once():
@@ -96,7 +24,7 @@ def test_each_change_of_a_storm_is_told_once():
     warning = office.heard[1]
     assert warning.title == "LIGHTNING WARNING: pitch, field"
     assert "Take shelter now" in warning.text and "3.0 km" in warning.text
-    assert "cannot come before 09:01 UTC" in warning.text
+    assert "at 09:02 UTC at the earliest" in warning.text
     assert [n.replaces and n.replaces.id for n in office.heard[1:]] == [
         n.id for n in office.heard[:-1]
     ]
@@ -279,7 +207,7 @@ def test_lasting_faults_are_told_together_and_a_restart_does_not_mend_them():
     office.wait(60)
     assert office.kinds == []
     office.wait(60)
-    assert office.heard[0].text == "one: is broken\ntwo: is bent"
+    assert office.heard[0].text == "one: is broken\ntwo: is bent\nAs of 08:34 UTC on Fri 15 Jan."
     office.restart()
     for _ in range(4):
         office.wait(60)

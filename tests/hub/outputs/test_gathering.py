@@ -1,0 +1,148 @@
+"""What a person reads when several zones change together."""
+
+import pytest
+
+from fulmen_core.rules.policy import Zone
+from fulmen_hub.outputs.gathering import GATHER_S
+from support.office import Office
+from support.outputs import WARNING_KM, WATCH_KM
+from support.sites import EPOCH_S, at
+
+FAR = Zone(name="far", title="Far Field", **at(60))
+
+
+def in_a_row(count, apart_km):
+    """With the pitch, they make `count` zones from east to west."""
+    return [Zone(name=f"z{n}", **at(-apart_km * n)) for n in range(1, count)]
+
+
+def crossed(office):
+    """For 80 s a strike falls every 10 s, from 24 km east of the pitch to 10 km."""
+    for second in range(81):
+        office.wait(1, km=24 - 14 * second / 80 if second % 10 == 0 else None)
+    for _ in range(40):
+        office.wait(50)
+
+
+@pytest.mark.parametrize(
+    ("apart_km", "person", "messages"), [(0.3, True, 4), (1.5, True, 6), (0.3, False, 12)]
+)
+def test_a_storm_over_four_zones_takes_few_messages_and_no_warning_waits(
+    apart_km, person, messages
+):
+    office = Office(*in_a_row(4, apart_km), person=person)
+    crossed(office)
+    assert len(office.heard) == messages
+    assert len({(notice.title, notice.text) for notice in office.heard}) == messages
+    raised = {e.zone: e.since.timestamp() for e in office.bench.events if e.level == "warning"}
+    told = {
+        d.notice.zone: d.finished_s
+        for d in office.stored.values()
+        if (d.target, d.notice.kind, d.status) == ("hook", "warning", "delivered")
+    }
+    assert told == raised and len(told) == 4
+
+
+def test_one_message_gives_each_zones_level_and_the_nearest_strike():
+    office = Office(*in_a_row(4, 3), person=True, site={"distance_unit": "mi"})
+    office.wait(1, km=12)
+    office.wait(1801)
+    warning, clear = office.heard
+    assert (warning.title, warning.text.splitlines()) == (
+        "LIGHTNING WARNING: pitch and z1, field",
+        [
+            "Take shelter now.",
+            "Lightning watch: z2 and z3. Be ready to take shelter.",
+            "pitch: Lightning 7.5 mi to the east.",
+            "Since 08:30 UTC.",
+            "Wait for the all-clear, at 09:01 UTC at the earliest.",
+        ],
+    )
+    assert clear.title == "All clear: all 4 zones, field"
+
+
+def test_an_all_clear_for_some_zones_says_which_are_not_clear_and_waits_a_minute_at_most():
+    office = Office(FAR, person=True)
+    office.wait(1, km=WARNING_KM)
+    office.wait(900, km=60)
+    office.wait(901)
+    office.wait(GATHER_S - 1)
+    assert office.kinds == ["warning", "warning"]
+    office.wait(1)
+    assert office.titles[-1] == "PARTIAL all-clear: pitch only, field"
+    assert "NOT clear: Far Field." in office.heard[-1].text
+    office.wait(900)
+    assert office.titles[-1] == "All clear: Far Field, field"
+
+
+def test_an_all_clear_says_only_even_to_someone_who_follows_no_other_zone():
+    office = Office(FAR, person=True, zones=["pitch"])
+    office.wait(1, km=WARNING_KM)
+    office.wait(1801, km=60)
+    assert office.titles[-1] == "All clear: pitch only, field"
+
+
+def test_an_all_clear_that_waits_is_dropped_when_it_ceases_to_be_true():
+    office = Office(FAR, person=True)
+    office.wait(1, km=WARNING_KM)
+    office.wait(1801, km=60)
+    office.wait(10, km=WARNING_KM)
+    office.wait(100)
+    assert office.kinds == ["warning"] * 3
+    assert ("clear", "not_sent") in office.outcomes
+
+
+def test_a_warning_overtakes_a_hung_message_unless_that_could_read_as_its_end():
+    office = Office(FAR, person=True)
+    office.answer = "hang"
+    office.wait(1, km=WATCH_KM)
+    office.answer = "ok"
+    office.wait(1, km=60)
+    assert office.titles == ["LIGHTNING WARNING: Far Field, field"]
+    office.wait(1, km=WARNING_KM)
+    (watch,) = office.hanging
+    assert len(office.heard) == 1 and watch.progress.called_off
+    office.finish(watch)
+    office.wait(0)
+    assert office.titles[-1] == "LIGHTNING WARNING: pitch, field"
+
+
+@pytest.mark.parametrize(("km", "titles"), [(1, ["all 70"]), (15.95, ["30", "30", "10"])])
+def test_every_zone_of_a_large_site_is_named_unless_one_thing_holds_for_all(km, titles):
+    zones = in_a_row(70, 0.001) + [FAR] * (km > 1)
+    office = Office(*zones, person=True)
+    office.wait(1, km=km)
+    assert office.titles == [f"LIGHTNING WARNING: {count} zones, field" for count in titles]
+    listed = " ".join(notice.text.splitlines()[1] for notice in office.heard)
+    assert km == 1 or all(zone.name in listed for zone in zones[:-1])
+
+
+def test_a_drill_of_all_zones_is_one_message_and_so_is_its_end():
+    office = Office(*in_a_row(4, 1), person=True)
+    office.act("drill", duration_s=600)
+    office.wait(601)
+    assert office.titles == [
+        "DRILL (warning): all 4 zones, field",
+        "DRILL over: all 4 zones, field",
+    ]
+
+
+def test_a_watch_that_regains_its_coverage_is_not_told_in_the_same_words():
+    office = Office(person=True, site={"zone": {"dwell": "4 min"}})
+    office.wait(1, km=WATCH_KM)
+    office.wait(200, covered=False)
+    office.wait(120, covered=False)
+    for _ in range(5):
+        office.wait(60, km=WATCH_KM)
+    assert office.kinds == ["watch"] * 3
+    assert len({notice.text for notice in office.heard}) == 3
+
+
+def test_times_are_the_sites_and_give_the_day_unless_it_is_today():
+    office = Office(person=True, site={"time_zone": "America/Denver"})
+    office.act("hold", duration_s=86_400)
+    assert office.heard[0].text.splitlines()[-2:] == [
+        "Since 01:30 MST.",
+        "Wait for the all-clear, at 01:31 MST on Sat 16 Jan at the earliest.",
+    ]
+    assert office.heard[0].state.earliest_clear.timestamp() == EPOCH_S + 1802 + 86_400
