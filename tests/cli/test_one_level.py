@@ -12,10 +12,13 @@ from fulmen_core.settings import load
 from fulmen_edge.alarm import LocalAlarm
 from fulmen_edge.siren.config import SirenConfig
 from fulmen_edge.siren.horn import Horn
+from fulmen_hub.decide.view_builder import ViewBuilder
 from fulmen_hub.messages.notice import NoticeKind
 from fulmen_hub.outputs.home_assistant import home_state
-from fulmen_hub.outputs.wording import DueNotice, wording
+from fulmen_hub.outputs.news import DueNotice
+from fulmen_hub.outputs.wording import Wording
 from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.status.zones import SiteLevels
 from support.servers import free_port
 from support.setup import POSITION, edit, fulmen
 from support.sites import EPOCH_S, Bench, Mill, feed_report
@@ -52,9 +55,12 @@ def test_relay_horn_and_messages_stop_on_warning_and_resume_at_the_all_clear():
             state = hub.site.announcer.states["main"]
             alarm.hear(Received(*alarm.subscriptions, state.model_dump_json().encode()), now)
             relay, (_, strobe) = alarm.step([], now)["relay"], horn.step(state, now.mono_s)
-        text = wording(hub.config, DueNotice(NoticeKind(state.level), "", state))[1]
+        news = DueNotice(NoticeKind(state.level), "", state)
+        text = Wording(hub.config).message([news], now.wall_s)[1]
         assert ("Wait for the all-clear" in text) == strobe
-        return state.level, {relay, not strobe, home_state(state).may_work}, text.split("\n")[0]
+        view = ViewBuilder(hub.site).view(now, now)
+        home = home_state(SiteLevels(view, view.zones, live=True), state, None)
+        return state.level, {relay, not strobe, home.may_work}, text.split("\n")[0]
 
     assert after(20) == ("clear", {True}, "Outdoor work may resume.")
     assert after(20, km=20) == ("watch", {True}, "Be ready to take shelter.")
@@ -84,7 +90,7 @@ def test_check_prints_the_radii_and_what_each_output_does():
     HUB.write_text(
         f'{HUB.read_text()}\n[[zone]]\nname = "ramp"\nlat = 28.57\nlon = -80.65\n'
         'preset = "airport_ramp"\n[[outputs.notify]]\nname = "duty"\nfrom_level = "warning"\n'
-        'url = "json://127.0.0.1/secret"\nzones = ["ramp"]\n'
+        f'url = "json://127.0.0.1:{free_port()}/secret"\nzones = ["ramp"]\n'
     )
     printed = fulmen("check hub.toml")
     for line in (

@@ -31,6 +31,9 @@ def check(
     relays: Annotated[
         bool, typer.Option("--relays", help="Energise each relay, which signals safe, for 2 s.")
     ] = False,
+    send_test: Annotated[
+        bool, typer.Option("--send-test", help="Send a test message to each recipient and webhook.")
+    ] = False,
 ) -> None:
     """Test each CONFIG, with its sensors and links. Exits with 1 on a FAIL.
 
@@ -48,7 +51,7 @@ def check(
     try:
         for path, config in loaded:
             print(path)
-            for grade, subject, text in _verdicts(config, path, hubs, relays):
+            for grade, subject, text in _verdicts(config, path, hubs, relays, send_test):
                 words = "".join(c if c.isprintable() else " " for c in f"{subject}: {text}")
                 print(f"  {grade:<4}  {words}", flush=True)
                 failures += grade == "FAIL"
@@ -76,11 +79,11 @@ def _load(path: Path) -> AnyConfig:
 
 
 def _verdicts(
-    config: AnyConfig, path: Path, hubs: Sequence[HubConfig], relays: bool
+    config: AnyConfig, path: Path, hubs: Sequence[HubConfig], relays: bool, send_test: bool
 ) -> Iterator[Verdict]:
     if isinstance(config, HubConfig):
         yield ok("config", f"the hub of {config.site}")
-        yield from check_hub(config, path)
+        yield from check_hub(config, path, send_test)
         return
     if isinstance(config, SirenConfig):
         yield ok("config", f"siren {config.name} of {config.site}")

@@ -4,7 +4,6 @@ from collections.abc import Collection, Hashable, Sequence
 
 from fulmen_hub.messages.notice import NoticeKind
 from fulmen_hub.outputs.lines import QueuedNotice
-from fulmen_hub.outputs.wording import MOST_ZONES
 
 # A storm takes about this long to cross from one zone of a site to the next.
 GATHER_S = 60.0
@@ -13,7 +12,6 @@ GATHER_S = 60.0
 def gathered(
     waiting: Sequence[QueuedNotice],
     lines: Collection[QueuedNotice],
-    zone_count: int,
     alarmed_s: float,
     hub_s: float,
     real_s: float,
@@ -27,10 +25,7 @@ def gathered(
     for lead in waiting:
         if lead.due_s <= real_s and not _may_wait(lead, kinds, alarmed_s, hub_s):
             company = _company(lead)
-            together = [entry for entry in waiting if _company(entry) == company]
-            # A message names its zones, unless it says one thing of them all.
-            of_all = len(together) == zone_count and together[-1].news.kind is together[0].news.kind
-            return together if of_all else together[:MOST_ZONES]
+            return [entry for entry in waiting if _company(entry) == company]
     return []
 
 

@@ -61,7 +61,7 @@ class Lines:
     """`by_target` has each target's newest notice on each subject."""
 
     def __init__(self, config: HubConfig, keep: Callable[[Delivery], None]) -> None:
-        self.config, self._keep, self._wording = config, keep, Wording(config)
+        self._config, self._keep, self.wording = config, keep, Wording(config)
         self.routes = {route.name: route for route in config.outputs.routes}
         self.by_target: dict[str, dict[str, QueuedNotice]] = {name: {} for name in self.routes}
         self._leaving_until_s: dict[str, float] = {}
@@ -82,8 +82,8 @@ class Lines:
 
     def follow(self, config: HubConfig, now: Instant) -> None:
         """Takes in the site's settings, changed or not."""
-        if config is not self.config:
-            self.config, self._wording = config, Wording(config, self._wording)
+        if config is not self._config:
+            self._config, self.wording = config, Wording(config, self.wording)
             self._reroute({route.name: route for route in config.outputs.routes}, now)
         for name, until_s in list(self._leaving_until_s.items()):
             if now.mono_s >= until_s:
@@ -156,11 +156,11 @@ class Lines:
                 reached = last.delivery.reached
         notice = Notice(
             id=str(uuid.uuid4()),
-            site=self.config.site,
+            site=self._config.site,
             kind=news.kind,
             time=to_datetime(now.wall_s),
             replaces=earlier,
-            **_content(news, *self._wording.message([news], now.wall_s)),
+            **_content(news, *self.wording.message([news], now.wall_s)),
         )
         status = DeliveryStatus.OUTSIDE_HOURS if news.outside_hours else DeliveryStatus.PENDING
         delivery = Delivery(*line, channel_of(route), news.key, notice, status, reached=reached)
@@ -172,7 +172,7 @@ class Lines:
         route = self.routes[entries[0].delivery.target]
         news = [entry.news for entry in entries]
         reader = Reader(route.zones, self._zones) if isinstance(route, Recipient) else None
-        words = self._wording.message(news, wall_s, reader)
+        words = self.wording.message(news, wall_s, reader)
         notices = [e.delivery.notice.model_copy(update=_content(e.news, *words)) for e in entries]
         for entry, notice in zip(entries, notices, strict=True):
             delivery = entry.delivery

@@ -99,8 +99,8 @@ class NoticeQueue:
         if not (waiting and isinstance(route, Recipient)):
             return [entry for entry in waiting if entry.due_s <= real_s][:1]
         alarmed_s = self._alarmed_s.get(route.name, -math.inf)
-        zone_count = len(self._lines.config.zones)
-        entries = gathered(waiting, lines, zone_count, alarmed_s, hub_s, real_s)
+        entries = gathered(waiting, lines, alarmed_s, hub_s, real_s)
+        del entries[self._lines.wording.how_many([entry.news for entry in entries]) :]
         if not busy:
             return entries
         if not entries or entries[0].news.kind is not NoticeKind.WARNING:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from itertools import accumulate
 from typing import NamedTuple
 
 from fulmen_core.alerts import Level, Reason, ZoneState
@@ -18,8 +19,8 @@ from fulmen_hub.status.reasons import in_site_unit
 MOST_REASONS = 3
 MOST_FAULTS = 10
 MOST_IN_TITLE = 3
-# So many names of usual length still fit a text message of 1,600 characters.
-MOST_ZONES = 30
+# For a list of zones. Twilio refuses a text message of over 1,600 characters in all.
+MOST_LETTERS = 500
 
 _HEADLINES = {
     NoticeKind.WARNING: ("LIGHTNING WARNING", "Take shelter now."),
@@ -66,6 +67,16 @@ class Wording:
             for name, title in titles.items()
         }
 
+    def how_many(self, news: Sequence[DueNotice]) -> int:
+        """How many of them fit one message. It names every zone, unless one thing holds for all."""
+        if len(news) == len(self._config.zones) and news[0].kind is news[-1].kind:
+            return len(news)
+        return self._fitting([state.zone for state in _states(news)]) or 1
+
+    def _fitting(self, zones: Sequence[str]) -> int:
+        lengths = accumulate(len(self._titles.get(name, name)) + 2 for name in zones)
+        return sum(length <= MOST_LETTERS for length in lengths)
+
     def message(
         self, news: Sequence[DueNotice], wall_s: float, reader: Reader | None = None
     ) -> tuple[str, str]:
@@ -105,7 +116,7 @@ class Wording:
         if any(one.escalated for one in news):
             yield "Nobody has acknowledged this at the console."
         for (headline, advice), more in others:
-            yield f"{headline}: {self._names(state.zone for state in _states(more))}. {advice}"
+            yield f"{headline}: {self._names([state.zone for state in _states(more)])}. {advice}"
         if lead.is_last:
             yield f"As of {self._time(now)}."
             return
@@ -124,10 +135,10 @@ class Wording:
             return f"all {len(site)} zones", []
         return f"{len(names)} zones", [f"Zones: {self._names(names)}."]
 
-    def _names(self, zones: Iterable[str]) -> str:
-        titles = [self._titles.get(name, name) for name in zones]
-        if len(titles) > MOST_ZONES:
-            titles[MOST_ZONES:] = [f"{len(titles) - MOST_ZONES} more"]
+    def _names(self, zones: Sequence[str]) -> str:
+        titles = [self._titles.get(name, name) for name in zones[: self._fitting(zones)]]
+        if len(titles) < len(zones):
+            titles.append(f"{len(zones) - len(titles)} more")
         return " and ".join(filter(None, (", ".join(titles[:-1]), titles[-1])))
 
     def _reasons(self, states: Sequence[ZoneState]) -> Iterator[str]:

@@ -107,14 +107,15 @@ def test_a_warning_overtakes_a_hung_message_unless_that_could_read_as_its_end():
     assert office.titles[-1] == "LIGHTNING WARNING: pitch, field"
 
 
-@pytest.mark.parametrize(("km", "titles"), [(1, ["all 70"]), (15.95, ["30", "30", "10"])])
-def test_every_zone_of_a_large_site_is_named_unless_one_thing_holds_for_all(km, titles):
-    zones = in_a_row(70, 0.001) + [FAR] * (km > 1)
-    office = Office(*zones, person=True)
-    office.wait(1, km=km)
-    assert office.titles == [f"LIGHTNING WARNING: {count} zones, field" for count in titles]
-    listed = " ".join(notice.text.splitlines()[1] for notice in office.heard)
-    assert km == 1 or all(zone.name in listed for zone in zones[:-1])
+@pytest.mark.parametrize(("others", "counts"), [([], ["all 30"]), ([FAR], ["12", "11", "7"])])
+def test_every_zone_is_named_in_messages_that_fit_unless_one_thing_holds_for_all(others, counts):
+    zones = [z.model_copy(update={"title": f"{z.name:-<40}"}) for z in in_a_row(30, 0.01)]
+    office = Office(*zones, *others, person=True)
+    office.wait(1, km=WARNING_KM)
+    assert office.titles == [f"LIGHTNING WARNING: {count} zones, field" for count in counts]
+    assert all(len(notice.title + notice.text) < 1600 for notice in office.heard)
+    listed = " ".join(notice.text for notice in office.heard)
+    assert all(zone.title in listed for zone in zones) == bool(others)
 
 
 def test_a_drill_of_all_zones_is_one_message_and_so_is_its_end():

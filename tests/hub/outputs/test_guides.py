@@ -1,4 +1,4 @@
-"""docs/mqtt.md and docs/outputs.md say what the programs do."""
+"""The manual's pages on MQTT, outputs, messages and schedules say what the programs do."""
 
 import json
 import re
@@ -61,9 +61,10 @@ def test_the_sample_payloads_and_settings_are_valid():
     models = (ZoneState, PlcSignal, StrikeReport)
     for model, sample in zip(models, examples("mqtt.md", "json"), strict=True):
         assert model.model_validate_json(sample, extra="forbid")
-    for table in map(tomllib.loads, examples("outputs.md", "toml")):
+    pages = ("outputs.md", "messages.md", "schedules.md")
+    for table in (tomllib.loads(text) for page in pages for text in examples(page, "toml")):
         kind = OutputSettings if "outputs" in table else SirenConfig
-        assert validate(kind, table.get("outputs", table), "outputs.md")
+        assert validate(kind, table.get("outputs", table), "the example")
 
 
 def test_the_example_subscriber_is_safe_only_while_a_live_state_allows_work(tmp_path, mosquitto):

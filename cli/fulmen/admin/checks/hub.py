@@ -13,6 +13,7 @@ from fulmen.admin.checks.broker import logged_in, login_verdict, wait, where
 from fulmen.admin.checks.feeds import check_feed
 from fulmen.admin.checks.files import check_folder, check_secrets, secret_files
 from fulmen.admin.checks.levels import hub_outputs, zone_levels
+from fulmen.admin.checks.targets import check_targets
 from fulmen.admin.checks.verdicts import Verdict, fail, ok, warn
 from fulmen_core import topics
 from fulmen_core.area import Area
@@ -36,7 +37,7 @@ _NEEDS = {
 }
 
 
-def check_hub(config: HubConfig, path: Path) -> Iterator[Verdict]:
+def check_hub(config: HubConfig, path: Path, send_test: bool) -> Iterator[Verdict]:
     private = secret_files(config, path)
     if (ca_file := config.broker.ca_file) and (own := BrokerFolder(ca_file.parent)).config.exists():
         private += own.secret_files
@@ -46,6 +47,7 @@ def check_hub(config: HubConfig, path: Path) -> Iterator[Verdict]:
         yield warn("position", "the site has none: see has_position in its config")
     yield from _zones(config)
     yield from hub_outputs(config)
+    yield from check_targets(config, send_test)
     for subject, check in (("database", _database), ("broker", _broker)):
         try:
             yield check(config)

@@ -46,7 +46,9 @@ def hub_outputs(config: HubConfig) -> Iterator[Verdict]:
         text = _by_level(f"Stop work is off {_FIRST}", "on", "on", "off")
         yield ok("home_assistant", text)
     for name in outputs.sirens:
-        yield ok(f"siren {name}", "follows its own siren.toml: check that file to see its levels")
+        schedule = outputs.siren_schedules.get(name)
+        hours = f"in the hours of {schedule}" if schedule else "at any hour"
+        yield ok(f"siren {name}", f"sounds {hours}; check its own siren.toml to see its levels")
 
 
 def relay_levels(relay: Relay) -> Verdict:
@@ -72,15 +74,16 @@ def siren_levels(config: SirenConfig) -> Verdict:
 
 
 def _route(route: Route, lasting_s: float) -> str:
+    hours = f", in the hours of {route.schedule}" if route.schedule else ""
     if route.zones == []:
-        return "is told of faults only"
+        return f"is told of faults only{hours}"
     text = _by_level(
         f"told to be ready {_FIRST}" if route.from_level == "watch" else "nothing",
         "told to take shelter",
         f"told after {lasting_s / 60:g} min",
         "all-clear",
     )
-    text += f"; for {_zones(route.zones)}"
+    text += f"; for {_zones(route.zones)}{hours}"
     if route.unacknowledged_s:
         text += f", once nobody has acknowledged for {route.unacknowledged_s / 60:g} min"
     return text
