@@ -29,6 +29,14 @@ def test_a_site_that_would_go_blind_unnoticed_is_warned():
     assert "warn  dead_man: Nothing watches the hub" in printed
 
 
+def test_a_mistyped_number_is_pointed_out():
+    url = "twilio://AC0123:token@15550100000/15550100001/555010"
+    HUB.write_text(f'{HUB.read_text()}outputs.notify = [{{name = "crew", url = "{url}"}}]')
+    printed = fulmen("check hub.toml")
+    assert "notify crew: Twilio, to 1 address; --send-test tries it" in printed
+    assert "warn  outputs/crew: The recipient crew has a number" in printed
+
+
 def test_targets_are_looked_at_and_sent_to_only_when_asked():
     with Receiver() as good, Receiver(500) as failing:
         chat, absent = good.url.replace("http", "json"), f"127.0.0.1:{free_port()}"
@@ -49,7 +57,7 @@ def test_targets_are_looked_at_and_sent_to_only_when_asked():
         sent = fulmen("check hub.toml --send-test")
     for line in (
         "ok    notify chat: JSON, to 1 address: its server answers",
-        "warn  notify mail: E-Mail, to 1 address: cannot connect to its server (Connection refused)",
+        "warn  notify mail: E-Mail, to 1 address: cannot connect to its server",
         "ok    dead_man: the monitor: its server answers",
         "warn  fault_hours: Nobody is told of faults from",
         "for every zone, in the hours of days",

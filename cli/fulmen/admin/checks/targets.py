@@ -1,5 +1,6 @@
 """Checking where a hub's messages go. Nothing is sent unless that is asked for."""
 
+import logging
 import socket
 import time
 from collections.abc import Iterator
@@ -24,7 +25,17 @@ _SELF_HOSTED = ("json", "xml", "form", "gotify", "apprise")
 _UNTRIED = "--send-test tries it"
 
 
-def check_targets(config: HubConfig, send: bool) -> Iterator[Verdict]:
+def check_targets(config: HubConfig, send: bool) -> list[Verdict]:
+    # The command turns warnings off, but they are how Apprise tells of a bad number or a failure.
+    turned_off = logging.root.manager.disable
+    logging.disable(logging.NOTSET)
+    try:
+        return list(_verdicts(config, send))
+    finally:
+        logging.disable(turned_off)
+
+
+def _verdicts(config: HubConfig, send: bool) -> Iterator[Verdict]:
     outputs = config.outputs
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         check = partial(_sent_to, config) if send else _looked_at
