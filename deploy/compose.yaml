@@ -13,6 +13,9 @@ x-confined: &confined
 x-hub: &hub
   <<: *confined
   init: true
+  # While site/ has no hub.toml, the hub asks for a site in the browser. Its log has the link.
+  command: [hub, --database, "postgresql://fulmen@/fulmen?host=/run/postgresql"]
+  environment: [FULMEN_LISTEN]
   stop_grace_period: 20s
   tmpfs: [/tmp]
   volumes:
@@ -43,7 +46,10 @@ services:
     <<: *confined
     image: eclipse-mosquitto:2.0
     user: "1883:1883"
-    command: [mosquitto, -c, /var/lib/fulmen/hub/broker/mosquitto.conf]
+    init: true
+    working_dir: /var/lib/fulmen/hub/broker
+    # A site with no devices on other machines has no config for it.
+    command: [sh, -c, "until [ -f mosquitto.conf ]; do sleep 2; done; exec mosquitto -c mosquitto.conf"]
     ulimits: {nofile: 16384}
     volumes:
       - type: bind

@@ -2,6 +2,7 @@
 
 from fulmen_core.clock import Instant
 from fulmen_hub.editing import opening
+from fulmen_hub.editing.edits import Edit, edited
 from fulmen_hub.runtime.hub import Hub
 from support.console import ConsoleHub
 from support.sites import HOME
@@ -64,6 +65,12 @@ def put(*path, **value):
 
 def remove(*path):
     return {"op": "remove", "path": path}
+
+
+def change(file, *edits, by="ana"):
+    """As the console makes it, without a hub."""
+    edits = [Edit(**edit) for edit in edits]
+    return file.save(lambda table: edited(table, edits, file.key_folder, {}), by, "console")
 
 
 def read(client):

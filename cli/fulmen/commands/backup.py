@@ -21,9 +21,10 @@ def backup(
     destination: Annotated[Path, typer.Argument(help="A new .zip, or a folder to put one in.")],
     config: Annotated[Path, typer.Option(help="The hub's config file.")] = Path("hub.toml"),
 ) -> None:
-    """Save a site's database and files in one zip, while its hub runs. Prints the zip's name."""
+    """Save a site's data and settings in one zip, while its hub runs. Prints the zip's name."""
     hub = load(HubConfig, config)
     if destination.suffix.lower() != ".zip":
         destination /= f"{hub.site}-{to_datetime(system_clock().wall_s):%Y%m%dT%H%M%SZ}.zip"
-    log.info("Saved %s rows. Keep a copy of the config too.", f"{back_up(hub, destination):,}")
+    rows = back_up(hub, destination, config)
+    log.info("Saved %s rows, and the settings with their secrets: keep it private.", f"{rows:,}")
     print(destination)

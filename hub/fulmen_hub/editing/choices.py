@@ -1,5 +1,6 @@
 """The defaults and choices that the console's forms offer."""
 
+import importlib.util
 from collections.abc import Sequence
 from typing import Any, get_args
 from zoneinfo import available_timezones
@@ -10,7 +11,7 @@ from fulmen_core.geometry import Place
 from fulmen_core.messages import Payload
 from fulmen_core.rules.policy import PRESETS, Zone
 from fulmen_hub.editing.tables import Table
-from fulmen_hub.providers.contract import Gives
+from fulmen_hub.providers.contract import Gives, Provider
 from fulmen_hub.providers.registry import PROVIDERS
 from fulmen_hub.settings.feeds import StrikeSource
 from fulmen_hub.settings.forecast import ForecastSettings
@@ -30,6 +31,7 @@ _TABLES: dict[str, type[BaseModel]] = {
     "forecast": ForecastSettings,
     "retention": Retention,
 }
+_PLAIN_KINDS = ("strikes", "thunder")
 # By the ending of a field's name, the units that its default may be written in, largest first.
 _UNITS = {
     "_s": {"d": 86_400, "h": 3600, "min": 60, "s": 1},
@@ -96,11 +98,22 @@ def choices(zones: Sequence[Zone], *, has_mills: bool) -> Choices:
             )
             for one in PROVIDERS.values()
         ],
-        limits=list(gaps(best, has_mills=has_mills)) if zones else [],
+        limits=[*gaps(best, has_mills=has_mills), *_missing_extra(best)] if zones else [],
         locality=locality and LocalCustoms(**vars(locality), distance_unit=locality.distance_unit),
         time_zones=sorted(available_timezones() - {"localtime", "Factory"}),
         distance_units=get_args(HubConfig.model_fields["distance_unit"].annotation),
     )
+
+
+def _missing_extra(providers: Sequence[Provider[Any]]) -> list[str]:
+    """Satellites, radar and weather models send files, which the `weather` extra reads."""
+    needy = [one.title for one in providers if one.whole_view or one.kind not in _PLAIN_KINDS]
+    if not needy or importlib.util.find_spec("netCDF4"):
+        return []
+    return [
+        f"This hub cannot read {', '.join(needy)} until it has the weather extra: run"
+        " pip install '.[weather]' in Fulmen's folder."
+    ]
 
 
 def _defaults(kind: type[BaseModel]) -> Table:

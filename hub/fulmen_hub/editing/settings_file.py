@@ -31,6 +31,7 @@ log = logging.getLogger(__name__)
 # The author of an edit that was made in the file itself.
 BY_HAND = "someone at the hub's machine"
 THE_HUB = "the hub"
+_LOOK_AGAIN_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class SettingsFile:
         self.sharing_problem: str | None = None
         self._lock = threading.RLock()
         self._seen = max(self.log.numbers(), default=0)
-        self._refused_text: bytes | None = None
+        self._look_again_s = 0.0
 
     @property
     def revision(self) -> str:
@@ -93,12 +94,14 @@ class SettingsFile:
             if self.log.has(self._seen + 1):
                 with self._changing():
                     pass
-            if self.problem and self._refused_text != self._content():
-                self._refused_text = self._content()
-                self.problem = self.problem if self.hand_edit() else None
+            if self.problem and time.monotonic() >= self._look_again_s:
+                self._look_again_s = time.monotonic() + _LOOK_AGAIN_S
+                if not (edit := self.hand_edit()):
+                    self.problem = None
+                elif not edit.problem:
+                    self.problem = "it is in order now, but not taken in: run fulmen reload"
 
     def refuse(self, error: InputError | OSError) -> None:
-        self._refused_text = self._content()
         self.problem = f"the settings that worked last run on, because of this: {cause_of(error)}"
         log.error("%s: %s", self.config.site, self.problem)
 

@@ -1,18 +1,21 @@
 """One site's rows and files in one zip, which either kind of database can be restored from.
 
-The zip holds `rows.db`, an SQLite database with the usual schema, and `files/`.
+The zip holds `rows.db`, an SQLite database with the usual schema, `files/` with the site's
+folder, and `config/` with hub.toml and the files of its own that it names.
 """
 
 import contextlib
 import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from sqlalchemy import Connection, select, update
 
 from fulmen_core.errors import InputError
-from fulmen_core.files import replace_durably, replacing
+from fulmen_core.files import replace_durably, replacing, write_atomically
+from fulmen_core.settings import read_toml
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import deliveries, schema
@@ -21,13 +24,14 @@ from fulmen_hub.store.database import opened
 from fulmen_hub.store.queries import read_checkpoint
 from fulmen_hub.store.record.writing import note_restored
 
-_ROWS, _FILES = "rows.db", "files"
+_ROWS, _FILES, _CONFIG = "rows.db", "files", "config"
+_HUB_TOML = "hub.toml"
 _ROWS_AT_ONCE = 5000
 # Sessions are left out, so that a restore cannot revive one that has since ended.
 _NOT_KEPT = ("sessions.json",)
 
 
-def back_up(config: HubConfig, archive: Path) -> int:
+def back_up(config: HubConfig, archive: Path, config_path: Path | None = None) -> int:
     """Writes a backup and returns its number of rows.
 
     The rows are all from one moment, even while the hub goes on writing.
@@ -54,12 +58,42 @@ def back_up(config: HubConfig, archive: Path) -> int:
             zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as zipped,
         ):
             zipped.write(rows, _ROWS)
+            for name, path in _config_files(config, config_path).items() if config_path else ():
+                zipped.write(path, f"{_CONFIG}/{name}")
             for path in files:
                 # The hub prunes old frames and clips meanwhile.
                 with contextlib.suppress(FileNotFoundError):
                     if path.name not in _NOT_KEPT:
                         zipped.write(path, _FILES / path.relative_to(config.state_dir))
     return count
+
+
+def _config_files(config: HubConfig, config_path: Path) -> dict[str, Path]:
+    """By name in the zip: the config, and the outlines and feeds' keys that lie in its folder."""
+    table, folder = read_toml(config_path), config_path.absolute().parent
+    feeds = table.get("feed", [])
+    areas = [*table["zone"], *(feed.get("area", {}) for feed in feeds)]
+    names = [*(area.get("polygon") for area in areas), *(feed.get("secret_file") for feed in feeds)]
+    named = (folder / name for name in names if isinstance(name, str) and _stays_inside(name))
+    return {_HUB_TOML: config_path} | {
+        path.relative_to(folder).as_posix(): path
+        for path in named
+        if path.is_file() and not path.is_relative_to(config.state_dir)
+    }
+
+
+def restore_config(archive: Path, config_path: Path) -> None:
+    """Puts back a config that is gone, and the files that it names. It overwrites nothing."""
+    with _reading(archive) as zipped:
+        for entry in zipped.namelist():
+            top, _, name = entry.partition("/")
+            path = config_path if name == _HUB_TOML else config_path.parent / name
+            if top == _CONFIG and _stays_inside(name) and not path.exists():
+                write_atomically(path, zipped.read(entry), private=True)
+
+
+def _stays_inside(name: str) -> bool:
+    return not (Path(name).anchor or ".." in Path(name).parts)
 
 
 def restore(config: HubConfig, archive: Path) -> int:
@@ -105,13 +139,19 @@ def _copy(source: Connection, target: Connection, site: str) -> int:
     return count
 
 
-def _unpack(archive: Path, folder: Path) -> tuple[Path, Path]:
+@contextlib.contextmanager
+def _reading(archive: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(archive) as zipped:
             zipped.getinfo(_ROWS)
-            zipped.extractall(folder)
+            yield zipped
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError) as error:
         raise InputError(f"{archive}: is damaged, or is not a backup made by Fulmen") from error
+
+
+def _unpack(archive: Path, folder: Path) -> tuple[Path, Path]:
+    with _reading(archive) as zipped:
+        zipped.extractall(folder)
     (folder / _FILES).mkdir(exist_ok=True)
     for path in folder.rglob("*"):
         path.chmod(0o700 if path.is_dir() else 0o600)

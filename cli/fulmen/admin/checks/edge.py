@@ -80,7 +80,7 @@ class EdgeCheck:
             if wait(lambda: session.heard(acks)):
                 yield from self._hub(session, acks)
             elif wait(lambda: session.heard(states)):
-                yield fail("hub", f"does not answer {station}: list it there, and restart the hub")
+                yield fail("hub", f"does not answer {station}: add it to the hub's stations")
             else:
                 yield (warn if self.config.standalone else fail)("hub", f"none is serving {site}")
 

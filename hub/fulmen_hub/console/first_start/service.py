@@ -13,7 +13,6 @@ from fulmen_core.link import is_loopback
 from fulmen_core.process import report_progress
 from fulmen_core.settings import validate
 from fulmen_hub.console import app as console_app
-from fulmen_hub.console.access import ADMIN
 from fulmen_hub.console.first_start import routes
 from fulmen_hub.console.first_start.claim import Claim
 from fulmen_hub.console.first_start.new_hub import Machine
@@ -57,9 +56,8 @@ def run(
         start = routes.FirstStart(machine, Claim(folder, settings))
         app = console_app.bare_api()
         app.state.console, app.state.first_start = start.claim, start
-        for router in (routes.router, routes.pages, outlines.router):
+        for router in (routes.router, routes.pages, outlines.router, ground.router):
             app.include_router(router)
-        app.include_router(ground.router, dependencies=[ADMIN])
         _tell(path, settings, start.claim)
 
         def is_over() -> bool:

@@ -37,7 +37,7 @@ class Sharing:
             self._asked.clear()
             # A database that is down, or has no tables yet, is the fault `store`.
             with contextlib.suppress(SQLAlchemyError):
-                self._turn()
+                self.turn()
             if asked:
                 self._answered.set()
             self._asked.wait(TURN_S)
@@ -55,7 +55,7 @@ class Sharing:
         finally:
             self._led_from = None
 
-    def _turn(self) -> None:
+    def turn(self) -> None:
         with self._engine.connect() as connection:
             stored = shared_notes.digests(connection, self._site)
             problems = [

@@ -14,6 +14,8 @@ const NO_CHOICES = /** @type {Schema["Choices"]} */ ({});
 export class Answers {
   /** What the hub offers at the position. */
   choices = NO_CHOICES;
+  /** The street and aerial maps. @type {Schema["TileProvider"][]} */
+  maps = [];
   /** The position that the later steps were filled in for. */
   #placed = "";
 
@@ -32,7 +34,9 @@ export class Answers {
   /** @returns {Known} */
   get known() {
     const settings = this.site.changes;
-    return { settings, choices: this.choices, ground: { distance_unit: settings.distance_unit } };
+    const map = this.maps.find(({ name }) => name === this.place.get("map"));
+    const ground = { map, distance_unit: settings.distance_unit };
+    return { settings, choices: this.choices, ground };
   }
 
   /** The chosen sources. */
@@ -56,9 +60,12 @@ export class Answers {
     this.zone.set("shape", { lat, lon, radius });
   }
 
-  /** @returns {Schema["Edit"]} */
-  get siteEdit() {
-    return { op: "set", path: [], value: this.site.value };
+  /** @returns {Schema["Edit"][]} */
+  get siteEdits() {
+    return [
+      { op: "set", path: [], value: this.site.value },
+      { op: "set", path: ["console"], value: { map: this.place.get("map") ?? null } },
+    ];
   }
 
   /** @returns {Schema["Edit"][]} */

@@ -130,6 +130,7 @@ function takeCode() {
 
 const { admin, csrf_token } = await insist("first-start");
 Object.assign(session, { name: admin, csrf_token });
+answers.maps = await insist("map/providers");
 at = admin ? 1 : 0;
 addEventListener("hashchange", takeCode);
 takeCode();

@@ -15,6 +15,7 @@
  */
 import { latenessField, providerFacts } from "../settings/forms/feed.js";
 import {
+  choiceField,
   field,
   folded,
   group,
@@ -111,7 +112,21 @@ const position = {
   heading: "Where is the site?",
   about: "Its time zone, its units and its free sources of lightning follow from this.",
   draft: (answers) => answers.place,
-  fields: (draft, { known }) => pointFields(draft, known, { label: "The middle of the site" }),
+  fields: (draft, { known, maps }) => [
+    choiceField(
+      draft,
+      "map",
+      "Map",
+      maps.map(({ name, title }) => [name, title]),
+      {
+        usual: "Coasts, borders and towns (built in)",
+        hint: known.ground.map
+          ? `Browsers fetch it from the internet, here and in the console. ${known.ground.map.terms}`
+          : "Streets or aerial pictures make the site easier to find. They need the internet.",
+      },
+    ),
+    ...pointFields(draft, known, { label: "The middle of the site" }),
+  ],
   leave: (answers) => answers.lookAround(),
 };
 
@@ -128,7 +143,7 @@ const rules = {
     ]),
     ...siteFields(draft, known),
   ],
-  edits: (answers) => [answers.siteEdit],
+  edits: (answers) => answers.siteEdits,
   // Wider rules need a source that sees further.
   leave: (answers) => answers.lookAround(),
 };
