@@ -13,7 +13,7 @@ def digests(connection: Connection, site: str) -> dict[str, str]:
     query = select(notes.c.name, func.md5(notes.c.payload)).where(
         notes.c.site == site, notes.c.name.in_((SETTINGS, ACCOUNTS))
     )
-    return dict(connection.execute(query).tuples().all())
+    return {row[0]: row[1] for row in connection.execute(query)}
 
 
 def swap(connection: Connection, site: str, name: str, old: str | None, new: str) -> bool:

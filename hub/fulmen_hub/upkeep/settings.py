@@ -1,6 +1,7 @@
 """Keeping the hub on the settings in force, and the site's log up with their changes."""
 
 import threading
+from concurrent.futures import wait
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -27,6 +28,13 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
             shown = faults
             for name, problem in faults.items():
                 hub.submit(Fault(name, problem))
+        if (config := file.config) is not file.running:
+            taking = hub.reconfigure(config)
+            while wait([taking], TURN_S).not_done:
+                if stop.is_set():
+                    return
+            taking.result()
+            file.running = config
         while logged < file.version.number:
             logged += 1
             _log(hub, file.log.read(logged, SettingsChange))

@@ -30,6 +30,7 @@ from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.setup.new_site import FIRST_SERIAL_PORT
 from fulmen_hub.setup.roles import BrokerRole
 from fulmen_hub.status.advice import standing_advice
+from fulmen_hub.status.changes import effects_of
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +39,7 @@ router = APIRouter(
 )
 
 PAGE = 50
-RUNNING_PATIENCE_S = 0.0
+RUNNING_PATIENCE_S = 30.0
 SHARING_PATIENCE_S = 3.0
 
 
@@ -214,11 +215,11 @@ def _preview(console: Console, file: SettingsFile, change: _Change) -> Preview:
 def _apply(
     console: Console, file: SettingsFile, change: _Change, admin: Account, revision: str
 ) -> Applied:
-    before = file.version
+    view, before = console.hub.view, file.version
     version = file.save(change, admin.name, "console", revision)
     if version is before:
         return Applied(revision=revision, number=version.number, changes=[], effects=[])
-    effects = []
+    effects = [effect.text for effect in effects_of(file.config, view)]
     if not _wait(lambda: file.running is file.config, RUNNING_PATIENCE_S):
         effects = ["This is saved, but the hub is still running the old settings. See its faults."]
     if file.shared and not _wait(lambda: file.shared is file.version, SHARING_PATIENCE_S):
@@ -235,7 +236,7 @@ def _effects(console: Console, config: HubConfig) -> list[str]:
     view = console.hub.view
     known = standing_advice(view.config, view.now.wall_s)
     advice = [one for one in standing_advice(config, view.now.wall_s) if one not in known]
-    return [one.text for one in advice]
+    return [one.text for one in effects_of(config, view)] + [one.text for one in advice]
 
 
 def _wait(condition: Callable[[], bool], patience_s: float) -> bool:
