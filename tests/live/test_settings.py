@@ -104,7 +104,7 @@ def test_a_standby_takes_over_with_the_newest_settings_and_accounts(tmp_path):
 
         console.delete("/api/v1/accounts/gone").raise_for_status()
         save(console, add("zone", name="yard", **at(1))).raise_for_status()
-        hold = {"kind": "hold", "zone": "yard", "duration_s": 3600}
+        hold = {"kind": "hold", "zone": "yard", "duration_s": 3600, "note": "a storm"}
         console.post("/api/v1/actions", json=hold).raise_for_status()
         wait_for(lambda: not accounts.find("gone"), PATIENCE_S)
         leader.kill()

@@ -17,12 +17,8 @@ from fulmen_hub.editing.tables import (
     name_of,
     normalised,
 )
+from fulmen_hub.settings.changes import NEED_A_RESTART
 
-# A running hub keeps these as they were when it started.
-NEED_A_RESTART: tuple[KeyPath, ...] = (
-    *((key,) for key in ("site", "data_dir", "database", "broker")),
-    *(("console", key) for key in ("enabled", "host", "port", "cert", "key", "plain_http")),
-)
 # Each hub of a site has its own.
 OF_THE_MACHINE: tuple[KeyPath, ...] = (
     *NEED_A_RESTART,

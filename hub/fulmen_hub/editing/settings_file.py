@@ -23,6 +23,7 @@ from fulmen_hub.editing.problems import Conflict, checked
 from fulmen_hub.editing.sentences import sentences
 from fulmen_hub.editing.tables import Table, normalised
 from fulmen_hub.messages.settings_change import How
+from fulmen_hub.settings.changes import NEED_A_RESTART
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.setup.files import write_private
 
@@ -77,7 +78,7 @@ class SettingsFile:
 
     def check(self, draft: Draft) -> HubConfig:
         """What the hub would run. The keys that need a restart stay as they are running."""
-        table = keys.with_keys_of(self.start.table, draft.table, keys.NEED_A_RESTART)
+        table = keys.with_keys_of(self.start.table, draft.table, NEED_A_RESTART)
         return checked(table, self.folder, draft.edited)
 
     def hand_edit(self) -> HandEdit | None:

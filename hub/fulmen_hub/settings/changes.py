@@ -1,22 +1,27 @@
 """The settings that a running hub cannot change."""
 
+from functools import reduce
+from operator import getitem
+
 from fulmen_core.errors import InputError
 from fulmen_hub.settings.hub import HubConfig
 
-_CONSOLE_ADDRESS = ("enabled", "host", "port", "cert", "key")
+NEED_A_RESTART: tuple[tuple[str, ...], ...] = (
+    *((key,) for key in ("site", "data_dir", "database", "broker")),
+    *(("console", key) for key in ("enabled", "host", "port", "cert", "key", "plain_http")),
+)
 
 
 def needs_restart(running: HubConfig, config: HubConfig) -> list[str]:
     """The keys that differ, of those that take effect only at a start."""
-    keys = [
-        k for k in ("site", "data_dir", "database") if getattr(running, k) != getattr(config, k)
-    ]
     # A dump leaves out the embedded broker's login, which only the running hub has.
-    keys += ["broker"] * (running.broker.model_dump() != config.broker.model_dump())
-    return keys + [
-        f"console.{key}"
-        for key in _CONSOLE_ADDRESS
-        if getattr(running.console, key) != getattr(config.console, key)
+    old, new = (
+        one.model_dump(include={key for key, *_ in NEED_A_RESTART}) for one in (running, config)
+    )
+    return [
+        ".".join(path)
+        for path in NEED_A_RESTART
+        if reduce(getitem, path, old) != reduce(getitem, path, new)
     ]
 
 

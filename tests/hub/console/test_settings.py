@@ -69,7 +69,7 @@ def test_a_change_runs_at_once_and_leaves_a_clear_zone_clear(site):
 def test_each_change_is_in_both_logs_with_its_author(site):
     save(site.admin, put("zone", "pitch", dwell="45 min")).raise_for_status()
     newest = site.admin.get(f"{API}/changes").json()[0]
-    said = "Sets the dwell of zone pitch to 45 min."
+    said = "Sets the wait before the all-clear of zone pitch to 45 min."
     assert (newest["by"], newest["how"], newest["changes"]) == ("admin", "console", [said])
     period = {"from": "2027-01-15T00:00:00Z", "to": "2027-01-16T00:00:00Z"}
     wait_for(lambda: said in site.admin.get("/api/v1/history/log", params=period).text)
@@ -115,7 +115,7 @@ def test_a_hand_edit_is_neither_overwritten_nor_taken_in_unasked(site):
     site.path.write_text(by_hand)
     for revision in (opened_earlier, None):
         assert save(site.admin, put(preset="nws"), revision=revision).status_code == 409
-    said = "Changes the title of the site from Riverside to Lakeside."
+    said = "Changes the name of the site from Riverside to Lakeside."
     assert read(site.admin)["hand_edit"] == {"changes": [said], "problem": None}
     assert (site.path.read_text(), site.hub.config.title) == (by_hand, "Riverside")
     assert post(site.admin, "reload").json()["hand_edit"] is None

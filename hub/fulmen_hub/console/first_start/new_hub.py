@@ -14,12 +14,13 @@ from fulmen_core.link import Broker
 from fulmen_core.settings import Latitude, Longitude, Name
 from fulmen_hub.console.access import RequestBody
 from fulmen_hub.editing.edits import Draft, Edit, edited
-from fulmen_hub.editing.keys import NEED_A_RESTART, with_keys_of
+from fulmen_hub.editing.keys import with_keys_of
 from fulmen_hub.editing.layout import rewritten
 from fulmen_hub.editing.opening import open_for_a_command
 from fulmen_hub.editing.problems import Invalid, Problem, checked
 from fulmen_hub.editing.settings_file import key_folder_of
 from fulmen_hub.editing.tables import Table, normalised
+from fulmen_hub.settings.changes import NEED_A_RESTART
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.setup.certificate import certificate_name
 from fulmen_hub.setup.files import write_private
