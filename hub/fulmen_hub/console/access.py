@@ -15,6 +15,7 @@ from fulmen_hub.console.live import LiveSite
 from fulmen_hub.console.map_history import MapHistory
 from fulmen_hub.console.sessions import Attempts, Sessions, cookie_name
 from fulmen_hub.service import HubAccess
+from fulmen_hub.settings.hub import HubConfig
 
 CSRF_HEADER = "X-CSRF-Token"
 
@@ -29,13 +30,17 @@ class Console:
     """What the routes of one site's console share."""
 
     def __init__(self, hub: HubAccess) -> None:
-        self.hub, self.config = hub, hub.config
+        self.hub = hub
         self.accounts = Accounts(hub.config.state_dir)
         self.sessions = Sessions(hub.config.state_dir)
         self.attempts, self.hashing = Attempts(), asyncio.Lock()
         self.live = LiveSite(hub)
         self.history, self.map_history = HistoryReader(hub.engine), MapHistory()
         self.cookie_name = cookie_name(hub.config)
+
+    @property
+    def config(self) -> HubConfig:
+        return self.hub.config
 
     def close(self) -> None:
         self.live.close()

@@ -238,7 +238,7 @@ class Site:
 
     def _recorded(self, item: Recorded, now: Instant) -> Iterator[Input]:
         if isinstance(item, Action):
-            self.old_topics.release(item.ended)
+            self.old_topics.release(() if item.zone else item.ended)
             yield from self.overrides.take(item, now)
             if item.kind == "out_of_service":
                 yield from self.overrides.outages(self.rules.log.histories, now.mono_s)

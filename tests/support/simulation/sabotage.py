@@ -13,6 +13,7 @@ from fulmen_models.readers.records import Strikes
 
 _CHECKS = "fulmen_hub.decide.ingest.strike_checks.StrikeChecks"
 _CHECKPOINT = "fulmen_hub.decide.checkpoint"
+_CHANGES = "fulmen_hub.decide.changes"
 
 
 def _wrapped(name, wrapper):
@@ -126,8 +127,8 @@ SAFEGUARDS = {
     "wait out what was forgotten": lambda: [_silenced(f"{_CHECKPOINT}.note_state_loss")],
     "pass holds to a renamed zone": lambda: [
         _wrapped(
-            f"{_CHECKPOINT}._heirs",
-            lambda _, saved, zones: {name: [name] * (name in zones) for name in saved},
+            f"{_CHANGES}.succession.Succession.heirs",
+            lambda _, change, old: [old] * (old in change.ids),
         )
     ],
     "notice a rival": lambda: [
