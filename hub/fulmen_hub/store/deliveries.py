@@ -34,7 +34,7 @@ class DeliveryStatus(StrEnum):
 class Delivery:
     """`target` is a name, never an address. `problem` is why the last attempt failed.
 
-    `reached` has a digest of each address that got the notice, while others have not.
+    `reached` has a digest of each address that got the notice, where a target has addresses.
     """
 
     target: str
@@ -86,6 +86,7 @@ def _read(connection: Connection, site: str, *where: ColumnElement[bool]) -> lis
             row.attempts,
             row.finished_at,
             row.problem,
+            frozenset((row.reached or "").split()),
         )
         for row in connection.execute(query)
     ]
@@ -112,7 +113,7 @@ class DeliveryLog:
             return
         with self._engine.begin() as connection:
             statement = insert(connection.dialect.name, _TABLE)
-            changing = ("status", "attempts", "finished_at", "problem", "payload")
+            changing = ("status", "attempts", "finished_at", "problem", "reached", "payload")
             connection.execute(
                 statement.on_conflict_do_update(
                     index_elements=["site", "notice"],
@@ -142,5 +143,6 @@ class DeliveryLog:
             "attempts": delivery.attempts,
             "finished_at": delivery.finished_s,
             "problem": delivery.problem,
+            "reached": " ".join(sorted(delivery.reached)) or None,
             "payload": notice.model_dump_json(),
         }

@@ -74,6 +74,9 @@ def test_each_number_is_texted_once_and_only_the_bad_one_is_tried_again(
         assert wait_for(lambda: site.fault("outputs/coaches")) == (
             "answered with error 21211 for address 2 of 2"
         )
+    tries = len(twilio.texts(BAD))
+    with LiveHub(tmp_path, mosquitto, outputs, site.now_s) as site:
+        wait_for(lambda: len(twilio.texts(BAD)) > tries)
         twilio.bad.clear()
         wait_for(lambda: site.results("coaches") == [("warning", "delivered")])
         twilio.bad.add(BAD)
