@@ -91,9 +91,11 @@ def detections(
     asked = [table.c.site == site, period.holds(table.c.observed_at)]
     if station:
         asked.append(table.c.station == station)
-    before = func.lag(table.c.value).over(table.c.station, table.c.observed_at).label("before")
-    scores = select(table.c.id, table.c.value, before).where(*asked, table.c.kind == "anomaly")
-    score = scores.subquery().c
+    before = func.lag(table.c.value).over(
+        partition_by=table.c.station, order_by=table.c.observed_at
+    )
+    scores = select(table.c.id, table.c.value, before.label("before"))
+    score = scores.where(*asked, table.c.kind == "anomaly").subquery().c
     onsets = select(score.id).where(score.value >= UNUSUAL_SCORE, score.before < UNUSUAL_SCORE)
     query = select(table.c.observed_at, table.c.payload).where(
         *asked, table.c.kind.not_in(ROUTINE) | table.c.id.in_(onsets)
