@@ -3,9 +3,9 @@
 /** @import { Level } from "../shared/follow.js" */
 import { h, row, table } from "../shared/dom.js";
 import { chip } from "../shared/levels.js";
-import { minute, second } from "../shared/site.js";
+import { DAY_S, minute, second } from "../shared/site.js";
 import { duration, seconds } from "../shared/words.js";
-import { DAY_S, stamp } from "./local_time.js";
+import { stamp } from "./calendar.js";
 import { asQuery } from "./period.js";
 
 export const LONGEST_REPLAY_DAYS = 7;
@@ -38,8 +38,8 @@ function stormRow(storm, nowS) {
       duration(endS - startS) + (storm.end ? "" : " so far"),
       storm.cut_off && h("span", { class: "problem" }, ", then the hub fell silent"),
     ],
-    h("span", { title: titles.join(", ") }, [
-      titles.slice(0, MOST_NAMED).join(", "),
+    h("span", { title: titles.join(" · ") }, [
+      titles.slice(0, MOST_NAMED).join(" · "),
       more > 0 && ` and ${more} more`,
     ]),
     h("div", { class: "buttons" }, [

@@ -1,8 +1,8 @@
 // The period on screen, and the form that chooses it.
 import { button, h } from "../shared/dom.js";
-import { site, toInput } from "../shared/site.js";
+import { DAY_S, offset, site, timesShowing, toInput } from "../shared/site.js";
 import { iso } from "../shared/words.js";
-import { DAY_S, dateOf, dayStartS, offset, timesShowing } from "./local_time.js";
+import { dateOf, dayStartS } from "./calendar.js";
 
 /** It may end in the future, and then reaches to now. @typedef {{ startS: number, endS: number }} Period */
 /** What an input holds, and the time that it means if it means one. @typedef {{ text: string, timeS?: number }} End */

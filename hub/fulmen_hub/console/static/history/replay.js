@@ -13,7 +13,7 @@ import { Keyed, whenReady } from "../shared/keyed.js";
 import { second } from "../shared/site.js";
 import { seconds } from "../shared/words.js";
 import { address, link } from "./lists.js";
-import { stamp } from "./local_time.js";
+import { stamp } from "./calendar.js";
 import { MomentLoader } from "./moments.js";
 import { asQuery, periodOf } from "./period.js";
 import { track } from "./track.js";
@@ -49,9 +49,10 @@ const replayView = (page) => {
   /** The timer of the next frame, while the replay plays. */
   let playing = 0;
 
+  /** @type {Keyed<Period, Schema["Timeline"]>} */
   const timeline = new Keyed({
     signal,
-    load: (/** @type {Period} */ key, limits) => get("history/timeline", asQuery(key), limits),
+    load: (key, limits) => get("history/timeline", asQuery(key), limits),
     draw(shown) {
       if (shown.state === "ready") {
         for (const part of [readings, strikes]) part.want(periodIn(shown.data));
@@ -71,9 +72,10 @@ const replayView = (page) => {
     load: async (/** @type {Period} */ key, limits) =>
       (await get("history/strikes", asQuery(key), limits)).strikes,
   });
+  /** @type {Keyed<import("./moments.js").Key, import("./moments.js").Moment>} */
   const moment = new Keyed({
     signal,
-    load: (/** @type {import("./moments.js").Key} */ key, limits) =>
+    load: (key, limits) =>
       loader.load(key, limits.signal),
     draw(shown) {
       if (shown.state === "failed") pause();
@@ -84,7 +86,6 @@ const replayView = (page) => {
 
   /** @param {number} atS */
   function keyAt(atS) {
-    /** @type {Schema["Stretch"][]} */
     const settings = dataOf(timeline.shown)?.settings ?? [];
     return { atS, settingsFrom: settings.findLast(({ start }) => seconds(start) <= atS)?.start };
   }

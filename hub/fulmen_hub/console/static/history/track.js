@@ -3,7 +3,7 @@
 import { h } from "../shared/dom.js";
 import { minute } from "../shared/site.js";
 import { duration, seconds } from "../shared/words.js";
-import { stamp } from "./local_time.js";
+import { stamp } from "./calendar.js";
 
 /** @param {{ start: string, end: string }} stretch */
 export const lengthS = ({ start, end }) => seconds(end) - seconds(start);
@@ -32,7 +32,7 @@ export const trackKey = () =>
     "ul",
     { class: "track-key aside" },
     Object.entries({
-      clear: "All clear",
+      clear: "Clear",
       watch: "Watch",
       warning: "Warning",
       unknown: "Unknown",

@@ -16,7 +16,7 @@ import {
   replayAddress,
   stormTable,
 } from "./lists.js";
-import { stamp } from "./local_time.js";
+import { stamp } from "./calendar.js";
 import {
   asQuery,
   choiceOf,

@@ -1,7 +1,9 @@
 // The site, and figures in its units and time zone. Times are the hub's, in POSIX seconds.
 /** @import { Schema } from "types/api" */
 import { insist } from "./api.js";
-import { KM_PER_UNIT, seconds } from "./words.js";
+import { iso, KM_PER_UNIT, seconds } from "./words.js";
+
+export const DAY_S = 86_400;
 
 /** It changes in place when the settings do, so read it when you draw. */
 export const site = /** @type {Schema["SitePlan"]} */ ({});
@@ -46,8 +48,20 @@ function formatter(options, locale = "en-GB") {
 }
 
 const HOUR = /** @type {const} */ ({ hour: "2-digit", minute: "2-digit" });
-export const minute = formatter(HOUR);
-export const second = formatter({ ...HOUR, second: "2-digit" });
+/** Clocks change on a quarter of an hour, so one answer serves all of it. @type {Record<string, boolean>} */
+const repeated = {};
+/** @param {number} timeS */
+export function comesTwice(timeS) {
+  const key = `${site.time_zone} ${Math.floor(timeS / 900)}`;
+  repeated[key] ??= timesShowing(toInput(timeS)).length > 1;
+  return repeated[key];
+}
+
+/** A time of day that comes twice carries its offset. @param {(timeS: number) => string} time */
+const unambiguous = (time) => (/** @type {number} */ timeS) =>
+  comesTwice(timeS) ? `${time(timeS)} ${offset(timeS)}` : time(timeS);
+export const minute = unambiguous(formatter(HOUR));
+export const second = unambiguous(formatter({ ...HOUR, second: "2-digit" }));
 export const clock = formatter({ ...HOUR, second: "2-digit", timeZoneName: "short" }, "en-US");
 export const day = formatter({ weekday: "short", day: "numeric", month: "short", year: "numeric" });
 const weekday = formatter({ weekday: "short" });
@@ -72,9 +86,26 @@ export function deadline(timeS, nowS) {
 /** The value of a datetime-local input. @param {number} timeS */
 export const toInput = (timeS) => sortable(timeS).replace(" ", "T");
 
-/** @param {string} text The value of a datetime-local input. */
-export function fromInput(text) {
-  const asIfUtcS = seconds(`${text}Z`);
-  const offsetS = (/** @type {number} */ timeS) => seconds(`${toInput(timeS)}Z`) - timeS;
-  return asIfUtcS - offsetS(asIfUtcS - offsetS(asIfUtcS));
+/** How far the site's clocks are ahead of UTC. @param {number} timeS */
+export const offsetS = (timeS) => seconds(`${toInput(timeS)}Z`) - Math.floor(timeS / 60) * 60;
+
+/** Such as UTC-04:00. @param {number} timeS */
+export function offset(timeS) {
+  const aheadS = offsetS(timeS);
+  return `UTC${aheadS < 0 ? "-" : "+"}${iso(Math.abs(aheadS)).slice(11, 16)}`;
 }
+
+/** By the offsets of the days before and after. @param {string} text */
+const readingsOf = (text) => {
+  const asIfUtcS = seconds(`${text}Z`);
+  return [...new Set([-DAY_S, DAY_S].map((awayS) => asIfUtcS - offsetS(asIfUtcS + awayS)))];
+};
+
+/**
+ * When the site's clocks showed this: twice if they went back over it, never if they skipped it.
+ * @param {string} text The value of a datetime-local input.
+ */
+export const timesShowing = (text) => readingsOf(text).filter((timeS) => toInput(timeS) === text);
+
+/** The first time that the clocks show this, or have passed it. @param {string} text */
+export const fromInput = (text) => timesShowing(text)[0] ?? Math.max(...readingsOf(text));
