@@ -152,7 +152,7 @@ export class Editor {
                 bullets([...applied.changes, ...applied.effects]),
               ]),
           ]),
-          h("div", { class: "settings-page", key: this.address }, page),
+          h("div", { class: "settings-page", key: this.address, "data-address": this.address }, page),
         ]),
       ]),
       this.element,
