@@ -71,7 +71,7 @@ class Admin:
 
 @contextlib.contextmanager
 def clear_site(folder, toml_text=None):
-    """Yields the hub, and a function that gives the levels of `pitch` that a subscriber has heard."""
+    """Yields the hub, and a function that gives each level of `pitch` heard over MQTT."""
     with Mosquitto(folder) as broker, EditedHub(folder, broker, toml_text) as site:
         site.minutes(31)
         with overheard(broker, topics.zone("field", "pitch", "state")) as (_, heard):

@@ -1,38 +1,24 @@
 """A whole hub telling real servers on loopback."""
 
-import email
-import email.policy
 import json
 import logging
 import sqlite3
 from contextlib import closing
 
 import pytest
-from aiosmtpd.controller import Controller
-from aiosmtpd.handlers import Message
 from pydantic import SecretStr
 
 from fulmen_hub.outputs import dead_man
 from fulmen_hub.sending import senders
+from support.mail import mail_server
 from support.outputs import KEY, LiveHub, Receiver, examples, webhook
 from support.servers import free_port, wait_for
 
 
-class Mailbox(Message):
-    def __init__(self):
-        super().__init__()
-        self.mails = []
-
-    def handle_message(self, message):
-        self.mails.append(email.message_from_bytes(bytes(message), policy=email.policy.default))
-
-
 @pytest.fixture
 def smtp():
-    server = Controller(Mailbox(), "127.0.0.1", free_port(), ready_timeout=60)
-    server.start()
-    yield server
-    server.stop()
+    with mail_server() as server:
+        yield server
 
 
 def test_a_storm_reaches_mail_and_a_signed_webhook_past_targets_that_hang_or_fail(
