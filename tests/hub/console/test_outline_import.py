@@ -17,7 +17,7 @@ from support.servers import Mosquitto
 PATH = "/api/v1/settings/outlines"
 KML = kml_of([placemark("Café lawn", square(46, 7)), placemark("Range", square(46, 8))])
 FILES = {
-    "a.geojson": geojson_of(("Café lawn", [square(46, 7)]), ("Range", [square(46, 8)])),
+    "a.geojson": geojson_of(("Café\r\n lawn\0", [square(46, 7)]), ("Range", [square(46, 8)])),
     "a.kml": KML,
     "a.kmz": zipped(doc_kml=KML, pin_png=b""),
 }

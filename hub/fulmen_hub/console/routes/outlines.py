@@ -1,6 +1,7 @@
 """Outlines for the zone editor: those in an admin's file, and the rings of an unsaved zone."""
 
 import asyncio
+import re
 from dataclasses import replace
 from typing import Annotated
 
@@ -77,4 +78,5 @@ def _found(outline: Outline) -> FoundShape:
     with python_terms() as notes:
         corners = outline.corners(may_grow=True)
     polygon = [(round(lat, _DECIMALS), round(lon, _DECIMALS)) for lat, lon in corners]
-    return FoundShape(title=outline.name, polygon=polygon, notes=list(notes))
+    title = re.sub(r"[\x00-\x20]+", " ", outline.name).strip()
+    return FoundShape(title=title, polygon=polygon, notes=list(notes))
