@@ -211,4 +211,4 @@ def test_totals_show_on_a_phone_and_lead_to_the_page_to_print(site, page):
     page.unroute_all()
     page.get_by_role("link", name="Print").click()
     expect(page.locator("h1")).to_have_text("Lightning stops by year")
-    expect(cells(page, "#summary").nth(1)).to_have_text("1 h 4 min")
+    expect(cells(page, "#summary").nth(1)).to_have_text("1 h 04 min")

@@ -12,8 +12,8 @@ import { worstFirst } from "../shared/follow.js";
 import { Keyed, whenReady } from "../shared/keyed.js";
 import { second } from "../shared/site.js";
 import { seconds } from "../shared/words.js";
-import { address, link } from "./lists.js";
 import { stamp } from "./calendar.js";
+import { address, link } from "./lists.js";
 import { MomentLoader } from "./moments.js";
 import { asQuery, periodOf } from "./period.js";
 import { track } from "./track.js";
@@ -75,8 +75,7 @@ const replayView = (page) => {
   /** @type {Keyed<import("./moments.js").Key, import("./moments.js").Moment>} */
   const moment = new Keyed({
     signal,
-    load: (key, limits) =>
-      loader.load(key, limits.signal),
+    load: (key, limits) => loader.load(key, limits.signal),
     draw(shown) {
       if (shown.state === "failed") pause();
       // A frame that was fetched ahead comes before the screen is next painted.

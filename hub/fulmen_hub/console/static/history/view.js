@@ -8,6 +8,7 @@ import { button, h, render } from "../shared/dom.js";
 import { Keyed, whenReady } from "../shared/keyed.js";
 import { day, minute } from "../shared/site.js";
 import { duration, seconds, sentence } from "../shared/words.js";
+import { stamp } from "./calendar.js";
 import {
   address,
   LONGEST_REPLAY_DAYS,
@@ -16,7 +17,6 @@ import {
   replayAddress,
   stormTable,
 } from "./lists.js";
-import { stamp } from "./calendar.js";
 import {
   asQuery,
   choiceOf,
