@@ -8,8 +8,10 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import typer
 import yaml
 
+from fulmen.commands import hub as hub_command
 from fulmen.emulation.drivers import RecordingSettings, SimulatorSettings
 from fulmen_core.rules.policy import PRESETS, Zone
 from fulmen_core.settings import load, validate
@@ -88,7 +90,8 @@ def test_systemd_accepts_the_units_and_finds_them_confined(tmp_path):
     for unit in units:
         text = unit.read_text().replace("/opt/fulmen/bin", str(Path(sys.executable).parent))
         unit.write_text(text.replace("/usr/sbin/mosquitto", program("mosquitto")))
-    verified = subprocess.run([analyze, "verify", *units], capture_output=True, text=True)
+    every = [*units, *folder.glob("*.path")]
+    verified = subprocess.run([analyze, "verify", *every], capture_output=True, text=True)
     assert (len(units), verified.returncode) == (4, 0)
     assert "fulmen" not in verified.stderr
     for unit in units:
@@ -111,3 +114,15 @@ def test_the_containers_get_what_they_need_and_no_secret():
     packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
     folders = {package.partition("/")[0] for package in packages}
     assert set(copied) == folders | {"pyproject.toml", project["project"]["readme"]}
+
+
+def test_the_unit_and_the_container_can_start_with_no_config_and_save_one():
+    lines = (ROOT / "deploy/systemd/fulmen-hub.service").read_text().splitlines()
+    unit = {key: value.split() for key, _, value in (line.partition("=") for line in lines)}
+    container = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]["hub"]
+    parse = typer.main.get_command(hub_command.app).make_context
+    given = parse("hub", unit["ExecStart"][2:]).params
+    assert given["first_start"] and "-HUP" in unit["ExecReload"]
+    assert str(Path(given["configs"][0]).parent.relative_to("/var/lib")) in unit["StateDirectory"]
+    given = parse("hub", container["command"][1:]).params
+    assert not given["configs"] and given["database"] in page("deployment")

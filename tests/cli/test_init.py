@@ -1,7 +1,10 @@
 import logging
 import os
+import pty
 import re
+import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,6 +15,7 @@ from fulmen_core.rules.policy import PRESETS
 from fulmen_core.settings import load
 from fulmen_edge.siren.config import SirenConfig
 from fulmen_hub.settings.hub import HubConfig
+from support.command import FULMEN
 from support.setup import POSITION, edit, fulmen
 
 HUB, EDGE = Path("hub.toml"), Path("edge.toml")
@@ -196,3 +200,27 @@ def test_a_stale_process_number_is_not_signalled(caplog):
     Path("broker/mosquitto.pid").write_text(str(os.getpid()))
     fulmen("revoke hub")
     assert "systemctl reload fulmen-broker" in caplog.text
+
+
+def test_init_takes_who_is_told_of_faults_and_asks_only_on_a_terminal(tmp_path, caplog):
+    def told(folder):
+        recipients = load(HubConfig, tmp_path / folder / "hub.toml").outputs.recipients
+        return [(one.url.get_secret_value(), one.faults) for one in recipients]
+
+    init, url = f"init --position {POSITION} {tmp_path}", 'json://127.0.0.1:9/"a"'
+    refusal = fulmen(f"{init}/a --notify hush")
+    assert "must be one complete Apprise URL" in refusal and "hush" not in refusal
+    fulmen(f"{init}/a --notify '{url}'")
+    assert "Nobody is told" not in caplog.text
+    fulmen(f"{init}/b")
+    assert "Nobody is told when Fulmen is blind" in caplog.text
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, f"not a URL\n{url}\n".encode())
+    command = [*FULMEN, *shlex.split(f"{init}/c")]
+    subprocess.run(
+        command, stdin=terminal, stdout=terminal, stderr=terminal, check=True, timeout=60
+    )
+    assert b"Who is to be told" in os.read(keyboard, 10_000)
+    for end in (keyboard, terminal):
+        os.close(end)
+    assert (told("a"), told("b"), told("c")) == ([(url, True)], [], [(url, True)])

@@ -108,7 +108,7 @@ def test_a_standby_takes_over_with_the_newest_settings_and_accounts(tmp_path):
         console.post("/api/v1/actions", json=hold).raise_for_status()
         wait_for(lambda: not accounts.find("gone"), PATIENCE_S)
         leader.kill()
-        standbys.until(lambda status: status["zones"][1]["state"]["level"] == "warning")
+        standbys.until(lambda status: status["zones"][1]["level"] == "warning")
         assert [one["name"] for one in standbys.get("/api/v1/accounts").json()] == ["sam"]
         assert standbys.get("/api/v1/history/log").text.count("Adds zone yard.") == 1
 
