@@ -48,7 +48,8 @@ class RealGlm(STAND_INS["goes-east"]):
     _netcdf, places = threading.Lock(), ()
 
     def answer(self, request):
-        made = super().answer(request)
+        with self._netcdf:
+            made = super().answer(request)
         if not self.holds_data(request) or made.status_code != httpx.codes.OK:
             return made
         stamp = request.url.path.rpartition("_s")[2][:13]
