@@ -70,6 +70,9 @@ class Lines:
     def restore(self, latest: Iterable[Delivery], view: View, wall_s: float) -> None:
         known = {"", *view.zone_ids.values()}
         for delivery in latest:
+            if delivery.status is DeliveryStatus.SUPERSEDED:
+                # It was given up when its target was removed, so it counts for nothing.
+                continue
             notice, subject = delivery.notice, delivery.subject
             entry = QueuedNotice(delivery, DueNotice(notice.kind, delivery.key, notice.state or {}))
             recent = wall_s - notice.time.timestamp() < FORGOTTEN_S

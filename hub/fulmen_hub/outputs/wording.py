@@ -69,7 +69,8 @@ class Wording:
 
     def how_many(self, news: Sequence[DueNotice]) -> int:
         """How many of them fit one message. It names every zone, unless one thing holds for all."""
-        if len(news) == len(self._config.zones) and news[0].kind is news[-1].kind:
+        alike = {_advice(one) if one.kind is NoticeKind.WATCH else one.kind for one in news}
+        if len(news) == len(self._config.zones) and len(alike) == 1:
             return len(news)
         return self._fitting([state.zone for state in _states(news)]) or 1
 
