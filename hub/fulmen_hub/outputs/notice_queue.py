@@ -124,7 +124,7 @@ class NoticeQueue:
                 self._lines.change(
                     entry, status=DeliveryStatus.DELIVERED, finished_s=wall_s, problem=None
                 )
-            elif not (problem or entry.is_pending or entry.delivery.problem):
+            elif entry.delivery.status is DeliveryStatus.SUPERSEDED and not entry.delivery.problem:
                 self._lines.change(entry, problem="newer news took its place")
             if not awaited and (whole or moved):
                 self._repeat_newer(entry)

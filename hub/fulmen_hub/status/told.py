@@ -47,11 +47,6 @@ def who_was_told(deliveries: Iterable[Delivery]) -> list[Told]:
     return [_told(delivery) for delivery in deliveries if delivery.target != CAP_FEED.name]
 
 
-def not_reached(told: Iterable[Told]) -> list[str]:
-    """The targets that missed a notice, in the order in which they first did."""
-    return list(dict.fromkeys(one.target for one in told if one.missed))
-
-
 def _told(delivery: Delivery) -> Told:
     notice, outcome = delivery.notice, _outcome(delivery)
     time_s = due_s = notice.time.timestamp()

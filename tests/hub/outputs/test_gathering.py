@@ -1,9 +1,12 @@
 """What a person reads when several zones change together."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fulmen_core.rules.policy import Zone
 from fulmen_hub.outputs.gathering import GATHER_S
+from fulmen_hub.outputs.notice_queue import HUNG_S
 from support.office import Office
 from support.outputs import WARNING_KM, WATCH_KM
 from support.sites import EPOCH_S, at
@@ -147,3 +150,81 @@ def test_times_are_the_sites_and_give_the_day_unless_it_is_today():
         "Wait for the all-clear, at 01:31 MST on Sat 16 Jan at the earliest.",
     ]
     assert office.heard[0].state.earliest_clear.timestamp() == EPOCH_S + 1802 + 86_400
+
+
+def test_a_long_list_of_numbers_is_not_taken_for_hung_and_begun_again():
+    office = Office(person=True)
+    office.answer = "hang"
+    office.wait(1, km=WARNING_KM)
+    (attempt,) = office.hanging
+    for number in "abc":
+        attempt.progress.reached |= {number}
+        office.wait(HUNG_S - 1)
+    assert len(office.hanging) == 1
+    office.wait(HUNG_S + 1)
+    office.wait(1)
+    assert attempt.progress.called_off and office.hanging[1].progress.reached == set("abc")
+
+
+def test_notices_that_were_pending_one_by_one_go_out_together_after_a_restart():
+    office = Office(FAR, person=True)
+    office.answer = "fail"
+    office.wait(1, km=WARNING_KM)
+    office.wait(1, km=60)
+    office.answer = "ok"
+    office.restart()
+    office.wait(1)
+    assert office.titles == ["LIGHTNING WARNING: pitch and Far Field, field"]
+
+
+STRIKES_KM = {"watch": WATCH_KM, "warning": WARNING_KM, "far watch": 40, "far warning": 60}
+HAPPENINGS = [
+    *STRIKES_KM,
+    "calm",
+    "lull",
+    "blind",
+    "ok",
+    "fail",
+    "hang",
+    "late",
+    "restart",
+    "stall",
+]
+BY_TURNS = {"hours": [{"from": f"{hour}:00", "to": f"{hour}:40"} for hour in range(24)]}
+
+
+@settings(max_examples=60)
+@given(st.lists(st.sampled_from(HAPPENINGS), max_size=25), st.sampled_from([None, BY_TURNS]))
+def test_whatever_happens_a_person_is_never_wrongly_cleared_nor_left_waiting(happenings, hours):
+    office, last = Office(FAR, person=True, hours=hours), {}
+
+    def wait(seconds, **more):
+        before = len(office.heard)
+        office.wait(seconds, **more)
+        levels = {name: rules.level for name, rules in office.bench.site.rules.zones.items()}
+        for notice in office.heard[before:]:
+            last.update(dict.fromkeys(named(notice), notice.kind))
+            if notice.kind == "clear":
+                assert office.live and all(levels[name] == "clear" for name in named(notice))
+                assert ("only" in notice.title) == (set(levels.values()) != {"clear"})
+
+    def named(notice):
+        words = notice.title + notice.text * (notice.kind != "clear")
+        return [name for name in ("pitch", "far") if name in words.lower()]
+
+    for what in happenings:
+        if what in ("ok", "fail", "hang"):
+            office.answer = what
+        elif what == "restart":
+            office.hanging.clear()
+            office.restart()
+        elif what == "late" and office.hanging:
+            office.finish(office.hanging.pop(0))
+            last.update(dict.fromkeys(named(office.heard[-1]), office.heard[-1].kind))
+        office.live = what != "stall"
+        seconds = {"calm": 1801, "lull": 900, "blind": 200}.get(what, 3)
+        wait(seconds, km=STRIKES_KM.get(what), covered=what != "blind")
+    office.answer, office.live = "ok", True
+    for seconds in (61, 61, 1801, 61, 61):
+        wait(seconds)
+    assert set(last.values()) <= {"clear"}

@@ -13,7 +13,7 @@ from fulmen_hub.messages.progress import Progress
 from fulmen_hub.outputs import notice_queue
 from fulmen_hub.sending.senders import send
 from fulmen_hub.settings.outputs import Recipient
-from fulmen_hub.status.told import not_reached, who_was_told
+from fulmen_hub.status.told import who_was_told
 from support.office import Office
 from support.outputs import WARNING_KM, LiveHub, examples
 from support.servers import wait_for
@@ -88,7 +88,6 @@ def test_each_number_is_texted_once_and_only_the_bad_one_is_tried_again(
     assert told[0].words.startswith(
         "NOT ALL REACHED so far: answered with error 21211 for address 2"
     )
-    assert not_reached(told) == ["coaches"]
     account, token = outputs["notify"][0]["url"].split("/")[2].split("@")[0].split(":")
     first = twilio.asked[0]
     assert (first["path"], first["login"], first["From"]) == (
