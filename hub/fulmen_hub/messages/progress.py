@@ -9,6 +9,8 @@ class Progress:
 
     reached: frozenset[str] = frozenset()
     """A digest of each address that has the message. The sender skips these, and adds to them."""
+    tried: int = 0
+    """How many addresses the sender has turned to, which shows that it has not hung."""
     called_off: bool = False
     """Set by the queue when there is more urgent news. The sender then skips all that are left."""
     cut_short: bool = False

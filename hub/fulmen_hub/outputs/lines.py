@@ -150,13 +150,11 @@ class Lines:
     def _queued(
         self, line: Line, news: DueNotice, last: QueuedNotice | None, now: Instant
     ) -> QueuedNotice:
-        route, earlier, reached = self.routes[line[0]], None, frozenset[str]()
+        route, earlier = self.routes[line[0]], None
         if last:
             self._give_up(last, now.wall_s)
             if last.is_open:
                 earlier = EarlierNotice(id=last.delivery.notice.id, time=last.delivery.notice.time)
-            if last.readdressed and last.delivery.key == news.key:
-                reached = last.delivery.reached
         notice = Notice(
             id=str(uuid.uuid4()),
             site=self._config.site,
@@ -166,7 +164,7 @@ class Lines:
             **_content(news, *self.wording.message([news], now.wall_s)),
         )
         status = DeliveryStatus.OUTSIDE_HOURS if news.outside_hours else DeliveryStatus.PENDING
-        delivery = Delivery(*line, channel_of(route), news.key, notice, status, reached=reached)
+        delivery = Delivery(*line, channel_of(route), news.key, notice, status)
         self._keep(delivery)
         return QueuedNotice(delivery, news, now.mono_s, wanted=True)
 

@@ -22,7 +22,7 @@ _CALMING = (NoticeKind.CLEAR, NoticeKind.DRILL, NoticeKind.DRILL_OVER)
 
 @dataclass(slots=True, eq=False)
 class Attempt:
-    """One message on its way. It had got as far as `reached` at `moved_s`, which is true time."""
+    """One message on its way. `reached` and `tried` are its progress as last seen."""
 
     route: Route
     notice: Notice
@@ -30,6 +30,8 @@ class Attempt:
     entries: list[QueuedNotice]
     reached: frozenset[str]
     moved_s: float
+    """When it last turned to another address, in true time."""
+    tried: int = 0
 
     @property
     def target(self) -> str:
@@ -76,9 +78,10 @@ class NoticeQueue:
         return begun
 
     def _is_alive(self, attempt: Attempt, real_s: float) -> bool:
-        """A message to many addresses is alive for as long as it keeps reaching new ones."""
-        if self._note_progress(attempt):
-            attempt.moved_s = real_s
+        """A message to many addresses is alive for as long as it keeps turning to new ones."""
+        self._note_progress(attempt)
+        if attempt.tried != attempt.progress.tried:
+            attempt.tried, attempt.moved_s = attempt.progress.tried, real_s
         if not all(entry.is_true for entry in attempt.entries):
             attempt.progress.called_off = True
         if real_s - attempt.moved_s <= HUNG_S:

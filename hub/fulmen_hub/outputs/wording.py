@@ -152,11 +152,10 @@ class Wording:
                 by_rule[rule] = zone, reason
         lines = {}
         for zone, reason in list(by_rule.values())[:MOST_REASONS]:
-            everywhere = len({name for name, one in found if one.text == reason.text}) == len(
-                states
-            )
+            shared = {name for name, one in found if one.text == reason.text}
             text = in_site_unit(reason, self._config.distance_unit).text
-            lines[text] = f"{text}." if everywhere else f"{self._names([zone])}: {text}."
+            where = "" if len(shared) == len(states) else f"{self._names([zone])}: "
+            lines[text] = f"{where}{text}."
         yield from lines.values()
 
     def _times(self, states: Sequence[ZoneState], now: datetime) -> Iterator[str]:

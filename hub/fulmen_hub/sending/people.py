@@ -5,6 +5,8 @@ import logging
 import threading
 from typing import Any
 
+from pydantic import SecretStr
+
 from fulmen_hub.messages.notice import Notice, NoticeKind
 from fulmen_hub.messages.progress import Progress
 from fulmen_hub.settings.apprise_urls import REFUSED, apprise_for
@@ -21,7 +23,7 @@ _APPRISE_TYPES = {
 
 def notify(recipient: Recipient, notice: Notice, progress: Progress) -> str | None:
     apprise = apprise_for(recipient.url)
-    addresses = _Addresses(apprise[0], progress)
+    addresses = _Addresses(apprise[0], recipient.url, progress)
     kind = _APPRISE_TYPES.get(notice.kind, "info")
     # Declared as text, so that Apprise escapes it for services that take HTML or Markdown.
     result = apprise.notify(notice.text, notice.title, kind, body_format="text")
@@ -38,8 +40,8 @@ class _Addresses:
     Apprise forgets the answers when a call ends, and `progress` keeps them for the next attempt.
     """
 
-    def __init__(self, service: Any, progress: Progress) -> None:
-        self._progress, self._send, self._account = progress, service.send, service.url_id()
+    def __init__(self, service: Any, url: SecretStr, progress: Progress) -> None:
+        self._progress, self._send, self._url = progress, service.send, url
         self._piece: int | None = None
         self._asked: dict[str, set[str]] = {}
         service.send, service.is_delivered, service.mark_delivered = self.send, self.has, self.mark
@@ -59,6 +61,7 @@ class _Addresses:
         self._asked.setdefault(repr(key), set()).add(mark)
         if mark in self._progress.reached:
             return True
+        self._progress.tried += 1
         self._progress.cut_short = self._progress.called_off
         return self._progress.cut_short
 
@@ -67,9 +70,12 @@ class _Addresses:
             self._progress.reached |= {self._mark(key, per_message)}
 
     def _mark(self, key: object, per_message: bool) -> str:
-        """It is stored, so the account's secrets go in too, or a number could be guessed."""
-        piece = None if per_message else self._piece
-        return hashlib.sha256(repr((self._account, piece, key)).encode()).hexdigest()[:12]
+        """The URL goes in because some services know an address only by its place in the list.
+
+        Its secrets also keep a phone number from being guessed from the stored digest.
+        """
+        named = self._url.get_secret_value(), None if per_message else self._piece, key
+        return hashlib.sha256(repr(named).encode()).hexdigest()[:12]
 
     @property
     def missed(self) -> str:

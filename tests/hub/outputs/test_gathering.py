@@ -159,6 +159,7 @@ def test_a_long_list_of_numbers_is_not_taken_for_hung_and_begun_again():
     (attempt,) = office.hanging
     for number in "abc":
         attempt.progress.reached |= {number}
+        attempt.progress.tried += 1
         office.wait(HUNG_S - 1)
     assert len(office.hanging) == 1
     office.wait(HUNG_S + 1)

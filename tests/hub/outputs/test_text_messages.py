@@ -123,3 +123,4 @@ def test_a_message_that_is_called_off_goes_to_no_further_number(twilio, outputs,
     twilio.on_request = lambda: setattr(progress, "called_off", True)
     send(Recipient(**outputs["notify"][0]), warning, progress)
     assert ([form["To"] for form in twilio.asked], progress.cut_short) == ([GOOD], True)
+    assert progress.tried == 2
