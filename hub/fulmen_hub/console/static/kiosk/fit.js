@@ -6,8 +6,9 @@ const HALVINGS = 7;
 const SHAPES = [0.6, 1.3, 2.2, 3.6, 6];
 
 /** @param {Element} box */
-const overflows = (box) =>
-  box.scrollHeight > box.clientHeight + 1 || box.scrollWidth > box.clientWidth + 1;
+const tooTall = (box) => box.scrollHeight > box.clientHeight + 1;
+/** @param {Element} box */
+const tooWide = (box) => box.scrollWidth > box.clientWidth;
 
 let fitted = "";
 
@@ -23,6 +24,7 @@ export function fit(grid) {
   if (shape === fitted) return;
   fitted = shape;
   const tiles = [...grid.querySelectorAll(".tile")];
+  const parts = [...grid.querySelectorAll(":scope > *, .tile > *")];
   const across = (tiles.length * grid.clientWidth) / grid.clientHeight;
   const choices = SHAPES.map((one) =>
     Math.max(1, Math.min(tiles.length, Math.round(Math.sqrt(across / one)))),
@@ -32,7 +34,7 @@ export function fit(grid) {
   function fits(columns, sizePx) {
     grid.style.setProperty("--columns", `${columns}`);
     grid.style.fontSize = `${sizePx}px`;
-    return ![grid, ...grid.children].some(overflows);
+    return !tooTall(grid) && !parts.some(tooWide);
   }
 
   let best = { columns: choices[0], sizePx: SMALLEST_PX };
