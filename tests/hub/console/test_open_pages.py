@@ -71,7 +71,9 @@ def test_open_pages_follow_the_settings_with_no_reload(page, tmp_path, mosquitto
         assert before == [None, None, "b's", None]
 
 
-def test_an_open_page_takes_a_built_in_map_and_a_new_page_any_tiles(page, tmp_path, mosquitto, monkeypatch):
+def test_an_open_page_takes_a_built_in_map_and_a_new_page_any_tiles(
+    page, tmp_path, mosquitto, monkeypatch
+):
     built_in, own = (f"http://127.0.0.1:{free_port()}/{{z}}/{{x}}/{{y}}.png" for _ in range(2))
     provider = TILE_PROVIDERS["streets"].model_copy(update={"url": built_in})
     monkeypatch.setitem(TILE_PROVIDERS, "streets", provider)
