@@ -56,7 +56,7 @@ class _SiteCollector(Collector):
         covered: _Series = {(k,): v.covered for k, v in zones}
         yield "zone_covered", "1 after a whole dwell of unbroken coverage.", "zone", covered
         answered: _Series = {(k,): k in seen for k, _ in zones}
-        yield "zone_acknowledged", "1 if acknowledged since its level last rose.", "zone", answered
+        yield "zone_acknowledged", "1 if acknowledged since its danger last grew.", "zone", answered
         ends: _Series = {(k,): v.earliest_clear.timestamp() for k, v in zones if v.earliest_clear}
         yield "zone_earliest_clear_timestamp_seconds", "The countdown's end.", "zone", ends
 

@@ -74,7 +74,7 @@ def status_of(view: View) -> SiteStatus:
                 id=view.zone_ids[name],
                 title=titles[name],
                 former_names=former.get(name, ()),
-                raised_at=state.since,
+                raised_at=to_datetime(view.raised_s(name)),
                 acknowledged=seen.get(name),
                 forecasts=forecasts.get(name, []),
             )

@@ -14,6 +14,7 @@ from fulmen_core.rules.mills import mill_source
 from fulmen_core.rules.triggers import FORECAST_WARNING, Trigger
 from fulmen_hub.decide.changes.old_topics import OldTopics
 from fulmen_hub.decide.changes.succession import Succession, named, saved_zone
+from fulmen_hub.decide.dangers import Dangers
 from fulmen_hub.decide.overrides import OperatorOverrides
 from fulmen_hub.messages.actions import LONGEST_S
 from fulmen_hub.messages.checkpoint import Checkpoint, SavedOverrides, SavedZones
@@ -41,6 +42,7 @@ def checkpoint_of(site: "Site", now: Instant) -> Checkpoint:
         feeds_covered={name: feed.covered for name, feed in site.intake.feeds.items()},
         feeds=site.intake.saved_feeds(now),
         desk=site.overrides.saved(now.mono_s),
+        dangers=site.dangers.of(site.zone_ids.values()),
         gain_peaks=site.intake.gain.peaks,
         gain_problem=site.intake.gain.problem,
         memory=site.state_loss_id,
@@ -99,6 +101,7 @@ def restore(site: "Site", saved: Checkpoint, now: Instant) -> None:
     site.announcer.follow(saved.seq)
     site.state_loss_id, site.stored_wall_s = site.state_loss_id or saved.memory, saved.wall_s
     restore_overrides(site.overrides, saved.desk, change, now.mono_s, down_s)
+    site.dangers = Dangers(saved.dangers)
     site.intake.gain.restore(saved.gain_peaks, saved.gain_problem)
     if saved.zones:
         _restore_zones(site, saved, change, now)

@@ -18,6 +18,7 @@ from fulmen_hub.decide.changes.evidence_log import EvidenceLog
 from fulmen_hub.decide.changes.old_topics import OldTopics
 from fulmen_hub.decide.changes.reconfiguration import Reconfiguration
 from fulmen_hub.decide.changes.sights import Sights
+from fulmen_hub.decide.dangers import Dangers
 from fulmen_hub.decide.faults import Faults
 from fulmen_hub.decide.ingest.forecasts import forecast_evidence
 from fulmen_hub.decide.ingest.intake import Intake
@@ -55,7 +56,7 @@ class Site:
         self.overrides = OperatorOverrides(self.rules.zones)
         self.intake = Intake(config, self.overrides)
         self.announcer = Announcer(config.site, self.rules.zones, now)
-        self.faults = Faults(config.site)
+        self.faults, self.dangers = Faults(config.site), Dangers({})
         self.evidence, self.sights = EvidenceLog(look_back_s(config.zones), now), Sights(config)
         self.old_topics = OldTopics(config.site, self.zone_ids)
         # The settings that are being brought into force, if any.
@@ -141,6 +142,9 @@ class Site:
     def _announce(self, outputs: StepResult, real: Instant) -> None:
         now, outputs.zone_ids = outputs.now, self.zone_ids
         for name, rules in self.rules.zones.items():
+            if self.dangers.has_grown(self.zone_ids[name], rules, now.wall_s):
+                self.overrides.acknowledged.pop(name, None)
+                self.announcer.repeat(name)
             drill = self.overrides.drill(name, rules.level, now.mono_s)
             if state := self.announcer.announce(name, drill, now, real):
                 outputs.states.append(state)

@@ -116,6 +116,7 @@ class ViewBuilder:
             strikes_in_service=self._in_service(strikes, now),
             flashes=list(self._flashes.values()),
             forecasts=dict(self._forecasts),
+            dangers=site.dangers.of(site.zone_ids.values()),
             acknowledged=dict(site.overrides.acknowledged),
             out_of_service_until_s={
                 name: now.wall_of(until_s)

@@ -13,6 +13,18 @@ from fulmen_hub.messages.actions import Acknowledgement, TakenOut
 from fulmen_hub.messages.recall import Stretch
 
 
+@dataclass(frozen=True, slots=True)
+class Danger:
+    """`weather` ranks a zone's gravest hold that is not manual: its level, and then its kind.
+
+    `blind` marks a watch without coverage. `grown_wall_s` is when either last became worse.
+    """
+
+    weather: tuple[int, int]
+    blind: bool
+    grown_wall_s: float = 0.0
+
+
 class SavedOverrides(BaseModel):
     out_of_service_for_s: dict[str, float] = {}
     taken_out: dict[str, TakenOut] = {}
@@ -129,6 +141,7 @@ class Checkpoint(SavedZones):
     stations: dict[str, SavedBoot] = {}
     feeds_covered: dict[str, list[tuple[float, float]]] = {}
     desk: SavedOverrides = SavedOverrides()
+    dangers: dict[str, Danger] = {}
     gain_peaks: dict[str, float] = {}
     gain_problem: str | None = None
     feeds: dict[str, SavedFeed] = {}

@@ -10,7 +10,7 @@ from fulmen_core.messages import Health, Readings
 from fulmen_core.rules.coverage import SourceCoverage
 from fulmen_core.strikes import Strike
 from fulmen_hub.messages.actions import Acknowledgement, TakenOut
-from fulmen_hub.messages.checkpoint import SavedZones
+from fulmen_hub.messages.checkpoint import Danger, SavedZones
 from fulmen_hub.messages.day_ahead import DayAhead
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.located import FieldMap, Flash
@@ -84,6 +84,8 @@ class View:
     """Their `at_s` is wall time here."""
     forecasts: Mapping[tuple[str, str], ZoneForecast]
     """By zone and forecaster."""
+    dangers: Mapping[str, Danger]
+    """By zone id."""
     acknowledged: Mapping[str, Acknowledgement]
     out_of_service_until_s: Mapping[str, float]
     taken_out: Mapping[str, TakenOut]
@@ -97,6 +99,11 @@ class View:
     field_map: FieldMap | None
     cap_notices: Sequence[Notice]
     days_ahead: Sequence[DayAhead] = ()
+
+    def raised_s(self, zone: str) -> float:
+        """When the zone's level began or, if later, when its danger last grew."""
+        danger = self.dangers.get(self.zone_ids[zone])
+        return max(self.zones[zone].since.timestamp(), danger.grown_wall_s if danger else 0.0)
 
 
 @dataclass(frozen=True, slots=True)
