@@ -62,7 +62,7 @@ class Chromium:
 
         with self._driving(), contextlib.ExitStack() as contexts:
             yield new_page
-        assert problems == []
+        assert not problems, problems
 
     def close(self):
         with self._driving():
