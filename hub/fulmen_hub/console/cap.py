@@ -65,7 +65,7 @@ def cap_document(hub: HubAccess, notice_id: str) -> bytes | None:
     view = hub.view
     name = view.former_names.get(notice.zone or "", notice.zone)
     zone = next((zone for zone in view.config.zones if zone.name == name), None)
-    return alert(notice, zone, placed=hub.config.has_position)
+    return alert(notice, zone, placed=view.config.has_position)
 
 
 def alert(notice: Notice, zone: Zone | None, *, placed: bool = True) -> bytes:

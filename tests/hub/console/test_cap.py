@@ -121,7 +121,7 @@ def test_a_drill_is_an_exercise_in_the_feed_of_those_who_ask(tmp_path, mosquitto
 
 def test_a_site_with_no_position_gives_no_place(tmp_path, mosquitto):
     with LiveHub(tmp_path, mosquitto, {}) as site:
-        site.hub.config = site.hub.config.model_copy(update={"has_position": False})
+        site.hub.reconfigure(site.hub.config.model_copy(update={"has_position": False})).result(60)
         site.strike()
         [identifier] = wait_for(lambda: linked(site))
         area = etree.fromstring(cap_document(site.hub, identifier)).find(".//c:area", SPACES)

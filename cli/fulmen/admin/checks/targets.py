@@ -72,7 +72,7 @@ def _looked_at(route: Recipient | Webhook) -> Verdict:
     count = len(service) // (service.retry + 1)
     what = f"{service.service_name}, to {count} address{'' if count == 1 else 'es'}"
     if host := getattr(service, "smtp_host", None):
-        return _listens(_subject(route), what, (host, service.port))
+        return _listens(_subject(route), what, (host, service.port or 0))
     if service.protocol in _SELF_HOSTED or getattr(service, "mode", None) == "private":
         port = service.port or (443 if service.secure else 80)
         return _listens(_subject(route), what, (service.host, port))
