@@ -10,8 +10,8 @@ from fulmen_core.errors import InputError
 from fulmen_core.link import Broker, Link
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.store import backup
+from support.simulation.hub_settings import RENAMED
 from support.simulation.scheduler import Machine, Process
-from support.simulation.site import RENAMED
 
 _CLOCK_STEPS_S = (-1e9, -3600, -40, 40, 3600, 3e8)
 
@@ -34,6 +34,10 @@ class Happenings:
         site = self._site
         if role == "operator":
             self._act(name, step)
+        elif role == "admin":
+            site.changes.append(step)
+            self._scheduler.sleep(step.lasts_s, exact=True)
+            site.changes.remove(step)
         elif role == "broker":
             self._restart_broker(step)
             site.record.felt.append(step)
@@ -133,12 +137,10 @@ class Happenings:
                 if rival.holds:
                     rival.stop()
             case "rename zone" | "widen zone":
-                zones = self._site.layout.zones
-                change = step.kind, zones[step.choice % len(zones)].name
-                self._site.changes.append(change)
+                self._site.changes.append(step)
                 program.stop()
                 self._scheduler.sleep(step.lasts_s)
-                self._site.changes.remove(change)
+                self._site.changes.remove(step)
                 program.stop()
             case _:
                 self._take_down(program, step)

@@ -6,9 +6,11 @@ from datetime import datetime
 
 from support.simulation.scenario import PROVIDERS, STORMY_FROM_S
 from support.simulation.scheduler import EPOCH_S
+from support.simulation.settings_judge import Timeline, hours, interruptions, is_open, words_said
 
 # How long after the hub last said `clear` each channel may still show it.
 LINGERS_S = {"state": 0, "controller": 6, "notice": 6, "relay": 30, "siren": 30}
+LINGERS_S |= dict.fromkeys(("shift", "guests"), LINGERS_S["notice"])
 # Unread input is noticed in 5 s, and clocks that agree may be 10 s apart.
 NOTICED_S, SKEW_S, TIMEOUT_S, RETRY_S = 8, 10, 25, 70
 # None of these may keep a warning back, and a brief pause may do so only for as long as it lasts.
@@ -24,7 +26,15 @@ def findings(layout, steps, record, offered_s, stored, end_s):
     """Yields what went wrong. `offered_s` has when each feed offered each strike."""
     in_order = sorted(record.said, key=lambda one: one[0])
     said = {zone.name: [one for one in in_order if one[2] == zone.name] for zone in layout.zones}
-    for zone, from_s, until_s, forbidden, cause in _dangers(layout, steps, record, offered_s):
+    timeline = Timeline(layout, steps, record.settings)
+    dangers = (
+        (zone, *span, forbidden, cause)
+        for zone, from_s, until_s, forbidden, cause, (kind, at_s) in _dangers(
+            layout, steps, record, offered_s
+        )
+        for span in timeline.dangers(zone, at_s, from_s, until_s, kind)
+    )
+    for zone, from_s, until_s, forbidden, cause in dangers:
         for time_s, channel, _, word in said[zone][bisect_left(said[zone], (from_s,)) :]:
             if word in forbidden and from_s + LINGERS_S[channel] < time_s < until_s:
                 yield f"false clear: {channel} of {zone} at {time_s:.0f} s, after {cause}"
@@ -32,13 +42,16 @@ def findings(layout, steps, record, offered_s, stored, end_s):
     for step, due_s, path in _warnings_owed(layout, steps, record, offered_s):
         zone = step.target.removeprefix("sky ")
         near = [other for other in steps if _overlap(other, step.at_s - 120, due_s + 5)]
-        if not any(_hinders(other, path) for other in near):
+        hidden = timeline.hides(zone, path, step.at_s - 1, due_s + 5)
+        if not (hidden or any(_hinders(other, path) for other in near)):
             pauses = (s for s in near if s.target in path and s.kind in PAUSES)
             due_s += 5 + sum(s.lasts_s for s in pauses if s.end_s > due_s - NOTICED_S)
-            if "warning" not in _words(said[zone], "state", step.at_s, due_s):
+            if "warning" not in words_said(said[zone], "state", step.at_s, due_s):
                 yield f"no warning: {zone} by {due_s:.0f} s, after {step}"
     for zone in layout.zones:
-        yield from _last_words(zone, said[zone.name], steps, end_s)
+        yield from _last_words(layout, zone, said[zone.name], steps, end_s)
+    yield from interruptions(layout, steps, timeline, said)
+    yield from hours(layout, timeline, said)
     if layout.weather:
         yield from _radar_warnings(layout, steps, said["z0"])
         yield from _days_ahead(record.days_ahead, end_s)
@@ -74,7 +87,7 @@ def _radar_warnings(layout, steps, said):
         mended = [s for s in mended if s.end_s + s.lasts_s + 30 < due_s and not s.brief]
         near = (s for s in steps if _overlap(s, step.at_s - RETRY_S, due_s) and s not in mended)
         owed = step.kind == "core" and not any(_holds_up_radar(other, path) for other in near)
-        if owed and not wanted & _words(said, "state", step.at_s, due_s):
+        if owed and not wanted & words_said(said, "state", step.at_s, due_s):
             yield f"no warning: z0 by {due_s:.0f} s, after {step}"
 
 
@@ -101,7 +114,7 @@ def _days_ahead(days, end_s):
 
 
 def _dangers(layout, steps, record, offered_s):
-    """Each zone, from when to when it must not be told which words, and why."""
+    """Each zone, from when to when it must not be told which words, why, and its kind and time."""
     dwell_s = layout.dwell_s
     for strike, step in record.strikes.items():
         known_s = 0.0
@@ -115,13 +128,15 @@ def _dangers(layout, steps, record, offered_s):
             overdue_s = step.at_s + feed.delay_s + 1.5 * feed.every_s + 62
             known_s = max(known_s, min(overdue_s, offer_s + _pickup_s(feed) + slow * TIMEOUT_S))
         words = STOP if step.kind == "strike" else BE_READY
-        yield step.target.removeprefix("sky "), known_s, step.at_s + dwell_s - SKEW_S, words, step
+        zone, until_s = step.target.removeprefix("sky "), step.at_s + dwell_s - SKEW_S
+        yield zone, known_s, until_s, words, step, (step.kind, step.at_s)
     for zone in layout.zones:
         for step in steps:
             if step.kind == "field" and step.target == f"sky {zone.name}":
                 cadence_s = max(zone.mills)
                 known_s = step.at_s + max(10, 3 * cadence_s) + 3
-                yield zone.name, known_s, step.end_s - cadence_s + dwell_s - 2, STOP, step
+                until_s = step.end_s - cadence_s + dwell_s - 2
+                yield zone.name, known_s, until_s, STOP, step, (step.kind, step.at_s)
         for time_s in (time_s for time_s, where in record.forecasts if where == zone.name):
             # A forecast that is lost before it is stored or heard is made again if it still holds.
             if not any(
@@ -135,13 +150,16 @@ def _dangers(layout, steps, record, offered_s):
                     time_s + dwell_s - 1,
                     words,
                     f"a forecast at {time_s:.0f} s",
+                    ("forecast", time_s),
                 )
         for time_s, _, where, action in record.actions:
             if where in (None, zone.name) and action.kind == "thunder_heard":
-                yield zone.name, time_s, time_s + dwell_s - 1, STOP, f"thunder at {time_s:.0f} s"
+                cause = f"thunder at {time_s:.0f} s"
+                yield zone.name, time_s, time_s + dwell_s - 1, STOP, cause, ("thunder", time_s)
             elif where in (None, zone.name) and action.kind == "hold":
                 until_s = _hold_ends_s(zone.name, time_s, action, record, steps, dwell_s)
-                yield zone.name, time_s, until_s - 1, STOP, f"{action.by}'s hold at {time_s:.0f} s"
+                cause = f"{action.by}'s hold at {time_s:.0f} s"
+                yield zone.name, time_s, until_s - 1, STOP, cause, ("hold", time_s)
 
 
 def _hold_ends_s(zone, time_s, hold, record, steps, dwell_s):
@@ -161,7 +179,7 @@ def _hold_ends_s(zone, time_s, hold, record, steps, dwell_s):
     return min(ends_s)
 
 
-def _last_words(zone, said, steps, end_s):
+def _last_words(layout, zone, said, steps, end_s):
     """Nobody is left with an all-clear in a warning, and in the end everybody gets one."""
     last, warned_s = {}, None
     excuses = [s for s in steps if s.is_fault and not (s.brief and s.kind in HARMLESS | PAUSES)]
@@ -169,7 +187,8 @@ def _last_words(zone, said, steps, end_s):
         if channel == "state":
             warned_s = (warned_s or time_s) if word == "warning" else None
             settled = warned_s and time_s - warned_s > RETRY_S
-            for told in ("notice", "siren") if settled else ():
+            sounds = is_open(layout, time_s - RETRY_S, time_s)
+            for told in ("notice", *["siren"] * sounds) if settled else ():
                 path = ("hub", "broker", "webhook" if told == "notice" else f"siren {zone.name}")
                 if last.get(told) == "clear" and not any(
                     s.target in path and _overlap(s, time_s - RETRY_S - 20, time_s) for s in excuses
@@ -179,7 +198,7 @@ def _last_words(zone, said, steps, end_s):
         last[channel] = word
     for channel in ("state", "controller", *["relay"] * zone.relay):
         wanted = "work" if channel == "relay" and not zone.trips_on_watch else "clear"
-        if wanted not in _words(said, channel, end_s - 10, end_s):
+        if wanted not in words_said(said, channel, end_s - 10, end_s):
             yield f"never clears: {channel} of {zone.name}"
     for channel in ("notice", "siren"):
         # A recipient or a siren whose record was lost is not known to be waiting.
@@ -207,7 +226,3 @@ def _hinders(step, path):
 def _overlap(step, from_s, until_s):
     """A broker that restarts with old state does so up to a minute after its step."""
     return step.at_s <= until_s and step.end_s + 60 * (step.target == "broker") >= from_s
-
-
-def _words(said, channel, from_s, until_s):
-    return {word for s, heard, _, word in said if heard == channel and from_s <= s <= until_s}

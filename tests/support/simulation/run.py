@@ -15,11 +15,12 @@ from fulmen_edge.drivers.registry import DRIVERS
 from fulmen_hub.runtime import embedded_broker
 from fulmen_hub.runtime.hub import SERVICES
 from support.simulation import judge, weather
+from support.simulation.changes import changes, with_hours
 from support.simulation.glitches import glitches
 from support.simulation.happenings import Happenings
 from support.simulation.network import Broker
 from support.simulation.sabotage import without
-from support.simulation.scenario import draw
+from support.simulation.scenario import FIRST_CHANGE_SEED, draw
 from support.simulation.scheduler import Scheduler
 from support.simulation.site import SimulatedSite
 from support.simulation.substitutes import substituted
@@ -27,10 +28,10 @@ from support.simulation.tally import tally
 from support.stand_ins import STAND_INS
 
 # The others need real sockets, or can only raise a level.
-_SERVICES = ("feeds", "outputs", "retention")
+_SERVICES = ("feeds", "outputs", "recall", "retention")
 _IN_MEMORY = Path("/dev/shm")
 # A service of the hub is found by name.
-attend = forecast = None
+attend = forecast = administer = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Outcome:
     simulated_s: float
     said: list
     felt: list
+    changes: int
 
 
 def run(layout, steps, seed=0):
@@ -53,10 +55,13 @@ def run(layout, steps, seed=0):
         scratch = tempfile.TemporaryDirectory(dir=_IN_MEMORY if _IN_MEMORY.is_dir() else None)
         site = SimulatedSite(layout, steps, scheduler, broker, Path(exits.enter_context(scratch)))
         exits.enter_context(substituted(scheduler, broker, site.serve_http, site.pins, seed))
-        exits.enter_context(patch.multiple(__name__, attend=site.attend, forecast=site.forecast))
+        own = {"attend": site.attend, "forecast": site.forecast}
+        if any(step.target == "admin" for step in steps):
+            own["administer"] = site.administer
+        exits.enter_context(patch.multiple(__name__, **own))
         exits.enter_context(patch.object(embedded_broker, "embedded_broker", broker.embedded))
         services = {name: SERVICES[name] for name in _SERVICES} | {
-            name: f"{__name__}:{name}" for name in ("attend", "forecast")
+            name: f"{__name__}:{name}" for name in own
         }
         if layout.weather:
             services |= weather.SERVICES
@@ -79,12 +84,16 @@ def run(layout, steps, seed=0):
     offered_s = {name: provider.offered_s for name, provider in site.providers.items()}
     found = [f"crash: {name}: {_whole(error)}" for name, error in scheduler.crashes[:1]]
     found += judge.findings(layout, steps, site.record, offered_s, stored, end_s)
-    return Outcome(found, end_s, site.record.said, site.record.felt)
+    return Outcome(found, end_s, site.record.said, site.record.felt, site.record.changes_taken)
 
 
 def scenario(seed, spells, glitching=True):
     layout, steps = draw(seed, spells)
     end_s = max(step.end_s if step.kind != "hold" else step.at_s for step in steps)
+    if seed >= FIRST_CHANGE_SEED:
+        # The judge excuses much in times of trouble, so half of these sites have no brief faults.
+        glitching = glitching and seed % 2 == 0
+        layout, steps = with_hours(layout, seed), steps + changes(seed, layout, steps)
     return layout, sorted(steps + glitches(seed, layout, end_s * glitching))
 
 

@@ -26,7 +26,9 @@ WEATHER = {
 }
 # Their forecasts have a storm in the hour that begins then.
 STORMY_FROM_S = 5 * 3600
-_ROOM_FOR_ONE_ZONE = ("dmi", "nea", "xweather")
+# From this seed on, an admin changes the settings, and people and horns may have hours.
+FIRST_CHANGE_SEED = 200_000
+ROOM_FOR_ONE_ZONE = ("dmi", "nea", "xweather")
 # Kinds of trouble, each with the shortest and longest that it lasts.
 HUB_FAULTS = {
     "kill": (0, 90),
@@ -116,6 +118,14 @@ class Layout:
     embedded: bool = False
     """The broker lives and dies with the hub, and a rival is a program that forges states."""
     weather: tuple[str, ...] = ()
+    hours: tuple[int, int] | None = None
+    """The horns and one webhook are on for the first many minutes, then off for the second."""
+
+    @property
+    def open_spans(self):
+        on_s, off_s = (60 * minutes for minutes in self.hours or (0, 0))
+        starts_s = (off_s + number * (on_s + off_s) for number in range(30 * bool(self.hours)))
+        return [(start_s, start_s + on_s) for start_s in starts_s]
 
     @property
     def stations(self):
@@ -144,14 +154,14 @@ class Step:
 
     @property
     def is_fault(self):
-        return not self.target.startswith(("sky ", "operator "))
+        return not self.target.startswith(("sky ", "operator ", "admin"))
 
 
 def draw(seed, spells):
     """Returns a layout and its steps: spells of storms and trouble, with lulls between them."""
     rng = random.Random(seed)
     layout = replace(_layout(rng), embedded=seed % 5 == 3)
-    if seed >= FIRST_PROVIDER_SEED:
+    if seed >= FIRST_PROVIDER_SEED and (seed < FIRST_CHANGE_SEED or seed % 3 == 0):
         layout = _with_a_provider(layout, random.Random(f"{seed} provider"), seed in WEATHER_SEEDS)
     menus = [("hub", HUB_FAULTS, 1.0), ("broker", BROKER_FAULTS, 0.2 * (not layout.embedded))]
     menus += [(f"feed {feed.name}", FEED_FAULTS, 1.5) for feed in layout.feeds]
@@ -235,7 +245,7 @@ def _with_a_provider(layout, rng, weather):
         layout,
         # The judge can fault an all-clear only between a strike's delay and its dwell.
         dwell_s=layout.dwell_s + delay_s + every_s,
-        zones=layout.zones[: 1 if weather or name in _ROOM_FOR_ONE_ZONE else 2],
+        zones=layout.zones[: 1 if weather or name in ROOM_FOR_ONE_ZONE else 2],
         weather=WEATHER[name] if weather else (),
         feeds=(Feed("net0", name, delay_s, every_s, True, False), *layout.feeds[1:]),
     )

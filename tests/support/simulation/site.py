@@ -21,16 +21,15 @@ from fulmen_hub.runtime.serve import serve
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.status.zones import levels_of
 from support.simulation import programs
+from support.simulation.hub_settings import RENAMED, hub_table
 from support.simulation.programs import Mill, Program
 from support.simulation.providers import Provider, Strike
 from support.simulation.public_providers import PublicProvider
 from support.simulation.satellite import Satellite
 from support.simulation.scenario import PROVIDERS
-from support.simulation.weather import FORECAST_SETTINGS, WeatherProvider
-from support.sites import at
+from support.simulation.weather import WeatherProvider
 
 RELAY_PIN, HORN_PIN = 17, 18
-RENAMED = "-renamed"
 _FORECAST_EVERY_S = 25
 _PROVIDERS = {"goes": Satellite} | dict.fromkeys(PROVIDERS, PublicProvider)
 _STOPS_WORK = {"trips_on": "warning", "waits_for_all_clear": True}
@@ -48,6 +47,8 @@ class Record:
     forecasts: list = field(default_factory=list)
     felt: list = field(default_factory=list)
     days_ahead: list = field(default_factory=list)
+    settings: list = field(default_factory=list)
+    changes_taken: int = 0
 
 
 class SimulatedSite:
@@ -55,7 +56,7 @@ class SimulatedSite:
         self.layout, self.scheduler, self.broker = layout, scheduler, broker
         self.record, self.pins, self.hubs = Record(), {}, {}
         self.webhook, self.changes = SimpleNamespace(faults=[], answers=0), []
-        self.last_states = {}
+        self.last_states, self._started_with = {}, {}
         self._east_km = {zone.name: zone.east_km for zone in layout.zones}
         self._fields = [step for step in steps if step.kind == "field"]
         self._forecasts = [step for step in steps if step.kind == "forecast"]
@@ -88,23 +89,8 @@ class SimulatedSite:
             self.scheduler.spawn(self.scheduler.world, job)
 
     def hub_config(self, name):
-        layout = self.layout
-        table = {
-            "site": "field",
-            "broker": {"embedded": layout.embedded},
-            "zone": list(map(self._zone, layout.zones)),
-            "station": [
-                {"name": station, "mill": bool(cadence_s), **at(self._east_km[zone.name], 1)}
-                for station, (zone, cadence_s) in layout.stations.items()
-            ],
-            "feed": [provider.settings() for provider in (self.providers | self.weather).values()],
-            "forecast": FORECAST_SETTINGS,
-            "outputs": {
-                "lasting": "20 s",
-                "sirens": [zone.name for zone in layout.zones if zone.siren],
-                "webhook": [{"name": "crew", "url": "http://webhook/", "key": "k" * 16}],
-            },
-        }
+        feeds = [provider.settings() for provider in (self.providers | self.weather).values()]
+        table = hub_table(self.layout, self.changes, feeds)
         return validate(HubConfig, table, name, self.programs[name].folder)
 
     def serve_http(self, request):
@@ -117,7 +103,8 @@ class SimulatedSite:
             self.scheduler.sleep(5)
             raise httpx.ReadTimeout("")
         if not self.webhook.faults and (notice := json.loads(request.content))["zone"]:
-            self._note("notice", notice["zone"], notice["kind"])
+            channel = request.url.path.removeprefix("/")
+            self._note("notice" if channel == "crew" else channel, notice["zone"], notice["kind"])
         return httpx.Response(500 if self.webhook.faults else 200)
 
     def attend(self, hub, stop):
@@ -130,6 +117,24 @@ class SimulatedSite:
                 signal = signal_of(levels, zone.name)
                 if signal.safe or signal.may_work:
                     self._note("controller", zone.name, "clear" if signal.safe else "work")
+
+    def administer(self, hub, stop):
+        """A service of the hub that hands it each change, as an admin's console would."""
+        name, asked = self.scheduler.process.name, {}
+
+        def note(result):
+            if result.settings and id(result.settings.zones) in asked:
+                changes, _ = asked.pop(id(result.settings.zones))
+                self.record.settings.append((self.scheduler.now_s, name, changes))
+                self.record.changes_taken += 1
+
+        hub.listen(note)
+        changes = self._started_with[name]
+        while not stop.wait(1):
+            if changes != (changes := self._admins_changes()):
+                config = self.hub_config(name)
+                asked[id(config.zones)] = changes, config
+                hub.reconfigure(config)
 
     def forecast(self, hub, stop):
         """A service of the hub that stands in for the networks. It foresees nothing else."""
@@ -150,23 +155,9 @@ class SimulatedSite:
                 hub.submit(made)
                 self.record.forecasts += [(now_s, name)] * likely
 
-    def _zone(self, zone):
-        east_km = self._east_km[zone.name]
-        corners = [list(at(east_km + x, y).values()) for x, y in ((-1, -1), (1, -1), (0, 1))]
-        shape = {"polygon": corners} if zone.polygon else {**at(east_km), "radius": "1 km"}
-        requires = ["mills"] * bool(zone.mills) + ["strikes"] * bool(self.layout.feeds)
-        return {
-            "name": zone.name + RENAMED * (("rename zone", zone.name) in self.changes),
-            "watch_radius": "25 km" if ("widen zone", zone.name) in self.changes else "20 km",
-            "warning_radius": "10 km",
-            "dwell": f"{self.layout.dwell_s} s",
-            "requires": requires,
-            "forecast_warns": zone.forecast_warns,
-            **shape,
-        }
-
     def _strike(self, step):
         away_km = step.choice / 110 if step.kind == "strike" else 12 + step.choice / 150
+        away_km = 21.5 + step.choice / 700 if step.kind == "far strike" else away_km
         east_km = self._east_km[step.target.removeprefix("sky ")]
         return Strike(
             step.at_s, east_km + away_km * math.cos(step.choice), away_km * math.sin(step.choice)
@@ -176,7 +167,17 @@ class SimulatedSite:
         return -4000.0 if _is_on(self._fields, zone, now_s) else 130.0
 
     def _hub(self, name, stop):
+        self._started_with[name] = changes = self._admins_changes()
+        taken = self.record.settings
+        taken.append((self.scheduler.now_s, name, changes))
+        if name == "rival":
+            self.scheduler.process.on_death.append(
+                lambda: taken.append((self.scheduler.now_s, name, None))
+            )
         serve([self.hub_config(name)], stop)
+
+    def _admins_changes(self):
+        return [step for step in self.changes if step.target == "admin"]
 
     def _station(self, name, stop):
         zone, cadence_s = self.layout.stations[name]

@@ -20,6 +20,7 @@ _GROUPS = {
 
 def tally(steps, outcome):
     counts = Counter(seeds=1, seconds=outcome.simulated_s, faults=len(outcome.felt))
+    counts.update(changes=outcome.changes)
     counts.update(f"{'brief' if step.brief else 'long'} {_group(step)}" for step in outcome.felt)
     states = defaultdict(list)
     for time_s, channel, zone, word in outcome.said:
@@ -51,6 +52,8 @@ def summary(totals):
         f"{totals['dangers']:,} strikes, strong fields and forecasts,"
         f" {totals['dangers while clear']:,} of them at a zone that was clear."
     ]
+    if totals["changes"]:
+        lines += [f"{totals['changes']:,} changes of settings were taken by a running hub."]
     for sites, which in (("steady", "without"), ("glitching", "with")):
         unknown = totals[f"{sites} unknown"]
         share = unknown / max(1, unknown + totals[f"{sites} clear"])
