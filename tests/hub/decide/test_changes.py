@@ -8,7 +8,10 @@ from fulmen_edge.siren.horn import Horn
 from fulmen_hub.decide.changes import evidence_log, reconfiguration
 from fulmen_hub.decide.changes.old_topics import CLOSING_S, OLD_NAME_S
 from fulmen_hub.decide.changes.reconfiguration import Reconfiguration
+from fulmen_hub.decide.checkpoint import checkpoint_of
+from fulmen_hub.decide.site import Site
 from fulmen_hub.messages.actions import Action
+from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import STORE, Fault
 from fulmen_hub.messages.strikes import Answer
 from fulmen_models.readers.records import Strikes
@@ -373,3 +376,18 @@ def test_warnings_go_out_while_zones_are_judged_again_and_none_is_lost_to_the_ne
     site.step(feed_report(site.now.wall_s, site.now.wall_s, (site.now.wall_s, -28)))
     site.settle()
     assert (site.levels["pitch"], site.levels["z19"]) == ("warning", "warning")
+
+
+@pytest.mark.parametrize(("keys", "level"), [({}, "clear"), ({"watch_radius": "30 km"}, "unknown")])
+def test_a_checkpoint_from_before_zones_had_ids_costs_only_a_changed_zone_a_dwell(keys, level):
+    site = cleared(settings(mills=MILLS))
+    saved = checkpoint_of(site.site, site.now).model_dump(
+        exclude={"removed", "old_topics", "sights", "evidence"}
+    )
+    kept = ("level", "since_wall_s", "holds", "centre")
+    saved["zones"] = {
+        "pitch": {k: saved["zones"]["pitch"][k] for k in kept} | {"basis": "6e0878ec031f"}
+    }
+    site.site = Site(settings(zone(**keys), mills=MILLS), site.now)
+    site.step(Checkpoint.model_validate(saved))
+    assert site.run(DWELL - TICK)["pitch"] == {level}
