@@ -12,6 +12,7 @@ from fulmen_core.clock import Instant
 from fulmen_core.rules.inputs import EvidenceKind
 from fulmen_core.rules.mills import mill_source
 from fulmen_core.rules.triggers import FORECAST_WARNING, Trigger
+from fulmen_hub.decide.changes.evidence_log import LOT_S
 from fulmen_hub.decide.changes.old_topics import OldTopics
 from fulmen_hub.decide.changes.succession import Succession, named, saved_zone
 from fulmen_hub.decide.dangers import Dangers
@@ -59,7 +60,7 @@ def saved_zones(site: "Site", now_s: float) -> SavedZones:
         },
         removed=site.old_topics.saved_zones(now_s),
         old_topics=site.old_topics.saved_topics(now_s),
-        sights=site.sights.saved(now_s, site.evidence.keep_s),
+        sights=site.sights.saved(now_s, site.evidence.keep_s + 2 * LOT_S),
     )
 
 

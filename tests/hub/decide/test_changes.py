@@ -380,14 +380,15 @@ def test_warnings_go_out_while_zones_are_judged_again_and_none_is_lost_to_the_ne
 
 @pytest.mark.parametrize(("keys", "level"), [({}, "clear"), ({"watch_radius": "30 km"}, "unknown")])
 def test_a_checkpoint_from_before_zones_had_ids_costs_only_a_changed_zone_a_dwell(keys, level):
-    site = cleared(settings(mills=MILLS))
+    here, stations = {"lat": 28.5, "lon": -80.6}, [{"name": "a", "lat": 28.5, "lon": -80.59}]
+    site = cleared(settings(zone(**here), station=stations))
     saved = checkpoint_of(site.site, site.now).model_dump(
         exclude={"removed", "old_topics", "sights", "evidence"}
     )
     kept = ("level", "since_wall_s", "holds", "centre")
     saved["zones"] = {
-        "pitch": {k: saved["zones"]["pitch"][k] for k in kept} | {"basis": "6e0878ec031f"}
+        "pitch": {k: saved["zones"]["pitch"][k] for k in kept} | {"basis": "d8d3fdcd1fc7"}
     }
-    site.site = Site(settings(zone(**keys), mills=MILLS), site.now)
+    site.site = Site(settings(zone(**here, **keys), station=stations), site.now)
     site.step(Checkpoint.model_validate(saved))
     assert site.run(DWELL - TICK)["pitch"] == {level}

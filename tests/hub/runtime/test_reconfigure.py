@@ -175,6 +175,8 @@ def test_only_a_feed_that_changed_starts_again_and_its_zone_stays_covered(tmp_pa
         with Hub(settings(zone()), services=["feeds"]) as hub:
             wait_for(lambda: levels_of(hub) == {"pitch": "clear"}, 120)
             first, start_s = children_after_two_answers(), hub.view.feeds["net"].covered[-1][0]
+            events = []
+            hub.listen(lambda result: events.extend(event.zone for event in result.events))
             take(hub, settings(zone(), zone("new", 30)))
             assert children_after_two_answers() == first
             wait_for(lambda: levels_of(hub) == {"pitch": "clear", "new": "clear"})
@@ -182,6 +184,7 @@ def test_only_a_feed_that_changed_starts_again_and_its_zone_stays_covered(tmp_pa
             assert children_after_two_answers().isdisjoint(first)
             assert hub.view.feeds["net"].covered[-1][0] <= start_s
             wait_for(lambda: levels_of(hub) == {"pitch": "clear", "new": "unknown"})
+            assert "pitch" not in events
             server.pages.clear()
             wait_for(lambda: hub.step() and "feed net" in hub.view.faults)
             take(hub, settings(zone(), radius_km=0))

@@ -50,7 +50,7 @@ def findings(layout, steps, record, offered_s, stored, end_s):
                 yield f"no warning: {zone} by {due_s:.0f} s, after {step}"
     for zone in layout.zones:
         yield from _last_words(layout, zone, said[zone.name], steps, end_s)
-    yield from interruptions(layout, steps, timeline, said)
+    yield from interruptions(layout, steps, timeline, said, end_s)
     yield from hours(layout, timeline, said)
     if layout.weather:
         yield from _radar_warnings(layout, steps, said["z0"])

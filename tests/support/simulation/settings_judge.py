@@ -83,7 +83,7 @@ class Timeline:
         )
 
 
-def interruptions(layout, steps, timeline, said):
+def interruptions(layout, steps, timeline, said, end_s):
     """A clear zone stays so through each change that does not touch it, and each turn of hours."""
     lag_s = max((feed.delay_s + 2 * feed.every_s for feed in layout.feeds), default=0)
     moments = [time_s for time_s, hub, _ in timeline.taken[1:] if hub == "hub"]
@@ -92,7 +92,7 @@ def interruptions(layout, steps, timeline, said):
         near = [s for s in steps if s.at_s <= until_s and s.end_s + 2 >= from_s - layout.dwell_s]
         # A source can stand in only if nothing has ever been wrong with it.
         removes = any(source_removed(layout, step) for step in near if step.target == "admin")
-        if timeline.troubled(0 if removes else from_s, until_s):
+        if time_s > end_s - 30 or timeline.troubled(0 if removes else from_s, until_s):
             continue
         for zone in layout.zones:
             touched = any(

@@ -16,7 +16,7 @@ from fulmen_hub.messages.recall import Recall, Recalled, Stretch
 # Fair weather stays under this, so a calm site keeps almost nothing.
 WEAKEST_KEPT_V_PER_M = 300.0
 MOST_KEPT = 200_000
-_LOT_S, _MOST_PER_LOT = 30.0, 1000
+LOT_S, _MOST_PER_LOT = 30.0, 1000
 _CLOCK_STEP_S = 1.0
 _MOST_STRETCHES = 20
 # Manual holds pass from zone to zone instead, since they may last longer than this log.
@@ -82,12 +82,14 @@ class EvidenceLog:
             elif self._open and self._open.working and not isinstance(fact, Coverage):
                 self._open.working.discard(fact.source)
         kept = self._count - before
-        if now_s - self._reviewed_s >= _LOT_S:
+        if now_s - self._reviewed_s >= LOT_S:
             self._reviewed_s = now_s
             if stored and not unread and self._count:
                 self._open = lot = self._open or Lot(now_s, zone_ids)
                 lot.coverage, lot.doubted_s = rules.log.copy(), rules.doubted_s
             self.close(now_s)
+            self._prune(now_s)
+        elif self._count > MOST_KEPT:
             self._prune(now_s)
         return kept
 

@@ -62,7 +62,8 @@ class Intake:
                 self.checks[feed.name] = running.checks[feed.name].successor(fresh, now.wall_s)
         self._unproven = running._unproven & self.feeds.keys()
         self.field_watch.take_over(running.field_watch)
-        self.gain = self.gain.after(running.gain)
+        if self._mills:
+            self.gain = self.gain.after(running.gain)
         self.latest = {k: v for k, v in running.latest.items() if k in self.stations}
         self.probabilities = {k: v for k, v in running.probabilities.items() if k in self.stations}
 
