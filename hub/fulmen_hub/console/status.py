@@ -82,5 +82,9 @@ def status_of(view: View) -> SiteStatus:
         ],
         faults=dict(view.faults),
         troubled=[name for name, station in view.stations.items() if station.problems]
-        + [name for name, feed in view.feeds.items() if feed.problem],
+        + [
+            name
+            for name, feed in view.feeds.items()
+            if feed.problem and name not in view.out_of_service_until_s
+        ],
     )

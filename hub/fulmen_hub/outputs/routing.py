@@ -71,8 +71,11 @@ class Routing:
         wanted = {}
         for line, (target, key, news) in due.items():
             if patience_s := target.route.unacknowledged_s:
-                if self._waited_s(line, zones[key], now) >= patience_s:
-                    news = replace(news, escalated=True)
+                raised_s = view.raised_s(zones[key].zone)
+                if self._waited_s(line, zones[key], raised_s, now) >= patience_s:
+                    # A danger that has grown since the last escalation is escalated again.
+                    told_s = target.open[line[1]].told_s if line[1] in target.open else math.inf
+                    news = replace(news, escalated=True, again=told_s < raised_s <= now.wall_s)
                 elif line[1] not in target.open and not news.kind.is_ending:
                     continue
             wanted[line] = _in_hours(target, line[1], news, followed=key in target.zones)
@@ -140,14 +143,14 @@ class Routing:
         # it tell the target again.
         return DueNotice(kind, f"{words} {view.state_loss_id}".rstrip(), state)
 
-    def _waited_s(self, line: Line, state: ZoneState, now: Instant) -> float:
-        """How long the level has gone unacknowledged.
+    def _waited_s(self, line: Line, state: ZoneState, raised_s: float, now: Instant) -> float:
+        """How long the danger has gone unacknowledged.
 
         The wall clock counts too, so that a restart cannot delay an escalation.
         """
         waited_s = self._unanswered.held_s(line, now.mono_s)
         if waited_s >= 0 and state.level.is_alarm:
-            return max(waited_s, now.wall_s - state.since.timestamp())
+            return max(waited_s, now.wall_s - raised_s)
         return waited_s
 
 

@@ -170,6 +170,23 @@ def test_an_escalation_is_sent_when_nobody_acknowledges_even_across_a_restart():
     assert office.kinds == ["warning", "clear"]
 
 
+@pytest.mark.parametrize("escalated_before", [0, 1])
+def test_lightning_during_an_acknowledged_hold_is_escalated_afresh_and_once(escalated_before):
+    office = Office(unacknowledged_for="5 min")
+    office.act("hold", duration_s=7200)
+    office.wait(301 * escalated_before + 1)
+    office.act("acknowledge")
+    office.wait(600)
+    office.wait(1, km=WARNING_KM)
+    office.wait(299)
+    assert office.kinds == ["warning"] * escalated_before
+    office.wait(2)
+    office.restart()
+    office.wait(600)
+    assert office.kinds == ["warning"] * (escalated_before + 1)
+    assert "Lightning" in office.heard[-1].text
+
+
 def test_an_acknowledgement_stops_escalation_until_the_level_rises():
     office = Office(unacknowledged_for="5 min")
     office.wait(1, km=WATCH_KM)

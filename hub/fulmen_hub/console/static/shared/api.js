@@ -27,9 +27,9 @@ export const causeOf = (error) => (error instanceof Error ? error.message : Stri
 export async function request(path, { timeoutMs = 70_000, signal, ...options } = {}) {
   // `AbortSignal.any` would do this, but phones from before 2024 lack it.
   const either = new AbortController();
-  for (const cause of [signal, AbortSignal.timeout(timeoutMs)])
-    cause?.addEventListener("abort", () => either.abort(), { signal: either.signal });
-  if (signal?.aborted) either.abort();
+  const abort = () => either.abort();
+  setTimeout(abort, signal?.aborted ? 0 : timeoutMs);
+  signal?.addEventListener("abort", abort, { signal: either.signal });
   let response;
   try {
     response = await fetch(`/api/v1/${path}`, { ...options, signal: either.signal });
