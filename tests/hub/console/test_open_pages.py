@@ -46,6 +46,7 @@ def test_open_pages_follow_the_settings_with_no_reload(page, tmp_path, mosquitto
         kiosk.goto(f"{site.url}/kiosk?zone=pitch")
         expect(kiosk.locator(".level")).to_have_text("clear")
         press(page, "Hold")
+        page.get_by_role("dialog").get_by_label("Zone").select_option("pitch")
         page.get_by_label("Note").fill("half a sent")
 
         # The pages cannot get the new plan, and must warn all the same.
@@ -64,7 +65,8 @@ def test_open_pages_follow_the_settings_with_no_reload(page, tmp_path, mosquitto
         expect(page.locator(".zone-tag")).to_have_text(["The Oval"])
         expect(page.locator(".scale")).to_contain_text("mi")
         expect(page.locator("#sound")).to_have_text("Silence")
-        expect(page.get_by_label("Note")).to_have_value("half a sent")
+        press(page, "Start the hold")
+        expect(page.locator("[data-zone=oval]")).to_contain_text("Held by admin: half a sent")
 
         drawn, before = page.evaluate(ANSWERS_OUT_OF_ORDER)
         assert drawn == ["a: loading", "b: loading", "b: b's", "b: down", "c: loading"]

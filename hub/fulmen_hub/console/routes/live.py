@@ -110,8 +110,10 @@ async def act(
     console: ThisConsole, order: ActionRequest, operator: Annotated[Account, OPERATOR]
 ) -> Action:
     """Takes an action in the caller's name, and answers once the rules have applied it."""
-    action = validate(Action, order.model_dump() | {"by": operator.name}, "action")
-    zones = console.hub.view.zones
+    view = console.hub.view
+    # A dialog may have been open while its zone was renamed.
+    given = {"by": operator.name, "zone": view.former_names.get(order.zone or "", order.zone)}
+    action, zones = validate(Action, order.model_dump() | given, "action"), view.zones
     if action.zone and all(action.zone != zone.name for zone in console.config.zones):
         raise HTTPException(422, f"there is no zone called {action.zone!r}")
     if action.source and action.source not in _sources(console.config):
