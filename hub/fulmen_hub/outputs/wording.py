@@ -69,7 +69,8 @@ class Wording:
 
     def how_many(self, news: Sequence[DueNotice]) -> int:
         """How many of them fit one message. It names every zone, unless one thing holds for all."""
-        if len(news) == len(self._config.zones) and news[0].kind is news[-1].kind:
+        alike = {_advice(one) if one.kind is NoticeKind.WATCH else one.kind for one in news}
+        if len(news) == len(self._config.zones) and len(alike) == 1:
             return len(news)
         return self._fitting([state.zone for state in _states(news)]) or 1
 
@@ -151,11 +152,10 @@ class Wording:
                 by_rule[rule] = zone, reason
         lines = {}
         for zone, reason in list(by_rule.values())[:MOST_REASONS]:
-            everywhere = len({name for name, one in found if one.text == reason.text}) == len(
-                states
-            )
+            shared = {name for name, one in found if one.text == reason.text}
             text = in_site_unit(reason, self._config.distance_unit).text
-            lines[text] = f"{text}." if everywhere else f"{self._names([zone])}: {text}."
+            where = "" if len(shared) == len(states) else f"{self._names([zone])}: "
+            lines[text] = f"{where}{text}."
         yield from lines.values()
 
     def _times(self, states: Sequence[ZoneState], now: datetime) -> Iterator[str]:
