@@ -47,6 +47,9 @@ def site(tmp_path_factory):
             site.minutes(6, strikes_km=[9])
             wait_for(lambda: any(b'"warning"' in body for _, body in crew.asked))
             site.minutes(4, strikes_km=[2])
+            # States are repeated by the real clock, and only a repeat carries the new distance.
+            viewer, now = site.client("viewer"), {"at": iso(site.now_s)}
+            wait_for(lambda: "2.0 km" in viewer.get("/api/v1/history/moment", params=now).text)
             site.minutes(41)
             backlog = [site.mills["a"].read(minute_s(n) - EPOCH_S, 3000) for n in range(96, 103)]
             site.outage(7 * 60, killed=True)
