@@ -3,7 +3,6 @@
 import contextlib
 import os
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -57,20 +56,8 @@ def why_unwritable(path: Path) -> str | None:
     return None
 
 
-@contextlib.contextmanager
-def replaced(path: Path, text: str) -> Iterator[None]:
-    """Replaces the file, and puts the old one back if the block fails."""
+def write(path: Path, content: bytes) -> None:
     file = path.resolve()
-    old = file.read_bytes() if file.exists() else b""
-    write(file, text.encode())
-    try:
-        yield
-    except BaseException:
-        write(file, old)
-        raise
-
-
-def write(file: Path, content: bytes) -> None:
     with replacing(file, private=True) as draft:
         draft.write_bytes(content)
         with contextlib.suppress(FileNotFoundError):

@@ -87,6 +87,7 @@ def _is_an_older_copy(file: SettingsFile) -> bool:
     for number in file.log.numbers():
         if (change := file.log.read(number, Version)) and change.before:
             made_elsewhere |= change.how != "file"
-            if settings == without_own_keys(change.before.table):
+            earlier = change.before.table
+            if earlier["zone"] == settings["zone"] and without_own_keys(earlier) == settings:
                 return made_elsewhere
     return False

@@ -33,6 +33,7 @@ log = logging.getLogger(__name__)
 BY_HAND = "someone at the hub's machine"
 THE_HUB = "the hub"
 _LOOK_AGAIN_S = 2.0
+_RECENT = 20
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,12 @@ class SettingsFile:
         self.config = self.running = checked(start.table, self.folder)
         self.log = ChangeLog(self.config.state_dir / "settings")
         self.key_folder = key_folder_of(self.config.state_dir, self.folder)
+        self._seen = max(self.log.numbers(), default=0)
         self.version = self.log.newest() or self._version(None, start, BY_HAND, "file", number=0)
         self.shared: Version | None = None
         self.problem: str | None = None
         self.sharing_problem: str | None = None
         self._lock = threading.RLock()
-        self._seen = max(self.log.numbers(), default=0)
         self._look_again_s = 0.0
 
     @property
@@ -127,6 +128,8 @@ class SettingsFile:
             log.error("the log of settings cannot be written: %s", cause_of(error))
             if start.table != self.version.in_file and not is_older:
                 self.version = self.version.model_copy(update={"after": start, "file": None})
+        except InputError as error:
+            self.refuse(error)
         finally:
             self._enter(self.version)
             self.running = self.config
@@ -140,11 +143,11 @@ class SettingsFile:
         """Drops a hand edit. The file as it was edited is kept beside the log."""
         with self._changing(revision):
             self._refuse_if_unwritable()
-            kept, version = self.log.folder / "discarded.toml", self.version
-            write_private(kept, self._content().decode(errors="replace"))
+            kept, version, old = self.log.folder / "discarded.toml", self.version, self._content()
+            write_private(kept, old.decode(errors="replace"))
             text = rewritten(version.after.text, version.in_file, version.after.table)
             said = f"Drops what was edited in {self.path.name}. That text is kept in {kept}."
-            self._write(self._verified(text, version.after.table), by, "file", changes=[said])
+            self._write(old, self._verified(text, version.after.table), by, "file", changes=[said])
 
     def save(
         self, change: Callable[[Table], Draft], by: str, how: How, revision: str | None = None
@@ -152,6 +155,7 @@ class SettingsFile:
         """Makes a change whole, or raises `Invalid` or `Conflict` and changes nothing."""
         with self._changing(revision):
             self._refuse_if_unwritable()
+            old = self._content()
             if edit := self.hand_edit():
                 raise Conflict(
                     f"{self.path.name} has been edited by hand: take that in or drop it first."
@@ -160,9 +164,9 @@ class SettingsFile:
             draft = change(self.version.after.table)
             self.check(draft)
             if draft.table != self.version.after.table:
-                after = self._rewritten(draft)
+                after = self._rewritten(old, draft)
                 draft.write_key_files(self.folder)
-                self._write(after, by, how, undoes=draft.undoes and draft.undoes.number)
+                self._write(old, after, by, how, undoes=draft.undoes and draft.undoes.number)
             return self.version
 
     def adopt(self, change: Callable[[Table], Draft], by: str, change_id: str) -> None:
@@ -173,9 +177,10 @@ class SettingsFile:
                 return
             self.check(draft)
             draft.write_key_files(self.folder)
+            old = self._content()
             if not (on_disk.why_unwritable(self.path) or self.hand_edit()):
                 with contextlib.suppress(Conflict):
-                    self._write(self._rewritten(draft), by, "other hub", id=change_id)
+                    self._write(old, self._rewritten(old, draft), by, "other hub", id=change_id)
                     return
             after = Snapshot(text=version.after.text, table=draft.table)
             self._append(after, by, "other hub", id=change_id, file=version.in_file)
@@ -218,7 +223,7 @@ class SettingsFile:
 
     def _taken_back(self, table: Table) -> Version | None:
         """A change that a hand edit wholly undoes, as an edit of an older copy does."""
-        for number in self.log.numbers():
+        for number in self.log.numbers()[:_RECENT]:
             change = self.log.read(number, Version)
             if not (change and change.before) or change.how == "file":
                 return None
@@ -228,10 +233,10 @@ class SettingsFile:
                 return change
         return None
 
-    def _rewritten(self, draft: Draft) -> Snapshot:
+    def _rewritten(self, old: bytes, draft: Draft) -> Snapshot:
         before = draft.undoes and draft.undoes.before
         earlier = (before.text, before.table) if before else None
-        text = rewritten(self._content().decode(), self.version.in_file, draft.table, earlier)
+        text = rewritten(old.decode(), self.version.in_file, draft.table, earlier)
         return self._verified(text, draft.table)
 
     def _verified(self, text: str, table: Table) -> Snapshot:
@@ -245,10 +250,17 @@ class SettingsFile:
             raise Conflict(f"{self.path.name} cannot be changed like this from here: edit it")
         return snapshot
 
-    def _write(self, after: Snapshot, by: str, how: How, **facts: Any) -> None:
+    def _write(self, old: bytes, after: Snapshot, by: str, how: How, **facts: Any) -> None:
         """The file goes first: if the hub dies before the log is written, its start logs it."""
-        with on_disk.replaced(self.path, after.text):
+        # An editor takes no lock, and checking a large site takes a while.
+        if self._content() != old:
+            raise Conflict(f"{self.path.name} has just been edited by hand: look again")
+        on_disk.write(self.path, after.text.encode())
+        try:
             self._append(after, by, how, **facts)
+        except BaseException:
+            on_disk.write(self.path, old)
+            raise
         self.problem = None
 
     def _append(self, after: Snapshot, by: str, how: How, **facts: Any) -> None:

@@ -51,6 +51,11 @@ def to_share(table: Table, folder: Path, agreed: Table) -> Table:
     return shared
 
 
+def feed_keys(table: Table, folder: Path) -> list[str]:
+    """A key can change in its own file, with no change of the settings."""
+    return [_secret(feed, folder) for feed in listed(table, FEEDS) if "secret_file" in feed]
+
+
 def origins(table: Table) -> dict[str, Table]:
     return {
         name_of(feed): {key: feed[key] for key in _FEED_ORIGIN if key in feed}

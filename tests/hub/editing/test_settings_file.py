@@ -20,6 +20,7 @@ from fulmen_hub.editing.tables import LISTS
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.batch import write_note
 from fulmen_hub.store.database import opened as database
+from support.released import RELEASED
 from support.settings import SITE, add, change, opened, put, remove
 from support.setup import fulmen
 from support.sites import at
@@ -91,6 +92,16 @@ def test_a_restart_on_a_bad_file_runs_the_last_good_settings(tmp_path, data_dir,
     draw(path)
     file.refresh()
     assert file.problem is None
+
+
+def test_an_edit_that_is_saved_in_the_middle_of_a_change_is_kept(path):
+    def slow_change(table):
+        path.write_text(f"{SITE}# A note.\n")
+        return edited(table, [Edit(**put(title="New"))], "keys", {})
+
+    with pytest.raises(Conflict, match="edited by hand"):
+        opened(path, SITE).save(slow_change, "ana", "console")
+    assert path.read_text() == f"{SITE}# A note.\n"
 
 
 def test_a_bad_file_that_never_ran_is_an_error(path):
@@ -253,3 +264,17 @@ def test_a_backup_alone_brings_the_settings_back(path, tmp_path):
     assert restored.config.feeds[1].secret_file.read_text() == "a:b\n"
     undo(restored, number)
     assert new_path.read_text() == WITH_OUTLINE
+
+
+@pytest.mark.parametrize(
+    "released", sorted(RELEASED.rglob("hub*.toml")), ids=lambda one: one.parent.name
+)
+def test_a_released_config_is_left_alone_until_it_is_changed(released, path):
+    text = released.read_text()
+    path.write_text(text)
+    path.chmod(0o444)
+    file = opened(path)
+    assert (file.config, file.problem, path.read_text()) == (load(HubConfig, path), None, text)
+    path.chmod(0o600)
+    undo(file, change(file, put(preset="launch_range"), put("outputs", lasting="7 min")).number)
+    assert path.read_text().split() == text.split()

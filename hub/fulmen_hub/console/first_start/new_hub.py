@@ -52,8 +52,10 @@ def checked_config(machine: Machine, answers: Answers) -> HubConfig:
     if answers.host:
         try:
             certificate_name(answers.host)
-        except InputError:
-            raise Invalid([Problem(("host",), "must be a host name or an IP address")]) from None
+            socket.getaddrinfo(answers.host, None)
+        except (InputError, OSError):
+            cause = "must be a host name that this machine can look up, or an IP address"
+            raise Invalid([Problem(("host",), cause)]) from None
     _, draft = _edited(machine, answers, _new_site(answers).hub_text(Broker()))
     return checked(draft.table, machine.path.parent, draft.edited)
 

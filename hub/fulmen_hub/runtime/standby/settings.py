@@ -46,9 +46,8 @@ class SettingsSharing:
         text, until_s = self._conflict
         return text if time.monotonic() < until_s else None
 
-    def mine(self, table: Table | None = None) -> Table:
-        agreed = self._agreed.table if self._agreed else {}
-        return to_share(table or self._file.version.after.table, self._file.folder, agreed)
+    def _to_share(self, table: Table) -> Table:
+        return to_share(table, self._file.folder, self._agreed.table if self._agreed else {})
 
     def reconcile(self, connection: Connection, led_from: int | None) -> bool:
         """Returns False if it must be done again.
@@ -65,7 +64,7 @@ class SettingsSharing:
         # A standby's file may be out of date, so only the leader's settings start a site off.
         if not theirs and led_from is None:
             return False
-        mine = self.mine(version.after.table)
+        mine = self._to_share(version.after.table)
         leads_on_them = led_from is not None and version.number > led_from
         table = self._joined(mine, theirs, leads_on_them) if theirs else mine
         shared, own_origins = theirs, origins(version.after.table)
@@ -120,7 +119,7 @@ class SettingsSharing:
     def _adopt(self, mine: Table, shared: SharedSettings, theirs: SharedSettings) -> None:
         def change(own: Table) -> Draft:
             # An admin may have changed this hub's settings again meanwhile.
-            table = normalised(merged(mine, shared.table, self.mine(own))[0])
+            table = normalised(merged(mine, shared.table, self._to_share(own))[0])
             return self._draft(table, shared, own)
 
         known = self._agreed.generation if self._agreed else 0
@@ -166,5 +165,5 @@ def fill_in_from_database(path: Path) -> None:
     draft = for_this_machine(shared.table, shared.origins, own, folder, key_folder)
     filled = on_disk.snapshot_of(rewritten(text, own, draft.table), path)
     draft.write_key_files(folder)
-    on_disk.write(path.resolve(), filled.text.encode())
+    on_disk.write(path, filled.text.encode())
     log.info("%s now has the settings of %s, from the database", path, machine.site)

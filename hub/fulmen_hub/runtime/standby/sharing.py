@@ -13,6 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from fulmen_core.errors import InputError
 from fulmen_hub.console.accounts import Accounts
 from fulmen_hub.editing.settings_file import SettingsFile, cause_of
+from fulmen_hub.editing.sharing import feed_keys
 from fulmen_hub.runtime.standby import accounts
 from fulmen_hub.runtime.standby.settings import SettingsSharing
 from fulmen_hub.store import shared_notes
@@ -72,7 +73,9 @@ class Sharing:
         leads = self._led_from is not None
         try:
             if name == shared_notes.SETTINGS:
-                state: object = stored, self._file.version.number, self._settings.mine()
+                version = self._file.version
+                keys = feed_keys(version.after.table, self._file.folder)
+                state: object = stored, version.number, keys
                 reconcile = partial(self._settings.reconcile, connection, self._led_from)
             else:
                 state = stored, self._accounts.read_with_shared()
