@@ -99,7 +99,7 @@ def totals_export(db: Connection, config: HubConfig, period: Period, by: Unit) -
 
 
 def _cut(period: Period, length_s: float, uncut: Sequence[Period] = ()) -> Iterator[Period]:
-    """At multiples of `length_s`, so that no minute's readings fall in two slices, but not in `uncut`."""
+    """At multiples of `length_s` outside `uncut`, so that no minute falls in two slices."""
     first, last = math.floor(period.start_s / length_s), math.ceil(period.end_s / length_s)
     cuts_s = (number * length_s for number in range(first + 1, last))
     allowed_s = (s for s in cuts_s if not any(one.start_s < s < one.end_s for one in uncut))

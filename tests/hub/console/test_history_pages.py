@@ -19,6 +19,7 @@ pytestmark = pytest.mark.browser
 
 # 00:30, an hour and a half before 02:00 becomes 01:00.
 START_S = parse_time("2027-11-07T00:30-04:00")
+NIL = "\N{EN DASH}"
 
 
 def minute_s(count):
@@ -29,7 +30,8 @@ def minute_s(count):
 def site(tmp_path_factory):
     """Warning from minute 50 to 84, and killed from 95 to 102 under a field of 3 kV/m.
 
-    That warns until 132. At 142 "pitch" becomes the wider "north", and a zone is added. From 200 all is thinned.
+    That warns until 132. At 142 "pitch" becomes the wider "north", and a zone is added.
+    From 200 all is thinned.
     """
     folder = tmp_path_factory.mktemp("pages")
     with Mosquitto(folder) as broker, Receiver(500) as crew:
@@ -51,9 +53,12 @@ def site(tmp_path_factory):
             viewer, now = site.client("viewer"), {"at": iso(site.now_s)}
             wait_for(lambda: "2.0 km" in viewer.get("/api/v1/history/moment", params=now).text)
             site.minutes(41)
-            backlog = [site.mills["a"].read(minute_s(n) - EPOCH_S, 3000) for n in range(96, 103)]
+            mill = site.mills["a"]
+            backlog = [
+                one for n in range(96, 103) for one in mill.read(minute_s(n) - EPOCH_S, 3000)
+            ]
             site.outage(7 * 60, killed=True)
-            site.step(*site.mills["a"].resent(sum(backlog, []), site.now_s - EPOCH_S))
+            site.step(*mill.resent(backlog, site.now_s - EPOCH_S))
             site.minutes(40)
             north = {"name": "north", "id": "pitch", "title": "North", **at(0)}
             site.outage(0, zones=[north, {"name": "lake", **at(3)}])
@@ -156,7 +161,7 @@ def test_a_replay_plays_to_its_end(site, page):
 
 def test_an_old_report_keeps_its_radius_and_names_who_was_not_reached(site, page):
     open_report(page, site, 35, 90)
-    summary = ["Vieux pré", "34 min", "34 min", "6 min", "–", "2.0 km", "2 within 10.0 km", "none"]
+    summary = ["Vieux pré", "34 min", "34 min", "6 min", NIL, "2.0 km", "2 within 10.0 km", "none"]
     expect(cells(page, "#summary")).to_have_text(summary)
     expect(page.locator("#not-reached")).to_contain_text("Not reached: crew.")
     expect(page.locator("#messages")).to_contain_text("NOT REACHED")
@@ -166,7 +171,7 @@ def test_an_old_report_keeps_its_radius_and_names_who_was_not_reached(site, page
 def test_a_thinned_report_keeps_its_levels_and_counts_no_deleted_strikes(site, page):
     open_report(page, site, 205, 215)
     expect(page.locator("p.thinned")).to_contain_text("has been thinned")
-    expect(cells(page, "#summary")).to_have_text(["North", *"––––", "deleted", "not known", "–"])
+    expect(cells(page, "#summary")).to_have_text(["North", *[NIL] * 4, "deleted", "not known", NIL])
 
 
 def test_the_period_can_name_either_half_past_one_and_exports_follow_it(site, page):
