@@ -88,7 +88,7 @@ export function formPanel(editor, draft, form, { back, buttons = [] }) {
     unsaved().delete(address);
     editor.open(back);
   }
-  const hasChanges = Object.keys(draft.changes).length > 0;
+  const { hasChanges } = draft;
   return h("form", { class: "panel", key: draft.id, novalidate: true, onSubmit }, [
     h("div", { inert: review.saving }, [fieldsOf(draft, () => form.fields(draft, editor.known))]),
     h("div", { class: "buttons form-buttons", inert: review.saving }, [

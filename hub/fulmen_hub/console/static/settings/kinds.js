@@ -6,19 +6,19 @@
  * @import { Kind } from "./lists.js"
  */
 import { h } from "../shared/dom.js";
+import { distance, plans } from "../shared/site.js";
 import { sentence } from "../shared/words.js";
 import { withShape } from "./forms/draft.js";
 import { feedFields, feedValue, providerFacts, providerOf } from "./forms/feed.js";
 import { nameField, switchField } from "./forms/fields.js";
-import { listAt, optionsAt, unitOf } from "./forms/known.js";
+import { listAt, optionsAt } from "./forms/known.js";
 import { placesOf, pointFields } from "./forms/places.js";
 import { positionInWords } from "./forms/positions.js";
-import { distances, said } from "./forms/quantities.js";
 import { recipientFields, scheduleField, webhookFields } from "./forms/recipient.js";
 import { NEW_SCHEDULE, scheduleFields, scheduleText } from "./forms/schedule.js";
 import { serviceOf } from "./forms/services.js";
 import { shapeMap } from "./forms/shape_map.js";
-import { zoneDefaults, zoneFields, zoneValue } from "./forms/zone.js";
+import { zoneFields, zoneValue } from "./forms/zone.js";
 import { installerPanel } from "./installer.js";
 import { link } from "./lists.js";
 
@@ -86,16 +86,14 @@ export const zones = {
     ...zoneTables.edits(draft, known),
     ...firstPosition(known, draft.get("shape")),
   ],
-  summary(zone, known) {
-    const { polygon, radius } = zone.shape ?? {};
-    const far = zone.warning_radius ?? zoneDefaults(known, zone.preset).warning_radius;
+  summary({ name, shape }) {
+    const [plan, round] = [
+      plans.get(name),
+      shape?.radius ? `A circle of radius ${shape.radius}` : "A point",
+    ];
     return joined(
-      polygon
-        ? `An outline of ${polygon.length} corners`
-        : radius
-          ? `A circle of radius ${radius}`
-          : "A point",
-      `warning at ${said(far, distances(unitOf(known)))}`,
+      shape?.polygon ? `An outline of ${shape.polygon.length} corners` : round,
+      plan && `warning at ${distance(plan.warning_radius_km)}`,
     );
   },
 };

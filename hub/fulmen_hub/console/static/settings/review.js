@@ -59,7 +59,7 @@ export function authorOf({ by, how, time_s }) {
 /** @param {unknown} error */
 const causeIn = (error) =>
   error instanceof Refusal && error.status === 413
-    ? "this is too much for one change: save fewer shapes at a time"
+    ? "the settings cannot hold so many corners: choose fewer shapes"
     : causeOf(error);
 
 export class Review {

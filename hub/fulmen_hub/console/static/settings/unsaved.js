@@ -47,7 +47,5 @@ export function unsaved() {
 /** The addresses, under `section`, of the pages that have changes. @param {string} section */
 export const unsavedIn = (section) =>
   [...unsaved()]
-    .filter(
-      ([address, draft]) => address.split("/")[0] === section && Object.keys(draft.changes).length,
-    )
+    .filter(([address, draft]) => address.split("/")[0] === section && draft.hasChanges)
     .map(([address]) => address);

@@ -48,6 +48,7 @@ export class Editor {
   #saved;
   #problem = "";
   #asked = 0;
+  #answered = 0;
   #signal;
 
   /** @param {HTMLElement} element @param {AbortSignal} signal */
@@ -79,11 +80,14 @@ export class Editor {
     ]);
     const { map, tiles, tiles_credit, distance_unit } = site;
     const ground = { map, tiles, tiles_credit, distance_unit };
-    if (asked === this.#asked || !this.#known)
+    if (asked > this.#answered) {
+      this.#answered = asked;
       this.#known = { ...written, choices, log, advice, maps, ground };
+    }
     this.#problem = "";
-    this.redraw();
-    return this.#known;
+    // While a change is being saved, the page would take it for someone else's.
+    if (!this.review.saving) this.redraw();
+    return this.known;
   }
 
   /** As `reload`, but a failure is shown above the page, which stays as it is. */
@@ -152,7 +156,11 @@ export class Editor {
                 bullets([...applied.changes, ...applied.effects]),
               ]),
           ]),
-          h("div", { class: "settings-page", key: this.address, "data-address": this.address }, page),
+          h(
+            "div",
+            { class: "settings-page", key: this.address, "data-address": this.address },
+            page,
+          ),
         ]),
       ]),
       this.element,

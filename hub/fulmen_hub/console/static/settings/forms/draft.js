@@ -91,6 +91,11 @@ export class Draft {
     return Object.fromEntries(typed.filter(([key, value]) => !same(value, this.saved[key])));
   }
 
+  /** What a new table's form starts with does not count. */
+  get hasChanges() {
+    return Boolean(this.work.began) && Object.keys(this.changes).length > 0;
+  }
+
   /** The changed keys, as an edit takes them. @returns {Table} */
   get value() {
     const { shape, ...others } = this.changes;

@@ -1,7 +1,7 @@
 // Fields for a point, and for a circle or an outline: a map, and the same place as text.
 /**
  * @import { Schema } from "types/api"
- * @import { Draft } from "./draft.js"
+ * @import { Draft, Table } from "./draft.js"
  * @import { Known } from "./known.js"
  * @import { Position } from "./positions.js"
  * @import { Scene, Shape } from "./shape_map.js"
@@ -93,9 +93,9 @@ function cornersField(draft, key) {
 
 /**
  * The hub draws the rings, so they are those that it will judge by.
- * @param {Draft} draft @param {Shape} shape @param {number[]} distancesKm
+ * @param {Draft} draft @param {Shape} shape @param {Table} [rules]
  */
-function planOf(draft, shape, [warningKm = 1, watchKm = 1]) {
+function planOf(draft, shape, rules) {
   draft.screen.rings ??= new Keyed({
     signal: new AbortController().signal,
     load: (wanted, { signal }) => send("POST", "settings/rings", wanted, {}, { signal }),
@@ -104,12 +104,12 @@ function planOf(draft, shape, [warningKm = 1, watchKm = 1]) {
   /** @type {Keyed<object, Schema["ZonePlan"]>} */
   const rings = draft.screen.rings;
   if (shape.polygon ? shape.polygon.length < 3 : shape.lat === undefined) return undefined;
-  const [warning_radius, watch_radius] = [warningKm, Math.max(warningKm, watchKm)].map(
-    (km) => `${km} km`,
-  );
-  rings.want({ name: "drawn", ...shape, warning_radius, watch_radius });
+  rings.want({ name: "drawn", ...shape, ...rules });
   return rings.shown;
 }
+
+/** How the hub reads the zone on the map, once it has said. @param {Draft} draft @returns {Schema["ZonePlan"] | undefined} */
+export const drawnPlan = (draft) => draft.screen.rings?.shown?.data;
 
 /** @param {Draft} draft @param {string} key */
 function outlineTools(draft, key) {
@@ -134,6 +134,7 @@ function outlineTools(draft, key) {
     /** @type {Partial<Scene>} */
     scene: {
       corner: screen.corner,
+      adding: screen.adding,
       onTap: (at) => (screen.adding ? change([...corners, at]) : show({ corner: undefined })),
       onCorner: (corner) => show(screen.adding && corner === 0 ? { adding: false } : { corner }),
     },
@@ -159,15 +160,15 @@ function outlineTools(draft, key) {
 /**
  * A circle or an outline, as the draft's `key`.
  * @param {Draft} draft @param {Known} known @param {string} key @param {string} label
- * @param {{ ringsKm?: number[], optional?: boolean, radiusHint: string }} options
- *   `ringsKm` has the warning's and the watch's distances.
+ * @param {{ rules?: Table, optional?: boolean, radiusHint: string }} options
+ *   `rules` has the keys of a zone that its rings follow from.
  */
-export function areaFields(draft, known, key, label, { ringsKm = [], optional, radiusHint }) {
+export function areaFields(draft, known, key, label, { rules, optional, radiusHint }) {
   /** @type {Shape} */
   const shape = draft.get(key) ?? {};
   const [form, measure] = [shape.polygon ? "outline" : "circle", shortDistances(unitOf(known))];
   const tools = shape.polygon && outlineTools(draft, key);
-  const plan = planOf(draft, shape, ringsKm);
+  const plan = planOf(draft, shape, rules);
   const setRadius = (/** @type {string | undefined} */ radius) =>
     draft.set(key, { ...shape, radius });
   /** The other form is kept, in case the admin goes back to it. @param {string} to */
@@ -183,10 +184,7 @@ export function areaFields(draft, known, key, label, { ringsKm = [], optional, r
   /** @type {Scene} */
   const scene = {
     ...sceneOf(draft, known, key),
-    rings:
-      plan?.state === "ready" && ringsKm.length
-        ? [plan.data.warning_ring, plan.data.watch_ring]
-        : [],
+    rings: plan?.state === "ready" && rules ? [plan.data.warning_ring, plan.data.watch_ring] : [],
     onRadius: (km) => setRadius(said(`${km.toFixed(6)} km`, measure)),
     ...tools?.scene,
   };
@@ -203,8 +201,7 @@ export function areaFields(draft, known, key, label, { ringsKm = [], optional, r
     h("div", { class: "buttons" }, [
       ...(tools?.buttons ?? []),
       button("Show the place", () => look(false)),
-      ringsKm.length > 0 &&
-        button("Show its rings", () => look(true), { disabled: !scene.rings?.length }),
+      rules && button("Show its rings", () => look(true), { disabled: !scene.rings?.length }),
     ]),
     plan?.state === "failed" &&
       plan.problem.includes("crosses itself") &&

@@ -9,13 +9,15 @@
  *   shape?: Shape,
  *   rings?: number[][][],
  *   corner?: number,
+ *   adding?: boolean,
  *   frame?: { count: number, rings?: boolean },
  *   onTap?: (at: Position) => void,
  *   onShape?: (shape: Shape) => void,
  *   onRadius?: (km: number) => void,
  *   onCorner?: (index: number) => void,
- * }} Scene `rings` are the warning's and the watch's. `corner` is the chosen one. The map moves to
- *   the shape, or to its rings, whenever `frame` changes. With `onRadius` a circle has a handle.
+ * }} Scene `rings` are the warning's and the watch's. `corner` is the chosen one. While
+ *   `adding`, taps go to the map and not to the middles of edges. The map moves to the shape, or to
+ *   its rings, whenever `frame` changes. With `onRadius` a circle has a handle on its edge.
  */
 import { baseMap, L } from "../../map/base.js";
 import { h } from "../../shared/dom.js";
@@ -25,6 +27,7 @@ import { amount, distances } from "./quantities.js";
 const MOST_HANDLES = 150;
 const MOST_LABELS = 40;
 const CLOSE_ZOOM = 16;
+const TOWNS_ZOOM = 9;
 // About 10 cm.
 const DECIMALS = 6;
 const KM_PER_DEGREE = 111.195;
@@ -82,7 +85,7 @@ class ShapeMap {
     if (this.#isNew("shape", [shape, this.#lon])) this.#drawShape(shape);
     if (framing) this.#frame(frame?.rings);
     const inView = shape.polygon && shape.polygon.length > MOST_HANDLES && map.getBounds();
-    if (this.#isNew("handles", [shape, this.#lon, inView])) this.#drawHandles(shape);
+    if (this.#isNew("handles", [shape, this.#lon, inView, scene.adding])) this.#drawHandles(shape);
     for (const handle of map.getContainer().querySelectorAll("[data-corner]"))
       handle.classList.toggle("picked", handle.getAttribute("data-corner") === String(corner));
   }
@@ -102,8 +105,13 @@ class ShapeMap {
     const bounds = [...(withRings ? [rings] : []), shape, others]
       .map((layer) => layer.getBounds())
       .find((own) => own.isValid());
-    const view = { maxZoom: CLOSE_ZOOM, animate: false };
-    if (bounds) this.#base.map.fitBounds(bounds.pad(withRings ? 0.05 : 0.3), view);
+    if (!bounds) return;
+    // Close up, a lone point with no tiles under it looks the same wherever it is.
+    const { map, tiles } = this.#scene.ground;
+    const isLone = () => !(map || tiles) && bounds.getNorthEast().equals(bounds.getSouthWest());
+    if (isLone() && others.getLayers().length) bounds.extend(others.getBounds());
+    const view = { maxZoom: isLone() ? TOWNS_ZOOM : CLOSE_ZOOM, animate: false };
+    this.#base.map.fitBounds(bounds.pad(withRings ? 0.05 : 0.3), view);
   }
 
   /** @param {Shape} shape @param {string} className */
@@ -181,7 +189,7 @@ class ShapeMap {
       const moved = (/** @type {Position} */ at) => ({ polygon: corners.with(index, at) });
       const corner = this.#handle(points[index], `Corner ${index + 1}`, "handle", moved);
       corner.on("click", pick).getElement()?.setAttribute("data-corner", String(index));
-      if (points.length < 3) continue;
+      if (this.#scene.adding) continue;
       const middle = L.latLngBounds(points[index], points[(index + 1) % points.length]).getCenter();
       const added = (/** @type {Position} */ at) => ({
         polygon: corners.toSpliced(index + 1, 0, at),

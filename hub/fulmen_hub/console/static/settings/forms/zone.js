@@ -16,8 +16,8 @@ import {
   ticks,
 } from "./fields.js";
 import { listAt, unitOf } from "./known.js";
-import { areaFields } from "./places.js";
-import { amount, distances, FIELDS, quantityField, said, times } from "./quantities.js";
+import { areaFields, drawnPlan } from "./places.js";
+import { distances, FIELDS, quantityField, said, times } from "./quantities.js";
 
 export const TITLE_LENGTH = 100;
 /** @type {Record<string, string>} */
@@ -47,7 +47,7 @@ export const presetOptions = (known) =>
   Object.keys(known.choices.presets).map((name) => [name, presetText(known, name)]);
 
 /** What a zone takes for the keys that it leaves out. @param {Known} known @param {string} [preset] @returns {Table} */
-export const zoneDefaults = (known, preset) =>
+const zoneDefaults = (known, preset) =>
   known.choices.presets[preset ?? known.settings.preset ?? "default"];
 
 /** @param {Known} known @returns {Set<string>} */
@@ -65,10 +65,11 @@ export const zoneValue = (draft, known) =>
 
 /** The name and the ground, with the rings of the draft's preset. @param {Draft} draft @param {Known} known */
 export function groundFields(draft, known) {
-  const [usual, measure] = [zoneDefaults(known, draft.get("preset")), distances(unitOf(known))];
-  const ringsKm = ["warning_radius", "watch_radius"].map(
-    (key) => amount(draft.get(key) ?? "", measure) || amount(usual[key], measure),
-  );
+  const rules = {
+    preset: draft.get("preset") ?? known.settings.preset,
+    warning_radius: draft.get("warning_radius"),
+    watch_radius: draft.get("watch_radius"),
+  };
   const unplaced = known.settings.has_position === false && draft.saved.name && !draft.get("shape");
   return [
     textField(draft, "title", "Name", {
@@ -77,7 +78,7 @@ export function groundFields(draft, known) {
       hint: "As people will read it, on screens and in messages.",
     }),
     ...areaFields(draft, known, "shape", "Its ground", {
-      ringsKm,
+      rules,
       optional: unplaced,
       radiusHint: "Take in all the ground where people are. Empty is a single point.",
     }),
@@ -86,7 +87,12 @@ export function groundFields(draft, known) {
 
 /** @param {Draft} draft @param {Known} known */
 export function zoneFields(draft, known) {
-  const [usual, measure] = [zoneDefaults(known, draft.get("preset")), distances(unitOf(known))];
+  const ground = groundFields(draft, known);
+  const usual = { ...zoneDefaults(known, draft.get("preset")) };
+  // A short watch distance can draw the default warning distance in with it.
+  const plan = drawnPlan(draft);
+  if (plan && !draft.get("warning_radius")) usual.warning_radius = `${plan.warning_radius_km} km`;
+  const measure = distances(unitOf(known));
   /** @type {(key: string, label: string, own: typeof measure, hint: string) => ReturnType<typeof pair>} */
   const quantity = (key, label, own, hint) =>
     quantityField(draft, key, label, own, { usual: usual[key], hint });
@@ -94,7 +100,7 @@ export function zoneFields(draft, known) {
   const onOrOff = (key, label, hint) => switchField(draft, key, label, usual[key], hint);
   const minutes = times("min", "h");
   return [
-    ...groundFields(draft, known),
+    ...ground,
     choiceField(draft, "preset", "Rules", presetOptions(known), {
       usual: `As the site (${presetText(known, known.settings.preset ?? "default")})`,
       hint: "A starting point for the fields below. It shows compliance with no standard.",
