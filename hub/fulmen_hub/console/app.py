@@ -1,6 +1,5 @@
 """The console's web application."""
 
-import functools
 import importlib.util
 from collections.abc import Callable
 from pathlib import Path
@@ -109,7 +108,6 @@ async def _refuse(request: Request, error: Any) -> Response:
     return pages.to_login(request) if status == 401 else PlainTextResponse(detail, status)
 
 
-@functools.lru_cache(1)
 def _headers(tiles: str | None) -> dict[str, str]:
     # A page keeps the policy that it was loaded with, so each allows all the built-in maps.
     urls = [provider.url for provider in TILE_PROVIDERS.values()] + ([tiles] if tiles else [])

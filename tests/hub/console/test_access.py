@@ -3,16 +3,22 @@ import re
 import pytest
 
 from fulmen_hub.console.accounts import Role
-from fulmen_hub.console.routes import accounts, exports, history, live, monitoring, pages, reports
+from fulmen_hub.console.app import create_api
+from fulmen_hub.console.routes import monitoring, pages, reports
 from support.console import PASSWORD, ConsoleHub
 from support.needs import ROOT
 from support.servers import Mosquitto
 
+_DESCRIBED = create_api().openapi()["paths"]
 ROUTES = [
-    (method, route.path)
-    for routes in (live, history, exports, reports, accounts, monitoring, pages)
-    for route in routes.router.routes
-    for method in route.methods
+    *((method.upper(), path) for path, methods in _DESCRIBED.items() for method in methods),
+    *(
+        (method, route.path)
+        for routes in (reports, monitoring, pages)
+        for route in routes.router.routes
+        for method in route.methods
+        if route.path not in _DESCRIBED
+    ),
 ]
 OPEN = {
     ("GET", "/login"),
@@ -25,7 +31,9 @@ THUNDER = {"kind": "thunder_heard"}
 
 
 def least_role(path):
-    return "admin" if "/accounts" in path else "operator" if "/actions" in path else "viewer"
+    if re.match("/api/v1/(accounts|settings|outputs)", path):
+        return "admin"
+    return "operator" if "/actions" in path else "viewer"
 
 
 def ask(client, method, path, **options):

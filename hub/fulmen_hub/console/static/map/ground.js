@@ -9,6 +9,8 @@ import { label, Room, text } from "./labels.js";
 // lines of latitude and longitude take their place.
 const CLOSEST_ZOOM = 13;
 const SCREEN_PX2_PER_TOWN = 22_000;
+// Lines are at most this far apart, and at least 0.4 of it, which leaves room for their labels.
+const GRATICULE_PX = 260;
 const RETRY_MS = 10_000;
 const LINES = ["rivers", "roads", "states", "borders"];
 
@@ -59,7 +61,7 @@ function* graticule(map) {
   const bounds = map.getBounds();
   const [south, west] = [bounds.getSouth(), bounds.getWest()];
   const [north, east] = [bounds.getNorth(), bounds.getEast()];
-  const step = roundDown((east - west) / 4 || 1);
+  const step = roundDown((GRATICULE_PX * (east - west)) / map.getSize().x || 1);
   /** @param {L.LatLngTuple} from @param {L.LatLngTuple} to @param {number} degrees */
   const line = (from, to, degrees, sides = "NS") => [
     L.polyline([from, to], look("graticule")),

@@ -10,7 +10,8 @@ import { AGES_MIN } from "./strikes.js";
 const FIELD_TICKS = ["−5", "−3", "−1.5", "−1", "", "", "1", "1.5", "3", "5", ""];
 const RADAR_TICKS = ["30", "40", "50", ""];
 
-export const roomy = matchMedia("(min-width: 1150px)").matches;
+/** Whether the legend has room to stand open beside the site. */
+export const roomy = () => innerWidth >= 1150;
 
 /** @param {string} name @param {string[]} ticks */
 const ramp = (name, ticks) =>
@@ -45,7 +46,7 @@ export function legend(layers, toggle) {
   const dated = (name) => (layers[name] ? `, ${minute(seconds(layers[name].time))}` : ": none");
   const mills = site.stations.some((station) => station.mill);
   const feeds = Object.values(site.feeds);
-  return h("details", { open: roomy }, [
+  return h("details", { open: roomy() }, [
     h("summary", "Legend"),
     feeds.includes("strikes") &&
       entry(

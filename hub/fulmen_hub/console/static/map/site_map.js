@@ -57,7 +57,7 @@ export function siteMap(panel, signal) {
     map.getContainer().addEventListener(use, () => (touched = true), true);
   function fit() {
     if (touched || !map.getSize().x) return;
-    const legendPx = roomy ? LEGEND_PX : 0;
+    const legendPx = roomy() ? LEGEND_PX : 0;
     map.fitBounds(extent, {
       animate: false,
       paddingTopLeft: [8, 14],

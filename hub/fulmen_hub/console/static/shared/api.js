@@ -100,25 +100,3 @@ export async function insist(path) {
     }
   }
 }
-
-/**
- * Runs `job` every so often until `signal` aborts. Views that still use it move to `Keyed`.
- * @param {number} everyMs @param {() => Promise<unknown>} job @param {(error: Error) => void} failed
- * @param {AbortSignal} signal
- */
-export function keepUp(everyMs, job, failed, signal) {
-  let wanted = false;
-  let wake = () => {};
-  (async () => {
-    while (!signal.aborted) {
-      wanted = false;
-      await job().catch((error) => signal.aborted || failed(error));
-      if (!wanted)
-        await Promise.race([sleep(everyMs), new Promise((resolve) => (wake = () => resolve(0)))]);
-    }
-  })();
-  return () => {
-    wanted = true;
-    wake();
-  };
-}

@@ -1,7 +1,7 @@
 // Charts over time: a mill's field, and how near the lightning is.
 /** @import { Field, Span } from "./field.js" */
 import { $, colour } from "./dom.js";
-import { loadField, stepFor } from "./field.js";
+import { stepFor } from "./field.js";
 import { inUnit, minute, second, site } from "./site.js";
 import { kilovolts } from "./words.js";
 
@@ -207,16 +207,4 @@ export function drawApproach(figure, span, strikes, gaps = []) {
     shades: shaded(span, gaps, "No strikes known", 0.3),
     say: ([, away]) => `${away.toFixed(1)} ${site.distance_unit}`,
   });
-}
-
-/** For views that do not yet keep their field in a `Keyed`. */
-export class FieldTrace {
-  /** @type {Field | undefined} */
-  #field;
-
-  /** @param {Span} span */
-  async update(span) {
-    this.#field = await loadField(span, { before: this.#field });
-    return this.#field;
-  }
 }
