@@ -61,7 +61,7 @@ def _by_inputs(before: Mark, after: Mark, restart: bool, inputs: Sequence[Span])
         # A zone that was clear gave an alert as soon as the hub was back from any outage.
         last = after.time_s - end_s <= STATE_LIFETIME_S
         longest_s = USUAL_GAP_S
-        if restart and last:
+        if restart and last and (before.clear or after.unknown):
             longest_s = STATE_LIFETIME_S
         elif before.clear and not (last and after.unknown):
             longest_s = LONGEST_GAP_S

@@ -1,0 +1,1 @@
+"""A hub put through outages and changes, and a subscriber to hold its record against."""
