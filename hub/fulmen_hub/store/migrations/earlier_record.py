@@ -52,6 +52,7 @@ def reconstruct(connection: sa.Connection) -> None:
         query = sa.select(_NOTES.c.name, _NOTES.c.payload).where(_NOTES.c.site == site)
         notes = dict(connection.execute(query).tuples().all())
         eras = _eras(connection, site, notes)
+        _note_grounds(connection, site, notes, eras[-1])
         inputs = _minutes(connection, site, _READINGS.c.known_at, _INPUTS.c.known_at)
         minutes = _minutes(connection, site, _MINUTES.c.start, length_s=60.0)
         rows = _Rows(eras, notes)
@@ -119,6 +120,17 @@ def _eras(connection: sa.Connection, site: str, notes: dict[str, str]) -> list[_
         end = Mark(saved["seq"], saved["wall_s"], False, len(states), eras[-1].mark.clear)
         eras.append(_Era(end, states))
     return eras
+
+
+def _note_grounds(connection: sa.Connection, site: str, notes: dict[str, str], last: _Era) -> None:
+    """Adds each zone's ground to the checkpoint, so that one renamed at the upgrade is known."""
+    saved = _loaded(notes.get("snapshot")) or {}
+    if zones := saved.get("zones"):
+        for name, note in _versions(last).items():
+            if name in zones and note in notes:
+                zones[name]["ground"] = Zone.model_validate_json(notes[note]).ground
+        checkpoint = _NOTES.update().where(_NOTES.c.site == site, _NOTES.c.name == "snapshot")
+        connection.execute(checkpoint.values(payload=json.dumps(saved)))
 
 
 def _minutes(
