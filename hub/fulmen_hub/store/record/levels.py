@@ -67,6 +67,10 @@ class ZoneRecord:
     def zone(self) -> Zone:
         return self.settings[-1].value
 
+    def span_at(self, time_s: float) -> LevelSpan | None:
+        index = bisect_right(self.spans, time_s, key=lambda span: span.end_s)
+        return next((one for one in self.spans[index : index + 1] if one.start_s <= time_s), None)
+
 
 @dataclass(frozen=True, slots=True)
 class HubOutage:

@@ -132,12 +132,8 @@ def _storm(alarms: Sequence[_Alarm], running_s: float | None) -> AlarmPeriod:
         level = max(level, span.level, key=lambda one: one.rank)
         zones[record.id] = StormZone(id=record.id, name=zone.name, title=zone.title, level=level)
     lasts = running_s is not None and end_s == Period.at(running_s).end_s
-    silenced = any(
-        after.start_s == end_s and after.silence
-        for span, record in alarms
-        if span.end_s == end_s
-        for after in record.spans
-    )
+    following = (record.span_at(end_s) for span, record in alarms if span.end_s == end_s)
+    silenced = any(span and span.silence for span in following)
     details = sorted(zones.values(), key=lambda one: one.name)
     return AlarmPeriod(
         start=to_datetime(_start_s(alarms)),
