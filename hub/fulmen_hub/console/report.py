@@ -13,14 +13,15 @@ from fulmen_core.ranges import Span
 from fulmen_core.rules.policy import Zone
 from fulmen_hub.console.field_trace import mills_during
 from fulmen_hub.console.journal import LogEntry, journal
-from fulmen_hub.console.strikes import distance_km, rows_from
+from fulmen_hub.console.strikes import rows_from
+from fulmen_hub.console.zone_strikes import ZoneStrikes, zone_strikes
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import history
 from fulmen_hub.store.field_gaps import field_gaps
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.levels import HubOutage, LevelSpan, ZoneRecord, outages, zone_records
 from fulmen_hub.store.record.setups import Setup, setups
-from fulmen_hub.store.record.storms import AlarmPeriod, stop_began_s, storms
+from fulmen_hub.store.record.storms import AlarmPeriod, storms
 from fulmen_hub.store.record.thinned import thinned
 from fulmen_hub.store.record.timeline import Piece
 from fulmen_hub.store.record.totals import Totals, totals_of
@@ -35,9 +36,8 @@ _SHORTEST_STEP_S = 10
 class ZoneSummary:
     """One zone's summary. Each strike is judged by the `settings` of its time.
 
-    `strikes_within` is None if none is stored and some may have been deleted. `lead_s` is how long
-    work had been stopped at `first_strike_s`. That is the first strike within the warning radius,
-    and lies before the period if the stop had one by then.
+    `strikes_within` is None if none is stored and some may have been deleted. The other figures of
+    strikes are those of `ZoneStrikes`.
     """
 
     id: str
@@ -110,10 +110,16 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Inciden
     strikes = history.strikes(connection, config, period)
     deleted, mills = thinned(connection, site, period), mills_during(connection, config, period)
     counts = history.detection_counts(connection, site, period)
+    touched, edges_s = storms(connection, site, period), (period.start_s, period.end_s)
+    since_s = min([period.start_s, *(storm.start.timestamp() for storm in touched)])
+    near = zone_strikes(connection, config, records, strikes, since_s)
     return IncidentReport(
         period,
         step_s,
-        [_zone(connection, config, period, record, strikes, deleted) for record in records],
+        [
+            _zone(one, totals_of(connection, site, one, edges_s).whole, near[one.id], deleted)
+            for one in records
+        ],
         [
             StationSummary(
                 station,
@@ -128,7 +134,7 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Inciden
         bool(len(strikes)) or any(then.strike_feeds for then in configs),
         outages(records),
         deleted,
-        storms(connection, site, period),
+        touched,
         journal(connection, config, period),
     )
 
@@ -149,17 +155,8 @@ def _rows(strikes: Strikes, in_force: Sequence[Setup], config: HubConfig) -> Flo
 
 
 def _zone(
-    connection: Connection,
-    config: HubConfig,
-    period: Period,
-    record: ZoneRecord,
-    strikes: Strikes,
-    deleted: Sequence[Period],
+    record: ZoneRecord, totals: Totals, near: ZoneStrikes, deleted: Sequence[Period]
 ) -> ZoneSummary:
-    within_s, away_km = _judged(strikes, record.settings)
-    first_s = lead_s = None
-    if within_s:
-        first_s, lead_s = _first_strike(connection, config, record, within_s[0])
     doubted = any(
         gone.start_s < piece.end_s and gone.end_s > piece.start_s
         for gone in deleted
@@ -170,41 +167,9 @@ def _zone(
         record.zone,
         record.settings,
         record.spans,
-        totals_of(connection, config.site, record, (period.start_s, period.end_s)).whole,
-        None if doubted and not within_s else len(within_s),
-        min(away_km, default=None),
-        first_s,
-        lead_s,
+        totals,
+        None if doubted and not near.within else near.within,
+        near.nearest_km,
+        near.first_s,
+        near.lead_s,
     )
-
-
-def _judged(strikes: Strikes, settings: Sequence[Piece[Zone]]) -> tuple[list[float], list[float]]:
-    """The times of strikes that called for a warning, and the least distance under each setting."""
-    within_s, nearest_km = [], []
-    for piece in settings:
-        zone, some = piece.value, strikes.between(piece.start_s, piece.end_s)
-        if len(some):
-            away_km = distance_km(some, [zone])
-            counted = zone.in_cloud | ~some.in_cloud.astype(bool)
-            within_s += some.time_s[counted & (away_km <= zone.warning_radius_km)].tolist()
-            nearest_km.append(float(away_km.min()))
-    return within_s, nearest_km
-
-
-def _first_strike(
-    connection: Connection, config: HubConfig, record: ZoneRecord, strike_s: float
-) -> tuple[float, float]:
-    """The first strike of the stop that a strike fell in, and how long work had stopped by then."""
-    began = stop_began_s(connection, config.site, record.id, strike_s)
-    if began is None:
-        return strike_s, 0.0
-    # A strike in the dwell before the stop is what caused it.
-    earlier = Period(began - record.zone.dwell_s, strike_s)
-    settings = [
-        Piece(setup.start_s, setup.end_s, setup.zones[record.id])
-        for setup in setups(connection, config.site, earlier)
-        if record.id in setup.zones
-    ]
-    within_s, _ = _judged(history.strikes(connection, config, earlier), settings)
-    first_s = min([strike_s, *within_s])
-    return first_s, max(0.0, first_s - began)

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from fulmen_hub.console import report
+from fulmen_hub.console import zone_strikes
 from fulmen_hub.runtime import recorder
 from fulmen_hub.store import retention
 from fulmen_hub.store.record import writing
@@ -254,7 +254,7 @@ def test_history_agrees_with_a_subscriber(new_site, story, cuts):
     check(new_site, story, cuts)
 
 
-_judged = report._judged
+_judged = zone_strikes._judged
 SABOTAGES = {
     "states never expire": (recorder.Recorder, "_expire", lambda *_: None, ("stall", 180)),
     "a killed hub's last state is lost": (
@@ -272,7 +272,7 @@ SABOTAGES = {
     ),
     "thinning is not noted": (retention, "note_thinned", lambda *_: None, ("thin",)),
     "strikes are judged by the last settings": (
-        report,
+        zone_strikes,
         "_judged",
         lambda strikes, settings: _judged(
             strikes, [type(one)(one.start_s, one.end_s, settings[-1].value) for one in settings]

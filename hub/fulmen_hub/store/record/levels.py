@@ -89,18 +89,11 @@ class _Said(NamedTuple):
     run: str
 
 
-def zone_records(
-    connection: Connection, site: str, period: Period, only: str | None = None
-) -> list[ZoneRecord]:
-    """Every zone that existed in the period, in the order of the latest settings that had it.
-
-    `only` is the id of the one zone that is wanted.
-    """
+def zone_records(connection: Connection, site: str, period: Period) -> list[ZoneRecord]:
+    """Every zone that existed in the period, in the order of the latest settings that had it."""
     runs = read_runs(connection, site)
     period = Period(period.start_s, recorded_through_s(runs, period.end_s))
     settings = _by_zone(setups(connection, site, period, runs))
-    if only:
-        settings = {key: pieces for key, pieces in settings.items() if key == only}
     said, gaps = _said(connection, site, period, runs, settings), _Gaps(runs)
     return [
         ZoneRecord(key, _spans(said[key], existed, gaps), existed)
@@ -179,8 +172,6 @@ def _said(
             keys = {"zone": zone, "run": run.key, "start_s": run.start_s}
             rows += connection.execute(last_before, keys)
     within = Period(period.start_s, min(END_OF_TIME_S, period.end_s + TAIL_S))
-    if len(zones) == 1:
-        query = query.where(table.c.zone.in_(zones))
     rows += connection.execute(
         query.where(within.holds(table.c.time)).order_by(table.c.time, table.c.id)
     )

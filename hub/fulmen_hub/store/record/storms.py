@@ -46,22 +46,18 @@ def storms(connection: Connection, site: str, period: Period) -> list[AlarmPerio
     return [_storm(alarms, running_s) for alarms in reversed(_whole(connection, site, period))]
 
 
-def stop_began_s(connection: Connection, site: str, zone: str, time_s: float) -> float | None:
+def stop_began_s(record: ZoneRecord, time_s: float) -> float | None:
     """Since when a zone's subscribers had been told to stop work, if they were at that time."""
-    margin_s = _MARGIN_S
-    while True:
-        period = Period(max(0.0, time_s - margin_s), Period.at(time_s).end_s)
-        spans = [span for one in zone_records(connection, site, period, zone) for span in one.spans]
-        if not (spans and spans[-1].sheltering):
-            return None
-        began_s = spans[-1].start_s
-        for span in (span for span in reversed(spans) if not span.silence):
+    current = record.span_at(time_s)
+    if not (current and current.sheltering):
+        return None
+    began_s = current.start_s
+    for span in reversed(record.spans):
+        if span.start_s < began_s and not span.silence:
             if not span.sheltering or began_s - span.end_s > LONGEST_BREAK_S:
                 break
             began_s = span.start_s
-        if began_s > time_s - margin_s + LONGEST_BREAK_S:
-            return began_s
-        margin_s *= 4
+    return began_s
 
 
 def _whole(connection: Connection, site: str, period: Period) -> list[list[_Alarm]]:
