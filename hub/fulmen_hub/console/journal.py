@@ -143,10 +143,10 @@ def _levels(
         entry, record = _level(time_s, event, unit), names.record(event.zone, time_s)
         if record and record.spans:
             heard_s = _heard_from_s(record, event.level, time_s)
-            if heard_s is not None:
-                logged.add((record.id, heard_s))
-            elif time_s + _PUBLISHING_S <= record.spans[-1].end_s:
+            if heard_s is None and time_s + _PUBLISHING_S <= record.spans[-1].end_s:
                 entry = replace(entry, kind="unpublished")
+            elif heard_s is not None and heard_s >= time_s:
+                logged.add((record.id, heard_s))
         yield entry
     for record in records:
         for before, span in itertools.pairwise(record.spans):

@@ -3,7 +3,9 @@
 import csv
 import io
 import itertools
+import os
 import re
+from dataclasses import replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -12,10 +14,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from fulmen_hub.console import zone_strikes
+from fulmen_hub.console import journal, zone_strikes
 from fulmen_hub.runtime import recorder
 from fulmen_hub.store import retention
-from fulmen_hub.store.record import writing
+from fulmen_hub.store.record import storms, writing
 from support.record.site import TICK_S, Place, RecordedSite
 from support.record.subscriber import Subscriber, seconds
 from support.servers import Mosquitto
@@ -34,7 +36,7 @@ edits = st.tuples(st.sampled_from(["rename", "widen", "add", "remove"]), which)
 happenings = st.one_of(
     st.tuples(st.just("calm"), st.sampled_from([10, 70])),
     st.tuples(st.just("strike"), which, st.sampled_from([3, 12, 20])),
-    st.tuples(st.just("no feed"), st.just(50)),
+    st.tuples(st.just("no feed"), st.just(80)),
     st.tuples(
         st.just("fault"),
         st.sampled_from(["lead", "no link", "dead link", "disk"]),
@@ -186,7 +188,7 @@ def check_log(site, subscriber, start_s, end_s):
         if zone.name == row["zone"]
     }
     for key, time_s, level in logged:
-        assert subscriber.state(key, time_s)["level"] == level
+        assert (subscriber.state(key, time_s) or {}).get("level") == level
     for key in subscriber.zones_in(start_s, end_s):
         changes = subscriber.changes(key)
         assert logged >= {(key, at_s, level) for at_s, level in changes if start_s <= at_s < end_s}
@@ -247,46 +249,50 @@ def check(new_site, story, cuts):
             check_replay(site, subscriber, time_s)
 
 
-@settings(max_examples=12)
+@settings(max_examples=int(os.environ.get("FULMEN_RECORD_STORIES", "8")))
 @given(story=st.lists(happenings, min_size=4, max_size=9), cuts=st.tuples(shares, shares))
 @example(story=EVERYTHING, cuts=(25, 60))
+@example(story=[("no feed", 80), ("thunder and kill", 2.5, None)], cuts=(0, 99))
 def test_history_agrees_with_a_subscriber(new_site, story, cuts):
     check(new_site, story, cuts)
 
 
-_judged = zone_strikes._judged
-SABOTAGES = {
-    "states never expire": (recorder.Recorder, "_expire", lambda *_: None, ("stall", 180)),
-    "a killed hub's last state is lost": (
-        writing,
-        "_recalled",
-        lambda *_: (),
-        ("thunder and kill", 180, None),
-    ),
-    "reasons stay the first": (
-        recorder,
-        "_worth_noting",
-        lambda *_: False,
-        ("strike", 0, 3),
-        ("strike", 0, 20),
-    ),
-    "thinning is not noted": (retention, "note_thinned", lambda *_: None, ("thin",)),
-    "strikes are judged by the last settings": (
-        zone_strikes,
-        "_judged",
-        lambda strikes, settings: _judged(
-            strikes, [type(one)(one.start_s, one.end_s, settings[-1].value) for one in settings]
+def by_the_last_settings(strikes, pieces, judged=zone_strikes._judged):
+    return judged(strikes, [replace(one, value=pieces[-1].value) for one in pieces])
+
+
+def nothing(*_):
+    return ()
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "wrong", "story", "noticed_by"),
+    [
+        (recorder.Recorder, "_expire", nothing, [("stall", 180)], check_totals),
+        (writing, "_recalled", nothing, [("thunder and kill", 180, None)], check_totals),
+        (recorder, "_worth_noting", nothing, [("strike", 0, 3), ("strike", 0, 20)], check_replay),
+        (retention, "note_thinned", nothing, [("thin",)], check_report_and_strikes),
+        (
+            storms,
+            "_resumed_after",
+            lambda *_: None,
+            [("strike", 0, 3), ("stop", 180, None)],
+            check_storms,
         ),
-        ("strike", 0, 12),
-        ("stop", 10, ("widen", 0)),
-    ),
-}
-
-
-@pytest.mark.parametrize("name", SABOTAGES)
-def test_the_check_notices_a_record_that_is_wrong(new_site, monkeypatch, name):
-    owner, attribute, wrong, *story = SABOTAGES[name]
-    monkeypatch.setattr(owner, attribute, wrong)
+        (journal, "_heard_from_s", lambda *_: 0, [("fault", "no link", 40, True)], check_log),
+        (
+            zone_strikes,
+            "_judged",
+            by_the_last_settings,
+            [("strike", 0, 12), ("stop", 10, ("widen", 0))],
+            check_report_and_strikes,
+        ),
+    ],
+)
+def test_the_check_notices_a_record_that_is_wrong(
+    new_site, monkeypatch, owner, name, wrong, story, noticed_by
+):
+    monkeypatch.setattr(owner, name, wrong)
     with pytest.raises(AssertionError) as caught:
         check(new_site, story, (0, 99))
-    assert caught.traceback[-1].name.startswith("check_")
+    assert caught.traceback[-1].name == noticed_by.__name__

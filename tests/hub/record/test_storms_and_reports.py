@@ -116,8 +116,8 @@ def test_calm_adds_no_rows(site):
 def test_thinning_keeps_the_record_and_says_what_it_took(site):
     site.run(120, strikes_km=[40])
     calm_s = site.now_s
-    site.run(60, feed=False)
-    whole, times_s = made(site).zones[0], (calm_s - 30, calm_s + 55)
+    site.run(80, feed=False)
+    whole, times_s = made(site).zones[0], (calm_s - 30, calm_s + 75)
     assert whole.strikes_within == 0
     site.thin()
     after = made(site)
