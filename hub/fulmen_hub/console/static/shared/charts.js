@@ -28,8 +28,10 @@ let library;
 /** @param {HTMLElement} element */
 async function chartIn(element) {
   library ??= import("/lib/echarts/index.js");
-  const { echarts } = await library;
-  if (!element.clientWidth) return null;
+  // A browser never tries a failed import again.
+  const { echarts } = await library.catch(() => ({ echarts: null }));
+  if (!echarts) element.textContent = "Reload the page to see this chart.";
+  if (!echarts || !element.clientWidth) return null;
   const known = echarts.getInstanceByDom(element);
   if (known) return known;
   const chart = echarts.init(element);
