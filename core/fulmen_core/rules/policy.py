@@ -69,6 +69,7 @@ class Zone(Area):
     one_sensor_warns: bool = False
     forecast_warns: bool
     requires: list[Covering] | None = Field(default=None, min_length=1)
+    public: bool = False
 
     @model_validator(mode="before")
     @classmethod

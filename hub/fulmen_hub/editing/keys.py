@@ -18,6 +18,7 @@ from fulmen_hub.editing.tables import (
     normalised,
 )
 from fulmen_hub.settings.changes import NEED_A_RESTART
+from fulmen_hub.settings.public import OF_THE_SERVER
 
 # Each hub of a site has its own.
 OF_THE_MACHINE: tuple[KeyPath, ...] = (
@@ -26,6 +27,7 @@ OF_THE_MACHINE: tuple[KeyPath, ...] = (
     ("forecast", "metar"),
     ("outputs", "modbus"),
     ("outputs", "home_assistant"),
+    *(("public", key) for key in OF_THE_SERVER),
 )
 # A feed's keys that name the machine's files, or a login in them.
 FEED_FILES = ("folder", "pattern", "broker", "secret_file")

@@ -39,12 +39,24 @@ _WORDS = {
     "faults": "sending of faults",
     "drills": "sending of drills",
     "dead_man_url": "monitor's address",
+    "address": "address of the public page",
+    "subscriptions": "limit on phones that get alerts",
     "lasting": "time that a fault must last",
     "siren_schedules": "horns' hours",
     "full_rate": "time that all data is kept",
     "summaries": "time that summaries are kept",
 }
-_NO_DEFAULT = ("title", "lat", "lon", "polygon", "secret_file", "url", "dead_man_url", "tiles")
+_NO_DEFAULT = (
+    "title",
+    "lat",
+    "lon",
+    "polygon",
+    "secret_file",
+    "url",
+    "dead_man_url",
+    "tiles",
+    "address",
+)
 
 
 def sentences(old: Table, new: Table) -> list[str]:
@@ -82,6 +94,11 @@ def _sentences(path: KeyPath, old: Any, new: Any, titles: Mapping[str, str]) -> 
         return [f"Renames {LISTS[path[:-2]]} {old} to {path[-2]}."]
     if path[:-2] in LISTS and path[-1] == "id" and None in (old, new):
         return []
+    if list_of(path) == ZONES and path[2:] == ("public",):
+        zone = subject(path[:-1], titles)
+        return [
+            f"Lets anyone see {zone}, with no login." if new else f"Hides {zone} from the public."
+        ]
     was = old is not None and _shown(path, old)
     if new is None and path[-1] in _NO_DEFAULT:
         return [f"Takes out {what}{f', which was {was}' if was else ''}."]

@@ -20,7 +20,13 @@ LISTS: dict[KeyPath, str] = {
     SCHEDULES: "schedule",
 }
 # Tables whose keys change one by one, and which mean the same empty as absent.
-GROUPS: tuple[KeyPath, ...] = (("outputs",), ("console",), ("forecast",), ("retention",))
+GROUPS: tuple[KeyPath, ...] = (
+    ("outputs",),
+    ("console",),
+    ("forecast",),
+    ("retention",),
+    ("public",),
+)
 
 
 def at(table: Table, path: KeyPath) -> Any:

@@ -20,6 +20,7 @@ from fulmen_hub.settings.console import ConsoleSettings
 from fulmen_hub.settings.feeds import Feed, StrikeFeed, with_provider_defaults
 from fulmen_hub.settings.forecast import ForecastSettings
 from fulmen_hub.settings.outputs import OutputSettings
+from fulmen_hub.settings.public import PublicSettings
 from fulmen_hub.settings.unplaced import drawn_at_the_origin
 
 
@@ -77,6 +78,7 @@ class HubConfig(Settings):
     forecast: ForecastSettings = ForecastSettings()
     console: ConsoleSettings = ConsoleSettings()
     outputs: OutputSettings = OutputSettings()
+    public: PublicSettings = PublicSettings()
 
     @model_validator(mode="before")
     @classmethod

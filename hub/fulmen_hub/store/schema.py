@@ -223,6 +223,21 @@ coverage = _changes(
 # The zones, stations and feeds in force, as the names of notes that hold their settings.
 setups = _changes("setups", Column("payload", Text, nullable=False))
 
+# A phone that gets Web Push. The sender writes `told`, and the public page the rest.
+subscriptions = Table(
+    "subscriptions",
+    metadata,
+    Column("site", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("endpoint", Text, nullable=False),
+    Column("p256dh", String, nullable=False),
+    Column("auth", String, nullable=False),
+    Column("zones", Text, nullable=False),
+    Column("visitor", String, nullable=False),
+    Column("began", String, nullable=False),
+    Column("told", Text),
+)
+
 thinned = Table(
     "thinned",
     metadata,

@@ -19,7 +19,7 @@ import { link, pagesOf } from "./lists.js";
 import { notice, notices } from "./notices.js";
 import { bullets, Review } from "./review.js";
 import { unsavedIn } from "./unsaved.js";
-import { sitePage, watchingPage } from "./whole_site.js";
+import { publicPage, sitePage, watchingPage } from "./whole_site.js";
 
 /** @type {Record<string, { title: string, draw: (editor: Editor) => Child[] }>} */
 const SECTIONS = {
@@ -30,6 +30,7 @@ const SECTIONS = {
   horns: pagesOf("Horns", kinds.horns),
   webhooks: pagesOf("Webhooks", kinds.webhooks),
   schedules: pagesOf("Schedules", kinds.schedules),
+  public: publicPage,
   watching: watchingPage,
   site: sitePage,
   changes: changesPage,

@@ -1,4 +1,4 @@
-// The two pages that are one form each: the site, and who watches the hub.
+// The pages that are one form each: the site, the public page, and who watches the hub.
 /**
  * @import { Schema } from "types/api"
  * @import { Form } from "./form_page.js"
@@ -12,29 +12,36 @@ import { listAt } from "./forms/known.js";
 import { mapFields, rareSiteFields, siteFields, watchingFields } from "./forms/site.js";
 import { heading } from "./lists.js";
 import { notice } from "./notices.js";
+import { publicFields, publicLinks } from "./public_page.js";
 
-const RECIPIENTS = ["outputs", "notify"];
+/** Fields that list the items in which a key is on: the path of their list, and that key. @type {Record<string, [string[], string]>} */
+const TICKED = { faults: [["outputs", "notify"], "faults"], shown: [["zone"], "public"] };
 
 /** The settings, with the keys of their tables as "table.key". @param {Known} known @returns {Table} */
 function flattened(known) {
   const flat = { ...known.settings };
-  for (const table of ["console", "outputs", "retention"])
+  for (const table of ["console", "outputs", "public", "retention"])
     for (const [key, value] of Object.entries(flat[table] ?? {})) flat[`${table}.${key}`] = value;
-  flat.faults = listAt(known, RECIPIENTS).flatMap(({ name, faults }) => (faults ? [name] : []));
+  for (const [field, [path, key]] of Object.entries(TICKED))
+    flat[field] = listAt(known, path).flatMap((item) => (item[key] ? [item.name] : []));
   return flat;
 }
 
 /** @type {Form["edits"]} */
 function edits(draft, known) {
-  const { faults, ...others } = draft.value;
   /** @type {Schema["Edit"][]} */
-  const all = Object.entries(others).map(([key, value]) => {
-    const path = key.split(".");
-    return { op: "set", path: path.slice(0, -1), value: { [`${path.at(-1)}`]: value } };
-  });
-  for (const { name, faults: told = false } of faults ? listAt(known, RECIPIENTS) : [])
-    if (told !== faults.includes(name))
-      all.push({ op: "set", path: [...RECIPIENTS, name], value: { faults: !told || null } });
+  const all = [];
+  for (const [field, value] of Object.entries(draft.value)) {
+    if (field in TICKED) {
+      const [path, key] = TICKED[field];
+      for (const { name, [key]: on = false } of value ? listAt(known, path) : [])
+        if (on !== value.includes(name))
+          all.push({ op: "set", path: [...path, name], value: { [key]: !on || null } });
+    } else {
+      const path = field.split(".");
+      all.push({ op: "set", path: path.slice(0, -1), value: { [`${path.at(-1)}`]: value } });
+    }
+  }
   return all;
 }
 
@@ -65,4 +72,10 @@ export const watchingPage = pageOf(
     ...known.advice.map(({ text }) => notice(text)),
     ...watchingFields(draft, known),
   ],
+);
+
+export const publicPage = pageOf(
+  "Public page",
+  "A page for phones with no login, signs that lead to it, and alerts for those who ask.",
+  (draft, known) => [publicLinks(known), ...publicFields(draft, known)],
 );

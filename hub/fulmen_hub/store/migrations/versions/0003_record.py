@@ -51,6 +51,16 @@ def upgrade() -> None:
         sa.Column("start", TIME, primary_key=True),
         sa.Column("until", TIME, nullable=False),
     )
+    op.create_table(
+        "subscriptions",
+        *(sa.Column(name, sa.String, primary_key=True) for name in ("site", "name")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("endpoint", "zones")),
+        *(
+            sa.Column(name, sa.String, nullable=False)
+            for name in ("p256dh", "auth", "visitor", "began")
+        ),
+        sa.Column("told", sa.Text),
+    )
     op.add_column("deliveries", sa.Column("reached", sa.Text))
     op.add_column("inputs", sa.Column("reaches_back_to", TIME))
     op.create_index("inputs_by_reach", "inputs", ["site", "reaches_back_to"])

@@ -120,6 +120,13 @@ export function zoneFields(draft, known) {
       ),
     ),
     quantity("dwell", "Wait before the all-clear", minutes, "How long it must be quiet."),
+    switchField(
+      draft,
+      "public",
+      "Show it on the public page",
+      false,
+      "Anyone can then see its name and level, with no login.",
+    ),
     folded(draft, "More about this zone", () => [
       onOrOff(
         "in_cloud",
