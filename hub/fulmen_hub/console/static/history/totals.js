@@ -54,7 +54,7 @@ export function totalsTables({ zones }, by, zoneId, choose) {
   const parts = figureRows(zone.parts.toReversed(), (part) => partName(part, by));
   return h("div", { class: "totals" }, [
     h("div", { id: "totals-by-zone" }, [
-      h("h3", "The whole period"),
+      h("h3", zones.length > 1 ? `The whole period, ${zones.length} zones` : "The whole period"),
       table(["Zone", ...HEADINGS], whole),
     ]),
     h("div", { id: "totals-by-time" }, [
