@@ -112,6 +112,8 @@ def test_the_report_opens_with_a_verdict_names_its_basis_and_explains_its_terms(
         ("10 km", APPROACH, "Fulmen warned later and stopped work less: of 10 first strikes"),
         ("8 km", APPROACH, "Fulmen missed more first strikes, warned later and stopped work less"),
         ("20 km", [(-24, 19), (0, 7)], "missed fewer first strikes, warned earlier and stopped wo"),
+        # The far strike raises only a watch, which keeps people in shelter until the all-clear.
+        ("16 km", [*APPROACH, (30, 20)], "nor worse and stopped work longer"),
         ("16 km", APPROACH, "neither clearly better nor worse and stopped work for no clearly"),
         ("16 km", [(0, 9)], "cannot say how well Fulmen warns, since they hold no first strike"),
     ],

@@ -1,9 +1,9 @@
-"""One sentence on how Fulmen's warning compared with the best plain rule."""
+"""One sentence on how Fulmen compared with the best plain rule."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from fulmen.evaluation.card import ENOUGH_STORMS, FIELD, NOTICE_S, RING, WARNING, Card
+from fulmen.evaluation.card import ENOUGH_STORMS, FIELD, NOTICE_S, RING, SHELTERING, Card
 from fulmen_models.scoring.alarms import Alarms, total
 from fulmen_models.scoring.intervals import bootstrap
 
@@ -12,13 +12,16 @@ _in_time = partial(Alarms.warned_share, lead_s=NOTICE_S)
 
 
 def verdict(card: Card) -> str:
-    """It claims a difference only if 95% of the draws of days show it."""
+    """Fulmen's alarm lasts until the all-clear here, since work stays stopped that long.
+
+    A difference is claimed only if its 95% interval over days leaves out zero.
+    """
     daily = {
         rule: [total(tally.alarms for tally in day) for day in card.by_day(rule)]
-        for rule in (WARNING, *_RULE_NAMES)
+        for rule in (SHELTERING, *_RULE_NAMES)
         if rule in card.tallies
     }
-    ours = daily.pop(WARNING)
+    ours = daily.pop(SHELTERING)
     fulmen, storms = total(ours), sum(bool(day.leads_s) for day in ours)
     if not storms:
         return (
