@@ -1,7 +1,7 @@
 // Charts over time: a mill's field, and how near the lightning is.
 /** @import { Field, Span } from "./field.js" */
 import { $, colour } from "./dom.js";
-import { loadField, stepFor } from "./field.js";
+import { stepFor } from "./field.js";
 import { inUnit, minute, second, site } from "./site.js";
 import { kilovolts } from "./words.js";
 
@@ -28,8 +28,10 @@ let library;
 /** @param {HTMLElement} element */
 async function chartIn(element) {
   library ??= import("/lib/echarts/index.js");
-  const { echarts } = await library;
-  if (!element.clientWidth) return null;
+  // A browser never tries a failed import again.
+  const { echarts } = await library.catch(() => ({ echarts: null }));
+  if (!echarts) element.textContent = "Reload the page to see this chart.";
+  if (!echarts || !element.clientWidth) return null;
   const known = echarts.getInstanceByDom(element);
   if (known) return known;
   const chart = echarts.init(element);
@@ -207,16 +209,4 @@ export function drawApproach(figure, span, strikes, gaps = []) {
     shades: shaded(span, gaps, "No strikes known", 0.3),
     say: ([, away]) => `${away.toFixed(1)} ${site.distance_unit}`,
   });
-}
-
-/** For views that do not yet keep their field in a `Keyed`. */
-export class FieldTrace {
-  /** @type {Field | undefined} */
-  #field;
-
-  /** @param {Span} span */
-  async update(span) {
-    this.#field = await loadField(span, { before: this.#field });
-    return this.#field;
-  }
 }
