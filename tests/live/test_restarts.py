@@ -141,7 +141,7 @@ def test_a_warning_after_the_restore_of_a_backup_from_a_warning_is_sent(lab):
 
     def recorded():
         entries = site.get("history/log") or []
-        return any(one["who"] == "crew" and "delivered" in one["detail"] for one in entries)
+        return any(one["who"] == "crew" and one["detail"].startswith("Told") for one in entries)
 
     end_storm = lab.repeat(lambda: reporter.strikes.append(strike()), 5)
     site.wait(recorded, "the warning's delivery in the log")
