@@ -31,7 +31,7 @@ def site(tmp_path_factory):
     """Warning from minute 50 to 84, and killed from 95 to 102 under a field of 3 kV/m.
 
     That warns until 132. At 142 "pitch" becomes the wider "north", and a zone is added.
-    From 200 all is thinned.
+    From 200 all is thinned. At 215 the new zone is removed, and the other is moved.
     """
     folder = tmp_path_factory.mktemp("pages")
     with Mosquitto(folder) as broker, Receiver(500) as crew:
@@ -64,6 +64,7 @@ def site(tmp_path_factory):
             site.outage(0, zones=[north, {"name": "lake", **at(3)}])
             site.minutes(68, strikes_km=[40])
             site.minutes(5)
+            site.outage(0, zones=[north | at(1)])
             thin(site.hub.engine, "field", site.config.retention, site.now_s + 8 * 86_400)
             yield site
 
