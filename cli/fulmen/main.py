@@ -1,5 +1,6 @@
 """The `fulmen` command."""
 
+import io
 import logging
 import os
 import sys
@@ -74,6 +75,9 @@ def _options(
 def main() -> None:
     # Our matrices are small, and OpenBLAS's idle threads would spin on every core between them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Output that is sent to a file would take the locale's encoding, which lacks most letters.
+        sys.stdout.reconfigure(encoding="utf-8")
     logs.configure(verbose=False)
     try:
         app(prog_name="fulmen")
