@@ -6,7 +6,7 @@
 import { causeOf, get, send } from "../shared/api.js";
 import { button, h } from "../shared/dom.js";
 import { heading } from "./lists.js";
-import { authorOf, bullets, SAVING } from "./review.js";
+import { authorOf, changeList, SAVING } from "./review.js";
 
 /** @param {Editor} editor @param {Schema["SettingsChange"]} entry */
 function line(editor, entry) {
@@ -34,7 +34,7 @@ function line(editor, entry) {
       ]),
       can_undo && button("Undo", undo, { "aria-label": `Undo change ${number}` }),
     ]),
-    bullets(changes),
+    changeList(changes),
     editor.review.panel(about),
   ]);
 }

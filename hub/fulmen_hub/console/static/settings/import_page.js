@@ -8,7 +8,7 @@
  * @typedef {Schema["FoundShape"] & { use: string }} Found `use` is NEW, SKIP or a zone's name.
  */
 import { causeOf, request, session } from "../shared/api.js";
-import { h } from "../shared/dom.js";
+import { button, h } from "../shared/dom.js";
 import { draftFor, formPanel } from "./form_page.js";
 import { field, group, NEEDED, select, textInput, tick } from "./forms/fields.js";
 import { listAt, optionsAt, titleOf } from "./forms/known.js";
@@ -143,6 +143,15 @@ const form = {
               tick("Join shapes that have the same name", join, (on) =>
                 read(draft, known, file, on),
               ),
+            shapes.length > 2 &&
+              h("div", [
+                button("Leave all out", () =>
+                  draft.set(
+                    "shapes",
+                    shapes.map((shape) => ({ ...shape, use: SKIP })),
+                  ),
+                ),
+              ]),
             ...shapeLines(draft, known, shapes),
           ],
           {

@@ -103,7 +103,7 @@ export const stations = {
   ...tablesAt(["station"]),
   one: "station",
   about:
-    "A station is a small computer on site, with a field mill or other sensors, and perhaps relays.",
+    "A station is a small computer on site, with a field mill or other sensors, and perhaps relays. Open one to get the files that install it.",
   aboveList: overview,
   fields: (draft, known) => [
     nameField(draft, {
@@ -143,7 +143,7 @@ function settingHorns(all) {
 export const horns = {
   one: "horn",
   about:
-    "A horn and its strobe follow one zone, from a small computer of their own. Try them with a drill.",
+    "A horn and its strobe follow one zone, from a small computer of their own. Open one to get the files that install it, and try it with a drill.",
   items: hornsOf,
   fields: (draft, known) => [
     nameField(draft, { hint: draft.saved.name ? "If you change it, install the horn again." : "" }),

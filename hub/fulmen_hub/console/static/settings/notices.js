@@ -3,7 +3,7 @@
 import { causeOf, send } from "../shared/api.js";
 import { button, h } from "../shared/dom.js";
 import { sentence } from "../shared/words.js";
-import { bullets, SAVING } from "./review.js";
+import { changeList, SAVING } from "./review.js";
 
 /** @param {import("../shared/dom.js").Child[]} children */
 export const notice = (...children) => h("div", { class: "panel notice" }, children);
@@ -25,7 +25,7 @@ export function notices(editor) {
           "strong",
           "Someone has edited the settings file by hand, and the hub has not taken that in.",
         ),
-        bullets(hand_edit.changes),
+        changeList(hand_edit.changes),
         hand_edit.problem && h("p", { class: "problem" }, sentence(hand_edit.problem)),
         h("div", { class: "buttons" }, [
           !hand_edit.problem && button("Take their edit in", () => settle("settings/reload")),

@@ -24,6 +24,7 @@ import { button, h } from "../shared/dom.js";
 import { day, minute } from "../shared/site.js";
 import { sentence } from "../shared/words.js";
 
+const MOST_UNFOLDED = 8;
 // The hub answers once it runs the new settings, and waits 30 s for that.
 export const SAVING = { timeoutMs: 60_000 };
 
@@ -42,8 +43,17 @@ export const bullets = (sentences) =>
   h(
     "ul",
     { class: "bullets" },
-    sentences.map((text) => h("li", sentence(text))),
+    sentences.map((text) => h("li", text)),
   );
+
+/** A long list is folded, so that what comes after it is seen. @param {string[]} changes */
+export function changeList(changes) {
+  const rest = changes.length > MOST_UNFOLDED + 1 ? changes.slice(MOST_UNFOLDED) : [];
+  return h("div", [
+    bullets(changes.slice(0, changes.length - rest.length)),
+    rest.length > 0 && h("details", [h("summary", `${rest.length} more`), bullets(rest)]),
+  ]);
+}
 
 /** @param {Schema["SettingsChange"]} entry */
 export function authorOf({ by, how, time_s }) {
@@ -87,9 +97,10 @@ export class Review {
     this.#editor.redraw();
     if (step?.state !== "ready" && step?.state !== "refused") return;
     const { element } = this.#editor;
-    const first = element.querySelector("[aria-invalid=true]") ?? element.querySelector(".review");
+    const invalid = element.querySelector("[aria-invalid=true]");
+    const first = invalid ?? element.querySelector(".review");
     if (first instanceof HTMLElement) first.focus({ preventScroll: true });
-    first?.scrollIntoView({ block: "center" });
+    first?.scrollIntoView({ block: invalid ? "center" : "nearest" });
   }
 
   /** For a form whose own fields find fault with it. @param {Proposal} proposal */
@@ -144,7 +155,7 @@ export class Review {
       since.length > 0 &&
       h("div", { class: "others" }, [
         h("h3", "Changed since you began"),
-        ...since.map((entry) => h("div", [h("small", authorOf(entry)), bullets(entry.changes)])),
+        ...since.map((entry) => h("div", [h("small", authorOf(entry)), changeList(entry.changes)])),
       ])
     );
   }
@@ -159,7 +170,7 @@ export class Review {
     const verb = clashes ? "Replace their change with mine" : proposal.verb;
     return [
       h("h3", preview.changes.length ? "What you are changing" : "This changes nothing"),
-      bullets(preview.changes),
+      changeList(preview.changes),
       preview.effects.length > 0 && h("h3", "What will happen"),
       bullets(preview.effects),
       clashes,
@@ -192,7 +203,7 @@ export class Review {
       body.push(
         h("div", { role: "alert" }, [
           h("h3", { class: "problem" }, heading),
-          bullets(step.problems),
+          bullets(step.problems.map(sentence)),
         ]),
       );
     }

@@ -17,7 +17,7 @@ import { importPage } from "./import_page.js";
 import * as kinds from "./kinds.js";
 import { link, pagesOf } from "./lists.js";
 import { notice, notices } from "./notices.js";
-import { bullets, Review } from "./review.js";
+import { bullets, changeList, Review } from "./review.js";
 import { unsavedIn } from "./unsaved.js";
 import { sitePage, watchingPage } from "./whole_site.js";
 
@@ -153,7 +153,8 @@ export class Editor {
             applied &&
               h("div", { class: "panel notice saved" }, [
                 h("strong", "Saved."),
-                bullets([...applied.changes, ...applied.effects]),
+                changeList(applied.changes),
+                bullets(applied.effects),
               ]),
           ]),
           h(

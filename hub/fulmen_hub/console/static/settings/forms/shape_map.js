@@ -20,12 +20,12 @@
  *   its rings, whenever `frame` changes. With `onRadius` a circle has a handle on its edge.
  */
 import { baseMap, L } from "../../map/base.js";
+import { label, Room, text } from "../../map/labels.js";
 import { h } from "../../shared/dom.js";
 import { amount, distances } from "./quantities.js";
 
 // More handles than this could not be told apart, and would slow a phone.
 const MOST_HANDLES = 150;
-const MOST_LABELS = 40;
 const CLOSE_ZOOM = 16;
 const TOWNS_ZOOM = 9;
 // About 10 cm.
@@ -61,7 +61,13 @@ class ShapeMap {
     map.on("focus click", () => map.scrollWheelZoom.enable());
     map.on("blur", () => map.scrollWheelZoom.disable());
     const layer = () => L.featureGroup().addTo(map);
-    this.#layers = { others: layer(), rings: layer(), shape: layer(), handles: layer() };
+    this.#layers = {
+      others: layer(),
+      labels: layer(),
+      rings: layer(),
+      shape: layer(),
+      handles: layer(),
+    };
     map.on("click", ({ latlng }) => this.#scene.onTap?.(positionOf(latlng)));
     this.show(scene);
     map.on("moveend", () => this.show(this.#scene));
@@ -80,10 +86,12 @@ class ShapeMap {
     if (this.#isNew("ground", ground)) setGround(ground);
     const framing = this.#isNew("frame", frame);
     if (framing) this.#lon = [shape, others[0]?.shape ?? {}].flatMap(pointsOf)[0]?.[1] ?? 0;
-    if (this.#isNew("others", [others, this.#lon])) this.#drawOthers(others);
+    const moved = this.#isNew("others", [others, this.#lon]);
+    if (moved) this.#drawOthers(others);
     if (this.#isNew("rings", [rings, this.#lon])) this.#drawRings(rings);
     if (this.#isNew("shape", [shape, this.#lon])) this.#drawShape(shape);
     if (framing) this.#frame(frame?.rings);
+    if (this.#isNew("labels", map.getBounds()) || moved) this.#drawLabels(others);
     const inView = shape.polygon && shape.polygon.length > MOST_HANDLES && map.getBounds();
     if (this.#isNew("handles", [shape, this.#lon, inView, scene.adding])) this.#drawHandles(shape);
     for (const handle of map.getContainer().querySelectorAll("[data-corner]"))
@@ -109,7 +117,10 @@ class ShapeMap {
     // Close up, a lone point with no tiles under it looks the same wherever it is.
     const { map, tiles } = this.#scene.ground;
     const isLone = () => !(map || tiles) && bounds.getNorthEast().equals(bounds.getSouthWest());
-    if (isLone() && others.getLayers().length) bounds.extend(others.getBounds());
+    const away = (/** @type {LatLng} */ at) => at.distanceTo(bounds.getCenter());
+    const places = this.#scene.others.flatMap((other) => pointsOf(other.shape).slice(0, 1));
+    const [nearest] = places.map(this.#near).sort((a, b) => away(a) - away(b));
+    if (isLone() && nearest) bounds.extend(nearest);
     const view = { maxZoom: isLone() ? TOWNS_ZOOM : CLOSE_ZOOM, animate: false };
     this.#base.map.fitBounds(bounds.pad(withRings ? 0.05 : 0.3), view);
   }
@@ -127,16 +138,17 @@ class ShapeMap {
   /** @param {Scene["others"]} others */
   #drawOthers(others) {
     const layer = this.#layers.others.clearLayers();
-    for (const { label, shape } of others) {
-      const outline = this.#outline(shape, "other-place")?.addTo(layer);
-      // Leaflet takes a string for HTML.
-      const words = Object.assign(document.createElement("span"), { textContent: label });
-      const style = /** @type {const} */ ({
-        permanent: true,
-        direction: "top",
-        className: "other-label",
-      });
-      if (others.length <= MOST_LABELS) outline?.bindTooltip(words, style);
+    for (const { shape } of others) this.#outline(shape, "other-place")?.addTo(layer);
+  }
+
+  /** As many as there is room for. @param {Scene["others"]} others */
+  #drawLabels(others) {
+    const [layer, room] = [this.#layers.labels.clearLayers(), new Room(this.#base.map)];
+    for (const { label: words, shape } of others) {
+      const points = pointsOf(shape).map(this.#near);
+      const at = points.length > 0 && L.latLngBounds(points).getCenter();
+      const side = at && room.take(at, words, ["above", "below"]);
+      if (side) label(at, text(words, side), "other-label", "shadowPane").addTo(layer);
     }
   }
 
