@@ -17,7 +17,7 @@ class Admin:
     def __init__(self, page, site, name="admin"):
         self.page, self.site = page, site
         self.review = page.get_by_role("region", name="Review")
-        log_in(page, f"{site.url}/", name)
+        log_in(page, f"{site.url}/#settings/site", name)
 
     def open(self, address):
         self.page.evaluate("address => location.hash = address", f"settings/{address}")
@@ -71,18 +71,21 @@ class Admin:
 
 @contextlib.contextmanager
 def clear_site(folder, toml_text=None):
-    """Yields the hub, and a function that gives each level of `pitch` heard over MQTT."""
+    """Yields the hub, and a function that gives each level of `pitch` heard over MQTT.
+
+    It fails at the end unless the subscriber is still there, and has heard only `clear`.
+    """
     with Mosquitto(folder) as broker, EditedHub(folder, broker, toml_text) as site:
         site.minutes(31)
         with overheard(broker, topics.zone("field", "pitch", "state")) as (_, heard):
 
             def levels():
-                # The state is repeated every 5 s, so this hears one made after the last change.
-                count = len(heard)
-                site.calm(6)
-                wait_for(lambda: len(heard) > count)
-                return {json.loads(message.payload)["level"] for message in heard}
+                return {json.loads(message.payload)["level"] for message in list(heard)}
 
-            wait_for(lambda: heard and json.loads(heard[-1].payload)["level"] == "clear")
-            heard.clear()
+            wait_for(lambda: "clear" in levels())
+            del heard[:-1]
             yield site, levels
+            assert levels() == {"clear"}
+            site.strike()
+            wait_for(lambda: json.loads(heard[-1].payload)["level"] == "warning")
+            assert levels() == {"clear", "warning"}

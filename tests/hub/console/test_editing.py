@@ -412,7 +412,6 @@ def test_a_hand_edit_is_shown_and_taken_in_before_anything_is_saved(admin):
 
 def test_only_an_admin_has_the_settings(admin, new_page):
     page = Admin(new_page(), admin.site, "operator").page
-    page.evaluate("location.hash = 'settings'")
     expect(page.locator("[data-zone=pitch]")).to_be_visible()
     expect(page.get_by_role("link", name="Settings")).to_have_count(0)
     page.close()

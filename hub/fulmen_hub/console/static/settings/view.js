@@ -6,6 +6,7 @@
  * @import { Known } from "./forms/known.js"
  * @typedef {Known & Schema["WrittenSettings"] & {
  *   log: Schema["SettingsChange"][], advice: Schema["Advice"][], maps: Schema["TileProvider"][],
+ *   version: string,
  * }} Saved
  */
 import { causeOf, get } from "../shared/api.js";
@@ -72,17 +73,19 @@ export class Editor {
     const asked = ++this.#asked;
     // The settings come first, so that the log holds every change that is in them.
     const written = await get("settings");
+    const version = `${written.revision} ${site.edition}`;
+    const known = this.#known?.version === version ? this.#known : undefined;
     const [choices, log, advice, maps] = await Promise.all([
-      get("settings/choices"),
-      get("settings/changes"),
+      known?.choices ?? get("settings/choices"),
+      known?.log ?? get("settings/changes"),
       get("advice"),
-      get("map/providers"),
+      this.#known?.maps ?? get("map/providers"),
     ]);
     const { map, tiles, tiles_credit, distance_unit } = site;
     const ground = { map, tiles, tiles_credit, distance_unit };
     if (asked > this.#answered) {
       this.#answered = asked;
-      this.#known = { ...written, choices, log, advice, maps, ground };
+      this.#known = { ...written, version, choices, log, advice, maps, ground };
     }
     this.#problem = "";
     // While a change is being saved, the page would take it for someone else's.
