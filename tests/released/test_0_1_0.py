@@ -246,7 +246,9 @@ def test_the_configs_of_a_network_load_and_its_logins_need_no_new_rights(tmp_pat
     setup.fulmen("enrol gate --position 28.5,-80.6 --relay 17")
     setup.fulmen("enrol horn --as siren")
     setup.fulmen("enrol net --as feed --position 28.5,-80.6 --radius 300km")
-    needed = (tmp_path / "broker" / "acl").read_text()
+    # A siren that cannot read its hours sounds at all hours, as it did before it could have any.
+    hours = "topic read fulmen/v1/cape/siren/horn/hours\n"
+    needed = (tmp_path / "broker" / "acl").read_text().replace(hours, "")
     shutil.copytree(RELEASED / "configs" / "network", tmp_path, dirs_exist_ok=True)
     assert (tmp_path / "broker" / "acl").read_text() == needed
     setup.fulmen("enrol tower --position 28.51,-80.6")
