@@ -10,11 +10,11 @@ from sqlalchemy.exc import SQLAlchemyError
 from fulmen_core.supervisor import Job
 from fulmen_hub.messages.inputs import Fault
 from fulmen_hub.messages.view import ViewUpdate
-from fulmen_hub.outputs import dead_man, home_assistant, plc, sirens
+from fulmen_hub.outputs import dead_man, home_assistant, plc, public, sirens
 from fulmen_hub.outputs.notifier import Notifier
 from fulmen_hub.service import HubAccess, follow
 from fulmen_hub.settings.hub import HubConfig
-from fulmen_hub.settings.outputs import OutputSettings
+from fulmen_hub.settings.public import OF_THE_SERVER
 from fulmen_hub.status.zones import LOOK_EVERY_S
 from fulmen_hub.store.database import cause
 
@@ -32,7 +32,7 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
         crashes[name] = f"failed and will be tried again: {cause(error)}"
 
     def report() -> None:
-        present = _fault_names(hub.config.outputs)
+        present = _fault_names(hub.config)
         for name, problem in problems.copy().items():
             if reported.get(name) != (problem := problem if name in present else None):
                 reported[name] = problem
@@ -48,11 +48,16 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
         notifier.record.store()
 
 
-def _fault_names(settings: OutputSettings) -> set[str]:
+def _fault_names(config: HubConfig) -> set[str]:
     """An output that was removed leaves no fault behind."""
+    settings = config.outputs
     names = {f"outputs/{route.name}" for route in settings.routes}
     names |= {f"siren/{name}" for name in settings.sirens}
-    single = {"home_assistant": settings.home_assistant, "dead_man": settings.dead_man_url}
+    single = {
+        "home_assistant": settings.home_assistant,
+        "dead_man": settings.dead_man_url,
+        "push": config.public.pushes,
+    }
     return names | {name for name, setting in single.items() if setting}
 
 
@@ -77,4 +82,9 @@ def _jobs(
         jobs["dead_man"] = url, partial(dead_man.run, hub, url, problems)
     if names := settings.sirens:
         jobs["sirens"] = names, partial(sirens.run, hub, names, notifier.record.keep, problems)
+    if config.public.port:
+        server_keys = config.public.model_dump(include=set(OF_THE_SERVER))
+        jobs["public"] = server_keys, partial(public.serve_pages, hub, config.public)
+    if config.public.pushes:
+        jobs["push"] = None, partial(public.push, hub, problems)
     return jobs

@@ -39,12 +39,16 @@ def day_ahead(
     )
 
 
-def current_days(config: HubConfig, view: View) -> list[DayAhead]:
-    """One for each zone. Where the view has none that is still valid, every hour is unknown."""
+def valid_days(view: View) -> dict[str, DayAhead]:
     now_s = view.now.wall_s
-    valid = {
+    return {
         day.zone: day for day in view.days_ahead if abs(now_s - day.time.timestamp()) <= LIFETIME_S
     }
+
+
+def current_days(config: HubConfig, view: View) -> list[DayAhead]:
+    """One for each zone. Where the view has none that is still valid, every hour is unknown."""
+    now_s, valid = view.now.wall_s, valid_days(view)
     return [valid.get(one.name) or day_ahead(config, one.name, (), now_s) for one in config.zones]
 
 

@@ -17,13 +17,13 @@ from fulmen_hub.console.first_start import routes
 from fulmen_hub.console.first_start.claim import Claim
 from fulmen_hub.console.first_start.new_hub import Machine
 from fulmen_hub.console.routes import ground, outlines
-from fulmen_hub.console.service import listen, serve
 from fulmen_hub.editing.opening import last_in_force
 from fulmen_hub.editing.tables import Table
 from fulmen_hub.settings.console import ConsoleSettings
 from fulmen_hub.setup.certificate import new_identity
 from fulmen_hub.setup.files import write_private
 from fulmen_hub.store.database import open_database
+from fulmen_hub.web_server import listen, serve
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Web Push: who has asked for it, what they are due, and sending it."""
