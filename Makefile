@@ -26,7 +26,8 @@ lint: .venv/.dev lint-js
 lint-js: .types/openapi.d.ts
 	$(BIOME) check --error-on-warnings
 	$(TYPESCRIPT) --call 'ln -sfn "$$(dirname "$$(command -v tsc)")/.." .types/node_modules \
-		&& tsc --project $(TYPES) --checkJs --strict --noEmit'
+		&& tsc --project $(TYPES) --checkJs --strict --noEmit \
+		&& tsc --project $(TYPES)/tsconfig.worker.json --checkJs --strict --noEmit'
 
 format-js:
 	$(BIOME) check --write

@@ -16,7 +16,7 @@ _BLIND = (Condition.UNKNOWN, Condition.BLIND_WATCH)
 
 @dataclass(frozen=True, slots=True)
 class ZoneNews:
-    """`episode` tells one storm from the next. A loss of coverage is `brief` until it has lasted."""
+    """`episode` tells one storm from the next. A loss of coverage is `brief` at first."""
 
     title: str
     condition: Condition

@@ -93,6 +93,8 @@ def message(keys: Sequence[str], told: Told, bulletin: Bulletin) -> Message:
         lines.append(_NO_MORE)
     if clear and not headings:
         ended = any(told.marks.get(key, Condition.CLEAR) != Condition.CLEAR for key in zones)
+        # The marks of an all-clear that was not taken say `clear` already.
+        ended |= told.worked and not told.taken
         title = f"All clear: {_named(clear)}" if ended else "Lightning alerts are on"
         said = f"Clear: {_named(clear)}. Other places may not be."
     else:

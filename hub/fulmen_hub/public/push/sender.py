@@ -95,9 +95,9 @@ class Sender:
                 workers.add(worker := asyncio.create_task(self._work(queue)))
                 worker.add_done_callback(workers.discard)
 
-    async def finish(self, patience_s: float, *, all_due: bool = False) -> None:
-        """Waits for the messages that are on their way, and begins no others unless `all_due`."""
-        for queue in () if all_due else self._queues.values():
+    async def finish(self, patience_s: float) -> None:
+        """Waits for the messages that are on their way, and begins no others."""
+        for queue in self._queues.values():
             queue.clear()
         if workers := [worker for lane in self._workers.values() for worker in lane]:
             await asyncio.wait(workers, timeout=patience_s)

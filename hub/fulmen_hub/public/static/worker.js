@@ -28,9 +28,8 @@ async function newest(message) {
   /** @type {Message | undefined} */
   const last = kept && Date.now() - kept.atMs < REMEMBER_MS ? kept.message : undefined;
   if (last && message.order <= last.order && message.rank <= last.rank) return [last, false];
-  const order = Math.max(message.order, last?.order ?? 0);
-  const entry = { message: { ...message, order }, atMs: Date.now() };
-  await store.put("last", new Response(JSON.stringify(entry)));
+  if (last && message.order <= last.order) message = { ...message, order: last.order, clear: null };
+  await store.put("last", new Response(JSON.stringify({ message, atMs: Date.now() })));
   // The hub sends a message again when it cannot know that the first arrived.
   const words = (/** @type {Message} */ one) => [one.title, one.lines, one.clear].join();
   const again = last && words(last) === words(message) && message.time - last.time < FRESH_S;
