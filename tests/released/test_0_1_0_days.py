@@ -1,6 +1,8 @@
 """The record of the time before there was one. `make_0_1_0_days.py` says what happened."""
 
+import contextlib
 import lzma
+import sqlite3
 
 import pytest
 from alembic import command
@@ -109,3 +111,11 @@ def test_todays_hub_carries_the_same_zone_on(tmp_path, mosquitto, name):
         rows = site.get("totals", hour(0)).json()["zones"]
         assert [(row["zone"], row["stops"]) for row in rows] == [(name, 1), ("yard", 1)]
         assert site.moment(hour(42, 30))["oval"]["level"] == "unknown"
+
+
+def test_damaged_notes_do_not_stop_the_upgrade(tmp_path):
+    url = unpacked(tmp_path)
+    with contextlib.closing(sqlite3.connect(tmp_path / "fulmen.db")) as old, old:
+        old.execute("UPDATE notes SET payload = '{' WHERE payload NOT LIKE '%\"name\":\"pitch\"%'")
+    with opened(url) as db:
+        assert [one.names for one in totals(db, "field", [hour(0), hour(18)])] == [["pitch"]]

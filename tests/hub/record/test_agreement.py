@@ -181,11 +181,9 @@ def check_replay(site, subscriber, time_s):
 
 def check_log(site, subscriber, start_s, end_s):
     logged = {
-        (key, seconds(row["time"]), row["what"])
+        (subscriber.key_of(row["zone"], time_s := seconds(row["time"])), time_s, row["what"])
         for row in table(site.get("log.csv", start_s, end_s))
         if row["kind"] == "level"
-        for key, zone in subscriber.zones_at(seconds(row["time"])).items()
-        if zone.name == row["zone"]
     }
     for key, time_s, level in logged:
         assert (subscriber.state(key, time_s) or {}).get("level") == level

@@ -37,16 +37,19 @@ class Subscriber:
         edges_s = {site.now_s, *(time_s for time_s, _ in site.settings)}
         for time_s, payload in site.heard:
             state = json.loads(payload)
-            # A zone's last state under its old name may come in the instant of the change.
-            for zone in {*self.zones_at(time_s).values(), *self.zones_at(time_s - 0.1).values()}:
-                if zone.name == state["zone"]:
-                    self._heard[zone.east_km].append((time_s, state))
-                    edges_s |= {time_s, min(site.now_s, seconds(state["valid_until"]))}
+            if (key := self.key_of(state["zone"], time_s)) is not None:
+                self._heard[key].append((time_s, state))
+                edges_s |= {time_s, min(site.now_s, seconds(state["valid_until"]))}
         self._edges_s = sorted(edges_s)
 
     def zones_at(self, time_s):
         zones = next((zones for at_s, zones in reversed(self._settings) if at_s <= time_s), ())
         return {zone.east_km: zone for zone in zones}
+
+    def key_of(self, name, time_s):
+        """A zone's last state under its old name may come in the instant of the change."""
+        zones = *self.zones_at(time_s).values(), *self.zones_at(time_s - 0.1).values()
+        return next((zone.east_km for zone in zones if zone.name == name), None)
 
     def zones_in(self, start_s, end_s):
         """Each as it last was."""

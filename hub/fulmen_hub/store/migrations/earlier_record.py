@@ -3,6 +3,7 @@
 It names the tables as they are at that revision, so that no later change to them alters it.
 """
 
+import contextlib
 import itertools
 import json
 from collections import defaultdict
@@ -11,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import ValidationError
 
 from fulmen_core.clock import parse_time
 from fulmen_core.ranges import Span, join
@@ -52,10 +54,11 @@ def reconstruct(connection: sa.Connection) -> None:
         query = sa.select(_NOTES.c.name, _NOTES.c.payload).where(_NOTES.c.site == site)
         notes = dict(connection.execute(query).tuples().all())
         eras = _eras(connection, site, notes)
-        _note_grounds(connection, site, notes, eras[-1])
+        zones = _zones(notes)
+        _note_grounds(connection, site, notes.get("snapshot"), zones, eras[-1])
         inputs = _minutes(connection, site, _READINGS.c.known_at, _INPUTS.c.known_at)
         minutes = _minutes(connection, site, _MINUTES.c.start, length_s=60.0)
-        rows = _Rows(eras, notes)
+        rows = _Rows(eras, zones)
         for index, (era, later) in enumerate(itertools.pairwise([*eras, eras[-1]])):
             rows.add(index, running(era.mark, later.mark, inputs, minutes))
         rows.tables["thinned"] = [
@@ -96,7 +99,8 @@ def _eras(connection: sa.Connection, site: str, notes: dict[str, str]) -> list[_
     rows = connection.execute(query.where(_ALERTS.c.site == site).order_by(_ALERTS.c.seq))
     alerts = [(seq, time_s, json.loads(payload)) for seq, time_s, payload in rows]
     saved = _loaded(notes.get("snapshot")) or {}
-    # A zone left the settings at the last restart before it came back as new, or was missed.
+    # An alert is a zone's last if the checkpoint lacks the zone, or it next comes as a new one.
+    # The zone then left the settings at the following restart.
     kept = saved.get("zones") or {state["zone"] for *_, state in alerts}
     last, final = dict[int, bool](), dict[str, bool]()
     for seq, _, state in reversed(alerts):
@@ -122,15 +126,26 @@ def _eras(connection: sa.Connection, site: str, notes: dict[str, str]) -> list[_
     return eras
 
 
-def _note_grounds(connection: sa.Connection, site: str, notes: dict[str, str], last: _Era) -> None:
+def _zones(notes: dict[str, str]) -> dict[str, Zone]:
+    """By the note's name. A damaged one costs that zone's past, and stops nothing else."""
+    zones = {}
+    for name in (name for name in notes if name.startswith("zone/")):
+        with contextlib.suppress(ValidationError):
+            zones[name] = Zone.model_validate_json(notes[name])
+    return zones
+
+
+def _note_grounds(
+    connection: sa.Connection, site: str, checkpoint: str | None, zones: dict[str, Zone], last: _Era
+) -> None:
     """Adds each zone's ground to the checkpoint, so that one renamed at the upgrade is known."""
-    saved = _loaded(notes.get("snapshot")) or {}
-    if zones := saved.get("zones"):
+    saved = _loaded(checkpoint) or {}
+    if saved.get("zones"):
         for name, note in _versions(last).items():
-            if name in zones and note in notes:
-                zones[name]["ground"] = Zone.model_validate_json(notes[note]).ground
-        checkpoint = _NOTES.update().where(_NOTES.c.site == site, _NOTES.c.name == "snapshot")
-        connection.execute(checkpoint.values(payload=json.dumps(saved)))
+            if name in saved["zones"] and note in zones:
+                saved["zones"][name]["ground"] = zones[note].ground
+        update = _NOTES.update().where(_NOTES.c.site == site, _NOTES.c.name == "snapshot")
+        connection.execute(update.values(payload=json.dumps(saved)))
 
 
 def _minutes(
@@ -178,10 +193,10 @@ def _thinned(
 class _Rows:
     """The record's rows, by table. Each unbroken time of running becomes a run."""
 
-    def __init__(self, eras: Sequence[_Era], notes: dict[str, str]) -> None:
+    def __init__(self, eras: Sequence[_Era], zones: dict[str, Zone]) -> None:
         self.tables: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
         self._eras = eras
-        self._setups = _setups(eras, notes)
+        self._setups = _setups(eras, zones)
         self._noted: dict[str, object] = {}
 
     def add(self, index: int, spans: Sequence[Span]) -> None:
@@ -212,7 +227,7 @@ class _Rows:
                 self.tables["states"].append(row | {"payload": json.dumps(state)})
 
 
-def _setups(eras: Sequence[_Era], notes: dict[str, str]) -> list[tuple[dict[str, str], str]]:
+def _setups(eras: Sequence[_Era], zones: dict[str, Zone]) -> list[tuple[dict[str, str], str]]:
     """For each era, its zones' ids by name, and the payload of its setup.
 
     It goes back in time, since a hub takes the last names for the ids.
@@ -220,10 +235,10 @@ def _setups(eras: Sequence[_Era], notes: dict[str, str]) -> list[tuple[dict[str,
     found = []
     later: dict[str, Zone] = {}
     for versions, alike in itertools.groupby(reversed(eras), key=_versions):
-        stored = {name: note for name, note in versions.items() if note in notes}
-        zones = [Zone.model_validate_json(notes[note]) for note in stored.values()]
-        ids = zone_ids(zones, later)
-        later = {ids[zone.name]: zone for zone in zones}
+        stored = {name: note for name, note in versions.items() if note in zones}
+        then = [zones[note] for note in stored.values()]
+        ids = zone_ids(then, later)
+        later = {ids[zone.name]: zone for zone in then}
         payload = json.dumps({"zones": {ids[name]: note for name, note in stored.items()}})
         found += [(ids, payload) for _ in alike]
     return found[::-1]
