@@ -27,7 +27,6 @@ from fulmen_hub.messages.record import (
 )
 from fulmen_hub.messages.step import StepResult
 from fulmen_hub.runtime.rivals import Echo
-from fulmen_hub.settings.hub import HubConfig
 
 # In a storm a reason's figures change with every state. They are noted this often at most.
 FIGURES_EVERY_S = 30.0
@@ -52,7 +51,7 @@ class Recorder:
         self._now = self._real = Instant(0.0, 0.0)
         self._run = _run_from(0.0)
         self._update = RecordUpdate()
-        self._config: HubConfig | None = None
+        self._begun = False
         self._ids: Mapping[str, str] = {}
         self._restored = False
         # When the settings took effect, until each zone has been heard or found silent.
@@ -84,13 +83,15 @@ class Recorder:
         real: Instant,
         sent: Iterable[ZoneState],
         echoes: Iterable[Echo],
-        leading: bool,
+        fenced: bool,
     ) -> None:
-        if self._config is None:
-            self._now, self._real = result.now, real
+        """`fenced` is true while the hub has its broker, but may not publish."""
+        first = not self._begun
+        if first:
+            self._now, self._real, self._begun = result.now, real, True
             self._run = replace(_run_from(result.now.wall_s), note=self._run.note)
         now, before = result.now, self._now
-        cause = Silence.BROKER if leading else Silence.NOT_LEADING
+        cause = Silence.NOT_LEADING if fenced else Silence.BROKER
         if real.mono_s - self._real.mono_s > UNREAD_S:
             cause = Silence.STALLED
         # This step's own states may be back already.
@@ -103,7 +104,7 @@ class Recorder:
         if site.restored and not self._restored:
             self._restored = True
             self._settle_ids(result.zone_ids)
-        changed = stepped or site.config is not self._config
+        changed = first or stepped or result.settings is not None
         if changed:
             self._note_setup(site, result.zone_ids)
         if changed or result.events or math.floor(now.mono_s) > before.mono_s:
@@ -206,7 +207,7 @@ class Recorder:
                 self._update.changes.append(change)
 
     def _note_setup(self, site: Site, ids: Mapping[str, str]) -> None:
-        self._config, self._set_up = site.config, (self._now, self._real)
+        self._set_up = self._now, self._real
         self._ids = ids if self._restored else {name: name for name in site.rules.zones}
         sources = {
             name: sorted({source for _, team in rules.teams for source in team})

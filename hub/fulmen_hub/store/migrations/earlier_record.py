@@ -52,7 +52,7 @@ def reconstruct(connection: sa.Connection) -> None:
     _mark_late_strikes(connection)
     for site in connection.scalars(sa.select(_ALERTS.c.site).distinct()).all():
         query = sa.select(_NOTES.c.name, _NOTES.c.payload).where(_NOTES.c.site == site)
-        notes = dict(connection.execute(query).tuples().all())
+        notes = {row.name: row.payload for row in connection.execute(query)}
         eras = _eras(connection, site, notes)
         zones = _zones(notes)
         _note_grounds(connection, site, notes.get("snapshot"), zones, eras[-1])
