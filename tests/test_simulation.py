@@ -6,8 +6,10 @@ from concurrent.futures import ProcessPoolExecutor
 import pytest
 
 from fulmen_hub.providers import registry
+from support.simulation import changes
 from support.simulation.run import findings_without, run, scenario, shrink, trial
 from support.simulation.scenario import (
+    FIRST_CHANGE_SEED,
     FIRST_PROVIDER_SEED,
     PROVIDERS,
     WEATHER_SEEDS,
@@ -89,6 +91,43 @@ def test_trouble_with_weather_providers_costs_no_warning(apart, safeguard, fault
     steps = [Step(100, "sky z0", danger, 1000 * (danger == "core")), fault]
     assert not apart(findings_without, None, layout, sorted(steps))
     assert apart(findings_without, safeguard, layout, sorted(steps))[0].startswith("no warning")
+
+
+FAR, NEAR = Step(80, "sky z0", "far strike"), Step(80, "sky z0", "strike", choice=900)
+
+
+@pytest.mark.parametrize(
+    ("safeguard", "steps", "finding"),
+    [
+        ("judge a changed zone again", [FAR, Step(105, "admin", "widen", 60)], "false clear"),
+        (
+            "read stored evidence back",
+            [FAR, Step(102, "hub", "restart", 6), Step(105, "admin", "widen", 60)],
+            "false clear",
+        ),
+        ("carry holds through a change", [NEAR, Step(125, "admin", "narrow", 60)], "false clear"),
+        ("keep coverage through a change", [Step(100, "admin", "add a station", 9)], "interrupted"),
+        ("announce a warning when hours begin", [Step(70, "operator ana", "hold", 150)], "not ann"),
+        ("keep to the hours", [Step(15, "operator ana", "hold", 20)], "told outside"),
+    ],
+)
+def test_changes_and_hours_pass_with_a_safeguard_and_fail_without(apart, safeguard, steps, finding):
+    feed = Feed("net0", "ranged url", 5, 6, True, False)
+    layout = Layout(90, (Zone("z0", 0.0, False, (), True, True),), (feed,), True, hours=(1, 1))
+    assert not apart(findings_without, None, layout, steps)
+    assert apart(findings_without, safeguard, layout, steps)[0].startswith(finding)
+
+
+def test_only_the_highest_seeds_draw_changes_and_they_draw_them_all(apart):
+    def drawn(seeds):
+        found = [scenario(seed, 1, glitching=False)[1] for seed in seeds]
+        return {step.kind for steps in found for step in steps if step.target == "admin"}
+
+    assert not drawn(range(FIRST_CHANGE_SEED - 30, FIRST_CHANGE_SEED))
+    kinds = {*changes.HARMLESS, *changes.BLINDING, changes.WIDEN, changes.LENGTHEN}
+    assert drawn(range(FIRST_CHANGE_SEED, FIRST_CHANGE_SEED + 60)) == kinds
+    counts, failure = apart(trial, FIRST_CHANGE_SEED + 5, 1)
+    assert failure is None and counts["changes"]
 
 
 def test_only_high_seeds_draw_providers_and_they_draw_them_all(apart):

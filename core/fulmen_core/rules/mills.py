@@ -7,10 +7,12 @@ from fulmen_core.messages import Detection, Readings
 from fulmen_core.rules.inputs import Coverage, Evidence, EvidenceKind, Outage
 from fulmen_core.units import MILL_REACH_KM
 
+LONGEST_GRACE_S = 180.0
+
 
 def grace_s(span_s: float) -> float:
     """How long after a block its mill is overdue. One-minute means are stale after three."""
-    return min(max(10.0, 3 * span_s), 180.0)
+    return min(max(10.0, 3 * span_s), LONGEST_GRACE_S)
 
 
 def mill_source(station: str) -> str:

@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from fulmen_core import topics
+from fulmen_core.alerts import Level
 from fulmen_core.rules.coverage import SourceCoverage
 from fulmen_core.rules.inputs import Covering
 from fulmen_core.rules.site import Rules
@@ -95,13 +96,26 @@ def _prospects(config: HubConfig, change: Succession, view: View) -> dict[str, _
         now_run = one.current_run(now_s)
         one.counts_since_s = {k: era.until_s for k, era in sights.blind(one.zone).items()}
         one.review(now_s, may_fall=True)
-        wait_s, because = 0.0 if one.covered else None, one.coverage_reasons()[0].text
+        wait_s = 0.0 if one.covered else None
+        because = "" if one.covered else _lacking(one, present, past.coverage, now_s)
         rules.log.histories = later
         if not one.covered and now_run and (run := one.current_run(now_s + _LATER_S)):
             wait_s = max(1.0, run.since_s + one.zone.dwell_s - now_run.through_s)
             because = one.began_because(run) or "its coverage began less than a dwell ago"
         prospects[name] = _Prospect(one, again, wait_s, because)
     return prospects
+
+
+def _lacking(
+    rules: ZoneRules, present: Mapping[str, SourceCoverage], known: Container[str], now_s: float
+) -> str:
+    """Why a zone is not covered."""
+    idle = [team for _, team in rules.teams if all(present[k].problem(now_s) for k in team)]
+    new = [[name for name in team if name not in known] for team in idle]
+    if idle and all(new):
+        names, minutes = " and ".join(dict.fromkeys(one[0] for one in new)), rules.zone.dwell_s / 60
+        return f"no all-clear until there are {minutes:g} min of coverage from {names}"
+    return f"no coverage, so no all-clear. {rules.coverage_reasons(Level.UNKNOWN, True)[0].text}"
 
 
 def _carried_on(history: SourceCoverage, now_s: float) -> SourceCoverage:
@@ -117,11 +131,12 @@ def _levels(before: _Prospect | None, after: _Prospect) -> Iterator[_Finding]:
         again = "again " if before else ""
         text = f"judged {again}from the stored evidence, which may raise the level at once."
         yield _Finding("judged", text)
-    if before and before.wait_s == after.wait_s:
+    same_lack = after.wait_s is not None or (before and before.because == after.because)
+    if before and before.wait_s == after.wait_s and same_lack:
         if not after.judged_again:
             yield _Finding("kept", "no change of level or coverage.")
     elif after.wait_s is None:
-        yield _Finding("uncovered", f"no coverage, so no all-clear. {after.because}.")
+        yield _Finding("uncovered", f"{after.because}.")
     elif after.wait_s:
         minutes = math.ceil(after.wait_s / 60)
         text = f"no all-clear for about {minutes} min, because {after.because}."

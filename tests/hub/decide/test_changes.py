@@ -392,3 +392,27 @@ def test_a_checkpoint_from_before_zones_had_ids_costs_only_a_changed_zone_a_dwel
     site.site = Site(settings(zone(**here, **keys), station=stations), site.now)
     site.step(Checkpoint.model_validate(saved))
     assert site.run(DWELL - TICK)["pitch"] == {level}
+
+
+def test_a_zone_with_a_new_mill_waits_for_it_and_is_not_warned_of_a_storm_long_past():
+    site = cleared(settings(mills={"a": 1}))
+    site.tick(strikes=[30])
+    site.run(DWELL + 240)
+    said = site.change(settings(zone(), zone("new", 30), mills={"a": 1, "b": 31}))
+    assert said["uncovered", "new"].text.endswith("5 min of coverage from b/mill.")
+    assert site.run(DWELL - TICK) == {"pitch": {"clear"}, "new": {"unknown"}}
+    assert "clear" in site.run(TICK)["new"]
+
+
+def test_an_untouched_warning_keeps_its_start_its_acknowledgement_and_half_a_pair():
+    site = cleared(settings(zone(), zone("other", 60), mills={"a": 1, "q": 60}))
+    site.tick(site.detection("q", "report"), strikes=[0])
+    site.tick(act("acknowledge"))
+    was, events = site.view.zones["pitch"], len(site.events)
+    site.change(settings(zone("oval"), zone("other", 60, title="X"), mills={"a": 1, "q": 60}))
+    site.run(30)
+    now = site.view.zones["oval"]
+    assert (now.since, now.earliest_clear) == (was.since, was.earliest_clear)
+    assert set(site.view.acknowledged) == {"oval", "other"} and len(site.events) == events
+    site.tick(site.detection("q", "thunder"))
+    assert site.levels["other"] == "warning"

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pkgutil import resolve_name
 from unittest.mock import patch
 
+from fulmen_core.rules.coverage import SourceCoverage
+from fulmen_hub.outputs.timetable import ALWAYS
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_models.readers.envelope import Envelope
 from fulmen_models.readers.records import Strikes
@@ -14,6 +16,7 @@ from fulmen_models.readers.records import Strikes
 _CHECKS = "fulmen_hub.decide.ingest.strike_checks.StrikeChecks"
 _CHECKPOINT = "fulmen_hub.decide.checkpoint"
 _CHANGES = "fulmen_hub.decide.changes"
+_RECONFIGURATION = f"{_CHANGES}.reconfiguration.Reconfiguration"
 
 
 def _wrapped(name, wrapper):
@@ -130,6 +133,26 @@ SAFEGUARDS = {
             f"{_CHANGES}.succession.Succession.heirs",
             lambda _, change, old: [old] * (old in change.ids),
         )
+    ],
+    "judge a changed zone again": lambda: [_silenced(f"{_RECONFIGURATION}._judge", ())],
+    "carry holds through a change": lambda: [
+        _silenced(f"{_CHANGES}.succession.Succession.carry_holds")
+    ],
+    "keep coverage through a change": lambda: [
+        _wrapped(
+            f"{_RECONFIGURATION}._running_coverage",
+            lambda real, *both: {name: SourceCoverage() for name in real(*both)},
+        )
+    ],
+    "read stored evidence back": lambda: [_silenced("fulmen_hub.upkeep.recall._stored", ())],
+    "announce a warning when hours begin": lambda: [
+        _wrapped(
+            "fulmen_hub.outputs.routing._Target.has_heard", lambda _, one, key: key in one.open
+        ),
+        _silenced("fulmen_edge.siren.horn.Horn.announce_again"),
+    ],
+    "keep to the hours": lambda: [
+        _silenced("fulmen_hub.outputs.timetable.Timetable.shift", ALWAYS)
     ],
     "notice a rival": lambda: [
         _silenced("fulmen_hub.runtime.hub.Hub._refuse_if_later"),

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from fulmen_core.clock import Instant
 from fulmen_core.rules.coverage import JOIN_S, SourceCoverage
+from fulmen_core.rules.mills import LONGEST_GRACE_S
 from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.sifting import by_zone
 from fulmen_core.rules.site import Rules
@@ -47,6 +48,7 @@ class Reconfiguration:
         self.config = config
         self.ended = False
         self.problem: str | None = None
+        self._slowest_s = max([LONGEST_GRACE_S, *(feed.grace_s for feed in config.strike_feeds)])
         self._zones: dict[str, ZoneRules] = {}
         self._overrides = OperatorOverrides(self._zones)
         self._intake, self._sights = Intake(config, self._overrides), Sights(config)
@@ -88,7 +90,7 @@ class Reconfiguration:
         """
         self._now = now
         self._work = self._work or self._prepare(site)
-        left = WORK_PER_STEP + 2 * (arrived + _TO_REVIEW_A_ZONE) * len(self.config.zones)
+        left = WORK_PER_STEP + 2 * arrived * len(self.config.zones)
         while left > 0:
             if (done := next(self._work)) is None:
                 return True
@@ -170,7 +172,10 @@ class Reconfiguration:
             for item in evidence:
                 rules.take(item, lot.began_s)
             yield len(evidence) + len(lot.evidence) // 10
-        coverage.histories = defaultdict(SourceCoverage, lot.coverage or {})
+        # A source that is new keeps no hold going from before its time. It is taken to have been as
+        # slow as any, so that a hold is dropped only once every source must have got past it.
+        assumed = SourceCoverage([(-math.inf, lot.ended_s - self._slowest_s)], due_s=math.inf)
+        coverage.histories = defaultdict(lambda: assumed, lot.coverage or {})
         for rules in zones if lot.coverage else ():
             if rules.holds or rules.sheltering:
                 rules.wait_a_dwell(lot.doubted_s)
