@@ -396,6 +396,24 @@ def test_typing_outlives_the_status_another_view_and_an_ended_session(admin, ben
     Admin(page, admin.site)
 
 
+def test_a_save_whose_answer_is_lost_says_so_and_is_not_made_twice(admin):
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    admin.open("horns/new")
+    admin.fill({"Name": "tower"})
+    admin.press("Review")
+    expect(admin.review).to_contain_text("Adds horn tower")
+    admin.page.route(lambda url: "/settings/changes" in url, lose_the_answer, times=1)
+    admin.press("Save")
+    expect(admin.review).to_contain_text("may or may not be saved")
+    expect(admin.review.locator(".others")).to_contain_text("Adds horn tower")
+    expect(admin.problem_at("Name")).to_be_visible()
+    admin.press("Discard my changes")
+    assert outputs(admin).sirens == ["tower"]
+
+
 def test_a_hand_edit_is_shown_and_taken_in_before_anything_is_saved(admin):
     admin.open("site")
     admin.fill({"Name of the site": "Typed"})

@@ -122,11 +122,13 @@ def test_a_circle_is_placed_and_sized_in_the_sites_units(admin):
     expect(admin.field("Radius")).not_to_have_value("300")
     feet = float(admin.field("Radius").input_value())
     admin.fill({"Centre": "28°30'36\"N 80°36'36\"W", "Warning distance": "8"})
+    admin.choose("Show it on the public page")
     admin.save()
     assert feet > 300
     assert admin.written("zone", "track") == {
         "name": "track",
         "title": "Track",
+        "public": True,
         "lat": 28.51,
         "lon": -80.61,
         "radius": f"{feet:g} ft",

@@ -86,7 +86,7 @@ export const zones = {
     ...zoneTables.edits(draft, known),
     ...firstPosition(known, draft.get("shape")),
   ],
-  summary({ name, shape }) {
+  summary({ name, shape, public: isPublic }) {
     const [plan, round] = [
       plans.get(name),
       shape?.radius ? `A circle of radius ${shape.radius}` : "A point",
@@ -94,6 +94,7 @@ export const zones = {
     return joined(
       shape?.polygon ? `An outline of ${shape.polygon.length} corners` : round,
       plan && `warning at ${distance(plan.warning_radius_km)}`,
+      isPublic && "public",
     );
   },
 };
@@ -160,7 +161,7 @@ export const horns = {
     return settingHorns(saved.name ? all : [...all, value]);
   },
   removal: (name, known) => settingHorns(hornsOf(known).filter((horn) => horn.name !== name)),
-  keyOf: () => "",
+  keyOf: () => "name",
   summary: ({ schedule }) => (schedule ? `Hours: ${schedule}` : "At any hour"),
   belowForm: (editor, draft) => installerPanel(editor, draft, "horn"),
 };

@@ -145,7 +145,9 @@ function toldFields(draft, known, kind) {
       draft,
       "from_level",
       "Which levels",
-      radios("level", levels, level, (to) => draft.set("from_level", to)),
+      radios("level", levels, level, (to) =>
+        draft.set("from_level", to === usual.from_level ? null : to),
+      ),
       {
         hint: "Whoever is told of a danger is told of its all-clear too.",
       },
