@@ -1,6 +1,5 @@
 """The console's web application."""
 
-import functools
 import importlib.util
 from collections.abc import Callable
 from pathlib import Path
@@ -21,12 +20,14 @@ from fulmen_core.settings import explain
 from fulmen_hub.console.access import VIEWER, Console
 from fulmen_hub.console.routes import (
     accounts,
+    exports,
     ground,
     history,
     live,
     monitoring,
     outlines,
     pages,
+    reports,
     settings,
     targets,
 )
@@ -36,7 +37,7 @@ from fulmen_hub.settings.tiles import TILE_PROVIDERS
 MAX_BODY_BYTES = 16_384
 # NiceGUI's copies of the front-end libraries. None of its Python runs.
 _LIBRARIES = {"leaflet": "elements/leaflet/dist", "echarts": "elements/echart/dist", "ui": "static"}
-_PAGES = ("/", "/kiosk", "/report")
+_PAGES = ("/", "/kiosk", "/report", "/totals")
 
 
 def bare_api() -> FastAPI:
@@ -55,7 +56,18 @@ def bare_api() -> FastAPI:
 def create_api() -> FastAPI:
     """The routes alone, from which the scripts' types are made too."""
     app = bare_api()
-    for routes in (live, history, accounts, monitoring, outlines, pages, settings, targets):
+    for routes in (
+        live,
+        history,
+        exports,
+        reports,
+        accounts,
+        monitoring,
+        outlines,
+        pages,
+        settings,
+        targets,
+    ):
         app.include_router(routes.router)
     app.include_router(ground.router, dependencies=[VIEWER])
     return app
@@ -96,7 +108,6 @@ async def _refuse(request: Request, error: Any) -> Response:
     return pages.to_login(request) if status == 401 else PlainTextResponse(detail, status)
 
 
-@functools.lru_cache(1)
 def _headers(tiles: str | None) -> dict[str, str]:
     # A page keeps the policy that it was loaded with, so each allows all the built-in maps.
     urls = [provider.url for provider in TILE_PROVIDERS.values()] + ([tiles] if tiles else [])

@@ -45,6 +45,7 @@ class LogEntry:
 
     `zone` and `title` are as they were. `who` is a level's source, an action's operator or a
     message's recipient. An `unpublished` level was decided while no state reached the broker.
+    A `missed` message did not reach its recipient.
     """
 
     time_s: float
@@ -55,6 +56,7 @@ class LogEntry:
     detail: str
     basis: str = ""
     title: str = ""
+    missed: bool = False
 
 
 def journal(
@@ -78,7 +80,14 @@ def journal(
         *_settings(connection, site, period),
         *(
             LogEntry(
-                one.time_s, "message", one.zone or "", one.title, one.target, one.words, one.channel
+                one.time_s,
+                "message",
+                one.zone or "",
+                one.title,
+                one.target,
+                one.words,
+                one.channel,
+                missed=one.missed,
             )
             for one in told
         ),
@@ -134,10 +143,10 @@ def _levels(
         entry, record = _level(time_s, event, unit), names.record(event.zone, time_s)
         if record and record.spans:
             heard_s = _heard_from_s(record, event.level, time_s)
-            if heard_s is not None:
-                logged.add((record.id, heard_s))
-            elif time_s + _PUBLISHING_S <= record.spans[-1].end_s:
+            if heard_s is None and time_s + _PUBLISHING_S <= record.spans[-1].end_s:
                 entry = replace(entry, kind="unpublished")
+            elif heard_s is not None and heard_s >= time_s:
+                logged.add((record.id, heard_s))
         yield entry
     for record in records:
         for before, span in itertools.pairwise(record.spans):

@@ -86,7 +86,7 @@ export const zones = {
     ...zoneTables.edits(draft, known),
     ...firstPosition(known, draft.get("shape")),
   ],
-  summary({ name, shape }) {
+  summary({ name, shape, public: isPublic }) {
     const [plan, round] = [
       plans.get(name),
       shape?.radius ? `A circle of radius ${shape.radius}` : "A point",
@@ -94,6 +94,7 @@ export const zones = {
     return joined(
       shape?.polygon ? `An outline of ${shape.polygon.length} corners` : round,
       plan && `warning at ${distance(plan.warning_radius_km)}`,
+      isPublic && "public",
     );
   },
 };
@@ -103,7 +104,7 @@ export const stations = {
   ...tablesAt(["station"]),
   one: "station",
   about:
-    "A station is a small computer on site, with a field mill or other sensors, and perhaps relays.",
+    "A station is a small computer on site, with a field mill or other sensors, and perhaps relays. Open one to get the files that install it.",
   aboveList: overview,
   fields: (draft, known) => [
     nameField(draft, {
@@ -143,7 +144,7 @@ function settingHorns(all) {
 export const horns = {
   one: "horn",
   about:
-    "A horn and its strobe follow one zone, from a small computer of their own. Try them with a drill.",
+    "A horn and its strobe follow one zone, from a small computer of their own. Open one to get the files that install it, and try it with a drill.",
   items: hornsOf,
   fields: (draft, known) => [
     nameField(draft, { hint: draft.saved.name ? "If you change it, install the horn again." : "" }),
@@ -160,7 +161,7 @@ export const horns = {
     return settingHorns(saved.name ? all : [...all, value]);
   },
   removal: (name, known) => settingHorns(hornsOf(known).filter((horn) => horn.name !== name)),
-  keyOf: () => "",
+  keyOf: () => "name",
   summary: ({ schedule }) => (schedule ? `Hours: ${schedule}` : "At any hour"),
   belowForm: (editor, draft) => installerPanel(editor, draft, "horn"),
 };
