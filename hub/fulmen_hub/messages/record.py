@@ -42,7 +42,7 @@ class Run:
     """One hub's time in charge under one steady clock.
 
     `ending` is None while it goes on, and stays so if the hub is killed. `note` says what was
-    unusual about its start.
+    unusual about its start. `pace` is above 1 if its clock is sped up, as in the demo.
     """
 
     key: str
@@ -50,6 +50,7 @@ class Run:
     through_s: float
     ending: Silence | None = None
     note: str | None = None
+    pace: float = 1.0
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,7 +51,8 @@ class Recorder:
         self._now = self._real = Instant(0.0, 0.0)
         self._run = _run_from(0.0)
         self._update = RecordUpdate()
-        self._begun = False
+        # The first step, by the hub's clock and by true time.
+        self._first: tuple[Instant, Instant] | None = None
         self._ids: Mapping[str, str] = {}
         self._restored = False
         # When the settings took effect, until each zone has been heard or found silent.
@@ -86,9 +87,9 @@ class Recorder:
         fenced: bool,
     ) -> None:
         """`fenced` is true while the hub has its broker, but may not publish."""
-        first = not self._begun
+        first = self._first is None
         if first:
-            self._now, self._real, self._begun = result.now, real, True
+            self._now, self._real = self._first = result.now, real
             self._run = replace(_run_from(result.now.wall_s), note=self._run.note)
         now, before = result.now, self._now
         cause = Silence.NOT_LEADING if fenced else Silence.BROKER
@@ -126,11 +127,15 @@ class Recorder:
 
     def take(self) -> RecordUpdate:
         """What is new since the last call. Zones' ids are certain once the checkpoint is read."""
-        if not self._restored:
+        if not (self._first and self._restored):
             return RecordUpdate()
+        now, real = self._first
+        pace = (self._now.mono_s - now.mono_s) / max(1.0, self._real.mono_s - real.mono_s)
         oldest = next(iter(self._awaited.values()), None)
         through_s = self._dated(oldest.now if oldest else self._now)
-        self._run = replace(self._run, through_s=max(self._run.through_s, through_s))
+        self._run = replace(
+            self._run, through_s=max(self._run.through_s, through_s), pace=max(1.0, pace)
+        )
         update, self._update = self._update, RecordUpdate()
         update.runs[self._run.key] = self._run
         return update

@@ -176,6 +176,7 @@ runs = Table(
     Column("through", Time, nullable=False),
     Column("ending", String),
     Column("note", Text),
+    Column("pace", Float, nullable=False),
     Index("runs_once", "site", "run", unique=True),
 )
 

@@ -10,6 +10,7 @@ from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.store import schema
 from fulmen_hub.store.history import Period
+from support.console import ConsoleHub
 from support.record.site import Place, RecordedSite
 from support.record.subscriber import seconds
 from support.sites import at, feed_report
@@ -156,3 +157,12 @@ def test_data_is_kept_through_a_long_alarm_under_a_new_name(site, monkeypatch):
     site.run(60, strikes_km=[2])
     site.thin()
     assert made(site).zones[0].strikes_within == 1
+
+
+def test_a_sped_up_hub_shows_no_outage_between_two_commits(tmp_path, mosquitto):
+    with ConsoleHub(tmp_path, mosquitto) as site:
+        site.minutes(60, strikes_km=[2])
+        site.minutes(5)
+        with site.hub.engine.connect() as db:
+            shown = report(db, site.config, Period(site.now_s - 600, site.now_s + 40))
+        assert (shown.outages, [storm.end for storm in shown.storms]) == ([], [None])

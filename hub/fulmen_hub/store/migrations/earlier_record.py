@@ -205,7 +205,7 @@ class _Rows:
         for start_s, end_s in spans:
             if not (runs and runs[-1]["through"] == start_s):
                 run = {"run": f"earlier-{len(runs)}", "start": start_s, "ending": "unrecorded"}
-                runs.append(run | {"through": start_s})
+                runs.append(run | {"through": start_s, "pace": 1.0})
                 self._noted = {}
             runs[-1]["through"] = end_s
             later = self._eras[min(index + 1, len(self._eras) - 1)].mark

@@ -103,8 +103,10 @@ def zone_records(connection: Connection, site: str, period: Period) -> list[Zone
 
 def recorded_through_s(runs: Sequence[Run], time_s: float) -> float:
     """`time_s`, or the end of the record if a running hub has not yet had time to store more."""
-    running = runs and runs[-1].ending is None and 0 < time_s - runs[-1].through_s <= LAG_S
-    return Period.at(runs[-1].through_s).end_s if running else time_s
+    for run in runs[-1:]:
+        if run.ending is None and 0 < time_s - run.through_s <= LAG_S * run.pace:
+            return Period.at(run.through_s).end_s
+    return time_s
 
 
 def outages(records: Iterable[ZoneRecord]) -> list[HubOutage]:

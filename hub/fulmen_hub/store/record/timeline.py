@@ -23,11 +23,13 @@ class Piece(Generic[T]):
 def read_runs(connection: Connection, site: str) -> list[Run]:
     """In the order in which they happened, whatever the clock said."""
     table = schema.runs
-    query = select(table.c.run, table.c.start, table.c.through, table.c.ending, table.c.note)
+    query = select(
+        table.c.run, table.c.start, table.c.through, table.c.ending, table.c.note, table.c.pace
+    )
     rows = connection.execute(query.where(table.c.site == site).order_by(table.c.id))
     return [
-        Run(key, start_s, through_s, ending and Silence(ending), note)
-        for key, start_s, through_s, ending, note in rows
+        Run(key, start_s, through_s, ending and Silence(ending), note, pace)
+        for key, start_s, through_s, ending, note, pace in rows
     ]
 
 

@@ -33,7 +33,7 @@ def write_record(connection: Connection, site: str, record: RecordUpdate) -> Non
     changes = [*_recalled(connection, site, record), *record.changes]
     for run in record.runs.values():
         row = {"site": site, "run": run.key, "start": run.start_s, "through": run.through_s}
-        row |= {"ending": run.ending, "note": run.note}
+        row |= {"ending": run.ending, "note": run.note, "pace": run.pace}
         connection.execute(_replace_run(connection.dialect.name), row)
     rows = defaultdict(list)
     for change in changes:
@@ -116,5 +116,5 @@ def _replace_run(dialect: str) -> Insert:
     new = insert(dialect, schema.runs)
     return new.on_conflict_do_update(
         index_elements=["site", "run"],
-        set_={name: new.excluded[name] for name in ("through", "ending", "note")},
+        set_={name: new.excluded[name] for name in ("through", "ending", "note", "pace")},
     )

@@ -25,7 +25,12 @@ def _table(name: str, *more: Any, **required: Any) -> None:
 
 def upgrade() -> None:
     _table(
-        "runs", sa.Column("ending", sa.String), sa.Column("note", sa.Text), start=TIME, through=TIME
+        "runs",
+        sa.Column("ending", sa.String),
+        sa.Column("note", sa.Text),
+        start=TIME,
+        through=TIME,
+        pace=sa.Float,
     )
     op.create_index("runs_once", "runs", ["site", "run"], unique=True)
     flags = {"covered": sa.Boolean, "sheltering": sa.Boolean}
