@@ -95,7 +95,7 @@ class PushService(ThreadingHTTPServer):
 
     def stand_in(self, monkeypatch):
         """Has the senders that hubs start from now on post here."""
-        monkeypatch.setattr(process, "run", partial(_run_beside, self.server_port))
+        monkeypatch.setattr(process, "run", partial(run_beside, self.server_port))
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -132,6 +132,6 @@ def session_to(port):
     return aiohttp.ClientSession(middlewares=[to_loopback], connector=aiohttp.TCPConnector(limit=0))
 
 
-def _run_beside(port, *arguments):
+def run_beside(port, *arguments):
     posting.open_session = partial(session_to, port)
     _RUN(*arguments)

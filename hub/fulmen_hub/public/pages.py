@@ -30,7 +30,7 @@ _TEMPLATES = Environment(
 
 
 def page(request: Request, latest: Snapshot) -> Response:
-    return _render("page", request, latest, pushes=latest.settings.pushes)
+    return _render("page", request, latest)
 
 
 def widget(request: Request, latest: Snapshot) -> Response:
@@ -43,8 +43,7 @@ def sign(request: Request, latest: Snapshot) -> Response:
         raise HTTPException(404)
     query = f"?zone={key}" if key else ""
     code = address and _qr_code(address + query)
-    facts = {"key": key, "address": address, "query": query, "pushes": latest.settings.pushes}
-    return _render("sign", request, latest, code=code, **facts)
+    return _render("sign", request, latest, code=code, key=key, address=address, query=query)
 
 
 def manifest(_: Request, latest: Snapshot) -> Response:
@@ -86,6 +85,8 @@ def _render(
     # Links are relative, so that a proxy may put the pages in a folder of a larger site.
     root = f"{PATH[1:]}/" if request.scope["path"] == PATH else "./"
     template = _TEMPLATES.get_template(f"{name}.html")
-    html = template.render(facts, root=root, title=latest.title, zones=latest.zones)
+    html = template.render(
+        facts, root=root, title=latest.title, zones=latest.zones, pushes=latest.settings.pushes
+    )
     policy = f"{_POLICY}; frame-ancestors {framed_by}"
     return HTMLResponse(html, headers={"Content-Security-Policy": policy})

@@ -3,8 +3,6 @@
 A crowd then takes neither the rules' GIL nor the hub's file descriptors.
 """
 
-import os
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
@@ -12,32 +10,19 @@ from multiprocessing.connection import Connection
 from fulmen_core.errors import InputError
 from fulmen_hub.public.app import PublicApp
 from fulmen_hub.public.push.subscriptions import Subscriptions
+from fulmen_hub.public.room import MOST_CONNECTIONS, allow_many_sockets, give_way_to_the_rules
 from fulmen_hub.public.snapshots import Snapshot
 from fulmen_hub.settings.public import PublicSettings
 from fulmen_hub.store.database import open_database
 from fulmen_hub.web_server import listen, serve
 
-MOST_CONNECTIONS = 10_000
 PLACES = 8000
-
-
-def make_room() -> None:
-    """Lets this process hold a crowd's sockets, and has it give way to the rules."""
-    if sys.platform != "win32":
-        import resource
-
-        os.nice(5)
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        if 0 <= soft < MOST_CONNECTIONS + 200:
-            wanted = MOST_CONNECTIONS + 200
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard)
-            )
 
 
 def run(line: Connection, settings: PublicSettings, database_url: str, site: str) -> None:
     """Takes snapshots until it is sent None. It answers each with None, or with why it failed."""
-    make_room()
+    allow_many_sockets()
+    give_way_to_the_rules()
     latest: Snapshot = line.recv()
     stop = threading.Event()
     app = PublicApp(lambda: latest, Subscriptions(open_database(database_url), site), PLACES)

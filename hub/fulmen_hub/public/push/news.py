@@ -98,7 +98,7 @@ def message(keys: Sequence[str], told: Told, bulletin: Bulletin) -> Message:
         title = f"All clear: {_named(clear)}" if ended else "Lightning alerts are on"
         said = f"Clear: {_named(clear)}. Other places may not be."
     else:
-        title, said = headings[0], clear and f"Clear only: {_named(clear)}."
+        title, said = headings[0], f"Clear only: {_named(clear)}." if clear else ""
     order = max(told.order + 1, round(bulletin.now.wall_s * 1000))
     payload = {
         "order": order,

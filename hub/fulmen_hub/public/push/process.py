@@ -13,7 +13,7 @@ from fulmen_hub.public.push.bulletins import Bulletin
 from fulmen_hub.public.push.news import Message
 from fulmen_hub.public.push.sender import Sender
 from fulmen_hub.public.push.site_key import SiteKey
-from fulmen_hub.public.server import make_room
+from fulmen_hub.public.room import allow_many_sockets, give_way_to_the_rules
 from fulmen_hub.store import subscriptions as stored
 from fulmen_hub.store.database import cause, open_database
 
@@ -25,7 +25,8 @@ def run(line: Connection, database_url: str, site: str) -> None:
     """Takes bulletins until it is sent None. It answers each with its problem, or None."""
     # systemd signals every process of the hub at once, and this one has things to store first.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    make_room()
+    allow_many_sockets()
+    give_way_to_the_rules()
     asyncio.run(_run(line, Ledger(open_database(database_url), site)))
 
 

@@ -31,7 +31,9 @@ async function call(path, body) {
 
 /** The worker only shows messages. It answers no request, so it can serve no old page. */
 async function pushManager() {
-  const registration = await navigator.serviceWorker.register(new URL("worker.js", import.meta.url));
+  const registration = await navigator.serviceWorker.register(
+    new URL("worker.js", import.meta.url),
+  );
   while (!registration.active) {
     const worker = registration.installing ?? registration.waiting;
     if (!worker) throw new Error("This browser could not set alerts up. Try again.");
@@ -45,7 +47,8 @@ async function subscription() {
   return (await registration?.pushManager.getSubscription()) ?? null;
 }
 
-const ticked = () => [...fields.querySelectorAll("input")].flatMap((box) => (box.checked ? [box.value] : []));
+const ticked = () =>
+  [...fields.querySelectorAll("input")].flatMap((box) => (box.checked ? [box.value] : []));
 
 /** @param {string[]} keys Those to tick. */
 function list(keys) {
@@ -67,7 +70,8 @@ async function check() {
   const titles = zones.flatMap(({ key, title }) => (keys.includes(key) ? [title] : []));
   $("#join").textContent = keys.length ? "Save my zones" : "Turn on alerts";
   $("#leave").hidden = !keys.length;
-  if (!keys.length) say(own ? "Alerts are off: messages did not reach this phone." : "Alerts are off.");
+  if (!keys.length)
+    say(own ? "Alerts are off: messages did not reach this phone." : "Alerts are off.");
   else if (!titles.length) say("The zones that you chose have no alerts any more.");
   else if (worked) say(`Alerts are on for ${titles.join(", ")}.`);
   else say("Alerts do not work yet. Waiting to send a first message…");
@@ -89,9 +93,11 @@ async function join() {
   // One that the hub does not have is dead, or was made with another key.
   const old = await manager.getSubscription();
   if (old && !(await call("check", old)).zones.length) await old.unsubscribe();
-  const own = await manager.subscribe({ userVisibleOnly: true, applicationServerKey: key }).catch(() => {
-    throw new Error("This browser could not reach its push service. Try again, or try another.");
-  });
+  const own = await manager
+    .subscribe({ userVisibleOnly: true, applicationServerKey: key })
+    .catch(() => {
+      throw new Error("This browser could not reach its push service. Try again, or try another.");
+    });
   await call("subscribe", { ...own.toJSON(), zones: keys });
 }
 
@@ -100,7 +106,8 @@ async function leave() {
   if (!own) return;
   // Either is enough: the hub drops a subscription that its push service says is gone.
   const results = await Promise.allSettled([call("leave", own.toJSON()), own.unsubscribe()]);
-  if (results.every(({ status }) => status === "rejected")) throw new Error("No contact. Try again.");
+  if (results.every(({ status }) => status === "rejected"))
+    throw new Error("No contact. Try again.");
 }
 
 /** @param {() => Promise<void>} change */

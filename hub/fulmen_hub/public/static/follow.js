@@ -47,9 +47,15 @@ export function follow(show) {
     signal.addEventListener("abort", abort);
     try {
       const url = new URL(`status?after=${after}&asked=${asked}`, import.meta.url);
-      const { ok, status: code, headers, body } = await fetch(url, { cache: "no-store", signal: limit.signal });
+      const {
+        ok,
+        status: code,
+        headers,
+        body,
+      } = await fetch(url, { cache: "no-store", signal: limit.signal });
       if (!ok) tell({ contact: "lost", ...(code === 404 && { board: undefined }) });
-      if (!ok || headers.get("Fulmen-Asked") !== asked) throw new Error("no answer to this request");
+      if (!ok || headers.get("Fulmen-Asked") !== asked)
+        throw new Error("no answer to this request");
       const board = await new Response(body).json();
       const validMs = 1000 * Number(headers.get("Fulmen-Valid-For"));
       if (signal.aborted || !(age() < validMs)) throw new Error("the answer came too late");

@@ -62,7 +62,10 @@ function countDown(wait, { earliest_clear, until }, nowMs) {
 
 /** @param {Zone} zone @param {() => number} nowMs */
 function card(zone, nowMs) {
-  const item = $("li", document.importNode(/** @type {HTMLTemplateElement} */ ($("#card")).content, true));
+  const item = $(
+    "li",
+    document.importNode(/** @type {HTMLTemplateElement} */ ($("#card")).content, true),
+  );
   item.classList.add(zone.condition);
   item.dataset.zone = zone.name;
   $("h2", item).textContent = zone.title;
@@ -106,7 +109,10 @@ function draw({ board, contact }) {
   $("#zones").replaceChildren(...zones.map((zone) => card(zone, () => timeMs + age())));
   tick();
 
-  const [band, [look, heading, text]] = [$("#band"), live ? summary(zones) : WITHOUT[contact]];
+  const [band, [look, heading, text]] = [
+    $("#band"),
+    contact === "live" ? summary(zones) : WITHOUT[contact],
+  ];
   band.className = `band ${look}${live && zones.length === 1 ? " unseen" : ""}`;
   // A screen reader says the band again whenever it is written.
   if ($("strong", band).textContent !== heading) $("strong", band).textContent = heading;

@@ -2,7 +2,7 @@
 /**
  * @typedef {{
  *   order: number, time: number, rank: number, title: string, lines: string[],
- *   clear: string | null, sender: string,
+ *   clear: string, sender: string,
  * }} Message `lines` are of the zones that are not clear, and `rank` is that of the gravest.
  */
 
@@ -28,7 +28,7 @@ async function newest(message) {
   /** @type {Message | undefined} */
   const last = kept && Date.now() - kept.atMs < REMEMBER_MS ? kept.message : undefined;
   if (last && message.order <= last.order && message.rank <= last.rank) return [last, false];
-  if (last && message.order <= last.order) message = { ...message, order: last.order, clear: null };
+  if (last && message.order <= last.order) message = { ...message, order: last.order, clear: "" };
   await store.put("last", new Response(JSON.stringify({ message, atMs: Date.now() })));
   // The hub sends a message again when it cannot know that the first arrived.
   const words = (/** @type {Message} */ one) => [one.title, one.lines, one.clear].join();
