@@ -15,7 +15,8 @@ from support.sites import HOME
 
 pytestmark = pytest.mark.browser
 
-CORNERS = [(80, 60), (260, 50), (270, 200), (150, 130), (90, 210)]
+# Away from the map's edges, where a drag pans it for as long as it lasts.
+CORNERS = [(90, 100), (230, 90), (240, 220), (160, 160), (100, 230)]
 
 
 @pytest.fixture(scope="module")
