@@ -128,8 +128,8 @@ def _carried_on(history: SourceCoverage, now_s: float) -> SourceCoverage:
 
 def _levels(before: _Prospect | None, after: _Prospect) -> Iterator[_Finding]:
     if after.judged_again:
-        again = "again " if before else ""
-        text = f"judged {again}from the stored evidence, which may raise the level at once."
+        again, wait = "again " if before else "", ", with no wait" if after.wait_s == 0 else ""
+        text = f"judged {again}from the stored evidence{wait}. That may raise the level at once."
         yield _Finding("judged", text)
     same_lack = after.wait_s is not None or (before and before.because == after.because)
     if before and before.wait_s == after.wait_s and same_lack:
