@@ -132,7 +132,8 @@ SAFEGUARDS = {
         _wrapped(
             f"{_CHANGES}.succession.Succession.heirs",
             lambda _, change, old: [old] * (old in change.ids),
-        )
+        ),
+        _silenced(f"{_CHECKPOINT}.settle_strays"),
     ],
     "judge a changed zone again": lambda: [_silenced(f"{_RECONFIGURATION}._judge", ())],
     "carry holds through a change": lambda: [
