@@ -1,6 +1,6 @@
 """From a strike's MQTT message to `warning`, with a crowd on the public page beside none.
 
-PYTHONPATH=tests python benchmarks/public.py [--pages 2000] [--phones 2000] [--strikes 15]
+PYTHONPATH=tests python benchmarks/public.py [--pages 2000] [--phones 2000] [--strikes 10]
 
 One real hub meets each crowd in turn, and each strike warns a zone of its own. The pages are
 simulated: they ask as the page's script does, each on its own connection, from another process on
@@ -15,6 +15,7 @@ import multiprocessing
 import os
 import random
 import re
+import subprocess
 import sys
 import tempfile
 import time
@@ -39,7 +40,8 @@ from support.push import ADDRESS, Phone, PushService
 from support.servers import Mosquitto, Server, free_port, listening, wait_for
 from support.sites import at
 
-CROWDS = ("none", "pages at [public] port", "pages at the console's port", "phones", "none again")
+OWN, CONSOLE = "pages on the page's own port", "pages on the console's port"
+CROWDS = ("none", "one page", OWN, CONSOLE, "phones", "none again")
 SETTLE_S = 8.0
 # The hub, with its pushes led to the stand-in.
 HUB = """
@@ -127,7 +129,7 @@ def pages(url, count, result):
     ours.recv()
     yield
     ours.send("stop")
-    result["seen"], result["lapses"] = ours.recv()
+    result["seen"], result["lapses"], result["pages"] = *ours.recv(), count
     process.join()
 
 
@@ -183,7 +185,9 @@ def measure(exits, options):
     (folder / "hub.toml").write_text(tomlkit.dumps(settings(ports, options.strikes)))
     command = [sys.executable, "-c", HUB, "hub", service.server_port]
     paths = {"PYTHONPATH": os.pathsep.join(str(Path(one).absolute()) for one in sys.path)}
-    hub = exits.enter_context(Server(command, cwd=folder, env=os.environ | paths))
+    hub = exits.enter_context(
+        Server(command, cwd=folder, env=os.environ | paths, stderr=subprocess.DEVNULL)
+    )
     wait_for(lambda: all(map(listening, ports.values())))
     rules = psutil.Process(hub.process.pid)
 
@@ -204,9 +208,10 @@ def measure(exits, options):
         keys = [one["key"] for one in board if int(one["name"][1:]) in indexes]
         result, sent, console_s, refused = {}, {}, [], 0
         present = {
-            CROWDS[1]: pages(urls["public"], options.pages, result),
-            CROWDS[2]: pages(urls["console"], options.pages, result),
-            CROWDS[3]: phones(folder, service, keys, options.phones, result),
+            "one page": pages(urls["public"], 1, result),
+            OWN: pages(urls["public"], options.pages, result),
+            CONSOLE: pages(urls["console"], options.pages, result),
+            "phones": phones(folder, service, keys, options.phones, result),
         }.get(name, contextlib.nullcontext())
         with present:
             time.sleep(SETTLE_S)
@@ -221,13 +226,13 @@ def measure(exits, options):
                 # Some strikes fall while the last one's news is still going out.
                 time.sleep(random.uniform(0.2, 4))
             share = (sum(rules.cpu_times()[:2]) - used_s) / (time.time() - began_s)
-            time.sleep(SETTLE_S if name in CROWDS[1:4] else 0)
+            time.sleep(0 if name.startswith("none") else SETTLE_S)
         print(f"\n{name}: the hub's process takes {share:.0%} of a core")
         print(f"  MQTT subscriber: {spread([heard[zone] - sent[zone] for zone in sent])}")
         print(f"  console's login page: {spread(console_s)}, {refused} refused")
         if "seen" in result:
             delays_s = [at_s - sent[zone] for zone in sent for at_s in result["seen"].get(zone, ())]
-            missed = options.pages * len(sent) - len(delays_s)
+            missed = result["pages"] * len(sent) - len(delays_s)
             print(f"  pages: {spread(delays_s)}, {missed} missed, {result['lapses']} lost contact")
         if "told" in result:
             pairs = (zip(told_s, sent.values(), strict=False) for told_s in result["told"])
@@ -239,7 +244,7 @@ def measure(exits, options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, usual in {"--pages": 2000, "--phones": 2000, "--strikes": 15}.items():
+    for option, usual in {"--pages": 2000, "--phones": 2000, "--strikes": 10}.items():
         parser.add_argument(option, type=int, default=usual)
     with contextlib.ExitStack() as exits:
         measure(exits, parser.parse_args())

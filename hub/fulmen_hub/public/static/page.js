@@ -96,7 +96,7 @@ function summary(zones) {
   const named = alike.slice(0, MOST_NAMED).map(({ title }) => title);
   const more = alike.length - named.length;
   const others = zones.filter(({ level }) => level !== "clear").length - alike.length;
-  const rest = others ? ` ${others} more ${others > 1 ? "are" : "is"} not clear.` : "";
+  const rest = others ? ` ${others} other ${others > 1 ? "zones are" : "zone is"} not clear.` : "";
   return [condition, heading, `${named.join(", ")}${more ? ` and ${more} more` : ""}.${rest}`];
 }
 
