@@ -27,6 +27,7 @@ app = lazy_group(
         "check": "Test a configuration, its sensors and its links.",
         "calibrate": "Find a mill's polarity and site factor.",
         "emulate": "Stand in for a sensor, to try a station without hardware.",
+        "network": "Let devices on other machines join a site that began on one.",
         "enrol": "Give a station or a consumer its own login to the broker.",
         "revoke": "Take such a login away.",
         "user": "Manage the console's users and API tokens.",

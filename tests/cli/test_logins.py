@@ -7,8 +7,13 @@ from pathlib import Path
 import pytest
 
 from fulmen_core.link import Broker, Link
-from fulmen_core.settings import read_toml, validate
-from support.servers import wait_for
+from fulmen_core.settings import load, read_toml, validate
+from fulmen_edge.config import EdgeConfig
+from fulmen_hub.editing.device_files import device_zip
+from fulmen_hub.editing.enrolment import EnrolledDevice
+from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.setup.roles import BrokerRole
+from support.servers import Mosquitto, free_port, wait_for
 from support.setup import POSITION, fulmen, networked_site
 
 CAPE = "fulmen/v1/cape/"
@@ -112,3 +117,25 @@ def test_a_second_site_cannot_take_the_first_ones_name(site):
     command = f"init twin --site cape --position {POSITION} --share-broker hub.toml"
     assert "already serves" in fulmen(command)
     assert not Path("twin").exists()
+
+
+def test_a_site_on_the_embedded_broker_moves_to_mosquitto_and_keeps_all_else(tmp_path):
+    path, port = tmp_path / "hub.toml", free_port()
+    with contextlib.chdir(tmp_path):
+        fulmen(f"init --position {POSITION}")
+        before, text = load(HubConfig, path), path.read_text()
+        station = EnrolledDevice("mill-1", BrokerRole.STATION, None, None, None, None, None)
+        assert "`fulmen network HOST`" in device_zip(before, station, new_login=False)[1]
+        assert "look up" in fulmen("network 'not a host'")
+        assert path.read_text() == text and not (tmp_path / "broker").exists()
+        assert fulmen(f"network 127.0.0.1 --port {port}") == ""
+        assert "already" in fulmen("network 127.0.0.1")
+        fulmen("enrol mill-1")
+    after = load(HubConfig, path)
+    assert after.model_dump(exclude={"broker"}) == before.model_dump(exclude={"broker"})
+    assert not after.broker.embedded and "# Work stops on warning" in path.read_text()
+    edge = load(EdgeConfig, tmp_path / "enrolled/site/mill-1/edge.toml")
+    with Mosquitto(tmp_path, tmp_path / "broker/mosquitto.conf", port):
+        for broker in (after.broker, edge.broker):
+            with Link(broker) as link:
+                wait_for(lambda: link.problem is None)

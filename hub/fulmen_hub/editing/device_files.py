@@ -28,8 +28,14 @@ def device_zip(config: HubConfig, device: EnrolledDevice, *, new_login: bool) ->
     name, text = own_config(config, device)
     run = f"run `fulmen {name.removesuffix('.toml')}` in its folder"
     if not config.broker.username:
-        where = "the hub's own machine" if config.broker.embedded else "the device"
-        return _zipped(device.name, {name: text}), f"Unpack this on {where}, and {run}."
+        note = f"Unpack this on the device, and {run}."
+        if config.broker.embedded:
+            note = (
+                f"These files work only on the hub's own machine: unpack them there, and {run}."
+                " For another machine, first run `fulmen network HOST` in the hub's folder, with"
+                " the hub's name on the network as HOST. Do what it says, and download them again."
+            )
+        return _zipped(device.name, {name: text}), note
     if logins(config) is None or not os.access(_mosquitto(config).path, os.W_OK):
         raise Conflict(
             "this hub cannot make logins. In the folder where the broker was set up, run:"

@@ -19,6 +19,7 @@ from fulmen_hub.editing.tables import (
     FEEDS,
     GROUPS,
     LISTS,
+    WEBHOOKS,
     ZONES,
     KeyPath,
     Table,
@@ -29,6 +30,11 @@ from fulmen_hub.editing.tables import (
 from fulmen_hub.setup.files import write_private
 
 _CIRCLE = ("lat", "lon", "radius")
+# For each list with keys: where a table keeps its key, the field to type it in, and where it goes.
+_KEY_USES = {
+    FEEDS: ("secret_file", keys.SECRET, ("provider", "goes", "url", "secret_header")),
+    WEBHOOKS: ("key", "key", ("url",)),
+}
 
 
 class Edit(BaseModel):
@@ -83,7 +89,8 @@ def edited(
             renamed[path] = name_of(target)
     draft.table = normalised(draft.table)
     follow_names(table, draft.table, renamed)
-    _check_secrets_stay_put(draft, table)
+    typed = [*draft.key_files, *(edit.value.get("key") for edit in edits)]
+    _check_secrets_stay_put(draft.table, [table], typed)
     return draft
 
 
@@ -104,7 +111,7 @@ def undone(table: Table, change: Version, key_folder: str) -> Draft:
         raise Invalid([Problem((), "nothing of this change is left to undo")])
     draft = Draft(normalised(earlier), key_folder, undoes=change)
     follow_names(table, draft.table)
-    _check_secrets_stay_put(draft, table, before)
+    _check_secrets_stay_put(draft.table, [table, before], [])
     return draft
 
 
@@ -186,18 +193,14 @@ def _without_nulls(value: Any) -> Any:
     return [_without_nulls(one) for one in value] if isinstance(value, list) else value
 
 
-def _check_secrets_stay_put(draft: Draft, *known: Table) -> None:
-    """A feed's key goes only to the address that it was given for in one of the `known` settings.
+def _check_secrets_stay_put(new: Table, known: Sequence[Table], typed: Sequence[object]) -> None:
+    """A key that was not just typed is used only for an address that it has in `known` settings.
 
-    Or else an admin could read any key, by pointing its feed at a server of their own.
+    Or else an admin could read a feed's key, or collect signed notices, with a server of their own.
     """
-
-    def use(feed: Table) -> tuple[Any, ...]:
-        return tuple(feed.get(key) for key in ("secret_file", "provider", "goes", "url"))
-
-    uses = [use(feed) for table in known for feed in listed(table, FEEDS)]
-    for feed in listed(draft.table, FEEDS):
-        file = feed.get("secret_file")
-        if file and file not in draft.key_files and use(feed) not in uses:
-            path = (*FEEDS, name_of(feed), keys.SECRET)
-            raise Invalid([Problem(path, "the feed's address has changed, so give its key again")])
+    for path, (kept_in, typed_in, address) in _KEY_USES.items():
+        use = (kept_in, *address)
+        uses = [list(map(item.get, use)) for table in known for item in listed(table, path)]
+        for item in listed(new, path):
+            if item.get(kept_in) not in (None, *typed) and list(map(item.get, use)) not in uses:
+                raise Invalid([Problem((*path, name_of(item), typed_in), keys.GIVE_AGAIN)])

@@ -1,18 +1,21 @@
-"""Giving a device a login to a site's broker, and revoking it."""
+"""Giving a site a broker with logins, giving a device one, and revoking it."""
 
 import logging
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
 from fulmen_core.link import Broker
-from fulmen_hub.editing.edits import Edit, edited
+from fulmen_hub.editing.edits import Draft, Edit, edited
 from fulmen_hub.editing.opening import open_for_a_command, whoever_runs
 from fulmen_hub.editing.tables import Table
 from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.setup.certificate import check_own_name
 from fulmen_hub.setup.files import render, write_private
 from fulmen_hub.setup.mosquitto import CERTIFICATE, BrokerFolder, new_password
+from fulmen_hub.setup.new_site import NewSite
 from fulmen_hub.setup.roles import BrokerRole, login_of, rights
 
 log = logging.getLogger(__name__)
@@ -30,6 +33,28 @@ class EnrolledDevice:
     mill: str | None
     relay: int | None
     zone: str | None
+
+
+def move_to_mosquitto(hub_path: Path, host: str, port: int | None) -> None:
+    """Sets up Mosquitto in place of the embedded broker. A running hub goes on until a restart."""
+    check_own_name(host)
+    author = whoever_runs("network")
+    file = open_for_a_command(hub_path, author)
+    if not file.config.broker.embedded:
+        raise InputError(f"{hub_path}: has a broker of its own already")
+    site = NewSite(file.config.site, None)
+    with site.logged_in(file.folder, host, port, None) as (broker, mosquitto):
+        keys = {"broker": broker.model_dump(mode="json", exclude_unset=True)}
+        file.save(lambda table: Draft(table | keys, file.key_folder), author, "command")
+    log.info(
+        "Mosquitto is set up, on port %s. In calm weather:\n"
+        "1. Start it, unless systemd or Compose does that: mosquitto -c %s\n"
+        "2. Restart the hub.\n"
+        "3. Give each station, horn and other program a login, also those on this machine. Download"
+        " a device's files under Settings, or use fulmen enrol.",
+        broker.port,
+        shlex.quote(str(mosquitto.config)),
+    )
 
 
 def enrol_device(hub_path: Path, device: EnrolledDevice) -> Path:

@@ -33,6 +33,7 @@ OF_THE_MACHINE: tuple[KeyPath, ...] = (
 FEED_FILES = ("folder", "pattern", "broker", "secret_file")
 # The console's key for what a feed's `secret_file` holds.
 SECRET = "secret"
+GIVE_AGAIN = "its address has changed, so give its key again"
 _SECRET_KEYS = ("url", "key", "dead_man_url", SECRET)
 # Apprise reads the file that one of these parameters names, and may send on what it holds.
 _FILE_PARAMETERS = re.compile(r"template|\w*file|pgp(key|pub|prv)")

@@ -20,7 +20,7 @@ from fulmen_hub.editing.log import ChangeLog, Version
 from fulmen_hub.editing.merging import merged
 from fulmen_hub.editing.on_disk import Snapshot
 from fulmen_hub.editing.problems import Conflict, checked
-from fulmen_hub.editing.sentences import sentences
+from fulmen_hub.editing.sentences import in_words, sentences
 from fulmen_hub.editing.tables import Table, normalised
 from fulmen_hub.messages.settings_change import How
 from fulmen_hub.settings.changes import NEED_A_RESTART
@@ -214,24 +214,28 @@ class SettingsFile:
         elif found.table != version.in_file or found.text != version.after.text:
             changes = sentences(version.after.table, table) or ["Changes no setting."]
             if lost := self._taken_back(table):
-                changes.append(f"This undoes change {lost.number}, which {lost.by} made.")
+                numbers = in_words([str(one.number) for one in lost])
+                authors = in_words(list(dict.fromkeys(one.by for one in lost)))
+                which = "changes" if len(lost) > 1 else "change"
+                changes.append(f"This undoes {which} {numbers}, which {authors} made.")
             after, file = Snapshot(text=found.text, table=table), found.table
             file_if_behind = None if file == table else file
-            undoes = lost and lost.number
+            undoes = lost[-1].number if lost else None
             self._append(after, by, "file", changes=changes, file=file_if_behind, undoes=undoes)
         self.problem = None
 
-    def _taken_back(self, table: Table) -> Version | None:
-        """A change that a hand edit wholly undoes, as an edit of an older copy does."""
+    def _taken_back(self, table: Table) -> list[Version]:
+        """The changes that a hand edit wholly undoes, as an edit of an older copy does."""
+        lost: list[Version] = []
         for number in self.log.numbers()[:_RECENT]:
             change = self.log.read(number, Version)
             if not (change and change.before) or change.how == "file":
-                return None
+                break
             undo = change.after.table, change.before.table
             was_there = merged(*undo, self.version.after.table)[0] != self.version.after.table
             if was_there and merged(*undo, table) == (table, []):
-                return change
-        return None
+                lost.insert(0, change)
+        return lost
 
     def _rewritten(self, old: bytes, draft: Draft) -> Snapshot:
         before = draft.undoes and draft.undoes.before

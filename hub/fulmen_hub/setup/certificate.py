@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+import socket
 from datetime import UTC, datetime
 
 from cryptography import x509
@@ -40,3 +41,14 @@ def new_identity(host: str, server: str = "broker") -> tuple[str, str]:
     pem = serialization.Encoding.PEM
     secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     return certificate.public_bytes(pem).decode(), secret.decode()
+
+
+def check_own_name(host: str) -> None:
+    """The hub reaches its broker by this name too, so a wrong one would cut it off."""
+    try:
+        certificate_name(host)
+        socket.getaddrinfo(host, None)
+    except (InputError, OSError):
+        raise InputError(
+            "give a host name that this machine can look up, or an IP address"
+        ) from None

@@ -15,6 +15,7 @@ TURN_S = 0.1
 # How many changes from before this hub led are looked for in the site's log.
 _LOOK_BACK = 50
 _CLOCKS_APART_S = 86_400.0
+_MOST_EDITS = 3
 
 
 def run(hub: HubAccess, stop: threading.Event) -> None:
@@ -60,7 +61,12 @@ def _log(hub: HubAccess, change: SettingsChange | None) -> None:
         return
     hub.submit(change)
     if change.how == "file" and change.undoes:
-        hub.submit(Fault("overwritten", f"the file was edited. {change.changes[-1]}", passing=True))
+        *edits, undoes = change.changes
+        problem = (
+            f"the file was edited, perhaps from an older copy. {' '.join(edits[:_MOST_EDITS])}"
+            f" {undoes} If that was not meant, undo change {change.number} under Settings."
+        )
+        hub.submit(Fault("overwritten", problem, passing=True))
 
 
 def _log_what_is_missing(hub: HubAccess, changes: list[SettingsChange]) -> bool:

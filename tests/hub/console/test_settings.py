@@ -129,10 +129,17 @@ def test_a_hand_edit_is_neither_overwritten_nor_taken_in_unasked(site):
 
 
 def test_an_edit_of_an_older_copy_raises_a_fault(site):
-    number = save(site.admin, add("zone", name="track", **at(2))).json()["number"]
+    save(site.admin, add("zone", name="track", **at(2)))
+    number = save(site.admin, add("station", name="gate", **at(1))).json()["number"]
+    newest = site.path.read_text()
     site.path.write_text(site.text.replace("Riverside", "Lakeside"))
     post(site.admin, "reload").raise_for_status()
-    wait_for(lambda: f"undoes change {number}, which admin" in (site.fault("overwritten") or ""))
+    wait_for(lambda: f"undo change {number + 1} under" in (site.fault("overwritten") or ""))
+    fault = site.fault("overwritten")
+    assert f"undoes changes {number - 1} and {number}, which admin made" in fault
+    assert "Removes zone track. Removes station gate." in fault
+    post(site.admin, f"changes/{number + 1}/undo").raise_for_status()
+    assert site.path.read_text() == newest
 
 
 def test_an_undo_keeps_later_changes_and_refuses_to_lose_one(site):
@@ -184,7 +191,11 @@ def test_secrets_never_come_back_and_an_edit_keeps_them(site):
     assert config.feeds[0].secret_file.read_text() == f"{FEED_KEY}\n"
     assert stat.S_IMODE(config.feeds[0].secret_file.stat().st_mode) == 0o600
     elsewhere = put("feed", "net", url="https://127.0.0.1:10/?key={secret}")
-    assert preview(site, elsewhere)["errors"][0]["path"] == ["feed", "net", "secret"]
+    for edit in (elsewhere, put("feed", "net", secret_header="Host")):
+        assert preview(site, edit)["errors"][0]["path"] == ["feed", "net", "secret"]
+    hook, moved = ["outputs", "webhook", "hook"], "http://127.0.0.1:10/"
+    assert preview(site, put(*hook, url=moved))["errors"][0]["path"] == [*hook, "key"]
+    assert preview(site, put(*hook, url=moved, key=f"{KEY}-2"))["errors"] == []
 
 
 def test_a_test_message_cannot_name_a_file_either(site):
@@ -208,6 +219,12 @@ def test_a_new_device_gets_a_config_that_runs(site):
         text = zipfile.ZipFile(io.BytesIO(answer.content)).read(f"{name}/{file}.toml")
         config = validate(kind, tomllib.loads(text.decode()), name)
         assert (config.site, config.broker.port) == ("field", site.config.broker.port)
+
+
+def test_a_horn_is_never_given_the_files_of_a_station_with_its_name(site):
+    save(site.admin, add("station", name="gate", **at(1)), put("outputs", sirens=["gate"]))
+    refusal = site.admin.post(f"{API}/devices/gate/files", json={})
+    assert refusal.status_code == 409 and "rename one" in refusal.text
 
 
 def test_the_choices_say_what_covers_a_place(site):

@@ -27,6 +27,8 @@ def test_an_admin_tries_a_target_saved_or_not_and_learns_what_came_back(tmp_path
             assert "HTTP 403" in tried(kind="webhook", url=refusing.url, key=KEY)[2]
             assert "HTTP 403" in tried(kind="dead_man")[2]
             assert tried(name="saved")[0] == 404
+            status, _, detail = tried(kind="webhook", name="saved", url=f"{good.url}/elsewhere")
+            assert status == 422 and "give its key again" in detail
             status, _, detail = tried(url="nosuch://hidden")
             assert status == 422 and "one complete Apprise URL" in detail
             assert tried(site.client("operator"), kind="webhook", name="saved")[0] == 403

@@ -220,6 +220,26 @@ def test_an_undo_cannot_send_a_key_to_another_address(path):
     change(file, put("feed", "net", url="https://127.0.0.1:10/mine"))
     with pytest.raises(Invalid, match="give its key again"):
         undo(file, without_key.number)
+    hook, known = ("outputs", "webhook", "hook"), "a-key-that-ana-knows"
+    change(file, add(*hook[:2], name="hook", url="http://127.0.0.1:9/theirs", key="hush" * 4))
+    rekeyed = change(file, put(*hook, key=known))
+    moved = change(file, put(*hook, url="http://127.0.0.1:10/mine", key=known))
+    with pytest.raises(Invalid, match="give its key again"):
+        undo(file, rekeyed.number)
+    undo(file, moved.number)
+    undo(file, rekeyed.number)
+
+
+def test_reload_reaches_a_running_hub_and_refuses_a_bad_file(path):
+    file = opened(path, SITE)
+    path.write_text(SITE.replace('"200 m"', '"200"'))
+    assert "zone.0.radius" in fulmen(f"reload --config {path}")
+    file.refresh()
+    assert file.version.number == 1
+    path.write_text(SITE.replace("Riverside", "Lakeside"))
+    assert fulmen(f"reload --config {path}") == ""
+    file.refresh()
+    assert file.config.title == "Lakeside" and file.version.by.endswith("with fulmen reload")
 
 
 def keys_of(kind, path=()):

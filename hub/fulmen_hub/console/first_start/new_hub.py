@@ -22,7 +22,7 @@ from fulmen_hub.editing.settings_file import key_folder_of
 from fulmen_hub.editing.tables import Table, normalised
 from fulmen_hub.settings.changes import NEED_A_RESTART
 from fulmen_hub.settings.hub import HubConfig
-from fulmen_hub.setup.certificate import certificate_name
+from fulmen_hub.setup.certificate import check_own_name
 from fulmen_hub.setup.files import write_private
 from fulmen_hub.setup.new_site import PLAIN_PORT, NewSite, refuse_existing
 
@@ -51,11 +51,9 @@ class Answers(RequestBody):
 def checked_config(machine: Machine, answers: Answers) -> HubConfig:
     if answers.host:
         try:
-            certificate_name(answers.host)
-            socket.getaddrinfo(answers.host, None)
-        except (InputError, OSError):
-            cause = "must be a host name that this machine can look up, or an IP address"
-            raise Invalid([Problem(("host",), cause)]) from None
+            check_own_name(answers.host)
+        except InputError as error:
+            raise Invalid([Problem(("host",), str(error))]) from None
     _, draft = _edited(machine, answers, _new_site(answers).hub_text(Broker()))
     return checked(draft.table, machine.path.parent, draft.edited)
 

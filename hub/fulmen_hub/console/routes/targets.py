@@ -12,7 +12,7 @@ from fulmen_core.messages import Payload
 from fulmen_core.settings import validate
 from fulmen_hub.console.access import ADMIN, RequestBody, ThisConsole
 from fulmen_hub.console.accounts import Account
-from fulmen_hub.editing.keys import refusal
+from fulmen_hub.editing.keys import GIVE_AGAIN, refusal
 from fulmen_hub.sending.senders import request
 from fulmen_hub.sending.trial import send_test
 from fulmen_hub.settings.hub import HubConfig
@@ -31,7 +31,7 @@ _TAKEN = {
 
 
 class TargetToTry(RequestBody):
-    """A `url` or `key` that is left out is the saved one of the target called `name`."""
+    """Without a `url` it is the saved target called `name`. A saved key goes to no other `url`."""
 
     kind: Literal["notify", "webhook", "dead_man"] = "notify"
     name: str | None = Field(default=None, max_length=64)
@@ -78,6 +78,8 @@ def _alone(target: TargetToTry, saved: OutputSettings) -> OutputSettings:
         table = {"url": saved.dead_man_url} | table
     for route in saved.recipients if target.kind == "notify" else saved.webhooks:
         if route.name == target.name and target.kind != "dead_man":
+            if target.kind == "webhook" and target.url and not target.key:
+                raise HTTPException(422, GIVE_AGAIN)
             table = route.model_dump(include={"url", "key"}) | table
     if not table.get("url"):
         raise HTTPException(404, "no such target is saved: give its url")

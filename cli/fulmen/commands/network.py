@@ -1,0 +1,26 @@
+"""`fulmen network`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fulmen.commands.common.lazy import command_app
+from fulmen_hub.editing.enrolment import move_to_mosquitto
+
+app = command_app()
+
+
+@app.command()
+def network(
+    host: Annotated[str, typer.Argument(help="This machine's name or address on the network.")],
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, help="The broker's port. Default: 8883.")
+    ] = None,
+    config: Annotated[Path, typer.Option(help="The hub's config file.")] = Path("hub.toml"),
+) -> None:
+    """Move a site from the embedded broker to Mosquitto, which other machines can reach.
+
+    Its settings, accounts and history stay. It prints what to do next.
+    """
+    move_to_mosquitto(config, host, port)
