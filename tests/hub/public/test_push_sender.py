@@ -114,13 +114,14 @@ def test_nothing_is_sent_on_the_word_of_a_hub_that_has_gone_quiet():
         assert desk.tell("clear", after_s=600, made_s=-math.inf) == []
 
 
-def test_one_that_never_works_loses_its_place_and_one_that_has_worked_outlasts_an_outage():
+def test_one_that_never_works_loses_its_place_and_one_that_has_worked_outlasts_an_outage(caplog):
     with Desk(row("old"), row("new", told=None)) as desk:
         desk.status = None
         names = [name for _ in range(30) for name, _ in desk.tell("warning", after_s=60)]
         assert (names.count("old"), names.count("new")) == (30, sender.MOST_FIRST_ATTEMPTS)
         assert [one.row.name for one in desk.sender.changed if one.dropped] == ["new"]
         assert desk.sender.problem.endswith("Google's push service does not answer")
+        assert caplog.text.count("a first alert did not reach a phone: Google's") == 1
         desk.status = 403
         sent = [desk.tell("warning", after_s=1800) for _ in range(sender.MOST_REFUSALS + 5)]
         assert sum(map(len, sent)) == sender.MOST_REFUSALS

@@ -5,6 +5,7 @@ A message is written at the moment that it is sent, so one that waits can never 
 
 import asyncio
 import json
+import logging
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable
@@ -16,6 +17,8 @@ from fulmen_hub.public.push.bulletins import Bulletin
 from fulmen_hub.public.push.news import Message, Told, Urgency
 from fulmen_hub.public.push.posting import GONE
 from fulmen_hub.store.subscriptions import Subscription
+
+log = logging.getLogger(__name__)
 
 AT_ONCE, UNTRIED_AT_ONCE = 100, 10
 # News that only eases waits this long after the last message, for other zones to follow.
@@ -46,6 +49,11 @@ class Subscriber:
     sending: bool = False
     dropped: bool = False
 
+    @property
+    def trouble(self) -> str:
+        how = f"answers HTTP {self.status}" if self.status else "does not answer"
+        return f"{self.service}'s push service {how}"
+
     def as_stored(self) -> Subscription:
         return self.row._replace(told=json.dumps(asdict(self.told)))
 
@@ -60,6 +68,7 @@ class Sender:
         self._behind: set[Subscriber] = set()
         self._queues: dict[_Lane, deque[Subscriber]] = defaultdict(deque)
         self._workers: dict[_Lane, set[asyncio.Task[None]]] = defaultdict(set)
+        self._logged: set[str] = set()
         self.changed: set[Subscriber] = set()
 
     def follow(self, rows: Iterable[Subscription]) -> None:
@@ -111,9 +120,8 @@ class Sender:
         for service, count in Counter(one.service for one in failing).items():
             total = sum(one.service == service and one.told.worked for one in self._all.values())
             if 2 * count > total:
-                status = next(one.status for one in failing if one.service == service)
-                how = f"answers HTTP {status}" if status else "does not answer"
-                return f"alerts do not reach phones: {service}'s push service {how}"
+                example = next(one for one in failing if one.service == service)
+                return f"alerts do not reach phones: {example.trouble}"
         return None
 
     def _due(self, one: Subscriber, bulletin: Bulletin) -> Urgency:
@@ -147,12 +155,12 @@ class Sender:
         message = news.message(one.row.zones.split(), told, bulletin)
         told.marks, told.order, told.taken = message.marks, message.order, False
         # One at a time, or an all-clear could overtake the warning that follows it.
-        one.sending, one.tried_s, one.status = True, bulletin.now.mono_s, None
+        one.sending, one.tried_s, status = True, bulletin.now.mono_s, None
         self.changed.add(one)
         try:
-            one.status = await self._post(bulletin, one.row, message)
+            status = await self._post(bulletin, one.row, message)
         finally:
-            one.sending = False
+            one.sending, one.status = False, status
             self._note_answer(one)
             self.changed.add(one)
 
@@ -167,4 +175,8 @@ class Sender:
         longest_s = LONGEST_PAUSE_IF_REFUSED_S if refused else LONGEST_PAUSE_S
         one.retry_s = one.tried_s + min(2 ** min(one.failures, 12), longest_s)
         never_worked = not told.worked and (refused or one.failures >= MOST_FIRST_ATTEMPTS)
+        # Anyone can cause this, so it is no fault, and each cause is logged once.
+        if not told.worked and one.trouble not in self._logged:
+            self._logged.add(one.trouble)
+            log.warning("a first alert did not reach a phone: %s", one.trouble)
         one.dropped |= status in GONE or never_worked or told.refusals >= MOST_REFUSALS
