@@ -133,7 +133,7 @@ def pages(url, count, result):
     process.join()
 
 
-class Timed(list):
+class Timed(list[object]):
     """A phone's posts, and the times at which they came."""
 
     def __init__(self):

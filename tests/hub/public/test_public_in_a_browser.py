@@ -14,9 +14,9 @@ from playwright.sync_api import expect
 from support.browser import PHONE
 from support.console import MARKUP
 from support.editor import Admin, clear_site
-from support.push import ADDRESS, Phone, PushService
-from support.school import PITCH, PITCH_KM, POOL, POOL_KM, VAULT, School
-from support.servers import Mosquitto, Server, free_port, listening, wait_for
+from support.push import ADDRESS, Phone
+from support.school import PITCH, PITCH_KM, POOL, POOL_KM, VAULT
+from support.servers import Server, free_port, listening, wait_for
 
 pytestmark = pytest.mark.browser
 
@@ -39,29 +39,6 @@ SHOWN = """async () => {
   const notes = await worker.getNotifications();
   return notes.map(({ title, body, renotify }) => [title, body, renotify]);
 }"""
-
-
-@pytest.fixture(scope="module")
-def service():
-    with PushService() as service, pytest.MonkeyPatch.context() as patch:
-        service.stand_in(patch)
-        yield service
-
-
-@pytest.fixture(scope="module")
-def running(service, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("phones")
-    with Mosquitto(folder) as broker, School(folder, broker, public={"address": ADDRESS}) as school:
-        yield school
-
-
-@pytest.fixture
-def school(running):
-    running.all_clear()
-    before = dict(running._settings)
-    yield running
-    if running._settings != before:
-        running.change(**before)
 
 
 @pytest.fixture

@@ -26,18 +26,10 @@ PATHS = ["", "/", "/status", "/widget", "/sign", "/manifest.json", *(f"/{n}" for
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
+    """It sends no pushes, which saves starting their process."""
     folder = tmp_path_factory.mktemp(SECRET)
     with Mosquitto(folder) as broker, School(folder, broker) as school:
         yield school
-
-
-@pytest.fixture
-def school(running):
-    running.all_clear()
-    before = dict(running._settings)
-    yield running
-    if running._settings != before:
-        running.change(**before)
 
 
 def test_nothing_but_the_listed_facts_of_public_zones_gets_out(school):

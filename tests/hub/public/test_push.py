@@ -4,42 +4,15 @@ import json
 import shutil
 import time
 
-import pytest
-
 from fulmen_hub.public.push.browsers import service_of
 from fulmen_hub.public.push.subscriptions import network_of
 from fulmen_hub.store import subscriptions
 from fulmen_hub.store.backup import back_up, restore
-from support.push import ADDRESS, APPLE, GOOGLE, Phone, PushService, claims_of
+from support.push import ADDRESS, APPLE, GOOGLE, Phone, claims_of
 from support.school import PITCH, PITCH_KM, POOL, POOL_KM, SECRET, VAULT, VAULT_KM, School
-from support.servers import Mosquitto, wait_for
+from support.servers import wait_for
 
 WELCOME = "Lightning alerts are on"
-
-
-@pytest.fixture(scope="module")
-def service():
-    with PushService() as service, pytest.MonkeyPatch.context() as patch:
-        service.stand_in(patch)
-        yield service
-
-
-@pytest.fixture(scope="module")
-def running(service, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("push")
-    with Mosquitto(folder) as broker, School(folder, broker, public={"address": ADDRESS}) as school:
-        yield school
-
-
-@pytest.fixture
-def school(running):
-    running.all_clear()
-    before = dict(running._settings)
-    yield running
-    with running.hub.engine.begin() as connection:
-        subscriptions.remove(connection, "field", subscriptions.read(connection, "field"))
-    if running._settings != before:
-        running.change(**before)
 
 
 def subscribed(school, service, *names, host=GOOGLE):
