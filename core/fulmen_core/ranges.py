@@ -1,7 +1,7 @@
 """Sets of sequence numbers, kept as the inclusive ranges that acks name."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from operator import itemgetter
 from typing import TypeVar
 
@@ -21,6 +21,14 @@ def join(spans: list[tuple[N, N]], start: N, end: N, reach: N) -> None:
         start, end = min(start, spans[high][0]), max(end, spans[high][1])
         high += 1
     spans[low:high] = [(start, end)]
+
+
+def between(spans: Sequence[Span], start: float, end: float) -> list[Span]:
+    """What a sorted list of separate spans leaves out from `start` to `end`."""
+    starts = [start, *(last for _, last in spans)]
+    ends = [*(first for first, _ in spans), end]
+    clipped = ((max(a, start), min(b, end)) for a, b in zip(starts, ends, strict=True))
+    return [(a, b) for a, b in clipped if a < b]
 
 
 class Ranges:

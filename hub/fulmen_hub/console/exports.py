@@ -18,6 +18,7 @@ from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import history
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.levels import outages, zone_records
+from fulmen_hub.store.record.strike_gaps import strike_gaps
 from fulmen_hub.store.record.thinned import thinned
 from fulmen_hub.store.record.totals import Unit
 from fulmen_hub.store.strike_parts import strike_parts
@@ -29,13 +30,13 @@ Note = tuple[Period, str]
 
 @dataclass(frozen=True)
 class Export:
-    """`columns` follow the time. `thinned` and `outages` say where rows may be missing."""
+    """`columns` follow the time. `thinned` and `gaps` say where rows may be missing."""
 
     name: str
     columns: Sequence[str]
     slices: Iterable[Callable[[Connection], Iterable[Row]]]
     thinned: Sequence[Note] = ()
-    outages: Sequence[Note] = ()
+    gaps: Sequence[Note] = ()
 
 
 def log_export(db: Connection, config: HubConfig, period: Period) -> Export:
@@ -54,12 +55,13 @@ def strike_export(db: Connection, config: HubConfig, period: Period) -> Export:
         for time_s, lat, lon, in_cloud, *km in strike_rows(db, config, part).tolist():
             yield time_s, (lat, lon, int(in_cloud), *km)
 
+    uncovered = "No strike feed covered, so rows may be missing"
     return Export(
         "strikes",
         ("lat", "lon", "in_cloud", "uncertainty_km", "nearest_zone_km"),
         (partial(rows, part) for part in strike_parts(db, config.site, period)),
         [(part, "Thinned: strikes were deleted") for part in thinned(db, config.site, period)],
-        _outages(db, config.site, period),
+        [(part, uncovered) for part in strike_gaps(db, config.site, period)],
     )
 
 

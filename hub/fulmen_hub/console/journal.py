@@ -3,9 +3,9 @@
 import itertools
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from sqlalchemy import Connection
 
@@ -35,8 +35,10 @@ _ACTION_TEXTS = {
 }
 # An alert that subscribers heard within this time counts as published when it was decided.
 _PUBLISHING_S = 2.0
+_FIRST_LOOK_S = 2 * 86_400.0
 # Within one step the hub starts, takes in settings and actions, decides, and then tells people.
-_KINDS = ("hub", "settings", "action", "level", "unpublished", "message")
+Kind = Literal["hub", "settings", "action", "level", "unpublished", "message"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class LogEntry:
     """
 
     time_s: float
-    kind: Literal["hub", "settings", "action", "level", "unpublished", "message"]
+    kind: Kind
     zone: str
     what: str
     who: str
@@ -59,44 +61,66 @@ class LogEntry:
     missed: bool = False
 
 
+@dataclass(frozen=True)
+class LogFilter:
+    """`zone` is an id, and lets the whole site's lines through too."""
+
+    kinds: Collection[Kind] = KINDS
+    zone: str | None = None
+    missed: bool = False
+
+    def wants(self, *kinds: Kind) -> bool:
+        return any(kind in self.kinds and (kind == "message" or not self.missed) for kind in kinds)
+
+
+EVERYTHING = LogFilter()
+
+
 def journal(
-    connection: Connection, config: HubConfig, period: Period, most: int | None = None
+    connection: Connection, config: HubConfig, period: Period, wanted: LogFilter = EVERYTHING
 ) -> list[LogEntry]:
-    """Oldest first. With `most`, only that many of the newest."""
+    """Oldest first."""
     site = config.site
     # A little more, to see what each zone's first level in the period followed.
     wider = Period(max(0.0, period.start_s - _PUBLISHING_S), period.end_s + _PUBLISHING_S)
     records = zone_records(connection, site, wider)
     names = _Names(records)
-    told = who_was_told(deliveries(connection, site, period.start_s, period.end_s))
     timed = [
-        *_levels(connection, config, wider, records, names),
         *_runs(read_runs(connection, site)),
         *(_outage(one, period) for one in outages(records) if one.end_s > period.start_s),
     ]
+    if wanted.wants("level", "unpublished"):
+        timed += _levels(connection, config, wider, records, names)
     entries = [
         *(entry for entry in timed if period.start_s <= entry.time_s < period.end_s),
         *(_action(*taken) for taken in history.actions(connection, site, period)),
         *_settings(connection, site, period),
-        *(
-            LogEntry(
-                one.time_s,
-                "message",
-                one.zone or "",
-                one.title,
-                one.target,
-                one.words,
-                one.channel,
-                missed=one.missed,
-            )
-            for one in told
-        ),
+        *(_messages(connection, site, period) if wanted.wants("message") else ()),
     ]
-    entries.sort(key=lambda entry: (round(entry.time_s, 3), _KINDS.index(entry.kind)))
+    entries.sort(key=lambda entry: (round(entry.time_s, 3), KINDS.index(entry.kind)))
     return [
         replace(entry, title=names.title(entry.zone, entry.time_s))
-        for entry in entries[-most if most else 0 :]
+        for entry in entries
+        if wanted.wants(entry.kind)
+        and (entry.missed or not wanted.missed)
+        and (not (wanted.zone and entry.zone) or names.id(entry.zone, entry.time_s) == wanted.zone)
     ]
+
+
+def newest(
+    connection: Connection, config: HubConfig, period: Period, wanted: LogFilter, most: int
+) -> list[LogEntry]:
+    """The last lines of `journal`. It reads back only about as far as they reach."""
+    length_s = _FIRST_LOOK_S
+    while True:
+        start_s = max(period.start_s, period.end_s - length_s)
+        entries = journal(connection, config, Period(start_s, period.end_s), wanted)
+        if start_s == period.start_s:
+            return entries[-most:]
+        # An outage that began earlier is cut short here, and an earlier message may be told later.
+        if len(entries) >= most and entries[-most].time_s > start_s + _FIRST_LOOK_S / 2:
+            return entries[-most:]
+        length_s *= 4
 
 
 def duration(seconds: float) -> str:
@@ -120,6 +144,9 @@ class _Names:
 
     def record(self, name: str, time_s: float) -> ZoneRecord | None:
         return self._holder(name, time_s)[1] if name in self._holders else None
+
+    def id(self, name: str, time_s: float) -> str:
+        return self._holder(name, time_s)[1].id if name in self._holders else name
 
     def title(self, name: str, time_s: float) -> str:
         return self._holder(name, time_s)[2] if name in self._holders else name
@@ -208,6 +235,12 @@ def _outage(outage: HubOutage, period: Period) -> LogEntry:
 
 def _of_the_hub(time_s: float, what: str, detail: str = "") -> LogEntry:
     return LogEntry(time_s, "hub", "", what, "The hub", detail)
+
+
+def _messages(connection: Connection, site: str, period: Period) -> Iterator[LogEntry]:
+    for one in who_was_told(deliveries(connection, site, period.start_s, period.end_s)):
+        said = one.title, one.target, one.words, one.channel
+        yield LogEntry(one.time_s, "message", one.zone or "", *said, missed=one.missed)
 
 
 def _settings(connection: Connection, site: str, period: Period) -> Iterator[LogEntry]:

@@ -22,6 +22,7 @@ from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.levels import HubOutage, LevelSpan, ZoneRecord, outages, zone_records
 from fulmen_hub.store.record.setups import Setup, setups
 from fulmen_hub.store.record.storms import AlarmPeriod, storms
+from fulmen_hub.store.record.strike_gaps import strike_gaps
 from fulmen_hub.store.record.thinned import thinned
 from fulmen_hub.store.record.timeline import Piece
 from fulmen_hub.store.record.totals import Totals, totals_of
@@ -76,6 +77,7 @@ class IncidentReport:
     field: list[tuple[int, float, float]]
     field_gaps: list[Span]
     strikes: Floats
+    strike_gaps: list[Period]
     has_feeds: bool
     outages: list[HubOutage]
     thinned: list[Period]
@@ -131,6 +133,7 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Inciden
         history.field_range(connection, site, period, step_s),
         field_gaps(connection, site, mills, period.start_s, period.end_s).of_all,
         _rows(strikes, in_force, config),
+        strike_gaps(connection, site, period),
         bool(len(strikes)) or any(then.strike_feeds for then in configs),
         outages(records),
         deleted,

@@ -95,6 +95,7 @@ class Recorder:
         cause = Silence.NOT_LEADING if fenced else Silence.BROKER
         if real.mono_s - self._real.mono_s > UNREAD_S:
             cause = Silence.STALLED
+            self._note_stall(min(before.wall_s + UNREAD_S, before.wall_of(now.mono_s)))
         # This step's own states may be back already.
         others = self._hear(echoes, real, cause)
         self._note_unheard(real, cause)
@@ -210,6 +211,13 @@ class Recorder:
                 change = CoverageChange(self._run.key, now.wall_s, source, problem)
                 self._coverage[source] = change
                 self._update.changes.append(change)
+
+    def _note_stall(self, time_s: float) -> None:
+        """No source covers for a hub that stands still, and it can say so only afterwards."""
+        for source in self._coverage:
+            change = CoverageChange(self._run.key, time_s, source, Silence.STALLED.text)
+            self._coverage[source] = change
+            self._update.changes.append(change)
 
     def _note_setup(self, site: Site, ids: Mapping[str, str]) -> None:
         self._set_up = self._now, self._real

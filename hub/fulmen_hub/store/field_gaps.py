@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Column, ColumnElement, Connection, Select, case, extract, func, select
 
 from fulmen_core.messages import Readings
-from fulmen_core.ranges import Span, join
+from fulmen_core.ranges import Span, between, join
 from fulmen_core.rules.mills import grace_s
 from fulmen_hub.store import schema
 
@@ -110,7 +110,4 @@ def _ends(
 
 
 def _between(runs: Sequence[Span], start_s: float, end_s: float) -> list[Span]:
-    starts_s = [start_s, *(last_s for _, last_s in runs)]
-    ends_s = [*(first_s for first_s, _ in runs), end_s]
-    clipped = ((max(a, start_s), min(b, end_s)) for a, b in zip(starts_s, ends_s, strict=True))
-    return [(round(a, 1), round(b, 1)) for a, b in clipped if a < b]
+    return [(round(a, 1), round(b, 1)) for a, b in between(runs, start_s, end_s)]

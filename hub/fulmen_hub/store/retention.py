@@ -24,6 +24,7 @@ from fulmen_hub.store.database import insert
 from fulmen_hub.store.history import Period, strike_reports
 from fulmen_hub.store.queries import END_OF_TIME_S, read_checkpoint, read_note
 from fulmen_hub.store.record.levels import zone_records
+from fulmen_hub.store.record.setups import setup_at
 from fulmen_hub.store.record.thinned import note_thinned
 from fulmen_hub.store.run_log import DAY_S, RunLog, jumped
 
@@ -220,19 +221,27 @@ def _near_alarm(
     ).all():
         levels = select(alerts.c.level).where(alerts.c.site == site, alerts.c.zone == zone)
         before = levels.where(alerts.c.time < from_s).order_by(alerts.c.time.desc()).limit(1)
-        # No alert ends an alarm whose zone left the config, or that ended under a wrong clock.
+        # No alert ends an alarm whose zone went or was renamed, or that ended under a wrong clock.
         ending = levels.where(alerts.c.time.between(from_s, max(now_s, to_s + 7 * DAY_S))).limit(1)
         over = saved and not (zone in saved.zones and saved.zones[zone].level.is_alarm)
         if over and not connection.scalar(ending):
             before = before.where(alerts.c.time >= from_s - UNENDED_ALARM_S)
         during = levels.where(alerts.c.time.between(from_s, to_s))
-        if any(
-            Level(level).is_alarm
-            for query in (before, during)
-            for level in connection.scalars(query)
-        ):
+        if _any_alarm(connection.scalars(during)):
+            return True
+        if _any_alarm(connection.scalars(before)) and not _gone(connection, site, zone, from_s):
             return True
     return False
+
+
+def _any_alarm(levels: Iterable[str]) -> bool:
+    return any(Level(level).is_alarm for level in levels)
+
+
+def _gone(connection: Connection, site: str, name: str, time_s: float) -> bool:
+    """Whether the record shows that no zone had this name any more."""
+    setup = setup_at(connection, site, time_s)
+    return bool(setup and all(zone.name != name for zone in setup.zones.values()))
 
 
 def _discard(connection: Connection, site: str, period: Period) -> None:

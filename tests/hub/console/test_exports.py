@@ -11,7 +11,7 @@ import pytest
 from sqlalchemy.exc import OperationalError
 
 from fulmen_core.clock import iso, parse_time
-from fulmen_hub.console import exports
+from fulmen_hub.console import exports, journal
 from fulmen_hub.console.accounts import Role
 from fulmen_hub.console.history_reader import HistoryReader
 from fulmen_hub.store import strike_parts
@@ -37,13 +37,16 @@ def calm_until(site, time_s):
         site.step(feed_report(site.now_s, end_s, (end_s - 1, 60)), after_s=end_s - site.now_s)
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def site(request, tmp_path_factory):
     """A stop of 30 min on 3 October, an outage of two days, and a stop over the month's end."""
     folder = tmp_path_factory.mktemp("exports")
     zone = {"name": "pitch", "title": TITLE, "requires": ["strikes"]}
+    more = {"time_zone": "Europe/Paris"}
+    if request.param == "postgresql":
+        more["database"] = request.getfixturevalue("postgres").new_database()
     with Mosquitto(folder) as broker:
-        site = ConsoleHub(folder, broker, "a", zone=zone, time_zone="Europe/Paris")
+        site = ConsoleHub(folder, broker, "a", zone=zone, **more)
         site.now_s = FIRST_S
         with site:
             site.minutes(31)
@@ -131,13 +134,26 @@ def test_a_persons_file_opens_in_excel_and_a_programs_is_as_released(site):
     assert offsets[-1] == ("2027-10-31 23:50:00", "UTC+01:00")
 
 
+def test_the_last_lines_of_the_log_are_read_without_the_rest(site, monkeypatch):
+    whole, read, asked = get(site.program, "log", **OCTOBER).json(), journal.journal, []
+    monkeypatch.setattr(journal, "journal", lambda *given: asked.append(given[2]) or read(*given))
+    assert get(site.program, "log", last=1, **OCTOBER).json() == whole[-1:]
+    assert sum(period.length_s for period in asked) <= 2 * 86_400
+    for last in range(2, len(whole) + 2):
+        assert get(site.program, "log", last=last, **OCTOBER).json() == whole[-last:]
+    # The id finds the lines under both of the zone's names.
+    levels = get(site.program, "log", kind="level", zone="pitch", **OCTOBER).json()
+    assert levels == [row for row in whole if row["kind"] == "level"]
+    assert {row["zone"] for row in levels} == {"pitch", "field"}
+
+
 def test_a_month_of_strikes_says_what_was_thinned(site):
     sheet, plain = (get(one, "strikes.csv", **OCTOBER) for one in (site.person, site.program))
     notes = [row["note"] for row in rows(sheet) if not row["time"]]
     assert notes[0].startswith("Thinned: strikes were deleted, from 2027-10-01 00:0")
     assert notes[-1] == (
-        "The hub was killed, lost power or lost its database, so rows may be missing,"
-        " from 2027-10-06 00:00:00 UTC+02:00 to 2027-10-08 00:00:00 UTC+02:00"
+        "No strike feed covered, so rows may be missing,"
+        " from 2027-10-06 00:00:00 UTC+02:00 to 2027-10-08 00:01:00 UTC+02:00"
     )
     assert plain.headers["Content-Disposition"].endswith('-thinned.csv"')
     assert plain.text.startswith("time,lat,lon,in_cloud,uncertainty_km,nearest_zone_km\r\n")

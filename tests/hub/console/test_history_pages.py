@@ -202,6 +202,16 @@ def test_the_period_can_name_either_half_past_one_and_exports_follow_it(site, pa
     ]
 
 
+def test_the_log_is_narrowed_to_a_kind_of_line_and_a_zone(site, page):
+    open_view(page, site, "history", 0, 215)
+    page.get_by_label("Lines of the log").select_option("Not reached")
+    expect(page.locator("#log tr.missed").first).to_contain_text("Message to crew")
+    expect(page.locator("#log tbody tr:not(.missed)")).to_have_count(0)
+    page.get_by_label("Lines of the log").select_option("Levels")
+    page.get_by_label("Zone of the log").select_option(label="lake")
+    expect(page.locator("#log tbody td:nth-child(2)")).to_have_text(["lake", "lake"])
+
+
 def test_totals_show_on_a_phone_and_lead_to_the_page_to_print(site, page):
     page.set_viewport_size(PHONE)
     page.goto(f"{site.url}/#history")

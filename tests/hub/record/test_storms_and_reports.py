@@ -159,6 +159,36 @@ def test_data_is_kept_through_a_long_alarm_under_a_new_name(site, monkeypatch):
     assert made(site).zones[0].strikes_within == 1
 
 
+def test_data_is_thinned_once_an_alarm_has_ended_under_a_new_name(site, monkeypatch):
+    monkeypatch.setattr("fulmen_hub.store.retention.AROUND_ALARM_S", 0)
+    site.run(5, strikes_km=[2])
+    site.change(site.changed(0, name="oval"))
+    site.run(205)
+    site.run(90, strikes_km=[40])
+    site.thin()
+    assert made(site).strikes[:, 5].tolist() == pytest.approx([2], abs=0.1)
+
+
+def test_charts_reports_and_exports_say_when_no_feed_covered(site):
+    lost_s = site.now_s
+    site.run(120, feed=False)
+    site.run(60)
+    stalled_s = site.now_s
+    site.now_s += 100
+    site.run(60)
+    killed_s = site.now_s
+    site.outage(200, killed=True)
+    site.run(60)
+    lost, stalled, killed = site.get("strike-gaps", lost_s - 30).json()
+    assert lost_s < lost[0] < lost_s + 70 and lost[1] == pytest.approx(lost_s + 120, abs=6)
+    assert stalled == pytest.approx([stalled_s + 5, stalled_s + 100], abs=6)
+    assert killed == pytest.approx([killed_s, killed_s + 200], abs=6)
+    only_the_feed = lost_s, lost_s + 150
+    assert "strikes may be missing" in site.get("/report", *only_the_feed).text
+    assert "No strike feed covered" in site.get("strikes.csv", *only_the_feed, spreadsheet=1).text
+    assert "strikes may be missing" not in site.get("/report", lost_s - 30, lost_s).text
+
+
 def test_a_sped_up_hub_shows_no_outage_between_two_commits(tmp_path, mosquitto):
     with ConsoleHub(tmp_path, mosquitto) as site:
         site.minutes(60, strikes_km=[2])

@@ -115,7 +115,7 @@ def _spreadsheet_head(export: Export, local: SiteTime) -> bytes:
     columns = "time", *export.columns, "local_time", "utc_offset", "note"
     notes = (
         (*[""] * (len(columns) - 1), f"{text}, from {at(part.start_s)} to {at(part.end_s)}")
-        for part, text in (*export.thinned, *export.outages)
+        for part, text in (*export.thinned, *export.gaps)
     )
     return codecs.BOM_UTF8 + _csv([columns, *notes])
 

@@ -12,9 +12,10 @@ from fulmen_core.alerts import ZoneEvent
 from fulmen_core.clock import to_datetime
 from fulmen_core.errors import InputError
 from fulmen_core.messages import Label, Payload
+from fulmen_core.ranges import Span, join
 from fulmen_hub.console.access import VIEWER, ThisConsole
 from fulmen_hub.console.field_trace import CURSOR, FieldRange, field_trace
-from fulmen_hub.console.journal import journal
+from fulmen_hub.console.journal import KINDS, Kind, LogFilter, journal, newest
 from fulmen_hub.console.map_history import Moment
 from fulmen_hub.console.periods import PastTime, UpToAWeek, UpToAYear, UpToTenYears
 from fulmen_hub.console.plan import Plan, SitePlan
@@ -27,6 +28,8 @@ from fulmen_hub.store.record import storms as record_storms
 from fulmen_hub.store.record.levels import outages, zone_records
 from fulmen_hub.store.record.setups import setup_at
 from fulmen_hub.store.record.storms import AlarmPeriod
+from fulmen_hub.store.record.strike_gaps import strike_gaps
+from fulmen_hub.store.record.thinned import thinned
 from fulmen_hub.store.record.totals import Unit
 
 router = APIRouter(prefix="/api/v1/history", dependencies=[VIEWER], tags=["history"])
@@ -106,10 +109,22 @@ async def silences(console: ThisConsole, period: UpToAWeek) -> list[tuple[dateti
 
 @router.get("/log")
 async def log(
-    console: ThisConsole, period: UpToAYear, last: Annotated[int | None, Query(ge=1)] = None
+    console: ThisConsole,
+    period: UpToAYear,
+    last: Annotated[int | None, Query(ge=1, description="Only this many of the newest.")] = None,
+    kind: Annotated[list[Kind] | None, Query(description="Only these kinds.")] = None,
+    zone: Annotated[Label | None, Query(description="Only this id, and the whole site.")] = None,
+    missed: Annotated[bool, Query(description="Only messages that did not arrive.")] = False,
 ) -> list[LogRow]:
-    """Levels, actions, messages and the hub's own events, oldest first. `last` keeps that many."""
-    entries = await console.history.read(lambda db: journal(db, console.config, period, last))
+    """Levels, actions, messages and the hub's own events, oldest first."""
+    config, wanted = console.config, LogFilter(kind or KINDS, zone, missed)
+    entries = await console.history.read(
+        lambda db: (
+            newest(db, config, period, wanted, last)
+            if last
+            else journal(db, config, period, wanted)
+        )
+    )
     return [LogRow(time=to_datetime(entry.time_s), **vars(entry)) for entry in entries]
 
 
@@ -175,6 +190,19 @@ async def clip(console: ThisConsole, name: Annotated[str, Path(pattern=_CLIP)]) 
     if not path.is_file():
         raise HTTPException(404, "no such clip is kept")
     return FileResponse(path, media_type="audio/ogg")
+
+
+@router.get("/strike-gaps")
+async def missing_strikes(console: ThisConsole, period: UpToAWeek) -> list[Span]:
+    """When strikes may be missing, in POSIX seconds: no feed covered, or they were thinned."""
+    site = console.config.site
+    parts = await console.history.read(
+        lambda db: [*strike_gaps(db, site, period), *thinned(db, site, period)]
+    )
+    gaps: list[Span] = []
+    for part in parts:
+        join(gaps, part.start_s, part.end_s, 0.0)
+    return gaps
 
 
 @router.get("/strikes", response_model=StrikeRows)

@@ -1,5 +1,5 @@
 // A period's storms and its log, with zones under the titles that they had then.
-/** @import { Schema } from "types/api" */
+/** @import { Query, Schema } from "types/api" */
 /** @import { Level } from "../shared/follow.js" */
 import { h, row, table } from "../shared/dom.js";
 import { chip } from "../shared/levels.js";
@@ -66,8 +66,18 @@ function happened({ kind, what, who }) {
   return `${who} ${what}`;
 }
 
-/** @param {Schema["LogRow"][]} log Oldest first. */
-export const logTable = (log) =>
+/** @type {Record<string, Pick<Query<"history/log", "get">, "kind" | "missed">>} */
+export const LOG_PARTS = {
+  Everything: {},
+  Levels: { kind: ["level", "unpublished"] },
+  Actions: { kind: ["action"] },
+  Messages: { kind: ["message"] },
+  "Not reached": { missed: true },
+  "Hub and settings": { kind: ["hub", "settings"] },
+};
+
+/** @param {Schema["LogRow"][]} log Oldest first. @param {boolean} filtered */
+export const logTable = (log, filtered) =>
   log.length > 0
     ? table(
         ["Time", "Zone", "What", "Detail"],
@@ -88,4 +98,8 @@ export const logTable = (log) =>
           ),
         ),
       )
-    : h("p", { class: "aside" }, "Nothing was logged in this period");
+    : h(
+        "p",
+        { class: "aside" },
+        `Nothing ${filtered ? "of this kind " : ""}was logged in this period`,
+      );

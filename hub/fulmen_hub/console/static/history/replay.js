@@ -9,7 +9,7 @@ import { caption, drawApproach, drawField } from "../shared/charts.js";
 import { button, h, render } from "../shared/dom.js";
 import { loadField } from "../shared/field.js";
 import { worstFirst } from "../shared/follow.js";
-import { Keyed, whenReady } from "../shared/keyed.js";
+import { dataOf, Keyed, whenReady } from "../shared/keyed.js";
 import { second } from "../shared/site.js";
 import { seconds } from "../shared/words.js";
 import { stamp } from "./calendar.js";
@@ -24,9 +24,6 @@ const STEP_S = 10;
 
 /** @param {Schema["Stretch"]} stretch @returns {Period} */
 const periodIn = ({ start, end }) => ({ startS: seconds(start), endS: seconds(end) });
-
-/** @template K, D @param {Loaded<K, D> | undefined} shown */
-const dataOf = (shown) => (shown?.state === "ready" ? shown.data : undefined);
 
 /** @template K, D @param {Loaded<K, D> | undefined} shown */
 const problemOf = (shown) => shown?.state === "failed" && { message: shown.problem };
@@ -69,8 +66,10 @@ const replayView = (page) => {
   const strikes = new Keyed({
     signal,
     draw,
-    load: async (/** @type {Period} */ key, limits) =>
-      (await get("history/strikes", asQuery(key), limits)).strikes,
+    load: async (/** @type {Period} */ key, limits) => ({
+      rows: (await get("history/strikes", asQuery(key), limits)).strikes,
+      gaps: await get("history/strike-gaps", asQuery(key), limits),
+    }),
   });
   /** @type {Keyed<import("./moments.js").Key, import("./moments.js").Moment>} */
   const moment = new Keyed({
@@ -171,7 +170,7 @@ const replayView = (page) => {
     const whole = dataOf(timeline.shown);
     const shown = whole && moment.shown;
     const then = dataOf(shown);
-    const [found, lacking] = [dataOf(strikes.shown), problemOf(strikes.shown)];
+    const [found, lacking] = [whole && dataOf(strikes.shown), problemOf(strikes.shown)];
     const states = worstFirst(then?.zones ?? []);
 
     if (whole && shown) {
@@ -193,7 +192,7 @@ const replayView = (page) => {
       map.showPlan(then.plan.zones, then.plan.stations);
       map.showLevels(states);
       map.showLayers(then.picture);
-      map.showStrikes(found ?? [], shown.key.atS);
+      map.showStrikes(found?.rows ?? [], shown.key.atS);
       map.setStale(false);
       field.hidden = !then.plan.stations.some((station) => station.mill);
       approach.hidden = !Object.values(then.plan.feeds).includes("strikes");
@@ -201,16 +200,10 @@ const replayView = (page) => {
 
     const period = whole ? periodIn(whole) : timeline.shown.key;
     const span = { ...period, cursorS: shown?.key.atS, zones: then?.plan.zones };
-    const missing = [...(whole?.outages ?? []), ...(whole?.thinned ?? [])];
     caption(field, FIELD, problemOf(readings.shown));
     caption(approach, approachCaption(), lacking);
     drawField(field, span, whole && dataOf(readings.shown));
-    drawApproach(
-      approach,
-      span,
-      (whole && found) ?? [],
-      missing.map(({ start, end }) => [start, end].map(seconds)),
-    );
+    drawApproach(approach, span, found?.rows ?? [], found?.gaps);
   }
 
   return {

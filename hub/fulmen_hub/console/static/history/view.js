@@ -5,12 +5,13 @@
 /** @import { Unit } from "./totals.js" */
 import { get, sleep } from "../shared/api.js";
 import { button, h, render } from "../shared/dom.js";
-import { Keyed, whenReady } from "../shared/keyed.js";
+import { dataOf, Keyed, whenReady } from "../shared/keyed.js";
 import { day, minute } from "../shared/site.js";
 import { duration, seconds, sentence } from "../shared/words.js";
 import { stamp } from "./calendar.js";
 import {
   address,
+  LOG_PARTS,
   LONGEST_REPLAY_DAYS,
   link,
   logTable,
@@ -79,6 +80,7 @@ const historyView = ({ element, signal, status }) => {
   /** @type {Unit | undefined} */
   let unit;
   let zoneId = "";
+  let logFilter = { part: "Everything", zone: "" };
   let today = "";
 
   /** @template K, D @param {(key: K, limits: { signal: AbortSignal }) => Promise<D>} ask */
@@ -96,9 +98,10 @@ const historyView = ({ element, signal, status }) => {
   const storms = followed((/** @type {Period} */ key, limits) =>
     get("history/storms", asQuery(key), limits),
   );
-  const log = followed((/** @type {Period} */ key, limits) =>
-    get("history/log", { ...asQuery(key), last: MOST_LISTED }, limits),
-  );
+  const log = followed((/** @type {Period & typeof logFilter} */ key, limits) => {
+    const filter = { ...LOG_PARTS[key.part], zone: key.zone || undefined };
+    return get("history/log", { ...asQuery(key), ...filter, last: MOST_LISTED }, limits);
+  });
   const totals = followed((/** @type {Period & { by: Unit }} */ key, limits) =>
     get("history/totals", { ...asQuery(key), by: key.by }, limits),
   );
@@ -119,7 +122,8 @@ const historyView = ({ element, signal, status }) => {
     const period = chosen(onScreen(), nowS());
     if (typeof period !== "string") {
       totals.want({ ...period, by: unitFor(period) });
-      for (const part of [timeline, storms, log]) part.want(period);
+      for (const part of [timeline, storms]) part.want(period);
+      log.want({ ...period, ...logFilter });
       if (choice || unit)
         history.replaceState(null, "", `#history/${period.startS}/${period.endS}/${unit ?? ""}`);
     }
@@ -170,16 +174,44 @@ const historyView = ({ element, signal, status }) => {
     return panel("totals", "Totals", buttons, body);
   }
 
+  /** @param {NonNullable<typeof log.shown>} shown */
+  function logPanel(shown) {
+    const { part, zone } = shown.key;
+    /** @param {string} label @param {"part" | "zone"} name @param {string[][]} options */
+    function select(label, name, options) {
+      /** @param {Event} event */
+      function onChange({ target }) {
+        logFilter = { ...logFilter, [name]: /** @type {HTMLSelectElement} */ (target).value };
+        update();
+      }
+      const listed = options.map(([value, text]) =>
+        h("option", { key: value, value, selected: value === shown.key[name] }, text),
+      );
+      return h("select", { key: name, "aria-label": label, onChange }, listed);
+    }
+    /** @type {Schema["SiteTotals"] | undefined} */
+    const known = dataOf(totals.shown);
+    const zones = new Map(known?.zones.map(({ id, title }) => [id, title]));
+    // The chosen zone stays named, also in a period that did not have it.
+    if (zone && !zones.has(zone)) zones.set(zone, zone);
+    const parts = Object.keys(LOG_PARTS).map((name) => [name, name]);
+    const filters = [
+      select("Lines of the log", "part", parts),
+      (zones.size > 1 || zone !== "") &&
+        select("Zone of the log", "zone", [["", "All zones"], ...zones]),
+    ];
+    const body = whenReady(shown, (lines) => [
+      lines.length >= MOST_LISTED &&
+        h("p", { class: "aside" }, `The last ${MOST_LISTED} lines. The CSV has them all.`),
+      logTable(lines, part !== "Everything" || zone !== ""),
+    ]);
+    return panel("log", "Log", filters, body);
+  }
+
   /** @param {Period} period */
   function lists(period) {
     if (!fits(period, nowS(), YEAR_DAYS))
       return [h("p", { class: "aside" }, "Choose a year or less to see its storms and its log")];
-    const cut = log.shown?.state === "ready" && log.shown.data.length >= MOST_LISTED;
-    const rest = h(
-      "span",
-      { class: "aside" },
-      `The last ${MOST_LISTED} lines. The CSV has them all.`,
-    );
     return [
       storms.shown &&
         panel(
@@ -188,7 +220,7 @@ const historyView = ({ element, signal, status }) => {
           [],
           whenReady(storms.shown, (all) => stormTable(all, nowS())),
         ),
-      log.shown && panel("log", "Log", [cut && rest], whenReady(log.shown, logTable)),
+      log.shown && logPanel(log.shown),
     ];
   }
 

@@ -7,9 +7,9 @@ import { caption, drawApproach, drawField } from "../shared/charts.js";
 import { render } from "../shared/dom.js";
 import { loadField } from "../shared/field.js";
 import { severity } from "../shared/follow.js";
-import { Keyed } from "../shared/keyed.js";
+import { dataOf, Keyed } from "../shared/keyed.js";
 import { site } from "../shared/site.js";
-import { seconds } from "../shared/words.js";
+import { iso, seconds } from "../shared/words.js";
 import { followDays } from "./day_ahead.js";
 import { approachCaption, FIELD, scene } from "./scene.js";
 import { cards } from "./zones.js";
@@ -65,8 +65,17 @@ const nowView = (page) => {
       const { picture, strikes } = shown.data;
       map.showLayers(picture);
       map.showStrikes(strikes, Math.max(seconds(picture.time), status().timeS));
-      drawApproach(approach, lastHour(), strikes);
+      drawApproach(approach, lastHour(), strikes, dataOf(gaps.shown));
     },
+  });
+  // The next answer about the weather draws these.
+  const gaps = new Keyed({
+    signal,
+    everyMs: 5000,
+    /** @param {string} _edition @param {{ signal: AbortSignal }} given */
+    load: (_edition, { signal }) =>
+      get("history/strike-gaps", { from: iso(lastHour().startS) }, { signal }),
+    draw() {},
   });
   const trace = new Keyed({
     signal,
@@ -75,13 +84,14 @@ const nowView = (page) => {
     load: (_edition, given) => loadField(lastHour(), given),
     draw(shown) {
       caption(field, FIELD, shown.state === "failed" && { message: shown.problem });
-      drawField(field, lastHour(), shown.state === "ready" ? shown.data : undefined);
+      drawField(field, lastHour(), dataOf(shown));
     },
   });
   const days = followDays(signal);
 
   function load() {
     for (const source of [weather, days]) source.want(site.edition);
+    if (!approach.hidden) gaps.want(site.edition);
     if (!field.hidden) trace.want(site.edition);
   }
 

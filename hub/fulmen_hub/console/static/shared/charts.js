@@ -178,9 +178,10 @@ export function drawField(figure, span, field) {
 /**
  * @param {HTMLElement} figure @param {Span} span
  * @param {number[][]} strikes Rows as the hub gives them: the time first, and the distance sixth.
- * @param {number[][]} gaps When strikes may be missing, as [start, end].
+ * @param {number[][] | undefined} gaps When strikes may be missing, as [start, end]. Until that
+ *   is known, it is all of the span.
  */
-export function drawApproach(figure, span, strikes, gaps = []) {
+export function drawApproach(figure, span, strikes, gaps) {
   const stepS = stepFor(span);
   const warning = inUnit(Math.max(...limitsOf(span, "warning_radius_km")));
   const watch = inUnit(Math.max(...limitsOf(span, "watch_radius_km")));
@@ -206,7 +207,7 @@ export function drawApproach(figure, span, strikes, gaps = []) {
       [warning, "warning"],
       [watch, "watch"],
     ],
-    shades: shaded(span, gaps, "No strikes known", 0.3),
+    shades: shaded(span, gaps ?? [[span.startS, span.endS]], "Strikes may be missing", 0.3),
     say: ([, away]) => `${away.toFixed(1)} ${site.distance_unit}`,
   });
 }

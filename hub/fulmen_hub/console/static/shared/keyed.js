@@ -84,6 +84,9 @@ export class Keyed {
   }
 }
 
+/** @template K, D @param {Loaded<K, D> | undefined} shown */
+export const dataOf = (shown) => (shown?.state === "ready" ? shown.data : undefined);
+
 /**
  * What `ready` makes of the data, or else a line that says "Loading" or what went wrong.
  * @template K, D, T
