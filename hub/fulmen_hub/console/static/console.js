@@ -115,13 +115,17 @@ function draw() {
   document.title = `${word.toUpperCase()} · ${site.title}`;
   render(notices(status), $("#notices"));
   render(bar(), $("#top"));
+  // The view may scroll now, before the observer would report the band's new height.
+  noteBandHeight();
   view.show?.(status);
 }
 
 // On a phone the band stays on the screen, so nothing may be scrolled to behind it.
-new ResizeObserver(([{ contentRect }]) =>
-  document.documentElement.style.setProperty("--band-height", `${contentRect.height + 8}px`),
-).observe($("#headline"));
+function noteBandHeight() {
+  const height = $("#headline").offsetHeight + 8;
+  document.documentElement.style.setProperty("--band-height", `${height}px`);
+}
+new ResizeObserver(noteBandHeight).observe($("#headline"));
 
 /** @param {Status} latest */
 function show(latest) {

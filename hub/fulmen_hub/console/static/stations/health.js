@@ -55,7 +55,7 @@ function outOfService({ source, until, since, by, note }, nowS) {
 function relay([name, energised]) {
   const state = energised ? "is energised" : "has dropped";
   const text = energised === null ? "is not reporting. It drops if it loses the hub" : state;
-  return h("li", { class: "aside" }, `Relay ${name} ${text}`);
+  return h("li", { class: "aside" }, `${name === "relay" ? "Its relay" : `Relay ${name}`} ${text}`);
 }
 
 /** @param {Source} source @param {number} nowS */
