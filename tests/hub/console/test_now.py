@@ -31,6 +31,9 @@ CUT_OFF = """() => {
   }
   return [cut, smallest, document.documentElement.scrollHeight - innerHeight];
 }"""
+IS_PAINTED = """one =>
+  one.getContext("2d").getImageData(0, 0, one.width, one.height).data.some(Boolean)"""
+HEIGHT = "pane => +pane.style.zIndex"
 BOXES = "all => all.map((one) => one.getBoundingClientRect().toJSON())"
 
 
@@ -166,8 +169,16 @@ def test_the_map_puts_the_worst_on_top_with_one_ring_a_level_over_the_coast(site
             apart = a["left"] >= b["right"] or b["left"] >= a["right"]
             assert apart or a["top"] >= b["bottom"] or b["top"] >= a["bottom"]
     expect(phone.locator("#map :is(.warning-ring, .watch-ring)")).to_have_count(2)
+    wait_for(lambda: phone.locator("canvas.fresh").evaluate(IS_PAINTED))
+    labels, fresh = (phone.locator(f".leaflet-{name}-pane") for name in ("labels", "fresh"))
+    assert fresh.evaluate(HEIGHT) > labels.evaluate(HEIGHT)
     expect(phone.locator(".town").first).to_have_text("Orlando")
     assert phone.locator("path.water").first.get_attribute("d").count("L") > 20
+
+
+def test_a_long_title_leaves_the_levels_word_on_one_line(phone):
+    assert card(phone, 3).locator("h2").bounding_box()["height"] > 30
+    assert card(phone, 3).locator(".level").bounding_box()["height"] < 30
 
 
 def test_advice_on_the_settings_is_shown_without_alarm(phone):

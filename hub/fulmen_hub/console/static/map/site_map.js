@@ -4,11 +4,10 @@
 import { $, h, render } from "../shared/dom.js";
 import { site } from "../shared/site.js";
 import { baseMap, L } from "./base.js";
-import { CanvasLayer } from "./canvas_layer.js";
 import { legend, roomy } from "./legend.js";
 import { Places } from "./places.js";
 import { ringParts } from "./rings.js";
-import { paintStrikes } from "./strikes.js";
+import { strikeLayers } from "./strikes.js";
 import { bandParts, blindPart, flashParts, threatParts } from "./weather.js";
 
 const PANES = [
@@ -21,6 +20,7 @@ const PANES = [
   "strikes",
   "places",
   "labels",
+  "fresh",
 ];
 const WEATHER = ["radar", "field", "forecast", "blind", "threats", "flashes"];
 const LEGEND_PX = 240;
@@ -40,11 +40,8 @@ export function siteMap(panel, signal) {
     [...WEATHER, "rings", "strikes"].map((name) => [name, L.layerGroup().addTo(map)]),
   );
   const places = new Places(map);
-  let strikes = { rows: /** @type {number[][]} */ ([]), nowS: 0 };
-  const strikeLayer = new CanvasLayer("strikes", (pen) =>
-    paintStrikes(pen, map, strikes.rows, strikes.nowS),
-  );
-  strikeLayer.addTo(layers.strikes);
+  const { layer: strikes, show: showStrikes } = strikeLayers();
+  strikes.addTo(layers.strikes);
   let extent = map.getBounds();
   /** @type {import("./weather.js").Nearby} */
   const nearby = ([lat, lon]) => [
@@ -94,12 +91,6 @@ export function siteMap(panel, signal) {
       zones,
       stations.map(({ name, lat, lon }) => ({ name, at: nearby([lat, lon]) })),
     );
-  }
-
-  /** @param {number[][]} rows @param {number} nowS */
-  function showStrikes(rows, nowS) {
-    strikes = { rows, nowS };
-    strikeLayer.draw();
   }
 
   /** @param {Schema["MapLayers"]} picture */

@@ -1,6 +1,7 @@
 // Strikes on a canvas, which takes tens of thousands where markers would not.
 import { leaflet as L } from "/lib/leaflet/index.js";
 import { colour } from "../shared/dom.js";
+import { CanvasLayer } from "./canvas_layer.js";
 
 export const AGES_MIN = [5, 15, 30, 60];
 const SIZES_PX = [6, 4.5, 3.5, 3];
@@ -44,17 +45,11 @@ function visible(map, rows, nowS) {
 }
 
 /**
- * Rows are [timeS, lat, lon, inCloud, uncertaintyKm, nearestZoneKm].
  * @param {CanvasRenderingContext2D} pen @param {L.Map} map
  * @param {number[][]} rows @param {number} nowS
  */
-export function paintStrikes(pen, map, rows, nowS) {
-  const recent = rows.filter(([timeS]) => timeS <= nowS + 1 && nowS - timeS < 3600);
-  Object.assign(pen.canvas, {
-    role: "img",
-    ariaLabel: `${recent.length} strikes in the last hour`,
-  });
-  const marks = visible(map, recent, nowS);
+function paint(pen, map, rows, nowS) {
+  const marks = visible(map, rows, nowS);
   /** @type {Mark[][]} */
   const byAge = AGES_MIN.map(() => []);
   for (const one of marks) byAge[AGES_MIN.findIndex((age) => one.ageS < 60 * age)].push(one);
@@ -77,4 +72,29 @@ function mark(pen, { x, y, inCloud }, size) {
   pen.closePath();
   pen.stroke();
   pen.fill();
+}
+
+/** The last hour's strikes. The youngest lie in a pane above the labels, so that none is hidden. */
+export function strikeLayers() {
+  /** @type {{ older: number[][], fresh: number[][], nowS: number }} */
+  let shown = { older: [], fresh: [], nowS: 0 };
+  const older = new CanvasLayer("strikes", (pen, map) => paint(pen, map, shown.older, shown.nowS));
+  const fresh = new CanvasLayer("fresh", (pen, map) => paint(pen, map, shown.fresh, shown.nowS));
+
+  /**
+   * Rows are [timeS, lat, lon, inCloud, uncertaintyKm, nearestZoneKm].
+   * @param {number[][]} rows @param {number} nowS
+   */
+  function show(rows, nowS) {
+    shown = { older: [], fresh: [], nowS };
+    for (const row of rows) {
+      const ageS = nowS - row[0];
+      if (ageS >= -1 && ageS < 3600) shown[ageS < 60 * AGES_MIN[0] ? "fresh" : "older"].push(row);
+    }
+    const count = shown.older.length + shown.fresh.length;
+    Object.assign(older.canvas, { role: "img", ariaLabel: `${count} strikes in the last hour` });
+    older.draw();
+    fresh.draw();
+  }
+  return { layer: L.layerGroup([older, fresh]), show };
 }
