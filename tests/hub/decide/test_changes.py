@@ -8,7 +8,7 @@ from fulmen_edge.siren.horn import Horn
 from fulmen_hub.decide.changes import evidence_log, reconfiguration
 from fulmen_hub.decide.changes.old_topics import CLOSING_S, OLD_NAME_S
 from fulmen_hub.decide.changes.reconfiguration import Reconfiguration
-from fulmen_hub.decide.checkpoint import checkpoint_of
+from fulmen_hub.decide.checkpoint import checkpoint_of, note_state_loss
 from fulmen_hub.decide.site import Site
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
@@ -416,3 +416,13 @@ def test_an_untouched_warning_keeps_its_start_its_acknowledgement_and_half_a_pai
     assert set(site.view.acknowledged) == {"oval", "other"} and len(site.events) == events
     site.tick(site.detection("q", "thunder"))
     assert site.levels["other"] == "warning"
+
+
+@BOTH_WAYS
+def test_no_change_gets_a_zone_out_of_the_wait_for_what_the_hub_has_forgotten(how):
+    site = cleared(settings(), stored=True)
+    note_state_loss(site.site, "the database was lost", site.now)
+    site.run(100)
+    apply(site, how, settings(WIDER, zone("new", 5)))
+    assert site.run(DWELL - 120) == {"pitch": {"unknown"}, "new": {"unknown"}}
+    assert "the database was lost" in site.view.zones["new"].reasons[0].text

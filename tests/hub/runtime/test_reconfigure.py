@@ -1,5 +1,6 @@
 """A real hub takes new settings while it runs, and across a restart or a takeover."""
 
+import contextlib
 import json
 import multiprocessing
 import time
@@ -9,6 +10,8 @@ import pytest
 from fulmen_core.clock import Instant, iso
 from fulmen_core.errors import InputError
 from fulmen_core.settings import validate
+from fulmen_hub.forecast import service as forecast_service
+from fulmen_hub.forecast.pipeline import Outcome
 from fulmen_hub.runtime.embedded_broker import embedded_broker
 from fulmen_hub.runtime.hub import Hub
 from fulmen_hub.settings.hub import HubConfig
@@ -190,3 +193,29 @@ def test_only_a_feed_that_changed_starts_again_and_its_zone_stays_covered(tmp_pa
             take(hub, settings(zone(), radius_km=0))
             wait_for(lambda: hub.step() and not hub.view.faults)
             assert set(multiprocessing.active_children()) <= others
+
+
+def test_forecasts_and_the_day_ahead_follow_the_zones_and_their_own_settings(
+    tmp_path, mosquitto, monkeypatch
+):
+    class Worker(contextlib.nullcontext):
+        def run(self, name, situation, stop, alone):
+            asked.append([one.name for one in situation.config.zones])
+            return Outcome.failed(name, "is only a stand-in")
+
+    asked = []
+    monkeypatch.setattr(forecast_service, "_WORKER", Worker())
+    monkeypatch.setattr(forecast_service, "RETRY_S", 0.1)
+    off = {"feed": [], "forecast": {"enabled": False}}
+    with Hub(
+        config_of(tmp_path, mosquitto.port, zone(), **off), services=["forecast", "day_ahead"]
+    ) as hub:
+        for name in ("pitch", "oval"):
+            take(hub, config_of(tmp_path, mosquitto.port, zone(name)))
+            wait_for(lambda name=name: hub.step() and [name] in asked)
+            wait_for(
+                lambda name=name: hub.step() and [day.zone for day in hub.view.days_ahead] == [name]
+            )
+        wait_for(lambda: hub.step() and "forecast" in hub.view.faults)
+        take(hub, config_of(tmp_path, mosquitto.port, zone("oval"), **off))
+        wait_for(lambda: hub.step() and not hub.view.faults)
