@@ -1,8 +1,10 @@
 """What a real hub answers under /public."""
 
 import asyncio
+import contextlib
 import html
 import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
@@ -15,7 +17,9 @@ from fulmen_core.errors import InputError
 from fulmen_hub.messages.inputs import Fault
 from fulmen_hub.messages.view import ViewUpdate
 from fulmen_hub.public import pages, snapshots
+from fulmen_hub.public.room import allow_many_sockets
 from fulmen_hub.status.day_ahead import day_ahead
+from fulmen_hub.web_server import MOST_CONNECTIONS
 from support.console import MARKUP
 from support.school import PITCH, PITCH_KM, POOL, POOL_KM, SECRET, VAULT, VAULT_KM, School
 from support.servers import Mosquitto, free_port, listening, wait_for
@@ -206,6 +210,23 @@ def test_a_crowd_at_the_consoles_port_leaves_it_to_the_operators(school, monkeyp
 
     answers = asyncio.run(crowd())
     assert (answers.count((200, "clear")), answers.count((200, "warning"))) == (900, 200)
+
+
+def test_a_rush_of_slow_phones_gets_nobody_refused(school):
+    allow_many_sockets()
+    with contextlib.ExitStack() as exits, ThreadPoolExecutor() as pool:
+        address = "127.0.0.1", school.config.console.port
+        phones = [
+            exits.enter_context(socket.create_connection(address, 60))
+            for _ in range(MOST_CONNECTIONS + 50)
+        ]
+        operator = pool.submit(school.client().get, "/login")
+        view = school.hub.view
+        wait_for(lambda: school.hub.view is not view)
+        for phone in phones:
+            phone.sendall(b"GET /public/status HTTP/1.1\r\nHost: hub\r\n\r\n")
+        assert {phone.recv(12) for phone in phones} == {b"HTTP/1.1 200"}
+        assert operator.result().status_code == 200
 
 
 def test_its_own_port_has_the_page_and_no_way_to_the_console(school):

@@ -20,7 +20,7 @@ from fulmen_hub.messages.record import (
     Silence,
     StateChange,
 )
-from fulmen_hub.store import backup, queries, schema
+from fulmen_hub.store import backup, queries, schema, subscriptions
 from fulmen_hub.store.batch import CHECKPOINT, Batch
 from fulmen_hub.store.database import migrate, open_database, opened
 from fulmen_hub.store.history import Period
@@ -81,6 +81,7 @@ def fill(config, site="field"):
         ]
         write_record(connection, site, RecordUpdate({"run": run}, changes))
         note_thinned(connection, site, "detail", Period(0, 60))
+        subscriptions.put(connection, site, subscriptions.Subscription(*"abcdefgh"))
     return config
 
 
