@@ -108,6 +108,19 @@ def test_warnings_go_first_and_only_easing_waits_for_other_zones(monkeypatch):
         assert ("x", "Watch, go inside: A") in desk.tell("blind-watch", brief=True)
 
 
+def test_a_second_warning_goes_first_to_those_who_have_not_had_the_first(monkeypatch):
+    monkeypatch.setattr(sender, "AT_ONCE", 20)
+    names = {f"x{n}" for n in range(40)}
+    with Desk(*(row(name, zones="a b") for name in names)) as desk:
+        desk.held = set(names)
+        first = {name for name, _ in desk.tell("warning")}
+        desk.tell("warning", made_s=-math.inf)
+        desk.held = set()
+        assert desk.tell("warning", made_s=-math.inf) == []
+        desk.held = set(names)
+        assert {name for name, _ in desk.tell("warning", "warning", after_s=1)} == names - first
+
+
 def test_nothing_is_sent_on_the_word_of_a_hub_that_has_gone_quiet():
     with Desk(row("x")) as desk:
         desk.tell("warning")

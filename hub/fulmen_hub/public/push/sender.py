@@ -93,7 +93,8 @@ class Sender:
         due = [(one, self._due(one, bulletin)) for one in list(self._behind) if not one.sending]
         for queue in self._queues.values():
             queue.clear()
-        for one, urgency in sorted(due, key=lambda pair: (-pair[1], pair[0].failures)):
+        # Whoever has gone longest without a message is first, or a storm could starve them.
+        for one, urgency in sorted(due, key=lambda pair: (-pair[1], pair[0].tried_s)):
             if urgency:
                 self._queues[one.service, one.told.worked].append(one)
         for lane, queue in self._queues.items():
