@@ -38,7 +38,7 @@ class Office:
         self.routing, self.lines = Routing(), Lines(self.bench.config, self._keep)
         self.outbox = NoticeQueue(self.lines)
         latest = {(d.target, d.subject): d for d in self.stored.values()}
-        self.lines.restore(latest.values(), self._view(), self.bench.now.wall_s)
+        self.lines.restore(list(latest.values()), self._view(), self.bench.now.wall_s)
 
     def _view(self):
         return ViewBuilder(self.bench.site).view(self.bench.now, self.bench.now)

@@ -1,7 +1,7 @@
 """What differs between two sets of settings, in sentences that hold no secret."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from fulmen_hub.editing.keys import is_secret, is_the_machines
@@ -79,10 +79,6 @@ def subject(path: KeyPath, zone_titles: Mapping[str, str] = {}) -> str:
     if len(path) == 1:
         return f"{key} of the site"
     return key if path[-1] in _WORDS else f"{key} of the {path[0]}"
-
-
-def in_words(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def _sentences(path: KeyPath, old: Any, new: Any, titles: Mapping[str, str]) -> list[str]:

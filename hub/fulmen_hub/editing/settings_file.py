@@ -20,8 +20,9 @@ from fulmen_hub.editing.log import ChangeLog, Version
 from fulmen_hub.editing.merging import merged
 from fulmen_hub.editing.on_disk import Snapshot
 from fulmen_hub.editing.problems import Conflict, checked
-from fulmen_hub.editing.sentences import in_words, sentences
+from fulmen_hub.editing.sentences import sentences
 from fulmen_hub.editing.tables import Table, normalised
+from fulmen_hub.messages.notice import in_words
 from fulmen_hub.messages.settings_change import How
 from fulmen_hub.settings.changes import NEED_A_RESTART
 from fulmen_hub.settings.hub import HubConfig

@@ -1,5 +1,6 @@
 """What a recipient or a webhook is sent."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from pydantic import AwareDatetime, Field
@@ -59,3 +60,7 @@ class Notice(Message):
 def one_line(text: str) -> str:
     """Replaces control characters, which XML cannot carry and which would end a mail header."""
     return "".join(char if char.isprintable() else " " for char in text)
+
+
+def in_words(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))

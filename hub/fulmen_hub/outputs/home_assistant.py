@@ -128,23 +128,33 @@ def discovery(view: View, prefix: str) -> Iterator[tuple[str, str]]:
     units = {"Nearest strike": {"unit_of_measurement": config.distance_unit}}
     for zone in config.zones:
         topic = topics.zone(config.site, zone.name, LEAF)
-        # An id may hold a dot, which a discovery topic may not.
-        identity = topics.zone(config.site, view.zone_ids[zone.name], LEAF)
-        device = f"fulmen_{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+        device = _device(config.site, view.zone_ids[zone.name])
         title = f"{config.title or config.site} {zone.title or zone.name}"
-        for name, (component, particulars) in _ENTITIES.items():
-            entity = name.lower().replace(" ", "_")
+        for name, (_, particulars) in _ENTITIES.items():
             payload = {
                 **particulars,
                 **units.get(name, {}),
                 "name": name,
-                "unique_id": f"{device}_{entity}",
+                "unique_id": f"{device}_{_entity(name)}",
                 "state_topic": topic,
                 "expire_after": int(STATE_LIFETIME_S),
                 "device": {"identifiers": [device], "name": title, "manufacturer": "Fulmen"},
                 "origin": {"name": "Fulmen"},
             }
-            yield f"{prefix}/{component}/{device}/{entity}/config", json.dumps(payload)
+            yield _config_topic(prefix, device, name), json.dumps(payload)
+
+
+def _device(site: str, zone_id: str) -> str:
+    # An id may hold a dot, which a discovery topic may not.
+    return f"fulmen_{hashlib.sha256(topics.zone(site, zone_id, LEAF).encode()).hexdigest()[:12]}"
+
+
+def _entity(name: str) -> str:
+    return name.lower().replace(" ", "_")
+
+
+def _config_topic(prefix: str, device: str, name: str) -> str:
+    return f"{prefix}/{_ENTITIES[name][0]}/{device}/{_entity(name)}/config"
 
 
 def run(
@@ -167,10 +177,22 @@ def run(
             if link.problem:
                 continue
             view = levels.view
-            if restarted.is_set() or introduced != (link.connections, view.config, view.zone_ids):
+            # These may have been removed while no hub ran.
+            gone = list(view.past.saved.removed)
+            present = link.connections, view.config, view.zone_ids, gone
+            if restarted.is_set() or introduced != present:
                 restarted.clear()
-                introduced, said = (link.connections, view.config, view.zone_ids), {}
-                earlier, entities = entities, dict(discovery(view, settings.prefix))
+                introduced, said = present, {}
+                devices = [_device(view.config.site, key) for key in gone]
+                earlier = [
+                    *entities,
+                    *(
+                        _config_topic(settings.prefix, k, name)
+                        for k in devices
+                        for name in _ENTITIES
+                    ),
+                ]
+                entities = dict(discovery(view, settings.prefix))
                 # An empty payload removes an entity.
                 for topic, payload in (dict.fromkeys(earlier, "") | entities).items():
                     link.publish(topic, payload, retain=True)

@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from fulmen_hub.outputs.news import DueNotice, Line, OpenLine
 from fulmen_hub.outputs.wording import Reader, Wording
 from fulmen_hub.sending.senders import channel_of
 from fulmen_hub.settings.hub import HubConfig
-from fulmen_hub.settings.outputs import Recipient, Route, Webhook
+from fulmen_hub.settings.outputs import Recipient, Route
 from fulmen_hub.status.zones import SiteLevels
 from fulmen_hub.store.deliveries import Delivery, DeliveryStatus
 
@@ -67,15 +67,21 @@ class Lines:
         self._leaving_until_s: dict[str, float] = {}
         self._zones: Mapping[str, ZoneState] = {}
 
-    def restore(self, latest: Iterable[Delivery], view: View, wall_s: float) -> None:
+    def restore(self, latest: Sequence[Delivery], view: View, wall_s: float) -> None:
+        """`latest` has the oldest first. A target may have a new name or address since then."""
         known = {"", *view.zone_ids.values()}
-        for delivery in latest:
+        addresses = {name: route.address for name, route in self.routes.items()}
+        names = {address: name for name, address in addresses.items() if address}
+        for delivery in sorted(latest[::-1], key=lambda one: one.target not in addresses):
             if delivery.status is DeliveryStatus.SUPERSEDED:
                 # It was given up when its target was removed, so it counts for nothing.
                 continue
             notice, subject = delivery.notice, delivery.subject
             entry = QueuedNotice(delivery, DueNotice(notice.kind, delivery.key, notice.state or {}))
             recent = wall_s - notice.time.timestamp() < FORGOTTEN_S
+            if recent and delivery.target not in addresses and delivery.address in names:
+                entry.delivery = delivery = replace(delivery, target=names[delivery.address])
+            entry.readdressed = delivery.address not in (None, addresses.get(delivery.target))
             entries = self.by_target.get(delivery.target)
             awaited = recent or subject.partition("/")[2] in known
             if entries is not None and subject not in entries and awaited:
@@ -95,12 +101,12 @@ class Lines:
                     self._give_up(entry, now.wall_s)
 
     def _reroute(self, routes: Mapping[str, Route], now: Instant) -> None:
-        gone = {_address(old): name for name, old in self.routes.items() if name not in routes}
+        gone = {old.address: name for name, old in self.routes.items() if name not in routes}
         for name, route in routes.items():
             self._leaving_until_s.pop(name, None)
-            if name not in self.routes and (former := gone.pop(_address(route), None)):
+            if name not in self.routes and (former := gone.pop(route.address, None)):
                 self._rename(former, name)
-            elif name in self.routes and _address(self.routes[name]) != _address(route):
+            elif name in self.routes and self.routes[name].address != route.address:
                 for entry in self.by_target[name].values():
                     entry.readdressed, entry.due_s = True, -math.inf
             self.routes[name] = route
@@ -164,7 +170,12 @@ class Lines:
             **_content(news, *self.wording.message([news], now.wall_s)),
         )
         status = DeliveryStatus.OUTSIDE_HOURS if news.outside_hours else DeliveryStatus.PENDING
-        delivery = Delivery(*line, channel_of(route), news.key, notice, status)
+        delivery = Delivery(
+            *line, channel_of(route), news.key, notice, status, address=route.address
+        )
+        if last and last.readdressed and last.delivery.key == news.key:
+            # Addresses that the old URL had too have been told.
+            delivery = replace(delivery, reached=last.delivery.reached)
         self._keep(delivery)
         return QueuedNotice(delivery, news, now.mono_s, wanted=True)
 
@@ -194,7 +205,3 @@ class Lines:
 def _content(news: DueNotice, title: str, text: str) -> dict[str, Any]:
     state = news.state
     return {"zone": state.zone if state else None, "state": state, "title": title, "text": text}
-
-
-def _address(route: Route) -> object:
-    return (type(route), route.url) if isinstance(route, Recipient | Webhook) else None

@@ -104,13 +104,15 @@ class Routing:
         by_target: defaultdict[str, dict[str, OpenLine]] = defaultdict(dict)
         for (name, subject), line in open_lines.items():
             by_target[name][subject] = line
+        places = {key: place for place, key in enumerate(view.zone_ids.values())}
         for route in view.config.outputs.routes:
             shift = self._timetable.shift(view, route.schedule, wall_s)
             if route is CAP_FEED:
                 shift = Shift(on=True, began_s=wall_s - CAP_RENEWED_S)
             followed = zones
             if route.zones is not None:
-                keys = (view.zone_ids[name] for name in route.zones)
+                # In the site's order, so that those who follow the same zones get the same text.
+                keys = sorted((view.zone_ids[name] for name in route.zones), key=places.__getitem__)
                 followed = {key: zones[key] for key in keys if key in zones}
             yield _Target(route, shift, by_target[route.name], followed)
 

@@ -11,7 +11,7 @@ from fulmen_core.alerts import Level, Reason, ZoneState
 from fulmen_core.clock import to_datetime
 from fulmen_core.follower import is_safe, may_work
 from fulmen_core.rules.triggers import FORECAST_WARNING
-from fulmen_hub.messages.notice import NoticeKind, one_line
+from fulmen_hub.messages.notice import NoticeKind, in_words, one_line
 from fulmen_hub.outputs.news import TARGET_REMOVED, ZONE_REMOVED, DueNotice
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.status.reasons import in_site_unit
@@ -140,7 +140,7 @@ class Wording:
         titles = [self._titles.get(name, name) for name in zones[: self._fitting(zones)]]
         if len(titles) < len(zones):
             titles.append(f"{len(zones) - len(titles)} more")
-        return " and ".join(filter(None, (", ".join(titles[:-1]), titles[-1])))
+        return in_words(titles)
 
     def _reasons(self, states: Sequence[ZoneState]) -> Iterator[str]:
         """For each rule, the reason of the zone that lightning came nearest to."""

@@ -4,9 +4,11 @@ import hashlib
 import logging
 import threading
 from typing import Any
+from urllib.parse import parse_qsl
 
 from pydantic import SecretStr
 
+from fulmen_hub.messages.last_texts import Sending
 from fulmen_hub.messages.notice import Notice, NoticeKind
 from fulmen_hub.messages.progress import Progress
 from fulmen_hub.settings.apprise_urls import REFUSED, apprise_for
@@ -19,11 +21,28 @@ _APPRISE_TYPES = {
     NoticeKind.FAULTS: "warning",
     NoticeKind.CLEAR: "success",
 }
+# These services say which address each request is for. Others may give only its place in the URL.
+_NAME_ADDRESSES = ("NotifyEmail", "NotifyTwilio", "NotifyNtfy")
 
 
 def notify(recipient: Recipient, notice: Notice, progress: Progress) -> str | None:
+    sending = Sending(recipient.name, f"{notice.title}\n{notice.text}")
+    everyone, whole = str(recipient.address), False
+    if not progress.last_texts.begin(everyone, sending):
+        return None
+    try:
+        problem = _notify(recipient, notice, progress, sending)
+        whole = problem is None and not progress.cut_short
+    finally:
+        progress.last_texts.end(everyone, sending, taken=whole)
+    return problem
+
+
+def _notify(
+    recipient: Recipient, notice: Notice, progress: Progress, sending: Sending
+) -> str | None:
     apprise = apprise_for(recipient.url)
-    addresses = _Addresses(apprise[0], recipient.url, progress)
+    addresses = _Addresses(apprise[0], recipient.url, progress, sending)
     kind = _APPRISE_TYPES.get(notice.kind, "info")
     # Declared as text, so that Apprise escapes it for services that take HTML or Markdown.
     result = apprise.notify(notice.text, notice.title, kind, body_format="text")
@@ -40,9 +59,11 @@ class _Addresses:
     Apprise forgets the answers when a call ends, and `progress` keeps them for the next attempt.
     """
 
-    def __init__(self, service: Any, url: SecretStr, progress: Progress) -> None:
-        self._progress, self._send, self._url = progress, service.send, url
+    def __init__(self, service: Any, url: SecretStr, progress: Progress, sending: Sending) -> None:
+        self._service, self._send, self._url = service, service.send, url.get_secret_value()
+        self._progress, self._sending = progress, sending
         self._piece: int | None = None
+        self._begun: str | None = None
         self._asked: dict[str, set[str]] = {}
         service.send, service.is_delivered, service.mark_delivered = self.send, self.has, self.mark
 
@@ -53,29 +74,46 @@ class _Addresses:
             return self._send(*arguments, **options)
         finally:
             self._piece = None
+            self._end_turn()
 
     def has(self, key: object, per_message: bool = False) -> bool:
         if self._piece is None:
             return False
-        mark = self._mark(key, per_message)
+        self._end_turn()
+        mark, progress = self._mark(key, per_message), self._progress
         self._asked.setdefault(repr(key), set()).add(mark)
-        if mark in self._progress.reached:
+        if mark in progress.reached:
             return True
-        self._progress.tried += 1
-        self._progress.cut_short = self._progress.called_off
-        return self._progress.cut_short
+        progress.tried += 1
+        if not (progress.called_off or progress.last_texts.begin(mark, self._sending)):
+            progress.reached |= {mark}
+            return True
+        self._begun, progress.cut_short = mark, progress.called_off
+        return progress.cut_short
 
     def mark(self, key: object, per_message: bool = False) -> None:
         if self._piece is not None:
             self._progress.reached |= {self._mark(key, per_message)}
 
-    def _mark(self, key: object, per_message: bool) -> str:
-        """The URL goes in because some services know an address only by its place in the list.
+    def _end_turn(self) -> None:
+        if mark := self._begun:
+            self._begun, taken = None, mark in self._progress.reached
+            self._progress.last_texts.end(mark, self._sending, taken=taken)
 
-        Its secrets also keep a phone number from being guessed from the stored digest.
-        """
-        named = self._url.get_secret_value(), None if per_message else self._piece, key
+    def _mark(self, key: object, per_message: bool) -> str:
+        """The account's secrets keep a phone number from being guessed from the stored digest."""
+        named = self._address(key), None if per_message else self._piece
         return hashlib.sha256(repr(named).encode()).hexdigest()[:12]
+
+    def _address(self, key: object) -> object:
+        """The same in any URL of one account, where that is sure. A `cc` or the like differs."""
+        service, name = self._service, type(self._service).__name__
+        if name == "NotifyClickSend" and not service.batch:
+            key = service.targets[key]
+        elif name not in _NAME_ADDRESSES:
+            return self._url, key
+        options = [one for one in parse_qsl(self._url.partition("?")[2]) if one[0] != "to"]
+        return service.url_identifier, sorted(options), key
 
     @property
     def missed(self) -> str:

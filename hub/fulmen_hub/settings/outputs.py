@@ -1,5 +1,6 @@
 """The `[outputs]` table."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
@@ -51,6 +52,14 @@ class Route(Settings):
                 "this output would be told nothing: list some zones, or set faults = true"
             )
         return self
+
+    @property
+    def address(self) -> str | None:
+        """A digest of its URL, by which it is known again under another name."""
+        if not (url := getattr(self, "url", None)):
+            return None
+        named = f"{type(self).__name__} {url.get_secret_value()}"
+        return hashlib.sha256(named.encode()).hexdigest()[:12]
 
 
 class Recipient(Route):

@@ -17,6 +17,7 @@ from fulmen_hub.decide.changes.old_topics import OLD_NAME_S
 from fulmen_hub.decide.changes.reconfiguration import is_judged_again
 from fulmen_hub.decide.changes.sights import Sights
 from fulmen_hub.decide.changes.succession import Succession
+from fulmen_hub.messages.notice import in_words
 from fulmen_hub.messages.view import View
 from fulmen_hub.settings.hub import HubConfig
 
@@ -180,7 +181,11 @@ def _topics(change: Succession, site: str) -> Iterator[tuple[str, _Finding]]:
             alarm = "keeps its alarm until the holds run out, then " * bool(
                 change.saved.zones[old].holds
             )
-            ends = f"{topic} {alarm}says unknown and falls silent, with no all-clear for its sirens"
+            ends = (
+                f"{topic} {alarm}says unknown and falls silent, with no all-clear for its sirens."
+                " A strobe that follows it stays on, and a relay off, until you install it again"
+                " for another zone"
+            )
             yield old, _Finding("removed", f"removed. {taken if old in change.ids else ends}.")
         elif name != old:
             stays = (
@@ -195,5 +200,4 @@ def _said(text: str, titles: Sequence[str]) -> str:
     named = list(titles[:_MOST_NAMED])
     if others := len(titles) - len(named):
         named.append(f"{others} more")
-    listed = " and ".join([", ".join(named[:-1]), named[-1]]) if len(named) > 1 else named[0]
-    return f"{listed}: {text}"
+    return f"{in_words(named)}: {text}"

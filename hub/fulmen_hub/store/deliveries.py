@@ -35,6 +35,7 @@ class Delivery:
     """`target` is a name, never an address. `problem` is why the last attempt failed.
 
     `reached` has a digest of each address that got the notice, where a target has addresses.
+    `address` is a digest of the URL that the target had.
     """
 
     target: str
@@ -47,6 +48,7 @@ class Delivery:
     finished_s: float | None = None
     problem: str | None = None
     reached: frozenset[str] = frozenset()
+    address: str | None = None
 
 
 def deliveries(
@@ -87,6 +89,7 @@ def _read(connection: Connection, site: str, *where: ColumnElement[bool]) -> lis
             row.finished_at,
             row.problem,
             frozenset((row.reached or "").split()),
+            row.address,
         )
         for row in connection.execute(query)
     ]
@@ -144,5 +147,6 @@ class DeliveryLog:
             "finished_at": delivery.finished_s,
             "problem": delivery.problem,
             "reached": " ".join(sorted(delivery.reached)) or None,
+            "address": delivery.address,
             "payload": notice.model_dump_json(),
         }

@@ -158,6 +158,7 @@ deliveries = Table(
     Column("finished_at", Time),
     Column("problem", Text),
     Column("reached", Text),
+    Column("address", Text),
     Column("payload", Text, nullable=False),
     Index("deliveries_once", "site", "notice", unique=True),
     Index("deliveries_by_time", "site", "queued_at"),

@@ -15,6 +15,7 @@ from support.sites import at
 PITCH = {"name": "pitch", "title": "The Pitch", **at(0)}
 RENAMED = PITCH | {"name": "oval", "title": "The Oval", "id": "pitch"}
 YARD = {"name": "yard", **at(1)}
+WARNED = ("warning", "delivered")
 
 
 class Person(Receiver):
@@ -73,6 +74,30 @@ def test_a_zone_renamed_while_the_hub_is_stopped_still_ends_its_warning(tmp_path
         wait_for(lambda: site.hub.view.zones)
         site.calm()
         ana.reads("LIGHTNING WARNING: The Pitch", "All clear: The Pitch")
+
+
+def test_a_restart_knows_a_recipient_by_address_and_not_by_name(tmp_path, mosquitto, ana, ben):
+    with Person() as old:
+        before = {"notify": [ana.table("ana"), old.table("ben")]}
+        with LiveHub(tmp_path, mosquitto, before, zone=PITCH) as site:
+            site.calm()
+            site.strike()
+            wait_for(lambda: site.results("ana") == site.results("ben") == [WARNED])
+    after = {"notify": [ana.table("coaches"), ben.table("ben")]}
+    with LiveHub(tmp_path, mosquitto, after, site.now_s, zone=PITCH) as site:
+        ben.reads("LIGHTNING WARNING: The Pitch")
+        site.calm()
+        ana.reads("LIGHTNING WARNING: The Pitch", "All clear: The Pitch")
+
+
+def test_two_recipients_with_one_url_get_one_message(tmp_path, mosquitto, ana):
+    both = [ana.table("one", zones=["pitch", "yard"]), ana.table("two", zones=["yard", "pitch"])]
+    with LiveHub(tmp_path, mosquitto, {}, zone=PITCH) as site:
+        change(site, {"notify": both}, PITCH, YARD)
+        site.calm()
+        site.strike()
+        wait_for(lambda: site.results("one") == site.results("two") == [WARNED] * 2)
+    assert ana.titles == ["LIGHTNING WARNING: The Pitch and yard"]
 
 
 def test_a_removed_zones_listeners_learn_that_no_all_clear_will_come(tmp_path, mosquitto, ana, ben):
@@ -159,3 +184,17 @@ def test_machines_follow_a_rename_and_a_removed_zones_entities_go(tmp_path, mosq
             site.strike()
             wait_for(lambda: last_json(heard, "plc")["level"] == 3)
             assert plc.read_input_registers(0).registers == [3]
+
+
+def test_a_zone_removed_while_the_hub_is_stopped_leaves_home_assistant(tmp_path, mosquitto):
+    def entities():
+        return len(list(filter(None, {m.topic: m.payload for m in list(heard)}.values())))
+
+    outputs = {"home_assistant": {"port": mosquitto.port}}
+    with overheard(mosquitto, "homeassistant/+/+/+/config") as (_, heard):
+        with LiveHub(tmp_path, mosquitto, outputs, zone=PITCH) as site:
+            change(site, outputs, PITCH, YARD)
+            site.calm()
+            wait_for(lambda: entities() == 20)
+        with LiveHub(tmp_path, mosquitto, outputs, site.now_s, zone=PITCH):
+            wait_for(lambda: entities() == 10)

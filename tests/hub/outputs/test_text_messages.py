@@ -12,13 +12,15 @@ import pytest
 from fulmen_hub.messages.progress import Progress
 from fulmen_hub.outputs import notice_queue
 from fulmen_hub.sending.senders import send
-from fulmen_hub.settings.outputs import Recipient
+from fulmen_hub.settings.outputs import OutputSettings, Recipient
 from fulmen_hub.status.told import who_was_told
+from support.mail import mail_server
 from support.office import Office
-from support.outputs import WARNING_KM, LiveHub, examples
+from support.outputs import WARNING_KM, LiveHub, Receiver, examples
 from support.servers import wait_for
 
 GOOD, BAD = "+15550100001", "+15550100002"
+WARNED, CLEARED = ("warning", "delivered"), ("clear", "delivered")
 
 
 class Twilio(BaseHTTPRequestHandler):
@@ -100,6 +102,30 @@ def test_each_number_is_texted_once_and_only_the_bad_one_is_tried_again(
         assert secret not in caplog.text and secret.encode() not in stored
 
 
+def test_a_number_on_two_lists_or_on_an_edited_one_gets_each_text_once(
+    tmp_path, mosquitto, twilio, outputs
+):
+    (coaches,), third = outputs["notify"], "+15550100003"
+    trainers = coaches | {"name": "trainers", "url": coaches["url"].replace(f"/{BAD[1:]}", "")}
+    longer = coaches | {"url": coaches["url"].replace(GOOD[1:], f"{third[1:]}/{GOOD[1:]}")}
+    twilio.bad.clear()
+    with LiveHub(tmp_path, mosquitto, {"notify": [coaches, trainers]}) as site:
+        site.calm()
+        site.strike()
+        wait_for(lambda: site.results("coaches") == site.results("trainers") == [WARNED])
+        site.calm(300)
+        edited = OutputSettings(notify=[longer, trainers])
+        site.hub.reconfigure(site.hub.config.model_copy(update={"outputs": edited})).result(60)
+        wait_for(lambda: site.results("coaches") == [WARNED] * 2)
+        site.calm()
+        wait_for(lambda: site.results("coaches")[-1] == site.results("trainers")[-1] == CLEARED)
+    for number in (GOOD, BAD, third):
+        assert [text.partition(":")[0] for text in twilio.texts(number)] == [
+            "LIGHTNING WARNING",
+            "All clear",
+        ]
+
+
 @pytest.fixture
 def warning():
     office = Office(person=True)
@@ -124,3 +150,33 @@ def test_a_message_that_is_called_off_goes_to_no_further_number(twilio, outputs,
     send(Recipient(**outputs["notify"][0]), warning, progress)
     assert ([form["To"] for form in twilio.asked], progress.cut_short) == ([GOOD], True)
     assert progress.tried == 2
+
+
+def test_a_number_that_one_list_failed_to_reach_is_tried_by_the_other(twilio, outputs, warning):
+    (table,), shared = outputs["notify"], Progress().last_texts
+    assert send(Recipient(**table), warning, Progress(last_texts=shared))
+    twilio.bad.clear()
+    assert send(Recipient(**table | {"name": "b"}), warning, Progress(last_texts=shared)) is None
+    assert (len(twilio.texts(GOOD)), len(twilio.texts(BAD))) == (1, 2)
+
+
+def test_only_an_address_that_surely_has_a_text_is_skipped(warning, monkeypatch):
+    """ClickSend knows a number by its place in the list, and a mail's copies go unnamed."""
+    from apprise.plugins.clicksend import NotifyClickSend
+
+    shared = Progress().last_texts
+    with Receiver() as clicksend, mail_server() as smtp:
+        monkeypatch.setattr(NotifyClickSend, "notify_url", clicksend.url)
+        monkeypatch.setattr(NotifyClickSend, "request_rate_per_sec", 0)
+        mail = f"mailto://127.0.0.1:{smtp.port}?mode=insecure&from=hub@example.org&to=a@example.org"
+        urls = [f"clicksend://u:k@{GOOD[1:]}", f"clicksend://u:k@{BAD[1:]}/{GOOD[1:]}"]
+        urls += [mail, f"{mail},b@example.org", f"{mail}&cc=c@example.org"]
+        for number, url in enumerate(urls):
+            recipient = Recipient(name=f"list-{number}", url=url)
+            assert send(recipient, warning, Progress(last_texts=shared)) is None
+    assert [json.loads(body)["messages"][0]["to"] for _, body in clicksend.accepted] == [GOOD, BAD]
+    assert [(one["To"][0], one["Cc"]) for one in smtp.handler.mails] == [
+        ("a", None),
+        ("b", None),
+        ("a", "c@example.org"),
+    ]

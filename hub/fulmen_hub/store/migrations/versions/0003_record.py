@@ -67,6 +67,7 @@ def upgrade() -> None:
         sa.Column("told", sa.Text),
     )
     op.add_column("deliveries", sa.Column("reached", sa.Text))
+    op.add_column("deliveries", sa.Column("address", sa.Text))
     op.add_column("inputs", sa.Column("reaches_back_to", TIME))
     op.create_index("inputs_by_reach", "inputs", ["site", "reaches_back_to"])
     reconstruct(op.get_bind())
