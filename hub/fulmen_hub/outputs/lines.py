@@ -68,11 +68,11 @@ class Lines:
         self._zones: Mapping[str, ZoneState] = {}
 
     def restore(self, latest: Sequence[Delivery], view: View, wall_s: float) -> None:
-        """`latest` has the oldest first. A target may have a new name or address since then."""
+        """`latest` has the oldest first. A target's own count before those of its former names."""
         known = {"", *view.zone_ids.values()}
         addresses = {name: route.address for name, route in self.routes.items()}
         names = {address: name for name, address in addresses.items() if address}
-        for delivery in sorted(latest[::-1], key=lambda one: one.target not in addresses):
+        for delivery in sorted(latest, key=lambda one: one.target in addresses)[::-1]:
             if delivery.status is DeliveryStatus.SUPERSEDED:
                 # It was given up when its target was removed, so it counts for nothing.
                 continue

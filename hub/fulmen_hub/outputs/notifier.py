@@ -10,6 +10,7 @@ from fulmen_hub.messages.notice import Notice
 from fulmen_hub.outputs.lines import Lines
 from fulmen_hub.outputs.notice_queue import Attempt, NoticeQueue
 from fulmen_hub.outputs.routing import Routing
+from fulmen_hub.sending.last_texts import LastTexts
 from fulmen_hub.sending.senders import send
 from fulmen_hub.service import HubAccess
 from fulmen_hub.settings.outputs import CAP_FEED
@@ -33,7 +34,7 @@ class Notifier:
         self.cap_notices: Sequence[Notice] = ()
         self._history_read = threading.Event()
         self._results: SimpleQueue[tuple[Attempt, str | None]] = SimpleQueue()
-        self._wake = threading.Event()
+        self._wake, self._last_texts = threading.Event(), LastTexts()
 
     def notify(self, stop: threading.Event) -> None:
         self._history_read.wait(HISTORY_PATIENCE_S)
@@ -71,7 +72,8 @@ class Notifier:
         self._problems.update({f"outputs/{name}": failing.get(name) for name in lines.routes})
 
     def _attempt(self, attempt: Attempt) -> None:
-        self._results.put((attempt, send(attempt.route, attempt.notice, attempt.progress)))
+        problem = send(attempt.route, attempt.notice, attempt.progress, self._last_texts)
+        self._results.put((attempt, problem))
         self._wake.set()
 
     def _take_results(self) -> None:

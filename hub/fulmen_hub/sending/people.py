@@ -8,9 +8,9 @@ from urllib.parse import parse_qsl
 
 from pydantic import SecretStr
 
-from fulmen_hub.messages.last_texts import Sending
 from fulmen_hub.messages.notice import Notice, NoticeKind
 from fulmen_hub.messages.progress import Progress
+from fulmen_hub.sending.last_texts import LastTexts, Sending
 from fulmen_hub.settings.apprise_urls import REFUSED, apprise_for
 from fulmen_hub.settings.outputs import Recipient
 
@@ -25,27 +25,22 @@ _APPRISE_TYPES = {
 _NAME_ADDRESSES = ("NotifyEmail", "NotifyTwilio", "NotifyNtfy")
 
 
-def notify(recipient: Recipient, notice: Notice, progress: Progress) -> str | None:
+def notify(
+    recipient: Recipient, notice: Notice, progress: Progress, last_texts: LastTexts
+) -> str | None:
     sending = Sending(recipient.name, f"{notice.title}\n{notice.text}")
     everyone, whole = str(recipient.address), False
-    if not progress.last_texts.begin(everyone, sending):
+    if not last_texts.begin(everyone, sending):
         return None
     try:
-        problem = _notify(recipient, notice, progress, sending)
-        whole = problem is None and not progress.cut_short
+        apprise = apprise_for(recipient.url)
+        addresses = _Addresses(apprise[0], recipient.url, progress, last_texts, sending)
+        kind = _APPRISE_TYPES.get(notice.kind, "info")
+        # Declared as text, so that Apprise escapes it for services that take HTML or Markdown.
+        result = apprise.notify(notice.text, notice.title, kind, body_format="text")
+        whole = bool(result) and not progress.cut_short
     finally:
-        progress.last_texts.end(everyone, sending, taken=whole)
-    return problem
-
-
-def _notify(
-    recipient: Recipient, notice: Notice, progress: Progress, sending: Sending
-) -> str | None:
-    apprise = apprise_for(recipient.url)
-    addresses = _Addresses(apprise[0], recipient.url, progress, sending)
-    kind = _APPRISE_TYPES.get(notice.kind, "info")
-    # Declared as text, so that Apprise escapes it for services that take HTML or Markdown.
-    result = apprise.notify(notice.text, notice.title, kind, body_format="text")
+        last_texts.end(everyone, sending, taken=whole)
     if result:
         return None
     problem = next((entry.message for entry in result.logs() if entry.message != REFUSED), REFUSED)
@@ -59,9 +54,16 @@ class _Addresses:
     Apprise forgets the answers when a call ends, and `progress` keeps them for the next attempt.
     """
 
-    def __init__(self, service: Any, url: SecretStr, progress: Progress, sending: Sending) -> None:
+    def __init__(
+        self,
+        service: Any,
+        url: SecretStr,
+        progress: Progress,
+        last_texts: LastTexts,
+        sending: Sending,
+    ) -> None:
         self._service, self._send, self._url = service, service.send, url.get_secret_value()
-        self._progress, self._sending = progress, sending
+        self._progress, self._last_texts, self._sending = progress, last_texts, sending
         self._piece: int | None = None
         self._begun: str | None = None
         self._asked: dict[str, set[str]] = {}
@@ -85,7 +87,7 @@ class _Addresses:
         if mark in progress.reached:
             return True
         progress.tried += 1
-        if not (progress.called_off or progress.last_texts.begin(mark, self._sending)):
+        if not (progress.called_off or self._last_texts.begin(mark, self._sending)):
             progress.reached |= {mark}
             return True
         self._begun, progress.cut_short = mark, progress.called_off
@@ -98,7 +100,7 @@ class _Addresses:
     def _end_turn(self) -> None:
         if mark := self._begun:
             self._begun, taken = None, mark in self._progress.reached
-            self._progress.last_texts.end(mark, self._sending, taken=taken)
+            self._last_texts.end(mark, self._sending, taken=taken)
 
     def _mark(self, key: object, per_message: bool) -> str:
         """The account's secrets keep a phone number from being guessed from the stored digest."""

@@ -15,6 +15,7 @@ from pydantic import SecretStr
 
 from fulmen_hub.messages.notice import Notice
 from fulmen_hub.messages.progress import Progress
+from fulmen_hub.sending.last_texts import LastTexts
 from fulmen_hub.sending.people import notify
 from fulmen_hub.settings.outputs import Recipient, Route, Webhook
 
@@ -27,10 +28,12 @@ def channel_of(route: Route) -> str:
     return {Recipient: "apprise", Webhook: "webhook"}.get(type(route), "cap")
 
 
-def send(route: Route, notice: Notice, progress: Progress) -> str | None:
+def send(
+    route: Route, notice: Notice, progress: Progress, last_texts: LastTexts | None = None
+) -> str | None:
     try:
         if isinstance(route, Recipient):
-            return notify(route, notice, progress)
+            return notify(route, notice, progress, last_texts or LastTexts())
         if isinstance(route, Webhook):
             return _post(route, notice)
     except Exception as error:

@@ -11,6 +11,7 @@ import pytest
 
 from fulmen_hub.messages.progress import Progress
 from fulmen_hub.outputs import notice_queue
+from fulmen_hub.sending.last_texts import LastTexts
 from fulmen_hub.sending.senders import send
 from fulmen_hub.settings.outputs import OutputSettings, Recipient
 from fulmen_hub.status.told import who_was_told
@@ -153,10 +154,10 @@ def test_a_message_that_is_called_off_goes_to_no_further_number(twilio, outputs,
 
 
 def test_a_number_that_one_list_failed_to_reach_is_tried_by_the_other(twilio, outputs, warning):
-    (table,), shared = outputs["notify"], Progress().last_texts
-    assert send(Recipient(**table), warning, Progress(last_texts=shared))
+    (table,), shared = outputs["notify"], LastTexts()
+    assert send(Recipient(**table), warning, Progress(), shared)
     twilio.bad.clear()
-    assert send(Recipient(**table | {"name": "b"}), warning, Progress(last_texts=shared)) is None
+    assert send(Recipient(**table | {"name": "b"}), warning, Progress(), shared) is None
     assert (len(twilio.texts(GOOD)), len(twilio.texts(BAD))) == (1, 2)
 
 
@@ -164,7 +165,7 @@ def test_only_an_address_that_surely_has_a_text_is_skipped(warning, monkeypatch)
     """ClickSend knows a number by its place in the list, and a mail's copies go unnamed."""
     from apprise.plugins.clicksend import NotifyClickSend
 
-    shared = Progress().last_texts
+    shared = LastTexts()
     with Receiver() as clicksend, mail_server() as smtp:
         monkeypatch.setattr(NotifyClickSend, "notify_url", clicksend.url)
         monkeypatch.setattr(NotifyClickSend, "request_rate_per_sec", 0)
@@ -173,7 +174,7 @@ def test_only_an_address_that_surely_has_a_text_is_skipped(warning, monkeypatch)
         urls += [mail, f"{mail},b@example.org", f"{mail}&cc=c@example.org"]
         for number, url in enumerate(urls):
             recipient = Recipient(name=f"list-{number}", url=url)
-            assert send(recipient, warning, Progress(last_texts=shared)) is None
+            assert send(recipient, warning, Progress(), shared) is None
     assert [json.loads(body)["messages"][0]["to"] for _, body in clicksend.accepted] == [GOOD, BAD]
     assert [(one["To"][0], one["Cc"]) for one in smtp.handler.mails] == [
         ("a", None),
