@@ -68,11 +68,12 @@ class Lines:
         self._zones: Mapping[str, ZoneState] = {}
 
     def restore(self, latest: Sequence[Delivery], view: View, wall_s: float) -> None:
-        """`latest` has the oldest first. A target's own count before those of its former names."""
+        """`latest` has the oldest first. A target's own replace those of its former names."""
         known = {"", *view.zone_ids.values()}
         addresses = {name: route.address for name, route in self.routes.items()}
         names = {address: name for name, address in addresses.items() if address}
-        for delivery in sorted(latest, key=lambda one: one.target in addresses)[::-1]:
+        newer = {entry.line for one in self.by_target.values() for entry in one.values()}
+        for delivery in sorted(latest, key=lambda one: one.target in addresses):
             if delivery.status is DeliveryStatus.SUPERSEDED:
                 # It was given up when its target was removed, so it counts for nothing.
                 continue
@@ -84,7 +85,9 @@ class Lines:
             entry.readdressed = delivery.address not in (None, addresses.get(delivery.target))
             entries = self.by_target.get(delivery.target)
             awaited = recent or subject.partition("/")[2] in known
-            if entries is not None and subject not in entries and awaited:
+            if entries is not None and entry.line not in newer and awaited:
+                if subject in entries:
+                    self._give_up(entries[subject], wall_s)
                 entries[subject] = entry
             else:
                 self._give_up(entry, wall_s)

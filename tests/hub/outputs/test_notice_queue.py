@@ -151,7 +151,9 @@ def test_what_was_pending_for_a_removed_target_is_closed():
     office = Office()
     office.answer = "fail"
     office.wait(1, km=WARNING_KM)
-    office.stored = {key: replace(d, target="gone") for key, d in office.stored.items()}
+    office.stored = {
+        key: replace(d, target="gone", address="its own") for key, d in office.stored.items()
+    }
     office.restart()
     assert {d.status for d in office.stored.values()} == {"delivered", "superseded"}
 
