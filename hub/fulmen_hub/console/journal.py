@@ -251,7 +251,7 @@ def _settings(connection: Connection, site: str, period: Period) -> Iterator[Log
             what = (
                 "changed the settings" if one.undoes is None else "undid a change of the settings"
             )
-            yield LogEntry(known_s, "settings", "", what, one.by, "; ".join(one.changes), one.how)
+            yield LogEntry(known_s, "settings", "", what, one.by, " ".join(one.changes), one.how)
 
 
 def _action(known_s: float, action: Action) -> LogEntry:

@@ -1,6 +1,7 @@
 """The settings as plain tables, with the keys of `hub.toml`. None stands for an absent key."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,6 +20,7 @@ LISTS: dict[KeyPath, str] = {
     WEBHOOKS: "webhook",
     SCHEDULES: "schedule",
 }
+_GROUND = ("lat", "lon", "radius", "polygon")
 # Tables whose keys change one by one, and which mean the same empty as absent.
 GROUPS: tuple[KeyPath, ...] = (
     ("outputs",),
@@ -68,7 +70,22 @@ def paired(old: list[Table], new: list[Table]) -> dict[int, int]:
         for index, item in enumerate(new):
             if index not in pairs and way(item) in free:
                 pairs[index] = free.pop(way(item))
+    # As in `zone_ids`, the one that comes where one went is the same, unless its id says otherwise.
+    taken = set(pairs.values())
+    gone = _by_ground({index: item for index, item in enumerate(old) if index not in taken})
+    come = {index: item for index, item in enumerate(new) if not (index in pairs or "id" in item)}
+    for ground, indexes in _by_ground(come).items():
+        if len(indexes) == len(gone[ground]) == 1:
+            pairs[indexes[0]] = gone[ground][0]
     return pairs
+
+
+def _by_ground(items: dict[int, Table]) -> defaultdict[str, list[int]]:
+    found = defaultdict[str, list[int]](list)
+    for index, item in items.items():
+        if ground := {key: item[key] for key in _GROUND if key in item}:
+            found[json.dumps(ground)].append(index)
+    return found
 
 
 def differences(old: Table, new: Table, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Any, Any]]:

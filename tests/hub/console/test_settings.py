@@ -128,6 +128,18 @@ def test_a_hand_edit_is_neither_overwritten_nor_taken_in_unasked(site):
     assert site.path.read_text() == by_hand
 
 
+def test_the_log_calls_a_zone_renamed_when_the_record_does(site):
+    before = site.hub.view.zone_ids["pitch"]
+    site.path.write_text(site.text.replace('name = "pitch"', 'name = "oval"\ndwell = "40 min"'))
+    post(site.admin, "reload").raise_for_status()
+    assert site.hub.view.zone_ids == {"oval": before}
+    site.settle()
+    log = site.admin.get("/api/v1/history/log", params={"kind": "settings"}).json()
+    assert log[-1]["detail"] == (
+        "Renames zone pitch to oval. Sets the wait before the all-clear of zone oval to 40 min."
+    )
+
+
 def test_an_edit_of_an_older_copy_raises_a_fault(site):
     save(site.admin, add("zone", name="track", **at(2)))
     number = save(site.admin, add("station", name="gate", **at(1))).json()["number"]

@@ -118,7 +118,13 @@ async def act(
         raise HTTPException(422, f"there is no zone called {action.zone!r}")
     if action.source and action.source not in _sources(console.config):
         raise HTTPException(422, f"there is no station, sensor or feed called {action.source!r}")
-    alarmed = [k for k, zone in zones.items() if zone.level.is_alarm and action.zone in (None, k)]
+    alarmed = [
+        zone.title or zone.name
+        for zone in view.config.zones
+        if action.zone in (None, zone.name)
+        and zone.name in zones
+        and zones[zone.name].level.is_alarm
+    ]
     if action.kind == "drill" and alarmed:
         raise HTTPException(409, f"no drill while {alarmed[0]} is under a real watch or warning")
     taken = await console.live.take(action)

@@ -2,7 +2,7 @@
 /** @import { Status } from "./follow.js" */
 import { get, session } from "./api.js";
 import { h } from "./dom.js";
-import { Keyed } from "./keyed.js";
+import { dataOf, Keyed } from "./keyed.js";
 import { site } from "./site.js";
 import { sentence } from "./words.js";
 
@@ -19,7 +19,7 @@ const advice = new Keyed({
 
 function adviceList() {
   advice.want(site.edition);
-  const items = advice.shown?.state === "ready" ? advice.shown.data : [];
+  const items = dataOf(advice.shown) ?? [];
   if (!items.length) return null;
   const gist = items.map(({ text }) => text.split(". ")[0]).join(" · ");
   return h("details", { class: "advice-list" }, [

@@ -6,7 +6,7 @@ import { get } from "../shared/api.js";
 import { drawField } from "../shared/charts.js";
 import { $, button, h, render, row, table } from "../shared/dom.js";
 import { loadField } from "../shared/field.js";
-import { Keyed, whenReady } from "../shared/keyed.js";
+import { dataOf, Keyed, whenReady } from "../shared/keyed.js";
 import { distance, second, site } from "../shared/site.js";
 import { duration, iso, kilovolts, seconds } from "../shared/words.js";
 
@@ -90,7 +90,7 @@ export function stationDetail({ signal, status }) {
   /** @param {Loaded<Key, Past>} shown */
   function draw(shown) {
     const { station } = shown.key;
-    const data = shown.state === "ready" ? shown.data : undefined;
+    const data = dataOf(shown);
     const windows = WINDOWS_H.map((length) => {
       const choose = () => {
         hours = length;
