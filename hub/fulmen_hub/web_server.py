@@ -85,9 +85,8 @@ async def _admit(server: uvicorn.Server, listener: socket.socket, most: int) -> 
     uvicorn would accept them all and then refuse every request, those of operators too.
     """
     loop, config, state = asyncio.get_running_loop(), server.config, server.server_state
-    protocol: Any = partial(
-        config.http_protocol_class, config=config, server_state=state, app_state={}
-    )
+    kind: Any = config.http_protocol_class
+    protocol = partial(kind, config=config, server_state=state, app_state={})
     greeting: set[asyncio.Task[None]] = set()
 
     async def greet(connection: socket.socket) -> None:

@@ -47,17 +47,7 @@ _WORDS = {
     "full_rate": "time that all data is kept",
     "summaries": "time that summaries are kept",
 }
-_NO_DEFAULT = (
-    "title",
-    "lat",
-    "lon",
-    "polygon",
-    "secret_file",
-    "url",
-    "dead_man_url",
-    "tiles",
-    "address",
-)
+_NO_DEFAULT = ("title", "lat", "lon", "polygon", "secret_file", "url", "dead_man_url", "tiles")
 
 
 def sentences(old: Table, new: Table) -> list[str]:
@@ -100,6 +90,11 @@ def _sentences(path: KeyPath, old: Any, new: Any, titles: Mapping[str, str]) -> 
         return [
             f"Lets anyone see {zone}, with no login." if new else f"Hides {zone} from the public."
         ]
+    if path == ("public", "address") and old:
+        change = f"Changes {what} from {old} to {new}." if new else f"Takes out {what}, {old}."
+        ends = str(old).startswith("https:") and not str(new).startswith("https:")
+        silence = ["Phones that asked for alerts get no more, and are not told so."] * ends
+        return [change, "Signs that are printed still carry the old address.", *silence]
     was = old is not None and _shown(path, old)
     if new is None and path[-1] in _NO_DEFAULT:
         return [f"Takes out {what}{f', which was {was}' if was else ''}."]

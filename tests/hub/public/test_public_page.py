@@ -14,6 +14,7 @@ import pytest
 import segno
 
 from fulmen_core.errors import InputError
+from fulmen_hub.editing.sentences import sentences
 from fulmen_hub.messages.inputs import Fault
 from fulmen_hub.messages.view import ViewUpdate
 from fulmen_hub.public import pages, snapshots
@@ -184,6 +185,13 @@ def test_a_sign_carries_the_set_address_and_outlives_a_new_name(school):
 def test_settings_that_could_not_work_are_refused(public, cause):
     with pytest.raises(InputError, match=cause):
         hub_config(public=public)
+
+
+def test_an_admin_is_told_that_taking_out_the_address_ends_alerts():
+    old = {"public": {"address": "https://school.example"}}
+    assert "get no more" in sentences(old, {})[-1]
+    moved = sentences(old, {"public": {"address": "https://new.example"}})
+    assert moved[1:] == ["Signs that are printed still carry the old address."]
 
 
 def test_a_crowd_at_the_consoles_port_leaves_it_to_the_operators(school, monkeypatch):
