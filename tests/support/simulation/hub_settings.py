@@ -83,7 +83,8 @@ def _zone(layout, zone, changes):
 
 
 def _grown(feed):
-    if "area" not in feed:
+    # A satellite may not see a larger area.
+    if "area" not in feed or "goes" in feed:
         return feed
     radius_km = float(feed["area"]["radius"].removesuffix(" km")) + 100
     return feed | {"area": feed["area"] | {"radius": f"{radius_km} km"}}

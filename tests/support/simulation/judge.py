@@ -67,7 +67,9 @@ def _warnings_owed(layout, steps, record, offered_s):
     for strike, step in record.strikes.items():
         for feed in layout.feeds if step.kind == "strike" else ():
             due_s = offered_s[feed.name].get(strike, math.inf) + _pickup_s(feed)
-            if due_s < step.at_s + layout.dwell_s + feed.delay_s + 50:
+            # A hold is over once the quickest feed's coverage has passed its end.
+            least_s = min(other.delay_s for other in layout.feeds)
+            if due_s < step.at_s + layout.dwell_s + least_s + 50 * (feed.delay_s == least_s):
                 yield step, due_s, {"hub": None, "broker": None, f"feed {feed.name}": feed}
     for name, (zone, cadence_s) in layout.stations.items():
         path = dict.fromkeys(("hub", "broker", f"station {name}", f"mill {name}"))
