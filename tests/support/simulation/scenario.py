@@ -163,6 +163,9 @@ def draw(seed, spells):
     layout = replace(_layout(rng), embedded=seed % 5 == 3)
     if seed >= FIRST_PROVIDER_SEED and (seed < FIRST_CHANGE_SEED or seed % 3 == 0):
         layout = _with_a_provider(layout, random.Random(f"{seed} provider"), seed in WEATHER_SEEDS)
+        if seed >= FIRST_CHANGE_SEED:
+            # The site now lies in its provider's region, which GOES may not see.
+            layout = replace(layout, feeds=tuple(f for f in layout.feeds if f.transport != "goes"))
     menus = [("hub", HUB_FAULTS, 1.0), ("broker", BROKER_FAULTS, 0.2 * (not layout.embedded))]
     menus += [(f"feed {feed.name}", FEED_FAULTS, 1.5) for feed in layout.feeds]
     menus += [(f"weather {name}", WEATHER_FAULTS, 0.7) for name in layout.weather]
