@@ -34,10 +34,14 @@ PushManager.prototype.subscribe = async ({ applicationServerKey }) => {
   return own;
 };
 """
-SHOWN = """async () => {
-  const worker = await navigator.serviceWorker.getRegistration("/public/");
-  const notes = await worker.getNotifications();
-  return notes.map(({ title, body, renotify }) => [title, body, renotify]);
+# Asking the browser for its notifications races with their showing, so the worker lists its own.
+NOTE_SHOWN = """() => {
+  const show = registration.showNotification.bind(registration);
+  self.shown = [];
+  registration.showNotification = async (title, options) => {
+    await show(title, options);
+    shown.push([options.tag, title, options.body, options.renotify]);
+  };
 }"""
 
 
@@ -159,14 +163,16 @@ def test_a_visitor_subscribes_is_told_in_order_and_leaves(page, school, service)
     school.all_clear()
     wait_for(lambda: len(phone.posts) == 3)
     _, warning, clear = phone.messages
+    [worker] = page.context.service_workers
+    worker.evaluate(NOTE_SHOWN)
 
     def shown(message, order=0, age_s=0):
-        before = page.evaluate(SHOWN)
         sent = message and message | {"order": order, "time": time.time() - age_s}
         push = {"origin": school.url, "registrationId": workers[0]["registrationId"]}
         devtools.send("ServiceWorker.deliverPushMessage", push | {"data": json.dumps(sent)})
-        [only] = wait_for(lambda: (now := page.evaluate(SHOWN)) != before and now)
-        return only
+        tag, *notification = wait_for(lambda: worker.evaluate("shown.pop()"))
+        assert tag == "level"
+        return notification
 
     title, body, rings = shown(warning, 2, age_s=3000)
     assert (title, rings) == ("Warning: Pitch", True) and "Riverside School" in body
