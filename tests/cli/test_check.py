@@ -160,7 +160,7 @@ def test_a_mill_is_really_read(tmp_path, field, said):
 
 def test_an_absent_or_silent_mill_fails(tmp_path, request):
     trial("--mill mill")
-    assert "could not open port mill" in only_failure("check")
+    assert "no device answers at mill" in only_failure("check")
     request.getfixturevalue("impatient")
     with SerialMill(tmp_path / "mill", None):
         assert "sends no readings" in only_failure("check")

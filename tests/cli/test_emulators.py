@@ -53,7 +53,7 @@ def test_a_driver_loses_an_unplugged_port_and_finds_it_again(tmp_path):
         with running(talk):
             assert next(filter(None, stream))[0].field_v_per_m == 130
         line.unplug()
-        with pytest.raises(OSError):
+        with pytest.raises(InputError, match="no device answers"):
             list(stream)
     assert not port.is_symlink()
 

@@ -137,6 +137,9 @@ def shrink(layout, steps, seed, finding, safeguard=None):
 
 
 def _stored(database):
+    """A hub that never started has none, and the judge then says why."""
+    if not database.exists():
+        return Counter()
     query = "SELECT boot, sequence FROM readings UNION ALL SELECT boot, sequence FROM detections"
     with contextlib.closing(sqlite3.Connection(database)) as connection:
         return Counter(connection.execute(query))

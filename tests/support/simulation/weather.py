@@ -34,7 +34,7 @@ class WeatherProvider:
         self.faults, self.answers = [], 0
 
     def settings(self):
-        return self._stand_in.feed()
+        return {"name": self._name, **self._stand_in.feed()}
 
     def serve(self, request):
         self.answers += 1
