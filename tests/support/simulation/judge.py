@@ -103,11 +103,12 @@ def _holds_up_radar(step, path):
 
 def _days_ahead(days, end_s):
     """The hour that every source calls stormy is never said to be calm, and is told in the end."""
+    middle_s = EPOCH_S + STORMY_FROM_S + 1800
     risks = [
         (time_s, hour["risk"])
         for time_s, hours in days
         for hour in hours
-        if datetime.fromisoformat(hour["start"]).timestamp() == EPOCH_S + STORMY_FROM_S
+        if 0 <= middle_s - datetime.fromisoformat(hour["start"]).timestamp() < 3600
     ]
     for time_s in [time_s for time_s, risk in risks if risk == "unlikely"][:1]:
         yield f"false calm: the day ahead at {time_s:.0f} s"

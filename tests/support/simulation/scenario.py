@@ -163,9 +163,6 @@ def draw(seed, spells):
     layout = replace(_layout(rng), embedded=seed % 5 == 3)
     if seed >= FIRST_PROVIDER_SEED and (seed < FIRST_CHANGE_SEED or seed % 3 == 0):
         layout = _with_a_provider(layout, random.Random(f"{seed} provider"), seed in WEATHER_SEEDS)
-        if seed >= FIRST_CHANGE_SEED:
-            # The site now lies in its provider's region, which GOES may not see.
-            layout = replace(layout, feeds=tuple(f for f in layout.feeds if f.transport != "goes"))
     menus = [("hub", HUB_FAULTS, 1.0), ("broker", BROKER_FAULTS, 0.2 * (not layout.embedded))]
     menus += [(f"feed {feed.name}", FEED_FAULTS, 1.5) for feed in layout.feeds]
     menus += [(f"weather {name}", WEATHER_FAULTS, 0.7) for name in layout.weather]
@@ -244,13 +241,15 @@ def _danger(rng, layout, zone, spell):
 def _with_a_provider(layout, rng, weather):
     name = rng.choice(list(WEATHER if weather else PROVIDERS))
     delay_s, every_s, _ = PROVIDERS[name]
+    # The site now lies in its provider's region, which GOES may not see.
+    others = (feed for feed in layout.feeds[1:] if feed.transport != "goes")
     return replace(
         layout,
         # The judge can fault an all-clear only between a strike's delay and its dwell.
         dwell_s=layout.dwell_s + delay_s + every_s,
         zones=layout.zones[: 1 if weather or name in ROOM_FOR_ONE_ZONE else 2],
         weather=WEATHER[name] if weather else (),
-        feeds=(Feed("net0", name, delay_s, every_s, True, False), *layout.feeds[1:]),
+        feeds=(Feed("net0", name, delay_s, every_s, True, False), *others),
     )
 
 
