@@ -132,7 +132,7 @@ def _check_url(url: str) -> None:
 def _ask_who_is_told() -> str:
     print(
         "Who is to be told when Fulmen is blind, as when a feed or a mill fails?\n"
-        "Give an Apprise URL, such as mailtos://user:password@example.org: see docs/outputs.md."
+        "Give an Apprise URL, such as mailtos://user:password@example.org: see docs/messages.md."
     )
     while url := typer.prompt("URL, or Enter for nobody", "", show_default=False).strip():
         try:

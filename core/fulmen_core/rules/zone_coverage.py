@@ -12,9 +12,10 @@ from fulmen_core.rules.policy import Zone, digest
 from fulmen_core.units import MILL_REACH_KM
 
 _NOBODY = {
-    Covering.MILLS: "Part of the zone is over 5 nmi from every mill: add one, or set requires",
-    Covering.STRIKES: "No strike feed spans the zone and its watch radius: widen one, or set"
+    Covering.MILLS: "Part of the zone is over 5 nmi from every mill: add one, or set what the zone"
     " requires",
+    Covering.STRIKES: "No strike feed spans the zone and its watch radius: widen one, or set what"
+    " the zone requires",
 }
 _TOO_LATE = (
     "is too late to give an all-clear alone: add mills or a quicker feed, or set"

@@ -80,7 +80,7 @@ def _route(route: Route, lasting_s: float) -> str:
     text = _by_level(
         f"told to be ready {_FIRST}" if route.from_level == "watch" else "nothing",
         "told to take shelter",
-        f"told after {lasting_s / 60:g} min",
+        f"told after {lasting_s / 60:.3g} min",
         "all-clear",
     )
     text += f"; for {_zones(route.zones)}{hours}"

@@ -158,7 +158,7 @@ export function zoneFields(draft, known) {
       group(
         draft,
         "requires",
-        "What must be working for an all-clear",
+        "What the zone requires for an all-clear",
         [
           ticks(COVERINGS, draft.get("requires") ?? [], (kinds) =>
             draft.set("requires", kinds.length ? kinds : null),
