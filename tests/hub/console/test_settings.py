@@ -233,6 +233,14 @@ def test_a_new_device_gets_a_config_that_runs(site):
         assert (config.site, config.broker.port) == ("field", site.config.broker.port)
 
 
+def test_no_device_gets_files_for_a_broker_that_a_restart_will_replace(site):
+    save(site.admin, add("station", name="gate", **at(1)))
+    site.path.write_text(site.path.read_text().replace("[broker]", '[broker]\nhost = "localhost"'))
+    post(site.admin, "reload").raise_for_status()
+    refusal = site.admin.post(f"{API}/devices/gate/files", json={})
+    assert refusal.status_code == 409 and "restart the hub" in refusal.text
+
+
 def test_a_horn_is_never_given_the_files_of_a_station_with_its_name(site):
     save(site.admin, add("station", name="gate", **at(1)), put("outputs", sirens=["gate"]))
     refusal = site.admin.post(f"{API}/devices/gate/files", json={})

@@ -178,6 +178,8 @@ def files_for_device(file: File, name: str, wishes: DeviceWishes, admin: Admin) 
         raise HTTPException(404, "there is no such station or siren")
     if station and name in config.outputs.sirens:
         raise HTTPException(409, f"a station and a horn are both called {name}: rename one first")
+    if "broker" in file.needs_restart:
+        raise HTTPException(409, "the broker has changed in hub.toml: restart the hub first")
     role = BrokerRole.STATION if station else BrokerRole.SIREN
     zones = [zone.name for zone in config.zones]
     follows = wishes.relay is not None or not station
