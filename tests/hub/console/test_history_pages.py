@@ -152,6 +152,20 @@ def test_a_slow_or_failed_request_leaves_nothing_of_the_minute_before(site, page
     expect(level).to_have_text("was warning")
 
 
+def test_a_replay_says_when_coverage_is_not_on_record(site, page):
+    def as_before_the_upgrade(route):
+        moment = route.fetch().json()
+        route.fulfill(json=moment | {"zones": [z | {"covered_by": []} for z in moment["zones"]]})
+
+    open_view(page, site, "replay", 33, 40)
+    expect(page.locator("article.zone .level")).to_have_text("was clear")
+    expect(page.locator(".slider .gap")).to_have_count(0)
+    page.route("**/history/moment?*", as_before_the_upgrade)
+    slide_to(page, 35)
+    expect(page.locator(".slider .gap")).to_contain_text("is not on record")
+    page.unroute_all()
+
+
 def test_a_replay_plays_to_its_end(site, page):
     page.goto(f"{site.url}/#replay/{minute_s(50) - 20}/{minute_s(50)}")
     expect(page.locator("article.zone .level")).to_have_text("was watch")

@@ -208,4 +208,10 @@ def test_the_kiosk_shows_every_unsafe_zone_whole(site, opened):
     expect(card(kiosk, 29)).to_contain_text("at the earliest")
     kiosk.goto(f"{site.url}/kiosk?zone=z1&zone=z3&zone=z17")
     check(3, least_px=16)
+    # Room that is left over goes to the worst zone, and not to the mildest.
+    kiosk.set_viewport_size(WALL)
+    kiosk.goto(f"{site.url}/kiosk?zone=z0&zone=z2&zone=z4&zone=z16&zone=z18")
+    expect(kiosk.locator(".tile")).to_have_count(5)
+    widths = [box["width"] for box in kiosk.locator(".tile").evaluate_all(BOXES)]
+    assert widths[0] >= max(widths) - 1
     kiosk.close()

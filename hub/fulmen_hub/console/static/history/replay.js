@@ -176,6 +176,8 @@ const replayView = (page) => {
     if (whole && shown) {
       drawTop(controls(whole, shown.key.atS), [
         then?.thinned && "This time has been thinned: its strikes and full readings are deleted",
+        then?.zones.some((zone) => zone.covered && !zone.covered_by.length) &&
+          "What covered the zones at this time is not on record, so the map shows no coverage",
         lacking && `Strikes are not shown: ${lacking.message}`,
       ]);
     } else drawTop(whenReady(timeline.shown, () => null));

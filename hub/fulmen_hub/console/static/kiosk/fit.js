@@ -33,6 +33,7 @@ export function fit(grid) {
   /** @param {number} columns @param {number} sizePx */
   function fits(columns, sizePx) {
     grid.style.setProperty("--columns", `${columns}`);
+    grid.dataset.leftOver = `${tiles.length % columns}`;
     grid.style.fontSize = `${sizePx}px`;
     return !tooTall(grid) && !parts.some(tooWide);
   }
