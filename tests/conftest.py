@@ -23,6 +23,12 @@ settings.register_profile(
 settings.load_profile("repeatable")
 
 
+def pytest_collection_modifyitems(items):
+    """Starts with the longest files, so that none of them is left to run alone at the end."""
+    longest = ("tests/test_faults.py", "tests/test_simulation.py", "tests/test_install.py")
+    items.sort(key=lambda item: not item.nodeid.startswith((*longest, "tests/live/")))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup():
     """Seeds the global generators, so that no test depends on the tests that ran before it."""
