@@ -27,6 +27,8 @@ class Event:
         return self._set
 
     def wait(self, timeout=None):
+        # The shortest wait must move the clock, or a loop that awaits a deadline would never end.
+        timeout = 1e-6 if timeout and 0 < timeout < 1e-6 else timeout
         return current.wait_for(self.is_set, self._waiters, timeout)
 
 
