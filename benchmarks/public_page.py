@@ -1,6 +1,6 @@
 """From a strike's MQTT message to `warning`, with a crowd on the public page beside none.
 
-PYTHONPATH=tests python benchmarks/public.py [--pages 2000] [--phones 2000] [--strikes 10]
+PYTHONPATH=tests python benchmarks/public_page.py [--pages 2000] [--phones 2000] [--strikes 10]
 
 One real hub meets each crowd in turn, and each strike warns a zone of its own. The pages are
 simulated: they ask as the page's script does, each on its own connection, from another process on
