@@ -26,9 +26,11 @@ class PublicProvider:
         }
         stand_in.strokes, stand_in.misreport = list(self._strokes.values()), self._misreport
         self.faults, self.answers, self.offered_s, self._last = [], 0, {}, None
+        # This writes the key's file, which must not happen while the hub's disk is full.
+        self._settings = {"name": feed.name, **stand_in.feed()}
 
     def settings(self):
-        return {"name": self.feed.name, **self._stand_in.feed()}
+        return dict(self._settings)
 
     def run(self):
         stand_in = self._stand_in
