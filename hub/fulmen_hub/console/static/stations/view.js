@@ -36,7 +36,7 @@ function figures({ field_v_per_m: field, probability, heard }, nowS) {
 const stationsView = (page) => {
   const { element, signal, status } = page;
   const detail = stationDetail(page);
-  let [linked, search] = ["", ""];
+  let [linked, search, hadHealth] = ["", "", false];
   /** @type {string[]} */
   let order = [];
   const chosen = () =>
@@ -53,8 +53,18 @@ const stationsView = (page) => {
     everyMs: EVERY_MS,
     load: (/** @type {string} */ _, { signal }) =>
       get("map", undefined, { signal, timeoutMs: TIMEOUT_MS }),
-    draw: () => draw(),
+    draw({ state }) {
+      draw();
+      // The rows have just grown, and have pushed the open one down.
+      if (state === "ready" && !hadHealth) bringIntoView();
+      hadHealth ||= state === "ready";
+    },
   });
+
+  function bringIntoView() {
+    if (narrow.matches && chosen()) detail.element.scrollIntoView({ block: "center" });
+    else element.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+  }
 
   /** @param {string} name @param {Source | undefined} source @param {number} thenS */
   function entry(name, source, thenS) {
@@ -144,8 +154,7 @@ const stationsView = (page) => {
     go(name = "") {
       linked = name;
       layOut();
-      if (narrow.matches && chosen()) detail.element.scrollIntoView({ block: "center" });
-      else element.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
+      bringIntoView();
     },
     show: draw,
     siteChanged() {
