@@ -15,6 +15,7 @@ from fulmen_hub.messages.notice import NoticeKind, in_words, one_line
 from fulmen_hub.outputs.news import TARGET_REMOVED, ZONE_REMOVED, DueNotice
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.status.reasons import in_site_unit
+from fulmen_hub.status.zones import announced_clear_s
 
 MOST_REASONS = 3
 MOST_FAULTS = 10
@@ -169,7 +170,7 @@ class Wording:
             if state.earliest_clear and not may_work(state.level, state.covered, state.sheltering)
         ]
         if ends:
-            earliest = to_datetime(math.ceil(min(ends) / 60) * 60)
+            earliest = to_datetime(announced_clear_s(min(ends)))
             yield f"Wait for the all-clear, at {self._time(earliest, now)} at the earliest."
 
     def _drill_lines(

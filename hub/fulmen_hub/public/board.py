@@ -1,7 +1,6 @@
 """All that the public is told of a site. Each field is named here, and no free text is copied."""
 
 import hashlib
-import math
 from datetime import datetime
 from enum import StrEnum
 from zoneinfo import ZoneInfo
@@ -15,7 +14,7 @@ from fulmen_core.rules.policy import Zone
 from fulmen_hub.messages.day_ahead import DayAhead
 from fulmen_hub.messages.view import View
 from fulmen_hub.status.day_ahead import summary, valid_days
-from fulmen_hub.status.zones import SiteLevels
+from fulmen_hub.status.zones import SiteLevels, announced_clear_s
 
 
 class Condition(StrEnum):
@@ -117,7 +116,7 @@ def _public_zone(
     level, condition = state.level if state else Level.UNKNOWN, _condition(state)
     time_zone, earliest, until = view.config.time_zone, state and state.earliest_clear, None
     if earliest:
-        until = local_time(math.ceil(earliest.timestamp() / 60) * 60, view.now.wall_s, time_zone)
+        until = local_time(announced_clear_s(earliest.timestamp()), view.now.wall_s, time_zone)
     return PublicZone(
         # An id is the name that the zone first had, which may not be public.
         key=hashlib.sha256(view.zone_ids[zone.name].encode()).hexdigest()[:10],

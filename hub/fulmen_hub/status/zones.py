@@ -1,5 +1,6 @@
 """What an output may believe about each zone, whether or not the rules are still running."""
 
+import math
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -48,6 +49,11 @@ def stalled(view: View) -> SiteLevels:
             }
         )
     return SiteLevels(view, zones, live=False)
+
+
+def announced_clear_s(earliest_s: float) -> float:
+    """People are told a whole minute, and never one before the earliest all-clear."""
+    return math.ceil(earliest_s / 60) * 60
 
 
 def removed(last: ZoneState, wall_s: float) -> ZoneState:
