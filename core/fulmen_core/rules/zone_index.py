@@ -1,0 +1,96 @@
+"""Finding the zones that points on the ground can concern, without trying every zone."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fulmen_core.geometry import EARTH_RADIUS_KM, Floats
+from fulmen_core.rules.policy import Zone
+
+Numbers = NDArray[np.intp]
+
+# Far more than two ways of working out one distance can differ by.
+_ROUNDING_KM = 1e-3
+
+
+class _Tier(NamedTuple):
+    """Zones whose reaches are within a factor of two, so that a huge one widens no other."""
+
+    numbers: Numbers
+    reach_km: float
+    tree: Any
+
+
+class ZoneIndex:
+    """It may find a zone too many or a distance too short, but never the opposite.
+
+    A zone counts as the circle around it. Distances are straight lines through the Earth, which
+    have no date line and no poles, and are never longer than those over the ground. Zones are
+    numbered in the order given.
+    """
+
+    def __init__(self, zones: Sequence[Zone]) -> None:
+        # A station has one zone and needs no index, so it is spared this import.
+        from scipy.spatial import KDTree
+
+        self._centres = _in_space([z.centre.lat for z in zones], [z.centre.lon for z in zones])
+        self._extent_km = np.array([zone.extent_km for zone in zones])
+        self._reach_km = self._extent_km + [zone.watch_radius_km for zone in zones]
+        sizes = np.floor(np.log2(self._reach_km))
+        self._tiers = [
+            _Tier(numbers, float(self._reach_km[numbers].max()), KDTree(self._centres[numbers]))
+            for numbers in (np.flatnonzero(sizes == size) for size in np.unique(sizes))
+        ]
+
+    def watching(
+        self, lat: ArrayLike, lon: ArrayLike, margin_km: ArrayLike = 0.0
+    ) -> tuple[Numbers, Numbers]:
+        """Pairs each point with every zone whose watch radius may come within `margin_km` of it.
+
+        Returns the points' numbers and the zones', in no special order.
+        """
+        return self._pairs(lat, lon, margin_km, self._reach_km)
+
+    def near(self, lat: ArrayLike, lon: ArrayLike, within_km: ArrayLike) -> tuple[Numbers, Numbers]:
+        """As `watching`, for the zones whose own ground may come within `within_km`."""
+        return self._pairs(lat, lon, within_km, self._extent_km)
+
+    def beyond_watch_km(self, lat: ArrayLike, lon: ArrayLike) -> tuple[Floats, Numbers]:
+        """How far each point is outside every watch radius at least, and a zone that is nearest."""
+        points = _in_space(lat, lon)
+        beyond_km, nearest = np.full(len(points), np.inf), np.zeros(len(points), np.intp)
+        for tier in self._tiers:
+            away_km, member = tier.tree.query(points)
+            away_km -= tier.reach_km + _ROUNDING_KM
+            nearer = away_km < beyond_km
+            beyond_km[nearer], nearest[nearer] = away_km[nearer], tier.numbers[member[nearer]]
+        return beyond_km, nearest
+
+    def _pairs(
+        self, lat: ArrayLike, lon: ArrayLike, margin_km: ArrayLike, radii_km: Floats
+    ) -> tuple[Numbers, Numbers]:
+        points = _in_space(lat, lon)
+        margins_km = np.full(len(points), _ROUNDING_KM) + margin_km
+        # A point that is not a number may be anywhere.
+        unplaced = np.isnan(points.sum(axis=1) + margins_km)
+        points[unplaced], margins_km[unplaced] = 0.0, np.inf
+        by_tier = [(np.empty(0, np.intp), np.empty(0, np.intp))]
+        for tier in self._tiers:
+            found = tier.tree.query_ball_point(points, margins_km + tier.reach_km)
+            counts = np.fromiter(map(len, found), np.intp, len(found))
+            members = np.fromiter(itertools.chain.from_iterable(found), np.intp)
+            by_tier.append((np.repeat(np.arange(len(points)), counts), tier.numbers[members]))
+        point, zone = map(np.concatenate, zip(*by_tier, strict=True))
+        away_km = np.linalg.norm(points[point] - self._centres[zone], axis=1)
+        kept = away_km <= radii_km[zone] + margins_km[point]
+        return point[kept], zone[kept]
+
+
+def _in_space(lat: ArrayLike, lon: ArrayLike) -> Floats:
+    phi, turn = np.radians(lat), np.radians(lon)
+    level = np.cos(phi)
+    unit = np.column_stack([level * np.cos(turn), level * np.sin(turn), np.sin(phi)])
+    return np.asarray(EARTH_RADIUS_KM * unit)
