@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, Literal, Protocol, TypeVar, cast
 
@@ -165,13 +166,18 @@ class Provider(ABC, Generic[T_co]):
 
 def around(zones: Sequence[Zone], margin_km: float = 1.0) -> Area:
     """A circle that holds the zones, their watch radii and `margin_km` more."""
-    middle = min(zones, key=lambda one: _reach_km(one, zones))
-    radius_km = _reach_km(middle, zones) + margin_km
-    return Area(lat=middle.centre.lat, lon=middle.centre.lon, radius=f"{radius_km} km")
+    # Its centre is the zone from which the farthest one is nearest. A few zones on the rim rule
+    # out all the others, so no zone is measured against every other.
+    at_least_km, middle = [0.0] * len(zones), 0
+    while True:
+        centre = zones[middle].centre
+        farthest = max(zones, key=partial(_reach_km, zones[middle]))
+        reach_km = _reach_km(zones[middle], farthest)
+        if reach_km <= at_least_km[middle]:
+            return Area(lat=centre.lat, lon=centre.lon, radius=f"{reach_km + margin_km} km")
+        at_least_km = list(map(max, at_least_km, (_reach_km(zone, farthest) for zone in zones)))
+        middle = at_least_km.index(min(at_least_km))
 
 
-def _reach_km(middle: Zone, zones: Sequence[Zone]) -> float:
-    return max(
-        middle.centre_distance_km(zone.centre) + zone.extent_km + zone.watch_radius_km
-        for zone in zones
-    )
+def _reach_km(middle: Zone, zone: Zone) -> float:
+    return middle.centre_distance_km(zone.centre) + zone.extent_km + zone.watch_radius_km

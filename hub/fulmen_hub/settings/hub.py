@@ -23,6 +23,9 @@ from fulmen_hub.settings.outputs import OutputSettings
 from fulmen_hub.settings.public import PublicSettings
 from fulmen_hub.settings.unplaced import drawn_at_the_origin
 
+# Measured by benchmarks/continent.py.
+MAX_ZONES = 5000
+
 
 class HubBroker(Broker):
     """With `embedded` the hub runs the broker itself."""
@@ -71,7 +74,7 @@ class HubConfig(Settings):
     fair_weather_v_per_m: VPerM = Field(FAIR_WEATHER_V_PER_M, alias="fair_weather", ge=10, le=1000)
     field_model_watch: bool = True
     broker: HubBroker = HubBroker(embedded=True)
-    zones: list[Zone] = Field(alias="zone", min_length=1, max_length=500)
+    zones: list[Zone] = Field(alias="zone", min_length=1)
     stations: list[Station] = Field(default=[], alias="station", max_length=5000)
     feeds: list[Feed] = Field(default=[], alias="feed", max_length=50)
     retention: Retention = Retention()
@@ -95,6 +98,18 @@ class HubConfig(Settings):
         site = {"preset": table["preset"]} if str(table.get("preset")) in PRESETS else {}
         zones = [site | zone if isinstance(zone, dict) else zone for zone in table["zone"]]
         return table | {"zone": zones}
+
+    # The last of these validators runs first.
+    @model_validator(mode="before")
+    @classmethod
+    def _not_too_many_zones(cls, table: Any) -> Any:
+        zones = table.get("zone") if isinstance(table, dict) else None
+        if isinstance(zones, list) and len(zones) > MAX_ZONES:
+            raise ValueError(
+                f"a site takes {MAX_ZONES:,} zones at most, and this has {len(zones):,}:"
+                " share them between sites, each with a hub process of its own"
+            )
+        return table
 
     @field_validator("feeds", mode="before")
     @classmethod
