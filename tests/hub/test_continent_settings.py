@@ -1,13 +1,13 @@
 """The settings of a site with thousands of zones."""
 
 import pytest
-from support.continent import Continent
 
 from fulmen_core.area import Area
 from fulmen_core.errors import InputError
 from fulmen_core.settings import load, validate
 from fulmen_hub.providers.contract import around
 from fulmen_hub.settings.hub import MAX_ZONES, HubConfig
+from support.continent import Continent
 
 
 def test_the_most_zones_fit_in_a_file(tmp_path):

@@ -1,4 +1,4 @@
-"""A seeded continent: zones in towns from coast to coast, and storms that move over some of them."""
+"""A seeded continent: zones in towns from coast to coast, and storms that move over some."""
 
 import json
 
