@@ -389,11 +389,17 @@ def test_typing_outlives_the_status_another_view_and_an_ended_session(admin, ben
     expect(admin.field("Name")).to_have_value("Night shift")
     expect(admin.field("Mail password")).to_have_value(SECRET)
 
+    # The answer is held back, so another request is the first to find the session gone.
+    page.route(
+        "**/session?*", lambda it: it.fetch() if it.request.method == "DELETE" else it.continue_()
+    )
     page.get_by_role("link", name="Account").click()
     admin.press("Log out")
-    page.wait_for_url("**/login")
-    assert page.evaluate("Object.keys(sessionStorage)") == []
+    expect(page.locator("body")).to_contain_text("Not logged in")
+    left = page.url, page.evaluate("Object.keys(sessionStorage)")
+    page.unroute_all(behavior="ignoreErrors")
     Admin(page, admin.site)
+    assert left == (f"{admin.site.url}/login", [])
 
 
 def test_a_save_whose_answer_is_lost_says_so_and_is_not_made_twice(admin):

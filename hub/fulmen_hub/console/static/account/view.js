@@ -1,7 +1,6 @@
 // The user's own login. An admin also sees everyone else's.
 /** @import { Schema } from "types/api" */
-import { unsaved } from "../settings/unsaved.js";
-import { causeOf, get, send, session } from "../shared/api.js";
+import { causeOf, get, logOut, session } from "../shared/api.js";
 import { toast } from "../shared/ask.js";
 import { button, h, render, row, table } from "../shared/dom.js";
 import { Keyed, whenReady } from "../shared/keyed.js";
@@ -17,21 +16,11 @@ const KEYS = [
   ["/", "Search the stations"],
 ];
 
-const logOut = () =>
-  send("DELETE", "session").then(
-    () => {
-      // Settings that were typed and not saved may hold passwords.
-      unsaved().clear();
-      location.assign("/login");
-    },
-    (error) => toast(causeOf(error), true),
-  );
-
 const own = () =>
   h("div", { class: "panel buttons spread" }, [
     h("h2", `${session.name} (${session.role})`),
     button("Change password", changePassword),
-    button("Log out", logOut),
+    button("Log out", () => logOut().catch((error) => toast(causeOf(error), true))),
   ]);
 
 const keyboard = () =>

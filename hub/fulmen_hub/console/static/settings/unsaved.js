@@ -1,5 +1,5 @@
-// The drafts of this tab. They outlive a change of view, a reload and a new login.
-import { session } from "../shared/api.js";
+// The drafts of this tab. They outlive a change of view, a reload and a session that ran out.
+import { loggingOut, session } from "../shared/api.js";
 import { Draft } from "./forms/draft.js";
 
 const PREFIX = "draft ";
@@ -15,6 +15,7 @@ function forgetStored() {
 }
 
 function store() {
+  if (loggingOut) return drafts.clear();
   // The smallest go first, since a large import can fill the storage.
   const begun = [...drafts].filter(([, draft]) => draft.work.began);
   const texts = begun.map(([address, { work }]) => [

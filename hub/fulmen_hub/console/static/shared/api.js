@@ -21,6 +21,28 @@ export const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
 /** @param {unknown} error */
 export const causeOf = (error) => (error instanceof Error ? error.message : String(error));
 
+/** True once the user has asked to log out. Any request may be the first to learn that it worked. */
+export let loggingOut = false;
+
+// A second navigation would cancel the first, and on a slow link every one after it.
+let leaving = false;
+addEventListener("pageshow", () => {
+  leaving = false;
+});
+
+function goToLogin() {
+  if (leaving || location.pathname === "/login") return;
+  leaving = true;
+  const next = location.pathname + location.search + location.hash;
+  location.assign(loggingOut ? "/login" : `/login?${new URLSearchParams({ next })}`);
+}
+
+export async function logOut() {
+  loggingOut = true;
+  await send("DELETE", "session");
+  goToLogin();
+}
+
 /** @typedef {{ timeoutMs?: number, signal?: AbortSignal }} Limits */
 
 /** @param {string} path @param {Limits & Omit<RequestInit, "signal">} options */
@@ -37,10 +59,7 @@ export async function request(path, { timeoutMs = 70_000, signal, ...options } =
     throw new Error("the hub does not answer");
   }
   if (response.ok) return response;
-  if (response.status === 401 && location.pathname !== "/login") {
-    const next = location.pathname + location.search + location.hash;
-    location.assign(`/login?${new URLSearchParams({ next })}`);
-  }
+  if (response.status === 401) goToLogin();
   const { detail } = await response.json().catch(() => ({ detail: response.statusText }));
   throw new Refusal(detail, response.status);
 }
