@@ -30,6 +30,7 @@ class Outline:
     source: str
     name: str
     shape: Any
+    group: str = ""
 
     def corners(self, *, may_grow: bool) -> Corners:
         """One ring of (lat, lon). With `may_grow`, it encloses a shape that is no such ring."""
@@ -88,23 +89,31 @@ def _names(outlines: list[Outline]) -> str:
     return ", ".join(repr(outline.name) for outline in outlines[:20])
 
 
-def outlines_in(source: str, data: bytes) -> list[Outline]:
-    """Polygons and closed lines. Those of one name make one outline; the file names the rest."""
+def outlines_in(source: str, data: bytes, *, grouped: bool = False) -> list[Outline]:
+    """Polygons and closed lines. Those of one name make one outline; the file names the rest.
+
+    With `grouped`, each has its group, and namesakes in different groups stay apart.
+    """
     if len(data) > MAX_OUTLINE_BYTES:
         raise InputError(f"{source}: outlines may be {MAX_OUTLINE_BYTES // 10**6} MB at most")
     if data.startswith(ZIP):
         data = unzipped(source, data, MAX_OUTLINE_BYTES)
-    parts: dict[str, list[Any]] = {}
+    parts: dict[tuple[str, str], list[Any]] = {}
     try:
         is_kml = data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
-        for name, shape in _in_kml(data) if is_kml else _in_geojson(json.loads(data)):
-            parts.setdefault(name.strip() or Path(source).stem, []).extend(_polygons(shape))
+        for name, group, shape in _in_kml(data) if is_kml else _in_geojson(json.loads(data)):
+            key = name.strip() or Path(source).stem, group.strip() if grouped else ""
+            parts.setdefault(key, []).extend(_polygons(shape))
     except (
         *(ValueError, TypeError, KeyError, IndexError, AttributeError),
         *(RuntimeError, OverflowError, shapely.errors.ShapelyError),
     ) as error:
         raise InputError(f"{source}: not an outline in GeoJSON, KML or KMZ: {error}") from error
-    found = [Outline(source, name, shapely.union_all(own)) for name, own in parts.items() if own]
+    found = [
+        Outline(source, name, shapely.union_all(own), group)
+        for (name, group), own in parts.items()
+        if own
+    ]
     if not found:
         raise InputError(f"{source}: holds no polygon or closed line")
     return found
@@ -130,12 +139,13 @@ def _polygons(shape: Any) -> Iterator[Any]:
     yield shape
 
 
-def _in_geojson(value: Any) -> Iterator[tuple[str, Any]]:
+def _in_geojson(value: Any) -> Iterator[tuple[str, str, Any]]:
     for feature in value.get("features", [value]):
         if geometry := feature.get("geometry", feature):
             shape = shapely.force_2d(shapely.geometry.shape(geometry))
             named = {key.lower(): item for key, item in (feature.get("properties") or {}).items()}
-            yield str(named.get("name") or ""), _in_degrees(shape, value.get("crs"))
+            name, group = (str(named.get(key) or "") for key in ("name", "group"))
+            yield name, group, _in_degrees(shape, value.get("crs"))
 
 
 def _in_degrees(shape: Any, crs: Any) -> Any:
@@ -148,20 +158,29 @@ def _in_degrees(shape: Any, crs: Any) -> Any:
     return shapely.transform(shape, lambda at: np.column_stack(to_degrees.transform(*at.T)))
 
 
-def _in_kml(data: bytes) -> Iterator[tuple[str, Any]]:
+def _in_kml(data: bytes) -> Iterator[tuple[str, str, Any]]:
     root, damage = parse_xml(data)
     if damage:
         raise ValueError(damage)
-    for mark in root.iterfind(".//{*}Placemark"):
-        name = mark.findtext("{*}name", "")
+    marks = root.findall(".//{*}Placemark")
+    folders = {
+        mark: folder.findtext("{*}name", "")
+        for folder in root.iterfind(".//{*}Folder")
+        for mark in folder.iterfind("{*}Placemark")
+    }
+    # A folder that holds everything is the program's own, such as "Temporary Places".
+    if len({folders.get(mark) for mark in marks}) == 1:
+        folders = {}
+    for mark in marks:
+        name, group = mark.findtext("{*}name", ""), folders.get(mark, "")
         for polygon in mark.iterfind(".//{*}Polygon"):
             [shell], holes = (
                 [_points(ring) for ring in polygon.iterfind(f"{{*}}{side}BoundaryIs/*")]
                 for side in ("outer", "inner")
             )
-            yield name, shapely.Polygon(shell, holes)
+            yield name, group, shapely.Polygon(shell, holes)
         for line in mark.iterfind(".//{*}LineString"):
-            yield name, shapely.LineString(_points(line))
+            yield name, group, shapely.LineString(_points(line))
 
 
 def _points(line: Element) -> list[tuple[float, float]]:

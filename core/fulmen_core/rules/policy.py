@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import unicodedata
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -52,12 +53,21 @@ def check_preset(name: str) -> str:
 Preset = Annotated[str, AfterValidator(check_preset)]
 
 
+def _plain_spacing(group: str) -> str | None:
+    """Two spellings that look alike on a screen must not make two groups."""
+    return " ".join(unicodedata.normalize("NFC", group).split()) or None
+
+
+Group = Annotated[str, Field(max_length=100, pattern=r"^[^\x00]*$"), AfterValidator(_plain_spacing)]
+
+
 class Zone(Area):
     """`name` is in the zone's topics. `id` says which zone it is when that name has changed."""
 
     name: Name
     id: Name | None = None
     title: str | None = Field(default=None, max_length=100)
+    group: Group | None = None
     preset: str = "default"
     warning_radius_km: Km = Field(alias="warning_radius", gt=0, le=200)
     watch_radius_km: Km = Field(alias="watch_radius", gt=0, le=200)

@@ -19,6 +19,7 @@ _SHOWN = {"title", "time_zone", "distance_unit", "zones", "stations", "console"}
 class ZonePlan(Payload):
     name: str
     title: str
+    group: str | None
     dwell_s: float
     warning_radius_km: float
     watch_radius_km: float

@@ -47,7 +47,10 @@ _WORDS = {
     "full_rate": "time that all data is kept",
     "summaries": "time that summaries are kept",
 }
-_NO_DEFAULT = ("title", "lat", "lon", "polygon", "secret_file", "url", "dead_man_url", "tiles")
+_NO_DEFAULT = (
+    *("title", "group", "lat", "lon", "polygon"),
+    *("secret_file", "url", "dead_man_url", "tiles"),
+)
 
 
 def sentences(old: Table, new: Table) -> list[str]:

@@ -83,3 +83,20 @@ def test_a_file_past_the_limit_is_refused_before_it_is_sent(admin):
     with socket.create_connection((asked.url.host, asked.url.port), 60) as line:
         line.sendall(f"POST {PATH} HTTP/1.1\r\n{head}\r\n".encode())
         assert line.recv(12) == b"HTTP/1.1 413"
+
+
+def folder(name, *marks):
+    return f"<Folder><name>{name}</name>{''.join(marks)}</Folder>"
+
+
+def test_namesakes_in_two_groups_stay_apart_and_each_has_its_group(admin):
+    west, east = (placemark("Lincoln", square(46, lon)) for lon in (7, 8))
+    features = json.loads(geojson_of(("Lincoln", [square(46, 7)]), ("Lincoln", [square(46, 8)])))
+    for feature, group in zip(features["features"], ("West", "East"), strict=True):
+        feature["properties"]["Group"] = group
+    nested = kml_of([folder("All", folder("West", west), folder("East", east))])
+    for data in (json.dumps(features), nested):
+        shapes = [(shape["title"], shape["group"]) for shape in found(admin, data, join=True)]
+        assert shapes == [("Lincoln", "West"), ("Lincoln", "East")]
+    alone = kml_of([folder("Temporary Places", west, east)])
+    assert [shape["group"] for shape in found(admin, alone)] == ["", ""]

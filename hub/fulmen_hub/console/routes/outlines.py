@@ -32,6 +32,7 @@ class UnsavedZone(Zone):
 
 class FoundShape(Payload):
     title: str
+    group: str = Field(description="Its `group` in GeoJSON or its folder in KML, if it has one.")
     polygon: Corners = Field(description="Corners as [lat, lon], as a zone takes them.")
     notes: list[str] = Field(description="How the ground differs from the file's shape.")
 
@@ -53,7 +54,7 @@ async def find_outlines(
 
 
 def _shapes_in(name: str, data: bytes, join: bool) -> list[FoundShape]:
-    outlines = outlines_in(name, data)
+    outlines = outlines_in(name, data, grouped=True)
     if not join:
         outlines = [part for outline in outlines for part in _parts(outline)]
     if len(outlines) > MOST_SHAPES:
@@ -78,5 +79,7 @@ def _found(outline: Outline) -> FoundShape:
     with python_terms() as notes:
         corners = outline.corners(may_grow=True)
     polygon = [(round(lat, _DECIMALS), round(lon, _DECIMALS)) for lat, lon in corners]
-    title = re.sub(r"[\x00-\x20]+", " ", outline.name).strip()
-    return FoundShape(title=title, polygon=polygon, notes=list(notes))
+    title, group = (
+        re.sub(r"[\x00-\x20]+", " ", text).strip() for text in (outline.name, outline.group)
+    )
+    return FoundShape(title=title, group=group, polygon=polygon, notes=list(notes))

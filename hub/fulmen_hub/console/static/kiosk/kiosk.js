@@ -7,7 +7,6 @@ import { follow, idOf, worstFirst } from "../shared/follow.js";
 import {
   advice,
   drillNotice,
-  groupBy,
   headline,
   icon,
   lookOf,
@@ -16,6 +15,7 @@ import {
   titleOf,
   wait,
 } from "../shared/levels.js";
+import { groupBy } from "../shared/lists.js";
 import { clock, site } from "../shared/site.js";
 import { fit } from "./fit.js";
 

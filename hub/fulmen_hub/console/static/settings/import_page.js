@@ -9,11 +9,12 @@
  */
 import { causeOf, request, session } from "../shared/api.js";
 import { button, h } from "../shared/dom.js";
+import { groupBy } from "../shared/lists.js";
 import { draftFor, formPanel } from "./form_page.js";
-import { field, group, NEEDED, select, textInput, tick } from "./forms/fields.js";
+import { field, group, NEEDED, select, textField, textInput, tick } from "./forms/fields.js";
 import { listAt, optionsAt, titleOf } from "./forms/known.js";
 import { shapeMap } from "./forms/shape_map.js";
-import { TITLE_LENGTH, zoneNameFor, zoneNames } from "./forms/zone.js";
+import { groupList, TITLE_LENGTH, zoneNameFor, zoneNames } from "./forms/zone.js";
 import { heading } from "./lists.js";
 
 // No zone can be called either.
@@ -40,7 +41,14 @@ async function read(draft, known, file, join) {
   const reading = { file, join, busy: true };
   draft.screen.reading = reading;
   draft.set("shapes", null);
-  const named = new Map(listAt(known, ["zone"]).map((zone) => [titleOf(zone), zone.name]));
+  const namesakes = groupBy(listAt(known, ["zone"]), titleOf);
+  /** Two districts may each have a Lincoln School. @param {Schema["FoundShape"]} shape */
+  function zoneOf({ title, group }) {
+    const [zone, ...others] = (namesakes.get(title) ?? []).filter(
+      (one) => !group || !one.group || one.group === group,
+    );
+    return others.length ? undefined : zone?.name;
+  }
   const found = await shapesIn(file, join).catch(causeOf);
   if (draft.screen.reading !== reading) return;
   reading.busy = false;
@@ -54,7 +62,8 @@ async function read(draft, known, file, join) {
     found.map((shape) => ({
       ...shape,
       title: shape.title.slice(0, TITLE_LENGTH),
-      use: named.get(shape.title) ?? NEW,
+      group: shape.group.slice(0, TITLE_LENGTH),
+      use: zoneOf(shape) ?? NEW,
     })),
   );
 }
@@ -94,7 +103,12 @@ function shapeLines(draft, known, shapes) {
         onFocus,
         onPointerdown: onFocus,
       }),
-      h("small", [`${shape.polygon.length} corners`, ...shape.notes].join(". ")),
+      h(
+        "small",
+        [`${shape.polygon.length} corners`, shape.group && `In ${shape.group}`, ...shape.notes]
+          .filter(Boolean)
+          .join(". "),
+      ),
     ]);
   });
 }
@@ -159,6 +173,12 @@ const form = {
             hint: "New zones take the site's rules. You can change each afterwards.",
           },
         ),
+      shapes &&
+        textField(draft, "group", "Group of the new zones", {
+          input: { maxlength: TITLE_LENGTH, list: "groups" },
+          hint: "Optional. It replaces any group that the file gives.",
+        }),
+      groupList(known),
     ];
   },
   edits(draft, known) {
@@ -167,11 +187,12 @@ const form = {
     const shapes = draft.get("shapes");
     return shapes
       .filter(({ use }) => use !== SKIP)
-      .map(({ use, title, polygon }) => {
+      .map(({ use, title, group: own, polygon }) => {
         if (use !== NEW) return { op: "set", path: ["zone", use], value: { polygon } };
         const name = zoneNameFor(title, taken);
         taken.add(name);
-        return { op: "add", path: ["zone"], value: { name, title: title.trim(), polygon } };
+        const group = draft.get("group") ?? (own || undefined);
+        return { op: "add", path: ["zone"], value: { name, title: title.trim(), group, polygon } };
       });
   },
   keyOf: () => undefined,

@@ -3,6 +3,7 @@
 /** @import { Level, Status, Zone } from "./follow.js" */
 import { h } from "./dom.js";
 import { isBlindWatch, worstFirst } from "./follow.js";
+import { groupBy } from "./lists.js";
 import { clock, deadline, zoneTitle } from "./site.js";
 import { countdown, seconds, sentence } from "./words.js";
 
@@ -96,18 +97,6 @@ export function named(zones, total) {
   while (titles.length > 1 && titles.join().length > MOST_LETTERS) titles.pop();
   const more = zones.length - titles.length;
   return titles.join(", ") + (more ? ` and ${more} more` : "");
-}
-
-/**
- * `Map.groupBy`, which phones from before 2024 lack.
- * @template T, K
- * @param {T[]} items @param {(item: T) => K} keyOf
- */
-export function groupBy(items, keyOf) {
-  /** @type {Map<K, T[]>} */
-  const groups = new Map(items.map((item) => [keyOf(item), []]));
-  for (const item of items) groups.get(keyOf(item))?.push(item);
-  return groups;
 }
 
 /** @typedef {{ look: string, level: Level, word: string, text: string }} Line */

@@ -3,6 +3,7 @@
  * @import { Draft, Table } from "./draft.js"
  * @import { Known } from "./known.js"
  */
+import { h } from "../../shared/dom.js";
 import {
   choiceField,
   folded,
@@ -85,6 +86,16 @@ export function groundFields(draft, known) {
   ];
 }
 
+/** What an input whose `list` is "groups" suggests. @param {Known} known */
+export const groupList = (known) =>
+  h(
+    "datalist",
+    { id: "groups" },
+    [...new Set(listAt(known, ["zone"]).flatMap(({ group }) => group ?? []))]
+      .sort()
+      .map((value) => h("option", { value })),
+  );
+
 /** @param {Draft} draft @param {Known} known */
 export function zoneFields(draft, known) {
   const ground = groundFields(draft, known);
@@ -101,6 +112,11 @@ export function zoneFields(draft, known) {
   const minutes = times("min", "h");
   return [
     ...ground,
+    textField(draft, "group", "Group", {
+      input: { maxlength: TITLE_LENGTH, list: "groups", autocapitalize: "on" },
+      hint: "Optional. Zones that share one, such as a district, can be shown and followed together.",
+    }),
+    groupList(known),
     choiceField(draft, "preset", "Rules", presetOptions(known), {
       usual: `As the site (${presetText(known, known.settings.preset ?? "default")})`,
       hint: "A starting point for the fields below. It shows compliance with no standard.",
