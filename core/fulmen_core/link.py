@@ -17,6 +17,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from pydantic import Field, PrivateAttr, SecretStr
 
+from fulmen_core.bulk_client import BulkClient
 from fulmen_core.errors import InputError
 from fulmen_core.settings import ConfigPath, Settings
 from fulmen_core.supervisor import supervise
@@ -85,7 +86,7 @@ class Link:
         self.problem: str | None = f"cannot reach {self._where}"
         self.connections = 0
         # A fresh id each time, so that two agents cloned from one card do not evict each other.
-        self._client = client = Client(
+        self._client = client = BulkClient(
             CallbackAPIVersion.VERSION2, f"fulmen-{secrets.token_hex(8)}"
         )
         file = broker.password_file if broker.username else None

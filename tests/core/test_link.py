@@ -7,20 +7,11 @@ import pytest
 
 from fulmen_core.link import Broker, Link
 from fulmen_core.probed_link import ProbedLink
+from support.bare_broker import accept
 from support.servers import wait_for
 
-ACCEPTED, GRANTED = b"\x20\x02\x00\x00", b"\x90\x03\x00\x01\x00"
 # A SUBACK that is too short, and one with a code that MQTT does not have.
 UNREADABLE = [b"\x90\x01\x00", b"\x90\x03\x00\x01\x77"]
-
-
-def accept(server):
-    connection, _ = server.accept()
-    connection.recv(1000)
-    connection.sendall(ACCEPTED)
-    connection.recv(1000)
-    connection.sendall(GRANTED)
-    return connection
 
 
 @pytest.mark.parametrize("packet", UNREADABLE)

@@ -59,7 +59,7 @@ def substituted(scheduler, broker, serve_http, pins, seed):
             }
         ),
     }
-    classes = primitives.CLASSES | {"Client": functools.partial(Client, broker)}
+    classes = primitives.CLASSES | {"BulkClient": functools.partial(Client, broker)}
 
     databases = defaultdict(list)
 

@@ -1,0 +1,94 @@
+"""paho's client, with one system call for many messages.
+
+paho makes five calls to read a message and two to send one. Each gives up the GIL, which takes 5 ms
+to get back from a busy thread, so a hub's link would starve just when there is most to read. paho
+offers no public way to buffer, and still does all of the protocol here.
+"""
+
+import contextlib
+import io
+import socket
+from typing import Any
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import MQTTErrorCode
+
+CHUNK_BYTES = 262_144
+_DISCONNECT = b"\xe0\x00"
+
+
+class _Bell:
+    """The socket that wakes the network thread. It rings once until that thread has answered."""
+
+    def __init__(self, end: socket.socket) -> None:
+        self._end, self.close = end, end.close
+        self.rung = False
+
+    def send(self, data: bytes) -> None:
+        if not self.rung:
+            self.rung = True
+            self._end.send(data)
+
+
+class BulkClient(Client):
+    """For use with `loop_start`. Only the network thread touches the buffers."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._unread, self._may_read, self._drained = io.BytesIO(), True, True
+        self._unsent = bytearray()
+        self._bell: _Bell | None = None
+        super().__init__(*arguments, **options)
+
+    def loop_start(self) -> MQTTErrorCode:
+        code = super().loop_start()
+        if self._sockpairW and code == MQTTErrorCode.MQTT_ERR_SUCCESS:
+            self._sockpairW = self._bell = _Bell(self._sockpairW)  # type: ignore[assignment]
+        return code
+
+    def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
+        """Handles one chunk, so that a flood of input cannot hold up what is to be sent."""
+        self._may_read, self._drained = True, False
+        code = MQTTErrorCode.MQTT_ERR_SUCCESS
+        while not (code or self._drained):
+            code = super().loop_read(max_packets)
+        return code
+
+    def loop_write(self) -> MQTTErrorCode:
+        if self._bell:
+            self._bell.rung = False
+        code = super().loop_write()
+        # The next read reports a connection that has broken.
+        with contextlib.suppress(OSError):
+            self._flush()
+        return code
+
+    def want_write(self) -> bool:
+        return bool(self._unsent) or super().want_write()
+
+    def _sock_recv(self, bufsize: int) -> bytes:
+        if data := self._unread.read(bufsize):
+            return data
+        self._drained = True
+        if not self._may_read:
+            raise BlockingIOError
+        self._unread = io.BytesIO(super()._sock_recv(CHUNK_BYTES))
+        self._may_read = self._drained = False
+        return self._unread.read(bufsize)
+
+    def _sock_send(self, buf: bytes | bytearray) -> int:
+        last = buf == _DISCONNECT
+        if last or len(self._unsent) >= CHUNK_BYTES:
+            self._flush()
+        if last:
+            return super()._sock_send(buf)
+        self._unsent += buf
+        return len(buf)
+
+    def _flush(self) -> None:
+        while self._unsent:
+            del self._unsent[: super()._sock_send(self._unsent)]
+
+    def _sock_close(self) -> None:
+        # Nothing of one connection may reach the next: a `clear` would arrive late.
+        self._unread, self._unsent = io.BytesIO(), bytearray()
+        super()._sock_close()
