@@ -82,7 +82,7 @@ def strike_maps(dots: Dots, per_s: Maps, before_s: float = 0.0) -> Maps:
     dots, shape = dots.aged(0, MEMORY_S), per_s.shape[1:]
     cells = _carried_cells(dots, per_s, before_s)
     nearby = [
-        _peaked(_shared_out(cells, np.exp(-dots.age_s / memory_s), shape), sigma_km)
+        _peaked(_shared_out(cells, dots.fading(memory_s), shape), sigma_km)
         for memory_s, sigma_km in KERNELS
     ]
     # The first strike says much more than the tenth.
@@ -139,7 +139,7 @@ def _trust(dots: Dots, echo: EchoForecast, before_s: float) -> Maps:
     dots = dots.aged(0, MEMORY_S)
     cells = _carried_cells(dots, echo.per_s, before_s)
     [followed] = _at(tracked[None].astype(np.float32), cells)
-    recency = np.exp(-dots.age_s / KERNELS[-1][0])
+    recency = dots.fading(KERNELS[-1][0])
     known, every = (
         _peaked(_shared_out(cells, recency * part, tracked.shape), _STORM_KM)
         for part in (followed, 1.0)

@@ -14,21 +14,31 @@ RADIUS_KM = 8.0
 
 @dataclass(frozen=True)
 class Dots:
-    """Strikes on a grid whose cell centres are at whole rows and columns."""
+    """Strikes on a grid whose cell centres are at whole rows and columns.
+
+    `count` is how many strikes each dot stands for. None is one each.
+    """
 
     age_s: Floats
     row: Floats
     column: Floats
+    count: Floats | None = None
 
     def aged(self, from_s: float, to_s: float) -> "Dots":
         """Those older than `from_s`, up to `to_s`. Strikes to come have negative ages."""
         chosen = (self.age_s > from_s) & (self.age_s <= to_s)
-        return Dots(self.age_s[chosen], self.row[chosen], self.column[chosen])
+        count = None if self.count is None else self.count[chosen]
+        return Dots(self.age_s[chosen], self.row[chosen], self.column[chosen], count)
+
+    def fading(self, memory_s: float) -> Floats:
+        """Each dot's weight, if a strike fades to 1/e in `memory_s`."""
+        return np.exp(-self.age_s / memory_s) * (1.0 if self.count is None else self.count)
 
     def counts(self, shape: tuple[int, int]) -> Maps:
         row, column = np.rint(self.row).astype(int), np.rint(self.column).astype(int)
         inside = (row >= 0) & (row < shape[0]) & (column >= 0) & (column < shape[1])
-        flat = np.bincount(row[inside] * shape[1] + column[inside], minlength=shape[0] * shape[1])
+        count = None if self.count is None else self.count[inside]
+        flat = np.bincount(row[inside] * shape[1] + column[inside], count, shape[0] * shape[1])
         return flat.reshape(shape).astype(np.float32)
 
     def distance_km(self, shape: tuple[int, int], limit_km: float) -> Maps:

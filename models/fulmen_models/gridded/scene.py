@@ -14,11 +14,15 @@ from fulmen_models.gridded.input_ages import INPUT_AGES
 from fulmen_models.gridded.motion import Maps
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.grid import Grid
-from fulmen_models.readers.records import Strikes
+from fulmen_models.readers.records import CountedStrikes, Strikes
 
 # An hour's travel for a fast storm.
 MARGIN_KM = 112.0
 MAX_SPAN_KM = 2000.0
+# This far from its origin, the flat map stretches distances across the line to the origin by 7%.
+MAX_REACH_KM = 4000.0
+_CENTRING_ROUNDS = 4
+_ROUND_KM = 32 * CELL_KM
 
 
 def grid_around(places: Sequence[Place], margin_km: float = MARGIN_KM) -> Grid:
@@ -29,6 +33,26 @@ def grid_around(places: Sequence[Place], margin_km: float = MARGIN_KM) -> Grid:
     if (high - low).max() > MAX_SPAN_KM:
         raise InputError(f"one forecast grid can span {MAX_SPAN_KM:.0f} km at most")
     columns, rows = (2 * math.ceil((half + margin_km) / CELL_KM) for half in (high - low) / 2)
+    east_km, north_km = (low + high) / 2
+    return Grid(plane, CELL_KM, (rows, columns), (float(east_km), float(north_km)))
+
+
+def wide_grid_around(lat: Floats, lon: Floats) -> Grid:
+    """A grid for places that are over `MAX_SPAN_KM` apart. It is forecast in windows.
+
+    Its origin and its edges are round numbers, so that few changes to the places change it.
+    """
+    plane = Plane(Place(float(lat[0]), float(lon[0])))
+    for _ in range(_CENTRING_ROUNDS):
+        km = np.array(plane.to_km(lat, lon))
+        middle = plane.to_degrees(*(km.min(axis=1) + km.max(axis=1)) / 2)
+        plane = Plane(Place(*(float(round(float(degrees))) for degrees in middle)))
+    km = np.array(plane.to_km(lat, lon))
+    if np.hypot(*km).max() > MAX_REACH_KM:
+        raise InputError(f"a forecast grid reaches {MAX_REACH_KM:.0f} km from its middle at most")
+    low = np.floor((km.min(axis=1) - MARGIN_KM) / _ROUND_KM) * _ROUND_KM
+    high = np.ceil((km.max(axis=1) + MARGIN_KM) / _ROUND_KM) * _ROUND_KM
+    columns, rows = (round(side_km / CELL_KM) for side_km in high - low)
     east_km, north_km = (low + high) / 2
     return Grid(plane, CELL_KM, (rows, columns), (float(east_km), float(north_km)))
 
@@ -57,7 +81,9 @@ class Scene:
         if self.strikes is None:
             return Dots(*np.empty((3, 0)))
         strikes = self.strikes.between(self.now_s - to_age_s, self.now_s - from_age_s)
-        return Dots(self.now_s - strikes.time_s, *position(self.grid, strikes.lat, strikes.lon))
+        row, column = position(self.grid, strikes.lat, strikes.lon)
+        count = strikes.count if isinstance(strikes, CountedStrikes) else None
+        return Dots(self.now_s - strikes.time_s, row, column, count)
 
     def maps(self, kind: str, name: str, times_s: Floats, within_s: float | None = None) -> Maps:
         """A map for each time. Each cell comes from the nearest frame that has it, or is NaN.

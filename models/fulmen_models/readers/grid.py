@@ -2,11 +2,30 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fulmen_core.geometry import Floats, Place, Plane
+
+
+class Window(NamedTuple):
+    """The cells of a grid from row `south` and column `west`, up to but not `north` and `east`."""
+
+    south: int
+    north: int
+    west: int
+    east: int
+
+    @property
+    def cells(self) -> tuple[slice, slice]:
+        return slice(self.south, self.north), slice(self.west, self.east)
+
+    def holds(self, row: ArrayLike, column: ArrayLike, margin: int = 0) -> NDArray[np.bool_]:
+        row, column = np.asarray(row), np.asarray(column)
+        in_rows = (row >= self.south - margin) & (row < self.north + margin)
+        return np.asarray(in_rows & (column >= self.west - margin) & (column < self.east + margin))
 
 
 @dataclass(frozen=True)
@@ -44,6 +63,13 @@ class Grid:
     def finer(self, factor: int) -> "Grid":
         shape = (self.shape[0] * factor, self.shape[1] * factor)
         return Grid(self.plane, self.cell_km / factor, shape, self.centre_km)
+
+    def part(self, window: Window) -> "Grid":
+        """The same cells, as a grid of their own."""
+        south, north, west, east = window
+        east_km = self.centre_km[0] + (west + east - self.shape[1]) / 2 * self.cell_km
+        north_km = self.centre_km[1] + (south + north - self.shape[0]) / 2 * self.cell_km
+        return Grid(self.plane, self.cell_km, (north - south, east - west), (east_km, north_km))
 
     def cell_of(
         self, lat: ArrayLike, lon: ArrayLike

@@ -58,7 +58,7 @@ class Strikes:
         return len(self.time_s)
 
     def __getitem__(self, which: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Strikes":
-        return Strikes(*(column[which] for column in vars(self).values()))
+        return type(self)(*(column[which] for column in vars(self).values()))
 
     def between(self, start_s: float, end_s: float) -> "Strikes":
         """Those from `start_s` up to but not including `end_s`."""
@@ -108,6 +108,13 @@ class Strikes:
         )
         joined = Strikes(*(np.concatenate(column) for column in columns))
         return joined[np.argsort(joined.time_s, kind="stable")]
+
+
+@dataclass(frozen=True)
+class CountedStrikes(Strikes):
+    """Each stands for `count` strikes that fell at about its time and place."""
+
+    count: Floats = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True)
