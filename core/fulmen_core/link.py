@@ -11,20 +11,21 @@ import socket
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
-from pydantic import Field, PrivateAttr, SecretStr
+from pydantic import Field, PrivateAttr, SecretStr, ValidationInfo, WrapValidator
 
 from fulmen_core.bulk_client import BulkClient
 from fulmen_core.errors import InputError
-from fulmen_core.settings import ConfigPath, Settings
+from fulmen_core.settings import ConfigPath, Settings, check_unique
 from fulmen_core.supervisor import supervise
 
 log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 10
+MOST_BROKERS = 4
 _LONGEST_PAUSE_S = 2
 
 Address = tuple[str, int]
@@ -45,6 +46,10 @@ class Broker(Settings):
     # Private, so that no config can set them and no dump shows them.
     _logins: Mapping[Address, SecretStr] = PrivateAttr(default={})
 
+    @property
+    def where(self) -> str:
+        return f"{self.host}:{self.port}"
+
     def with_logins(self, logins: Mapping[Address, SecretStr]) -> Self:
         """A copy that also knows the passwords of the brokers that run in this process."""
         copy = self.model_copy()
@@ -59,6 +64,24 @@ class Broker(Settings):
         return self._logins.get(address)
 
 
+def one_or_several(kind: type[Broker]) -> WrapValidator:
+    """For a list of brokers, which a config gives as one `[broker]` or as several `[[broker]]`."""
+
+    def read(value: Any, as_list: Callable[[Any], list[Broker]], info: ValidationInfo) -> Any:
+        if not isinstance(value, list):
+            return [kind.model_validate(value, context=info.context)]
+        if not 1 <= len(value) <= MOST_BROKERS:
+            raise ValueError(f"give 1 to {MOST_BROKERS} brokers")
+        brokers = as_list(value)
+        check_unique("the address", (broker.where.lower() for broker in brokers))
+        return brokers
+
+    return WrapValidator(read)
+
+
+Brokers = Annotated[list[Broker], one_or_several(Broker)]
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -66,10 +89,18 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+class Via(NamedTuple):
+    """A broker's place in the list, and which of the connections to it, from 1."""
+
+    broker: int = 0
+    connection: int = 1
+
+
 class Received(NamedTuple):
     topic: str
     payload: bytes
     retained: bool = False
+    via: Via = Via()
 
 
 class Link:
@@ -80,11 +111,12 @@ class Link:
         broker: Broker,
         subscriptions: Sequence[str] = (),
         receive: Callable[[Received], object] = lambda _: None,
+        place: int = 0,
     ) -> None:
         self._broker, self._subscriptions, self._receive = broker, subscriptions, receive
-        self._where = f"the broker at {broker.host}:{broker.port}"
+        self._where = f"the broker at {broker.where}"
         self.problem: str | None = f"cannot reach {self._where}"
-        self.connections = 0
+        self.via = Via(place, 0)
         # A fresh id each time, so that two agents cloned from one card do not evict each other.
         self._client = client = BulkClient(
             CallbackAPIVersion.VERSION2, f"fulmen-{secrets.token_hex(8)}"
@@ -118,6 +150,10 @@ class Link:
         self._client.disconnect()
         self._client.loop_stop()
 
+    @property
+    def connections(self) -> int:
+        return self.via.connection
+
     def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> bool:
         """Returns False if the message could not be sent. It is not kept for later."""
         return self.problem is None and not self._client.publish(topic, payload, 0, retain).rc
@@ -149,7 +185,7 @@ class Link:
         if reason.is_failure:
             self.problem = f"{self._where} refused the login: {reason}"
             return
-        self.connections += 1
+        self.via = self.via._replace(connection=self.connections + 1)
         connection = client.socket()
         if isinstance(connection, socket.socket):
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -167,7 +203,8 @@ class Link:
 
     def _message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         try:
-            self._receive(Received(message.topic, bytes(message.payload), bool(message.retain)))
+            payload, retained = bytes(message.payload), bool(message.retain)
+            self._receive(Received(message.topic, payload, retained, self.via))
         except Exception:
             # One bad message must not cost the connection, and with it the messages after it.
             log.exception("a received message could not be handled")

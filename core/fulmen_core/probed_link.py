@@ -24,10 +24,13 @@ class ProbedLink(Link):
         subscriptions: Sequence[str],
         receive: Callable[[Received], object],
         answered: Callable[[float], object],
+        place: int = 0,
     ) -> None:
-        super().__init__(broker, subscriptions, receive)
+        super().__init__(broker, subscriptions, receive, place)
         self._answered = answered
         self._probed_s = -math.inf
+        self.read_through_s = -math.inf
+        """The time of the last probe that was answered."""
         self._awaited_on: int | None = None
         self._client.on_unsubscribe = self._unsubscribed
 
@@ -39,6 +42,10 @@ class ProbedLink(Link):
             self._probed_s, self._awaited_on = now_s, self.connections
             self._client.unsubscribe(_UNUSED_TOPIC)
 
+    def unanswered_s(self, now_s: float) -> float:
+        """For how long a probe has been waiting for its answer."""
+        return now_s - self._probed_s if self._awaited_on == self.connections else 0.0
+
     def _unsubscribed(self, *_: Any) -> None:
-        probed_s, self._awaited_on = self._probed_s, None
-        self._answered(probed_s)
+        self.read_through_s, self._awaited_on = self._probed_s, None
+        self._answered(self.read_through_s)
