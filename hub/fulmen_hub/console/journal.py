@@ -47,7 +47,8 @@ class LogEntry:
 
     `zone` and `title` are as they were. `who` is a level's source, an action's operator or a
     message's recipient. An `unpublished` level was decided while no state reached the broker.
-    A `missed` message did not reach its recipient.
+    A `missed` message did not reach its recipient. An action on a group has no `zone`: its
+    `title` names the group, and `zones` has the group's zones.
     """
 
     time_s: float
@@ -59,6 +60,7 @@ class LogEntry:
     basis: str = ""
     title: str = ""
     missed: bool = False
+    zones: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -99,11 +101,11 @@ def journal(
     ]
     entries.sort(key=lambda entry: (round(entry.time_s, 3), KINDS.index(entry.kind)))
     return [
-        replace(entry, title=names.title(entry.zone, entry.time_s))
+        replace(entry, title=entry.title or names.title(entry.zone, entry.time_s))
         for entry in entries
         if wanted.wants(entry.kind)
         and (entry.missed or not wanted.missed)
-        and (not (wanted.zone and entry.zone) or names.id(entry.zone, entry.time_s) == wanted.zone)
+        and (not wanted.zone or names.concerns(entry, wanted.zone))
     ]
 
 
@@ -144,6 +146,10 @@ class _Names:
 
     def record(self, name: str, time_s: float) -> ZoneRecord | None:
         return self._holder(name, time_s)[1] if name in self._holders else None
+
+    def concerns(self, entry: LogEntry, zone_id: str) -> bool:
+        named = (entry.zone,) if entry.zone else entry.zones
+        return not named or any(self.id(name, entry.time_s) == zone_id for name in named)
 
     def id(self, name: str, time_s: float) -> str:
         return self._holder(name, time_s)[1].id if name in self._holders else name
@@ -259,7 +265,9 @@ def _action(known_s: float, action: Action) -> LogEntry:
         source=action.source, level=action.level, holds=_holds(action)
     )
     length = f" for {duration(action.duration_s)}" if action.duration_s else ""
-    return LogEntry(known_s, "action", action.zone or "", what + length, action.by, action.note)
+    group = f"Group {action.group}" if action.group else ""
+    said = what + length, action.by, action.note
+    return LogEntry(known_s, "action", action.zone or "", *said, title=group, zones=action.zones)
 
 
 def _holds(release: Action) -> str:

@@ -27,32 +27,39 @@ class OperatorOverrides:
         """Fills in which holds a release ends. Any other action is returned as it is."""
         if action.kind != "release":
             return action
+        named = set(action.named)
         ended = {
             hold.hold: hold.source.removeprefix(_OPERATOR)
             for name, rules in self._zones.items()
             for hold in rules.holds.values()
             if hold.hold
-            and action.zone in (None, name)
+            and (name in named or not named)
             and (hold.hold == action.hold if action.hold else hold.source == _OPERATOR + action.by)
         }
         return action.model_copy(update={"ended": ended})
 
     def take(self, action: Action, now: Instant) -> Iterator[Evidence]:
-        zones = [action.zone] if action.zone else list(self._zones)
+        zones = set(action.named or self._zones)
         duration_s = action.duration_s or 0.0
         note = f": {action.note}" if action.note else ""
 
-        def evidence(kind: EvidenceKind, text: str, hold: str | None = None) -> Evidence:
-            source, zone = _OPERATOR + action.by, action.zone
-            return Evidence(source, kind, now.mono_s, duration_s, zone=zone, text=text, hold=hold)
+        def evidence(kind: EvidenceKind, text: str, hold: str | None = None) -> list[Evidence]:
+            source, at_s = _OPERATOR + action.by, now.mono_s
+            return [
+                Evidence(source, kind, at_s, duration_s, zone=zone, text=text, hold=hold)
+                for zone in action.named or (None,)
+            ]
 
         match action.kind:
             case "thunder_heard":
-                yield evidence(EvidenceKind.THUNDER_HEARD, f"{action.by} heard thunder{note}")
+                yield from evidence(EvidenceKind.THUNDER_HEARD, f"{action.by} heard thunder{note}")
             case "hold":
-                yield evidence(EvidenceKind.MANUAL_HOLD, f"Held by {action.by}{note}", action.id)
+                yield from evidence(
+                    EvidenceKind.MANUAL_HOLD, f"Held by {action.by}{note}", action.id
+                )
             case "release":
-                yield from (evidence(EvidenceKind.RELEASE, "", hold) for hold in action.ended)
+                for hold in action.ended:
+                    yield from evidence(EvidenceKind.RELEASE, "", hold)
             case "acknowledge":
                 seen = Acknowledgement(by=action.by, wall_s=now.wall_s)
                 self.acknowledged |= dict.fromkeys(zones, seen)

@@ -177,6 +177,8 @@ class Site:
         elif isinstance(item, Recorded):
             if isinstance(item, Action | ZoneForecast) and item.zone in self.old_topics:
                 item = item.model_copy(update={"zone": self.name_now(item.zone or "")})
+            if isinstance(item, Action) and item.zones:
+                item = item.model_copy(update={"zones": tuple(map(self.name_now, item.zones))})
             item = self.overrides.resolved(item) if isinstance(item, Action) else item
             outputs.recorded.append(item)
             return self._recorded(item, now)
@@ -242,7 +244,7 @@ class Site:
 
     def _recorded(self, item: Recorded, now: Instant) -> Iterator[Input]:
         if isinstance(item, Action):
-            self.old_topics.release(() if item.zone else item.ended)
+            self.old_topics.release(() if item.named else item.ended)
             yield from self.overrides.take(item, now)
             if item.kind == "out_of_service":
                 yield from self.overrides.outages(self.rules.log.histories, now.mono_s)

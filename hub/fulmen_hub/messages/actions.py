@@ -12,7 +12,7 @@ LONGEST_S = {"hold": 86_400, "drill": 3600, "out_of_service": 30 * 86_400}
 
 
 class Action(Payload):
-    """An operator's action, for one `zone` or else for all.
+    """An operator's action, for one `zone`, for the `zones` that a `group` had then, or for all.
 
     `source` is a station, `station/sensor` or a feed. A hold is known by its `id`. A release ends
     the `hold` that it names, or else its author's own holds. The hub lists those in `ended`, with
@@ -32,6 +32,8 @@ class Action(Payload):
     ]
     by: Text = Field(min_length=1)
     zone: Label | None = None
+    group: Text | None = None
+    zones: tuple[Label, ...] = ()
     source: Text | None = None
     duration_s: float | None = Field(default=None, gt=0)
     level: Literal["watch", "warning"] = "warning"
@@ -48,7 +50,14 @@ class Action(Payload):
             raise ValueError(f"{self.kind} needs a source")
         if self.hold and self.kind != "release":
             raise ValueError("only a release names a hold")
+        if bool(self.group) != bool(self.zones) or (self.zone and self.group):
+            raise ValueError("give a zone, or a group that has zones, but not both")
         return self
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """The zones that it is for. It is for all of them if it names none."""
+        return (self.zone,) if self.zone else self.zones
 
 
 class Acknowledgement(Payload):

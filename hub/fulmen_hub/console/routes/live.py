@@ -30,10 +30,11 @@ class SiteDayAhead(Payload):
 
 
 class ActionRequest(RequestBody):
-    """An action. Without `zone` it is for every zone."""
+    """An action. Without `zone` or `group` it is for every zone."""
 
     kind: Text = Field(examples=list(get_args(Action.model_fields["kind"].annotation)))
     zone: Label | None = None
+    group: Text | None = Field(None, description="In place of `zone`: every zone of this group.")
     source: Text | None = Field(None, description="A station, `station/sensor` or a strike feed.")
     duration_s: float | None = Field(
         None, description="The length of a hold, a drill or a time out of service."
@@ -113,7 +114,11 @@ async def act(
     view = console.hub.view
     # A dialog may have been open while its zone was renamed.
     given = {"by": operator.name, "zone": view.former_names.get(order.zone or "", order.zone)}
-    action, zones = validate(Action, order.model_dump() | given, "action"), view.zones
+    members = [one.name for one in view.config.zones if order.group and one.group == order.group]
+    if order.group is not None and not members:
+        raise HTTPException(422, f"there is no group called {order.group!r}")
+    action = validate(Action, order.model_dump() | given | {"zones": members}, "action")
+    zones, named = view.zones, set(action.named)
     if action.zone and all(action.zone != zone.name for zone in console.config.zones):
         raise HTTPException(422, f"there is no zone called {action.zone!r}")
     if action.source and action.source not in _sources(console.config):
@@ -121,7 +126,7 @@ async def act(
     alarmed = [
         zone.title or zone.name
         for zone in view.config.zones
-        if action.zone in (None, zone.name)
+        if (zone.name in named or not named)
         and zone.name in zones
         and zones[zone.name].level.is_alarm
     ]
