@@ -1,6 +1,6 @@
 """What stations and the hub say to each other. Within v1 fields are only ever added."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
@@ -69,8 +69,13 @@ class Readings(Measured):
 
     @property
     def mean_v_per_m(self) -> float | None:
-        values = [value for value in self.field_v_per_m if value is not None]
-        return sum(values) / len(values) if values else None
+        values: list[Any] = self.field_v_per_m
+        try:
+            return float(sum(values) / len(values))
+        except TypeError:
+            # Few blocks lack a value, and a hub takes thousands of means a second.
+            values = [value for value in values if value is not None]
+            return sum(values) / len(values) if values else None
 
 
 class Detection(Measured):

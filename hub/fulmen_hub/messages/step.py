@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from fulmen_core.alerts import ZoneEvent, ZoneState
 from fulmen_core.clock import Instant
@@ -11,8 +12,7 @@ from fulmen_hub.messages.located import Flash
 from fulmen_hub.settings.hub import HubConfig
 
 
-@dataclass(frozen=True, slots=True)
-class BootStart:
+class BootStart(NamedTuple):
     """When a station's uptime was zero, by the hub's clock.
 
     If that has proved earlier than was thought, stored messages move up from `moved_from` on.
@@ -23,8 +23,10 @@ class BootStart:
 
     def after(self, earlier: "BootStart | None") -> "BootStart":
         """This start, with any move that an earlier one has still to make."""
-        moves = [one.moved_from for one in (self, earlier) if one and one.moved_from is not None]
-        return BootStart(self.wall_s, min(moves, default=None))
+        if earlier is None or earlier.moved_from is None:
+            return self
+        own = earlier.moved_from if self.moved_from is None else self.moved_from
+        return BootStart(self.wall_s, min(own, earlier.moved_from))
 
 
 @dataclass(slots=True)

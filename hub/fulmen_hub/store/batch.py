@@ -1,7 +1,6 @@
 """What a run of steps leaves to be stored, and writing it in one transaction."""
 
 import functools
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +11,7 @@ from fulmen_core.alerts import ZoneEvent
 from fulmen_core.clock import Instant
 from fulmen_core.messages import Detection, Readings
 from fulmen_core.quality import Quality
-from fulmen_core.ranges import Ranges
+from fulmen_core.ranges import join
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import RECORDED, Recorded, Unreadable
@@ -21,6 +20,7 @@ from fulmen_hub.messages.step import BootStart, StepResult
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.store import schema
 from fulmen_hub.store.database import insert
+from fulmen_hub.store.many_rows import Row, insert_new, stored_time
 from fulmen_hub.store.placing import move_up
 from fulmen_hub.store.run_log import jumped
 
@@ -30,6 +30,9 @@ MOST_SET_ASIDE = 100
 MOST_RECORDED = 50_000
 _KINDS = {kind: name for name, kind in RECORDED.items()}
 _WORST_FIRST = (Quality.FAULT, Quality.STUCK, Quality.SATURATED, Quality.GOOD)
+_MEASURED = ("site", "station", "boot", "sequence", "observed_at", "known_at", "payload")
+_OF_READINGS = (*_MEASURED, "mean_v_per_m", "peak_v_per_m", "quality")
+_OF_DETECTIONS = (*_MEASURED, "kind", "value")
 
 
 @dataclass
@@ -76,18 +79,17 @@ class Batch:
         """The ranges of sequence numbers to acknowledge, by station and boot."""
         numbers = [(m.station, m.boot, m.sequence) for _, m in self.measured]
         numbers += [item.number for _, item in self.unreadable if item.number]
-        found: defaultdict[str, defaultdict[str, Ranges]] = defaultdict(lambda: defaultdict(Ranges))
+        found: dict[str, dict[str, list[tuple[int, int]]]] = {}
         for station, boot, sequence in numbers:
-            found[station][boot].add(sequence)
-        return {name: {k: v.spans for k, v in boots.items()} for name, boots in found.items()}
+            join(found.setdefault(station, {}).setdefault(boot, []), sequence, sequence, 1)
+        return found
 
     def write(self, connection: Connection, site: str) -> None:
-        for (station, boot), start in self.boots.items():
-            if start.moved_from is not None:
-                move_up(connection, site, station, boot, start.wall_s, start.moved_from)
+        move_up(connection, site, self.boots)
+        readings, detections = self._measured_rows(connection.dialect.name, site)
+        insert_new(connection, schema.readings, _OF_READINGS, readings)
+        insert_new(connection, schema.detections, _OF_DETECTIONS, detections)
         for table, rows in (
-            (schema.readings, self._measured_rows(Readings)),
-            (schema.detections, self._measured_rows(Detection)),
             (schema.inputs, self._recorded_rows()),
             (schema.alerts, self._alert_rows()),
             (schema.set_aside, self._unreadable_rows()),
@@ -109,26 +111,28 @@ class Batch:
             self.clocks.pop()
         self.clocks.append(now)
 
-    def _measured_rows(self, kind: type[Readings | Detection]) -> Iterator[dict[str, Any]]:
+    def _measured_rows(self, dialect: str, site: str) -> tuple[list[Row], list[Row]]:
+        """The rows of readings, and those of detections."""
+        readings: list[Row] = []
+        detections: list[Row] = []
+        # All of a step's messages were known at one time.
+        known_at = functools.cache(functools.partial(stored_time, dialect))
         for known_s, message in self.measured:
-            if not isinstance(message, kind):
-                continue
-            row: dict[str, Any] = {
-                "station": message.station,
-                "boot": message.boot,
-                "sequence": message.sequence,
-                "observed_at": self._observed_s(message, known_s),
-                "known_at": known_s,
-                "payload": message.model_dump_json(),
-            }
-            if isinstance(message, Detection):
-                yield row | {"kind": message.kind, "value": message.value}
+            row = (
+                site,
+                message.station,
+                message.boot,
+                message.sequence,
+                stored_time(dialect, self._observed_s(message, known_s)),
+                known_at(known_s),
+                message.model_dump_json(),
+            )
+            if isinstance(message, Readings):
+                worst = _worst(frozenset(message.quality))
+                readings.append((*row, message.mean_v_per_m, message.peak_v_per_m, worst))
             else:
-                yield row | {
-                    "mean_v_per_m": message.mean_v_per_m,
-                    "peak_v_per_m": message.peak_v_per_m,
-                    "quality": next(q.value for q in _WORST_FIRST if q in message.quality),
-                }
+                detections.append((*row, message.kind, message.value))
+        return readings, detections
 
     def _recorded_rows(self) -> Iterator[dict[str, Any]]:
         for known_s, item in self.recorded:
@@ -157,6 +161,11 @@ class Batch:
                 "cause": item.cause,
                 "payload": item.payload,
             }
+
+
+@functools.cache
+def _worst(qualities: frozenset[Quality]) -> str:
+    return min(qualities, key=_WORST_FIRST.index).value
 
 
 def _reaches_back_to_s(item: Recorded, known_s: float) -> float | None:
