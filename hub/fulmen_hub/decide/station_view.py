@@ -1,4 +1,4 @@
-"""One station's part of the view: what it reads, and what is wrong with it, each thing once."""
+"""The stations' part of the view: what each reads, and what is wrong with it, each thing once."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -14,12 +14,38 @@ from fulmen_hub.settings.hub import Station
 if TYPE_CHECKING:
     from fulmen_hub.decide.site import Site
 
+STATIONS_PER_S = 1250
 _SILENT_S = 6 * HEALTH_REPEAT_S
 # A relay drops 10 to 15 s after its station loses the hub. One lost health message is allowed for.
 _RELAYS_KNOWN_S = 2.2 * HEALTH_REPEAT_S
 _PROBABILITY_LASTS_S = 180.0
 # What a station may say of a mill that gives no coverage, the root cause first.
 _MILL_FAULTS = ("device", "silent", "readings")
+
+
+class StationViews:
+    """Every station's view. In a large network they are made again in turns."""
+
+    def __init__(self, site: "Site") -> None:
+        self._site = site
+        self._views: dict[str, StationView] = {}
+        self._under: object = None
+        self._next, self._made_s = 0, -math.inf
+
+    def at(self, now: Instant) -> dict[str, StationView]:
+        site, stations = self._site, self._site.config.stations
+        # New settings and an operator's action show at once.
+        under = site.intake, dict(site.overrides.out_of_service_until_s)
+        count = len(stations)
+        if under != self._under:
+            self._under, self._views, self._next = under, {}, 0
+        elif count > STATIONS_PER_S:
+            count = math.ceil(min(count, (now.mono_s - self._made_s) * STATIONS_PER_S))
+        first, self._made_s = self._next, now.mono_s
+        self._next += count
+        turn = (stations[number % len(stations)] for number in range(first, self._next))
+        self._views = self._views | {one.name: station_view(site, one, now) for one in turn}
+        return self._views
 
 
 def station_view(site: "Site", station: Station, now: Instant) -> StationView:

@@ -4,13 +4,14 @@ A stroke counts anywhere within 5 nmi of a mill, and one mill samples that circl
 after Bao et al., the mills are kriged to the circle's mean. A lone mill keeps its own chance.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fulmen_core.geometry import Floats, Place, Plane
+from fulmen_core.geometry import EARTH_RADIUS_KM, Floats, Place, Plane
 from fulmen_core.units import MILL_REACH_KM
 
 # `python benchmarks/field_model.py` prints each fold's choice of these two.
@@ -22,6 +23,7 @@ FIELD_MINUTES = 5
 FRESH_S = 150.0
 # Mills further apart than this watch circles that do not meet.
 _REACH_KM = 2 * MILL_REACH_KM
+_REACH_DEG = 1.01 * np.degrees(_REACH_KM / EARTH_RADIUS_KM)
 _MOST_MILLS = 33
 # The covariance of the field map. The nugget allows for siting, and for two mills on one spot.
 _RANGE_KM, _NUGGET = 10.0, 0.1
@@ -42,13 +44,25 @@ class Neighbours:
     def __init__(self, places: Mapping[str, Place], field_weight: float = FIELD_WEIGHT) -> None:
         self.names = list(places)
         self._field_weight = field_weight
-        lat, lon = np.reshape([(at.lat, at.lon) for at in places.values()], (-1, 2)).T
-        self._around = [_around(place, lat, lon) for place in places.values()]
+        self._numbers = {name: number for number, name in enumerate(places)}
+        self._places = list(places.values())
+        self._lat, self._lon = np.reshape([(at.lat, at.lon) for at in self._places], (-1, 2)).T
+        self._near: dict[int, _Near] = {}
         self._last: tuple[bytes, Floats] | None = None
 
     def around(self, name: str) -> list[str]:
         """The mills that have a say in this one's chance, itself among them."""
-        return [self.names[near] for near in self._around[self.names.index(name)][0]]
+        return self._near_to(self._numbers[name]).names
+
+    def of(self, names: Sequence[str], heard: Mapping[str, tuple[float, float]]) -> list[float]:
+        """`probability` for a few mills now, from the own chance and field of those that work."""
+        mills, numbers = ([self._numbers[name] for name in some] for some in (names, heard))
+        working = np.zeros(len(self.names), bool)
+        signs, field = np.zeros((2, len(working)))
+        working[numbers] = True
+        signs[numbers], field[numbers] = self._signs(*np.transpose(list(heard.values())))
+        kriged = [near.weights(working) @ signs[near.mills] for near in map(self._near_to, mills)]
+        return list(_chance(np.array(kriged), field[mills]).tolist())
 
     def probability(self, own: Floats, field_v_per_m: Floats) -> Floats:
         """From each mill's own chance and its mean field over `FIELD_MINUTES`, as (time, mill).
@@ -56,15 +70,12 @@ class Neighbours:
         A mill that is NaN in either is left out at that time, and its result is NaN.
         """
         working = np.isfinite(own) & np.isfinite(field_v_per_m)
-        chance = own.clip(_SMALLEST, 1 - _SMALLEST)
-        # Only the negative field is kriged, or +5 and -5 kV/m would give fair weather between them.
-        field = self._field_weight * np.log1p(np.maximum(-field_v_per_m, 0) / 500)
-        signs = np.where(working, np.log(chance / (1 - chance)) + field, 0)
+        signs, field = self._signs(own, field_v_per_m)
+        signs = np.where(working, signs, 0)
         changes = np.flatnonzero((working[1:] != working[:-1]).any(axis=1)) + 1
         for rows in np.split(np.arange(len(own)), changes):
             signs[rows] = signs[rows] @ self._weights(working[rows[0]]).T
-        # A mill's own chance has counted its own field already.
-        return np.where(working, 1 / (1 + np.exp(field - signs)), np.nan)
+        return np.where(working, _chance(signs, field), np.nan)
 
     def along(
         self, station: NDArray[np.str_], time_s: Floats, own: Floats, field: Floats
@@ -80,25 +91,57 @@ class Neighbours:
             result[latest[age_s == 0]] = found[age_s == 0]
         return result
 
+    def _signs(self, own: Floats, field_v_per_m: Floats) -> tuple[Floats, Floats]:
+        """What is kriged, in log odds, and the field's part of it."""
+        chance = own.clip(_SMALLEST, 1 - _SMALLEST)
+        # Only the negative field is kriged, or +5 and -5 kV/m would give fair weather between them.
+        field = self._field_weight * np.log1p(np.maximum(-field_v_per_m, 0) / 500)
+        return np.log(chance / (1 - chance)) + field, field
+
     def _weights(self, working: NDArray[np.bool_]) -> Floats:
         if self._last is None or self._last[0] != working.tobytes():
             weights = np.zeros((len(working), len(working)))
-            for mill in np.flatnonzero(working):
-                near, at_km = self._around[mill]
-                weights[mill, near[working[near]]] = _krige(tuple(at_km[working[near]].tolist()))
+            for mill in np.flatnonzero(working).tolist():
+                near = self._near_to(mill)
+                weights[mill, near.mills] = near.weights(working)
             self._last = working.tobytes(), weights
         return self._last[1]
 
+    def _near_to(self, mill: int) -> "_Near":
+        """Found when first asked for, so that thousands of mills do not delay a hub's start."""
+        if mill not in self._near:
+            place = self._places[mill]
+            band = np.flatnonzero(abs(self._lat - place.lat) <= _REACH_DEG)
+            east_km, north_km = Plane(place).to_km(self._lat[band], self._lon[band])
+            at_km = east_km + 1j * north_km
+            near = np.argsort(abs(at_km), kind="stable")[:_MOST_MILLS]
+            near = near[abs(at_km[near]) <= _REACH_KM]
+            names = [self.names[number] for number in band[near].tolist()]
+            self._near[mill] = _Near(names, band[near], at_km[near])
+        return self._near[mill]
 
-def _around(
-    place: Place, lat: Floats, lon: Floats
-) -> tuple[NDArray[np.intp], NDArray[np.complex128]]:
-    """The numbers of the nearest mills, and where each is from `place` as east + i north."""
-    east_km, north_km = Plane(place).to_km(lat, lon)
-    at_km = east_km + 1j * north_km
-    near = np.argsort(abs(at_km), kind="stable")[:_MOST_MILLS]
-    near = near[abs(at_km[near]) <= _REACH_KM]
-    return near, at_km[near]
+
+@dataclass(slots=True)
+class _Near:
+    """A mill's nearest mills, their numbers, and where each is from it as east + i north."""
+
+    names: list[str]
+    mills: NDArray[np.intp]
+    at_km: NDArray[np.complex128]
+    last: tuple[bytes, Floats] | None = None
+
+    def weights(self, working: NDArray[np.bool_]) -> Floats:
+        used = working[self.mills]
+        if self.last is None or self.last[0] != used.tobytes():
+            weights = np.zeros(len(used))
+            weights[used] = _krige(tuple(self.at_km[used].tolist()))
+            self.last = used.tobytes(), weights
+        return self.last[1]
+
+
+def _chance(kriged: Floats, field: Floats) -> Floats:
+    # A mill's own chance has counted its own field already.
+    return np.asarray(1 / (1 + np.exp(field - kriged)))
 
 
 def _latest(log: NDArray[np.intp], time_s: Floats, now_s: Floats) -> NDArray[np.intp]:
@@ -111,7 +154,7 @@ def _krige(mills_km: tuple[complex, ...]) -> Floats:
     """The weights of ordinary kriging for the mean over the circle."""
     at_km = np.array(mills_km)[:, None]
     between = np.exp(-abs(at_km - at_km.T) / _RANGE_KM) + _NUGGET * np.eye(len(at_km))
-    system = np.pad(between, (0, 1), constant_values=1)
-    system[-1, -1] = 0
+    system = np.ones((len(at_km) + 1,) * 2)
+    system[:-1, :-1], system[-1, -1] = between, 0
     to_circle = np.exp(-abs(at_km - _CIRCLE_KM) / _RANGE_KM).mean(axis=1)
     return np.asarray(np.linalg.solve(system, np.append(to_circle, 1))[:-1], float)

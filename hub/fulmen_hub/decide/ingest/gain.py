@@ -5,6 +5,7 @@ mills together can tell within one dwell.
 """
 
 import math
+from array import array
 from collections import defaultdict, deque
 from collections.abc import Mapping
 from statistics import fmean, median
@@ -24,9 +25,7 @@ class NetworkGain:
         self._fair_v_per_m = fair_weather_v_per_m
         self._minute = -math.inf
         self._open: defaultdict[str, list[float]] = defaultdict(list)
-        self._minutes: defaultdict[str, deque[float]] = defaultdict(
-            lambda: deque(maxlen=WINDOW_MINUTES)
-        )
+        self._minutes: defaultdict[str, array[float]] = defaultdict(lambda: array("d"))
         self._levels: deque[float] = deque(maxlen=RECOVERY_MINUTES)
         self.peaks: dict[str, float] = {}
         self.problem: str | None = None
@@ -45,8 +44,9 @@ class NetworkGain:
     def restore(self, peaks: Mapping[str, float], problem: str | None) -> None:
         """Restores the peaks, so a restart on a calm night neither raises nor ends the fault."""
         self.problem = self.problem or problem
+        self.peaks = dict(self.peaks)
         for name, peak in peaks.items():
-            self._minutes[name].append(peak)
+            self._add_minute(name, peak)
 
     def step(self, now_s: float) -> None:
         if now_s // 60 == self._minute:
@@ -54,9 +54,10 @@ class NetworkGain:
         self._minute = now_s // 60
         means = {name: abs(fmean(vs)) / self._fair_v_per_m for name, vs in self._open.items()}
         self._open.clear()
+        # A checkpoint that is being written may hold the last one.
+        self.peaks = dict(self.peaks)
         for name, mean in means.items():
-            self._minutes[name].append(mean)
-        self.peaks = {name: max(past) for name, past in self._minutes.items() if past}
+            self._add_minute(name, mean)
         if means:
             self._levels.append(median(means.values()))
         if self.problem:
@@ -71,3 +72,10 @@ class NetworkGain:
                 f"has drifted: the mills peak at {median(peaks) * self._fair_v_per_m:.0f} V/m where"
                 f" fair weather gives {self._fair_v_per_m:.0f}. Run fulmen calibrate"
             )
+
+    def _add_minute(self, name: str, level: float) -> None:
+        past, peak = self._minutes[name], self.peaks.get(name, level)
+        past.append(level)
+        # The window is searched only when its peak has left it.
+        left = past.pop(0) if len(past) > WINDOW_MINUTES else None
+        self.peaks[name] = max(past) if left == peak > level else max(peak, level)

@@ -9,6 +9,7 @@ from fulmen_core.ranges import Span
 from fulmen_core.rules.inputs import Coverage, Input, Outage, Unheard
 from fulmen_core.rules.mills import mill_evidence, mill_source
 from fulmen_core.rules.sensed import SENSOR_OF
+from fulmen_hub.decide.changes.evidence_log import WEAKEST_KEPT_V_PER_M
 from fulmen_hub.decide.ingest.feed_ledger import FeedLedger
 from fulmen_hub.decide.ingest.field_watch import FieldWatch
 from fulmen_hub.decide.ingest.gain import NetworkGain
@@ -46,6 +47,10 @@ class Intake:
         self._look_back_s = look_back_s(config.zones)
         self._on_own_topics = [feed.name for feed in config.strike_feeds if not feed.polled]
         self._mills = list(map(mill_source, config.mills))
+        # No zone, and no change of settings, has a use for a field that is weaker than this.
+        self._weakest_v_per_m = min(
+            WEAKEST_KEPT_V_PER_M, *(zone.watch_field_v_per_m for zone in config.zones)
+        )
         self._unproven: set[str] = set()
         self.gain = NetworkGain(config.fair_weather_v_per_m)
         self.latest: dict[str, tuple[float, Readings]] = {}
@@ -136,27 +141,37 @@ class Intake:
         return self._model_watch and self._overrides.in_service(source, at_s - _SETTLING_S)
 
     def hear(self, message: Readings | Detection, now: Instant) -> Iterator[Input | Sighting]:
-        name = message.station
-        ledger, place, source = self.stations[name], self._places[name], mill_source(name)
+        ledger = self.stations[message.station]
         if not ledger.admit(message, now):
             return
         at_s = now.mono_s - message.age_s
-        if message.kind != "field_watch" or (
-            self._may_forecast(name, at_s) and not self.field_watch.judges(name, at_s, now.mono_s)
-        ):
-            yield from mill_evidence(message, place, at_s)
-        if isinstance(message, Detection):
-            sensor = SENSOR_OF.get(message.kind)
-            if sensor and self._overrides.in_service(f"{name}/{sensor}", now.mono_s):
-                yield Sighting(name, place, message, at_s)
-            if message.kind == "probability" and message.age_s < _CURRENT_S:
-                self.probabilities[name] = (at_s, message.value)
-                self.field_watch.hear_probability(message, at_s)
-        elif message.age_s < _CURRENT_S and at_s >= self.latest.get(name, (at_s,))[0]:
-            self.latest[name] = (at_s, message)
-            self.field_watch.hear_readings(message, at_s)
-            if self._overrides.in_service(source, now.mono_s):
-                self.gain.hear(message)
+        if isinstance(message, Readings):
+            if abs(message.peak_v_per_m or 0.0) >= self._weakest_v_per_m:
+                yield from mill_evidence(message, self._places[message.station], at_s)
+            self._note_field(message, at_s, now.mono_s)
+        else:
+            yield from self._detected(message, at_s, now.mono_s)
         for report in ledger.coverage(message, now.mono_s):
             doubted = self.gain.problem if isinstance(report, Coverage) else None
-            yield Outage(source, now.mono_s, doubted) if doubted else report
+            yield Outage(report.source, now.mono_s, doubted) if doubted else report
+
+    def _note_field(self, block: Readings, at_s: float, now_s: float) -> None:
+        name = block.station
+        if block.age_s < _CURRENT_S and at_s >= self.latest.get(name, (at_s,))[0]:
+            self.latest[name] = (at_s, block)
+            self.field_watch.hear_readings(block, at_s)
+            if self._overrides.in_service(mill_source(name), now_s):
+                self.gain.hear(block)
+
+    def _detected(self, found: Detection, at_s: float, now_s: float) -> Iterator[Input | Sighting]:
+        name, place = found.station, self._places[found.station]
+        if found.kind != "field_watch" or (
+            self._may_forecast(name, at_s) and not self.field_watch.judges(name, at_s, now_s)
+        ):
+            yield from mill_evidence(found, place, at_s)
+        sensor = SENSOR_OF.get(found.kind)
+        if sensor and self._overrides.in_service(f"{name}/{sensor}", now_s):
+            yield Sighting(name, place, found, at_s)
+        if found.kind == "probability" and found.age_s < _CURRENT_S:
+            self.probabilities[name] = (at_s, found.value)
+            self.field_watch.hear_probability(found, at_s)

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 
 from fulmen_core.clock import Instant
-from fulmen_core.messages import Health, Measured
+from fulmen_core.messages import Measured
 from fulmen_hub.messages.checkpoint import SavedStart
 from fulmen_hub.messages.step import BootStart
 
@@ -55,11 +55,11 @@ class StationClock:
         # How much longer the last message took than the quickest.
         self.delay_s = 0.0
 
-    def hear(self, message: Measured | Health, skew_s: float, now: Instant) -> None:
-        sent_s = message.uptime_s + (message.age_s if isinstance(message, Measured) else 0.0)
+    def hear(self, name: str, sent_s: float, skew_s: float, now: Instant, *, ended: bool) -> None:
+        """Takes a message of the named boot, sent at the uptime `sent_s` or after it `ended`."""
         shown_s = now.mono_s - sent_s
-        boot = self._boot(message.boot, shown_s, now)
-        if not (isinstance(message, Measured) and message.earlier_boot):
+        boot = self._boot(name, shown_s, now)
+        if not ended:
             since_s = 0.0 if boot.uptime_s is None else max(0.0, sent_s - boot.uptime_s)
             # Only a wall clock that has jumped shows a pause. A fast one just hides a delay.
             own_start_s = now.wall_s + skew_s - sent_s

@@ -7,13 +7,13 @@ them, so no clock step can move them.
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from fulmen_core.clock import Instant
 from fulmen_core.messages import MAX_CLOCK_SKEW_S, Detection, Health, Readings
 from fulmen_core.ranges import Ranges
 from fulmen_core.rules.inputs import Coverage, Outage
-from fulmen_core.rules.mills import mill_coverage, mill_source
+from fulmen_core.rules.mills import grace_s, mill_coverage, mill_source
 from fulmen_core.rules.sensed import SENSOR_OF
 from fulmen_hub.decide.ingest.station_clock import StationClock, next_start_s
 from fulmen_hub.messages.checkpoint import SavedBoot
@@ -31,8 +31,8 @@ class _Boot:
     # Hub time minus uptime, by the least delayed message; None until the clocks have agreed.
     offset_s: float | None = None
     measured_s: float = 0.0
-    # Coverage in uptime, by the sequence numbers that must all have arrived before it counts.
-    waiting: dict[tuple[int, int], Coverage] = field(default_factory=dict)
+    # A block's uptime and span, by the sequence numbers that must all arrive before it covers.
+    waiting: dict[tuple[int, int], tuple[float, float]] = field(default_factory=dict)
     # Coverage from before the hub restarted, in uptime. It counts once `offset_s` is known.
     dormant: Sequence[tuple[float, float]] = ()
     # Sequence numbers up to this are forgotten, so coverage that needs one would wait for ever.
@@ -40,9 +40,9 @@ class _Boot:
 
     def receive(self, sequence: int) -> None:
         self.received.add(sequence)
-        if excess := self.received.spans[:-_MOST_HOLES]:
+        if len(self.received.spans) > _MOST_HOLES:
+            self.forgotten = max(self.forgotten, self.received.spans[-_MOST_HOLES - 1][1])
             del self.received.spans[:-_MOST_HOLES]
-            self.forgotten = max(self.forgotten, excess[-1][1])
 
     def synchronise(self, uptime_s: float, skew_s: float, now_s: float) -> None:
         offset_s = now_s - uptime_s
@@ -85,7 +85,7 @@ class StationLedger:
 
     def report(self, health: Health, now: Instant) -> None:
         self._alive(health.boot, health.observed_at.timestamp(), now)
-        self.clock.hear(health, self._skew_s, now)
+        self.clock.hear(health.boot, health.uptime_s, self._skew_s, now, ended=False)
         self.health, self.health_s = health, now.mono_s - self.clock.delay_s
 
     def admit(self, message: Readings | Detection, now: Instant) -> bool:
@@ -93,13 +93,13 @@ class StationLedger:
         boot = self._boot(message.boot)
         if kind := "mill" if isinstance(message, Readings) else SENSOR_OF.get(message.kind):
             self._kinds_heard[kind] = message.sensor
-        if not message.earlier_boot:
-            sent_s = message.observed_at.timestamp() + message.age_s
-            self._alive(
-                message.boot, message.sent_at.timestamp() if message.sent_at else sent_s, now
-            )
-            boot.synchronise(message.uptime_s + message.age_s, self._skew_s, now.mono_s)
-        self.clock.hear(message, self._skew_s, now)
+        uptime_s, ended = message.uptime_s + message.age_s, message.earlier_boot
+        if not ended:
+            sent = message.sent_at
+            sent_s = sent.timestamp() if sent else message.observed_at.timestamp() + message.age_s
+            self._alive(message.boot, sent_s, now)
+            boot.synchronise(uptime_s, self._skew_s, now.mono_s)
+        self.clock.hear(message.boot, uptime_s, self._skew_s, now, ended=ended)
         if boot.received.holds(message.sequence, message.sequence):
             return False
         boot.receive(message.sequence)
@@ -117,11 +117,11 @@ class StationLedger:
             yield Outage(self._source, now_s, CLONED)
             return
         if isinstance(message, Readings):
-            report = mill_coverage(message, message.uptime_s)
-            if isinstance(report, Outage):
-                yield replace(report, at_s=now_s - message.age_s)
+            if message.problem:
+                yield mill_coverage(message, now_s - message.age_s)
             else:
-                boot.waiting[min(message.follows + 1, message.sequence), message.sequence] = report
+                needed = min(message.follows + 1, message.sequence), message.sequence
+                boot.waiting[needed] = message.uptime_s, message.span_s
                 if len(boot.waiting) > _MOST_WAITING:
                     del boot.waiting[min(boot.waiting)]
         if (offset_s := boot.offset_s) is None:
@@ -132,10 +132,9 @@ class StationLedger:
         boot.dormant = ()
         for needed in list(boot.waiting):
             if boot.received.holds(*needed):
-                span = boot.waiting.pop(needed)
-                yield Coverage(
-                    span.source, span.start_s + offset_s, span.end_s + offset_s, span.grace_s
-                )
+                end_s, span_s = boot.waiting.pop(needed)
+                start_s = end_s - span_s
+                yield Coverage(self._source, start_s + offset_s, end_s + offset_s, grace_s(span_s))
             elif needed[0] <= boot.forgotten:
                 del boot.waiting[needed]
 
@@ -183,9 +182,10 @@ class StationLedger:
 
     def _alive(self, boot: str, sent_wall_s: float, now: Instant) -> None:
         self.heard_s, self._skew_s = now.mono_s, sent_wall_s - now.wall_s
+        if self._live and boot == self._live[-1]:
+            return
         # If a boot sends again after a later one has begun, two agents are running.
-        if boot in self._live[:-1]:
+        if boot in self._live:
             self._cloned_s = now.mono_s
             self._live.remove(boot)
-        if boot not in self._live:
-            self._live = [*self._live[-_BOOTS_KEPT:], boot]
+        self._live = [*self._live[-_BOOTS_KEPT:], boot]

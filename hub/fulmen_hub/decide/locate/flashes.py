@@ -1,10 +1,11 @@
 """Groups the stations' detections into flashes, and gives the zone rules evidence of them."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import compress
 
-from fulmen_core.geometry import Place
+from fulmen_core.geometry import Place, great_circle_km
 from fulmen_core.messages import Detection
 from fulmen_core.rules.inputs import Evidence, EvidenceKind
 from fulmen_core.rules.sensed import NEAR_STEP_V_PER_M, SENSOR_OF, THUNDER, evidence_of, source_of
@@ -14,6 +15,8 @@ from fulmen_hub.decide.locate.ranges import fix_from_ranges
 from fulmen_hub.messages.located import Fix, Flash
 
 SAME_FLASH_S = 0.6
+# Stations further apart than this see different storms, whose flashes may still coincide.
+SAME_STORM_KM = 100.0
 # Stations send once a second, so this brings in every mill's step before the flash is placed.
 GATHER_S = 2.0
 # Longer than a dwell, so that a station's backlog can still be matched with the others' sightings.
@@ -39,6 +42,7 @@ class Sighting:
 @dataclass(eq=False, slots=True)
 class _Event:
     at_s: float
+    place: Place
     sightings: dict[str, Sighting] = field(default_factory=dict)
 
     def of(self, kind: str) -> list[Sighting]:
@@ -79,11 +83,16 @@ class FlashLocator:
 
     def _join(self, seen: Sighting, now_s: float) -> None:
         del self._events[: bisect_left(self._events, now_s - _KEPT_S, key=_time_s)]
-        after = bisect_left(self._events, seen.at_s, key=_time_s)
-        neighbours = self._events[max(after - 1, 0) : after + 1]
-        event = min(neighbours, key=lambda near: abs(near.at_s - seen.at_s), default=None)
-        if event is None or abs(event.at_s - seen.at_s) > SAME_FLASH_S:
-            event = _Event(seen.at_s)
+        first = bisect_left(self._events, seen.at_s - SAME_FLASH_S, key=_time_s)
+        last = bisect_right(self._events, seen.at_s + SAME_FLASH_S, key=_time_s)
+        then = self._events[first:last]
+        lat, lon = [one.place.lat for one in then], [one.place.lon for one in then]
+        near = compress(
+            then, great_circle_km(seen.place.lat, seen.place.lon, lat, lon) <= SAME_STORM_KM
+        )
+        event = min(near, key=lambda one: abs(one.at_s - seen.at_s), default=None)
+        if event is None:
+            event = _Event(seen.at_s, seen.place)
             insort(self._events, event, key=_time_s)
         if seen.source not in event.sightings:
             event.sightings[seen.source] = seen
