@@ -79,10 +79,7 @@ def echo_features(dbz: Maps) -> tuple[Maps, Maps]:
 def moved(frames: Maps, per_step: Maps, steps: range) -> Maps:
     """Each frame, taken `steps` from now, carried to where its storms are now."""
     return np.array(
-        [
-            [carried(values, -step * per_step) for values in frame]
-            for step, frame in zip(steps, frames, strict=True)
-        ]
+        [carried(frame, -step * per_step) for step, frame in zip(steps, frames, strict=True)]
     )
 
 

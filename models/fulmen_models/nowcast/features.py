@@ -59,13 +59,13 @@ def nowcast_features(
     for age, frame in enumerate(frames[::-1]):
         # Carried to the same moment ahead, the frames show a cell's growth in one place.
         travel = per_s * np.float32((age + 1.5) * FRAME_S)
-        frame[4:6] = [carried(values, travel) for values in frame[2:4]]
+        frame[4:6] = carried(frame[2:4], travel)
     if infrared_k is not None:
         frames[:, 6] = np.isfinite(infrared_k)
         frames[:, 7] = np.nan_to_num((WARM_K - infrared_k) / (WARM_K - COLD_K)).clip(0, 2)
 
     newest, recent = seen.aged(0, 300), seen.aged(0, 600)
-    moving = (_density(recent.counts(shape), 5.0), _nearness(recent, shape))
+    moving = np.array([_density(recent.counts(shape), 5.0), _nearness(recent, shape)])
     context = [
         _density(seen.aged(0, 120).counts(shape), 4.0),
         _density(newest.counts(shape), 5.0),
@@ -73,7 +73,7 @@ def nowcast_features(
         *_density(counts[[-1, -2]], 20.0),
         _density(counts[:FRAMES].sum(axis=0), 10.0),
         np.hypot(*per_s) * CELL_KM * 60,
-        *(carried(values, per_s * ahead_s) for ahead_s in HORIZONS_S for values in moving),
+        *(values for ahead_s in HORIZONS_S for values in carried(moving, per_s * ahead_s)),
     ]
     return frames, np.array(context, np.float32)
 

@@ -1,0 +1,43 @@
+"""Blurring and carrying work only where a map has values, and must equal the plain forms."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from fulmen_models.gridded import motion
+from fulmen_models.gridded.motion import blur, carried
+
+SHAPE = (30, 44)
+
+
+def few_cells(seed, frames=3):
+    """The first map is empty. Cells fall on the edges too, and one may be missing."""
+    rng = np.random.default_rng(seed)
+    maps = np.zeros((frames, *SHAPE), "f4")
+    for _ in range(seed % 7):
+        row, column = (np.clip(rng.integers(-8, side + 8), 0, side - 1) for side in SHAPE)
+        maps[rng.integers(1, frames), row, column] = np.nan if seed % 10 == 9 else rng.normal()
+    return maps
+
+
+@pytest.mark.parametrize("sigma", [0.8, 1.25, 5.0])
+def test_a_blur_is_scipys_to_the_last_bit(sigma):
+    for maps in map(few_cells, range(40)):
+        plain = ndimage.gaussian_filter(maps, sigma, mode="constant", truncate=3, axes=(1, 2))
+        np.testing.assert_array_equal(blur(maps, sigma), plain)
+        np.testing.assert_array_equal(blur(maps[2], sigma), plain[2])
+
+
+def test_carrying_is_plain_interpolation_to_the_last_bit():
+    for seed in range(40):
+        maps, moved = few_cells(seed), np.random.default_rng(seed).normal(0, 4, (2, *SHAPE))
+        origins = np.indices(SHAPE, "f4") - moved.astype("f4")
+        plain = [ndimage.map_coordinates(m, origins, order=1, mode="grid-constant") for m in maps]
+        np.testing.assert_array_equal(carried(maps, moved.astype("f4")), plain)
+
+
+def test_motion_is_the_same_when_a_flood_is_matched_in_lots(monkeypatch):
+    maps = np.random.default_rng(0).poisson(0.3, (4, *SHAPE)).astype("f4")
+    whole = motion.motion(maps)
+    monkeypatch.setattr(motion, "_CELLS_AT_ONCE", 100)
+    np.testing.assert_array_equal(motion.motion(maps), whole)
