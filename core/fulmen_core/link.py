@@ -113,7 +113,7 @@ class Link:
         receive: Callable[[Received], object] = lambda _: None,
         place: int = 0,
     ) -> None:
-        self._broker, self._subscriptions, self._receive = broker, subscriptions, receive
+        self.broker, self._subscriptions, self._receive = broker, subscriptions, receive
         self._where = f"the broker at {broker.where}"
         self.problem: str | None = f"cannot reach {self._where}"
         self.via = Via(place, 0)
@@ -160,7 +160,7 @@ class Link:
 
     def _connect(self) -> None:
         """Drops any connection, and has the network loop make a new one."""
-        self._client.connect_async(self._broker.host, self._broker.port, KEEPALIVE_S)
+        self._client.connect_async(self.broker.host, self.broker.port, KEEPALIVE_S)
 
     def _keep_looping(self, loop: Callable[..., object], **options: object) -> None:
         def start_again(_: BaseException) -> None:
@@ -173,13 +173,13 @@ class Link:
     def _opened(self, client: Client, _data: Any, connection: Any) -> None:
         """Chooses the login by the address that answered, since a host name may lead anywhere."""
         try:
-            own = self._broker.login_at(connection.getpeername()[:2])
+            own = self.broker.login_at(connection.getpeername()[:2])
         except OSError:
             own = None
         if own:
             client.username_pw_set("hub", own.get_secret_value())
         else:
-            client.username_pw_set(self._broker.username or None, self._password)
+            client.username_pw_set(self.broker.username or None, self._password)
 
     def _connected(self, client: Client, _data: Any, _flags: Any, reason: Any, _props: Any) -> None:
         if reason.is_failure:

@@ -10,13 +10,18 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from fulmen_core.link import Broker, Received
+from fulmen_core.link import Broker, Link, Received
 from fulmen_core.probed_link import ProbedLink
 
 # A link to a frozen broker takes up to 20 s to close.
 CLOSING_S = 2.0
 # A frozen broker is given up after 20 s, in which a hub takes in about twice this many messages.
 MOST_AWAITED = 100_000
+
+
+def fault_name(link: Link) -> str:
+    """For one of several brokers. Hubs and stations agree on it, so that it is told once."""
+    return f"broker/{link.broker.where}"
 
 
 class FirstCopies:

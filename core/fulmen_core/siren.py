@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from fulmen_core import topics
 from fulmen_core.alerts import STATE_LIFETIME_S, Level
@@ -48,6 +48,9 @@ class SirenHours(Message):
         ge=0,
         le=STATE_LIFETIME_S,
         description="How long after this arrives the horn may stay silent. 0 within its hours.",
+    )
+    issued_at: AwareDatetime | None = Field(
+        default=None, description="It tells a new message from a slower broker's copy of an old."
     )
 
 

@@ -48,7 +48,7 @@ class LocalAlarm:
 
     def hear(self, received: Received, now: Instant) -> None:
         if follower := self._followers.get(received.topic):
-            follower.hear(received.payload, received.retained, now.mono_s)
+            follower.hear(received.payload, received.retained, now.mono_s, received.via.broker)
 
     def step(self, messages: Iterable[Readings | Detection], now: Instant) -> dict[str, bool]:
         """True for each relay that is safe."""

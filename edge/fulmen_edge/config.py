@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
-from fulmen_core.link import Broker
+from fulmen_core.link import Broker, Brokers
 from fulmen_core.rules.policy import Zone
 from fulmen_core.settings import ConfigPath, Name, Settings, check_unique
 from fulmen_edge.contracts import SensorSettings
@@ -40,7 +40,7 @@ class EdgeConfig(Settings):
     standalone: bool = False
     data_dir: ConfigPath = Field(default=Path("data"), validate_default=True)
     outbox_megabytes: float = Field(default=1000, gt=0)
-    broker: Broker = Broker()
+    brokers: Brokers = Field(default=[Broker()], alias="broker")
     sensors: list[Annotated[SensorSettings, PlainValidator(sensor_settings)]] = Field(
         default=[], alias="sensor"
     )

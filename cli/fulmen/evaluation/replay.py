@@ -90,7 +90,7 @@ def temporary_hub(
         host, _, port = broker.partition(":")
         own = {
             "site": site,
-            "broker": validate(HubBroker, {"host": host, "port": port or 1883}, "--broker"),
+            "brokers": [validate(HubBroker, {"host": host, "port": port or 1883}, "--broker")],
             "database": SecretStr(f"sqlite:///{database}") if database else None,
             "data_dir": folder / "data",
         }
@@ -126,7 +126,7 @@ class Lockstep:
         self._now = Instant(start_s, start_s)
         self._sent = 0
         self._site = config.site
-        self._link = Link(config.broker)
+        self._link = Link(config.brokers[0])
         self._exits = contextlib.ExitStack()
         self.hub = Hub(config, lambda: self._now, services, live=False)
 

@@ -13,7 +13,8 @@ from pydantic import ValidationError
 
 from fulmen_core import topics
 from fulmen_core.clock import Clock, Instant, system_clock
-from fulmen_core.link import Link, Received
+from fulmen_core.link import Received
+from fulmen_core.links import Links, fault_name
 from fulmen_core.messages import HEALTH_REPEAT_S, MAX_CLOCK_SKEW_S, Ack, Detection, Readings
 from fulmen_core.process import report_progress
 from fulmen_core.supervisor import Job
@@ -58,7 +59,7 @@ class EdgeService:
         self._jobs["delivery"] = self._model_updates.run
         self._model_topic = topics.site(config.site, f"model/{TASK}")
         subscriptions = [self._ack_topic, self._model_topic, *self._alarm.subscriptions]
-        self._link = Link(config.broker, subscriptions, self._receive)
+        self._link = Links(config.brokers, subscriptions, self._receive)
         self._reported_s = -math.inf
         self._reported_relays: dict[str, bool] = {}
         self._holds_restored = False
@@ -124,6 +125,8 @@ class EdgeService:
             note(f"{name}/thread", problem)
         if math.isfinite(self._reported_s) and not self._config.standalone:
             note("link", self._link.problem)
+            for link in self._link.each if self._link.several else ():
+                note(fault_name(link), link.problem)
         relays = self._reported_relays = dict(self.relays.energised)
         health = self.agent.health(
             now, courier.backlog, courier.dropped, relays=relays, clock_lead_s=lead_s

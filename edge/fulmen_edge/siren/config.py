@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from fulmen_core.link import Broker
+from fulmen_core.link import Broker, Brokers
 from fulmen_core.settings import ConfigPath, Name, Settings, check_unique
 
 
@@ -19,7 +19,7 @@ class SirenConfig(Settings):
     sounds_on: Literal["watch", "warning"] = "warning"
     drills: bool = False
     data_dir: ConfigPath = Field(default=Path("data"), validate_default=True)
-    broker: Broker = Broker()
+    brokers: Brokers = Field(default=[Broker()], alias="broker")
 
     @model_validator(mode="after")
     def _two_pins(self) -> Self:

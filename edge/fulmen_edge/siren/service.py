@@ -12,7 +12,8 @@ from fulmen_core import topics
 from fulmen_core.alerts import STATE_LIFETIME_S, STATE_REPEAT_S, Level, ZoneState
 from fulmen_core.clock import Clock, system_clock
 from fulmen_core.follower import Follower
-from fulmen_core.link import Link, Received
+from fulmen_core.link import Received
+from fulmen_core.links import Links
 from fulmen_core.process import report_progress
 from fulmen_core.siren import MOST_SOUNDED, SirenStatus, Sounded, hours_topic, status_topic
 from fulmen_edge.disk.writer import DiskWriter
@@ -36,7 +37,7 @@ class Siren:
         self._hours, self._hours_topic = Hours(), hours_topic(config.site, config.name)
         # The hours come first, so that a retained warning does not sound before they are known.
         followed = [self._hours_topic, topics.zone(config.site, config.zone, "state")]
-        self._link = Link(config.broker, followed, self._inbox.put)
+        self._link = Links(config.brokers, followed, self._inbox.put)
         self._follower = Follower()
         self._disk = DiskWriter(_SAVE_PAUSE_S)
         self._workers = Workers({"disk": self._disk.run})
@@ -46,7 +47,7 @@ class Siren:
         self._sounded: deque[tuple[str, Playing]] = deque(maxlen=MOST_SOUNDED)
         self._withheld: deque[tuple[str, Playing]] = deque(maxlen=MOST_SOUNDED)
         self._problems: dict[object, str | None] = {}
-        self._believed_s = clock().mono_s
+        self._believed_s = self._linked_s = clock().mono_s
         self._reported: tuple[object, ...] = ()
         self._reported_s = -math.inf
 
@@ -72,9 +73,9 @@ class Siren:
             received.append(self._inbox.get(timeout=STEP_S))
         received += (self._inbox.get() for _ in range(self._inbox.qsize()))
         config, now_s = self._config, self._clock().mono_s
-        for topic, payload, retained in received:
+        for topic, payload, retained, via in received:
             if topic != self._hours_topic:
-                self._follower.hear(payload, retained, now_s)
+                self._follower.hear(payload, retained, now_s, via.broker)
             elif self._hours.begin_with(payload, retained, now_s):
                 self._horn.announce_again()
         state = self._follower.state(now_s)
@@ -108,6 +109,11 @@ class Siren:
         deaf = now_s - self._believed_s > STATE_LIFETIME_S
         silence = self._link.problem or f"hears nothing about zone {config.zone}"
         self._note("hub", silence if deaf else None)
+        # While the hub is heard through one broker, nothing else would show that another is lost.
+        unlinked = self._link.any_problem
+        self._linked_s = self._linked_s if unlinked else now_s
+        lasting = now_s - self._linked_s > STATE_LIFETIME_S and not self._link.problem
+        self._note("brokers", unlinked if lasting else None)
         self._note("disk", self._disk.problem)
         for name, failure in self._workers.problems.items():
             self._note((name, "thread"), failure and f"its {name} thread {failure}")

@@ -168,7 +168,7 @@ def _strike_source(config: HubConfig, feed: StrikeSource, reader: StrikeReader) 
     if feed.folder:
         return Folder(feed.folder, feed.pattern, reader.look_back_s)
     if feed.topic:
-        return Mqtt(feed.broker or config.broker, feed.topic)
+        return Mqtt([feed.broker] if feed.broker else config.brokers, feed.topic)
     return Web(feed, feed.window_s, reader.resume_s, conditional=False)
 
 

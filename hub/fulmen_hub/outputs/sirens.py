@@ -3,6 +3,7 @@
 import contextlib
 import math
 import threading
+from collections import deque
 from collections.abc import Callable, MutableMapping, Sequence
 from queue import SimpleQueue
 
@@ -10,8 +11,9 @@ from pydantic import ValidationError
 
 from fulmen_core.alerts import STATE_LIFETIME_S, Level
 from fulmen_core.clock import system_clock, to_datetime
-from fulmen_core.link import Link, Received
-from fulmen_core.siren import SirenHours, SirenStatus, hours_topic, status_topic
+from fulmen_core.link import Received
+from fulmen_core.links import Links
+from fulmen_core.siren import MOST_SOUNDED, SirenHours, SirenStatus, hours_topic, status_topic
 from fulmen_hub.messages.notice import Notice, NoticeKind
 from fulmen_hub.messages.view import View
 from fulmen_hub.outputs.timetable import Shift, Timetable
@@ -40,7 +42,7 @@ def run(
     sirens = {status_topic(hub.config.site, name): _Siren(hub, name, keep) for name in names}
     inbox: SimpleQueue[tuple[Received, float]] = SimpleQueue()
     timetable = Timetable()
-    with Link(hub.config.broker, list(sirens), lambda one: inbox.put((one, hub.clock().wall_s))):
+    with Links(hub.config.brokers, list(sirens), lambda one: inbox.put((one, hub.clock().wall_s))):
         while not stop.wait(LOOK_EVERY_S):
             levels = levels_of(hub)
             for received, wall_s in [inbox.get() for _ in range(inbox.qsize())]:
@@ -62,6 +64,8 @@ class _Siren:
     def __init__(self, hub: HubAccess, name: str, keep: Callable[[Delivery], None]) -> None:
         self._hub, self.name, self._keep = hub, name, keep
         self._status: SirenStatus | None = None
+        # The last status is not enough: a slower broker may have brought an older one.
+        self._recorded: deque[str] = deque(maxlen=10 * MOST_SOUNDED)
         # True monotonic times.
         self._heard_s = self._kept_hours_s = system_clock().mono_s
         self._told_s, self._told_quiet = -math.inf, False
@@ -69,26 +73,29 @@ class _Siren:
         self._accounted_s = hub.clock().wall_s
 
     def hear(self, status: SirenStatus, view: View, wall_s: float) -> None:
-        before, self._status, self._heard_s = self._status, status, system_clock().mono_s
-        known = {one.id for one in (*before.sounded, *before.withheld)} if before else set()
+        self._status, self._heard_s = status, system_clock().mono_s
         for signals, result in (
             (status.sounded, DeliveryStatus.DELIVERED),
             (status.withheld, DeliveryStatus.OUTSIDE_HOURS),
         ):
             for one in signals:
-                if one.id not in known:
+                if one.id in self._recorded:
+                    self._recorded.remove(one.id)
+                else:
                     self._record(view, one.id, one.signal, max(0.0, wall_s - one.age_s), result)
                     if one.signal == "alarm":
                         self._accounted_s = wall_s
+                self._recorded.append(one.id)
 
     def tell_hours(self, shift: Shift, *, scheduled: bool) -> None:
         """A siren with no schedule is spoken to only if it might still be keeping quiet."""
         hub, real_s, quiet = self._hub, system_clock().mono_s, not shift.on
         needed = scheduled or self._told_quiet or (self._status and self._status.quiet)
         if needed and (quiet != self._told_quiet or real_s - self._told_s >= HOURS_EVERY_S):
-            left_s = min(STATE_LIFETIME_S, shift.next_s - hub.clock().wall_s) if quiet else 0.0
-            hours = SirenHours(quiet_for_s=max(0.0, left_s)).model_dump_json()
-            if hub.publish(hours_topic(hub.config.site, self.name), hours, retain=True):
+            wall_s, topic = hub.clock().wall_s, hours_topic(hub.config.site, self.name)
+            left_s = min(STATE_LIFETIME_S, shift.next_s - wall_s) if quiet else 0.0
+            hours = SirenHours(quiet_for_s=max(0.0, left_s), issued_at=to_datetime(wall_s))
+            if hub.publish(topic, hours.model_dump_json(), retain=True):
                 self._told_s, self._told_quiet = real_s, quiet
 
     def problem(self, scheduled: bool) -> str | None:

@@ -23,7 +23,7 @@ class PendingChanges:
     def add(self, running: HubConfig, config: HubConfig) -> Future[None]:
         """Runs on the caller's thread."""
         check_change(running, config)
-        config = config.with_logins(running.broker.logins)
+        config = config.with_logins(running.brokers[0].logins)
         done = Future[None]()
         # Once it is asked for, the caller cannot know whether a change can still be called off.
         done.set_running_or_notify_cancel()

@@ -7,6 +7,9 @@ hub that holds the lock.
 A hub publishes only within `LEASE_S` of proof that it still leads. The proof is an answer on its
 lock's connection, or the return of its own heartbeat, which comes after any that a rival sent
 earlier. A new leader first waits for longer than `LEASE_S`.
+
+With several brokers, a rival may reach just one of them. So the lock's holder needs any broker, and
+a hub without the lock needs its heartbeat back from every broker.
 """
 
 import contextlib
@@ -14,7 +17,7 @@ import math
 import secrets
 import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from pydantic import BaseModel, ValidationError
@@ -23,7 +26,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from fulmen_core import topics
 from fulmen_core.clock import system_clock
-from fulmen_core.link import Broker, Link, Received
+from fulmen_core.link import Broker, Received
+from fulmen_core.links import Links
 from fulmen_hub.status.zones import STALLED_S
 
 BEAT_S = 0.5
@@ -73,16 +77,19 @@ class _Beat(BaseModel):
 class LeaderElection(SoleLeader):
     alone = False
 
-    def __init__(self, engine: Engine, broker: Broker, site: str) -> None:
+    def __init__(self, engine: Engine, brokers: Sequence[Broker], site: str) -> None:
         self._engine, self._key = engine, zlib.crc32(site.encode()) >> 1
         self._topic, self._name = topics.site(site, "hub"), secrets.token_hex(8)
-        self._link = Link(broker, [self._topic], self._hear)
+        self._link = Links(brokers, [self._topic], self._hear, every_copy=True)
         self._stop = threading.Event()
         self._deciding = threading.Lock()
         self._connection: Connection | None = None
         self._claimed_s: float | None = None
         self._serving = False
-        self._locked_s = self._echoed_s = self._refused_s = -math.inf
+        self._locked_s = self._refused_s = -math.inf
+        self._echoed_s = [-math.inf] * len(brokers)
+        # Each rival's last heartbeat, by its own clock. A slower broker's copies are no news.
+        self._beats_s: dict[str, float] = {}
         self._advanced_s = self._linked_s = self._rival_s = _now_s()
 
     def __enter__(self) -> Self:
@@ -109,7 +116,7 @@ class LeaderElection(SoleLeader):
 
     def may_publish(self) -> bool:
         claimed_s, now_s = self._claimed_s, _now_s()
-        proven = now_s - max(self._locked_s, self._echoed_s) < LEASE_S
+        proven = now_s - max(self._locked_s, min(self._echoed_s)) < LEASE_S
         return proven and claimed_s is not None and now_s - claimed_s >= HANDOVER_S
 
     def may_write(self) -> bool:
@@ -164,14 +171,14 @@ class LeaderElection(SoleLeader):
             now_s, locked = _now_s(), self.may_write()
             if self._link.problem is None:
                 self._linked_s = now_s
-            else:
-                # Without the broker there is no knowing whether a rival is silent.
+            if self._link.any_problem:
+                # Without every broker there is no knowing whether a rival is silent.
                 self._rival_s = now_s
             if self._claimed_s is None:
                 wanted = locked or now_s - max(self._rival_s, self._refused_s) > STALLED_S
             else:
                 # A claim that has lapsed, as in a frozen process, must wait its turn again.
-                proven_s = max(self._locked_s, self._echoed_s, self._claimed_s)
+                proven_s = max(self._locked_s, min(self._echoed_s), self._claimed_s)
                 wanted = now_s - proven_s < LEASE_S
             if not (wanted and self._fit() and self._link.problem is None):
                 self._claimed_s = None
@@ -184,8 +191,10 @@ class LeaderElection(SoleLeader):
         with contextlib.suppress(ValidationError), self._deciding:
             beat = _Beat.model_validate_json(received.payload)
             if beat.hub == self._name:
-                self._echoed_s = beat.sent_s
+                self._echoed_s[received.via.broker] = beat.sent_s
                 return
-            self._rival_s = _now_s()
+            if beat.sent_s <= self._beats_s.get(beat.hub, -math.inf):
+                return
+            self._beats_s[beat.hub], self._rival_s = beat.sent_s, _now_s()
             if (beat.locked, beat.hub) > (self.may_write(), self._name):
                 self._claimed_s, self._serving = None, False

@@ -25,7 +25,7 @@ class ReadProgress:
 
     def note(self, progress: ReadThrough) -> None:
         if progress.where == BROKER:
-            self._broker_s = progress.through_s
+            self._broker_s = max(self._broker_s, progress.through_s)
         elif progress.where in self._feeds:
             self._feeds[progress.where] = progress
 

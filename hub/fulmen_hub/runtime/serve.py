@@ -50,7 +50,7 @@ def serve(
         for site in sites:
             if site.file:
                 opening.begin(site.file)
-        brokers = {(b.host, b.port) for site in sites if (b := site.config.broker).embedded}
+        brokers = {(b.host, b.port) for site in sites for b in site.config.brokers if b.embedded}
         for host, port in brokers:
             from fulmen_hub.runtime.embedded_broker import embedded_broker
 
@@ -123,7 +123,7 @@ class _SiteRunner:
     def run(self, stop: threading.Event, downloads: Path | None) -> None:
         config, file = self._admitted(self.config), self.file
         leader = (
-            LeaderElection(self._engine, config.broker, config.site)
+            LeaderElection(self._engine, config.brokers, config.site)
             if self._shared
             else SoleLeader()
         )

@@ -15,9 +15,9 @@ NEED_A_RESTART: tuple[tuple[str, ...], ...] = (
 def needs_restart(running: HubConfig, config: HubConfig) -> list[str]:
     """The keys that differ, of those that take effect only at a start."""
     # A dump leaves out the embedded broker's login, which only the running hub has.
-    old, new = (
-        one.model_dump(include={key for key, *_ in NEED_A_RESTART}) for one in (running, config)
-    )
+    keys = {key for key, *_ in NEED_A_RESTART}
+    fields = {name for name, one in HubConfig.model_fields.items() if (one.alias or name) in keys}
+    old, new = (one.model_dump(include=fields, by_alias=True) for one in (running, config))
     return [
         ".".join(path)
         for path in NEED_A_RESTART

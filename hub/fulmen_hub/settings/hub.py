@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from fulmen_core.geometry import Place
-from fulmen_core.link import Address, Broker, is_loopback
+from fulmen_core.link import Address, Broker, is_loopback, one_or_several
 from fulmen_core.quality import FAIR_WEATHER_V_PER_M
 from fulmen_core.rules.inputs import Covering, Source
 from fulmen_core.rules.mills import mill_source
@@ -73,7 +73,9 @@ class HubConfig(Settings):
     database: SecretStr | None = None
     fair_weather_v_per_m: VPerM = Field(FAIR_WEATHER_V_PER_M, alias="fair_weather", ge=10, le=1000)
     field_model_watch: bool = True
-    broker: HubBroker = HubBroker(embedded=True)
+    brokers: Annotated[list[HubBroker], one_or_several(HubBroker)] = Field(
+        default=[HubBroker(embedded=True)], alias="broker"
+    )
     zones: list[Zone] = Field(alias="zone", min_length=1)
     stations: list[Station] = Field(default=[], alias="station", max_length=5000)
     feeds: list[Feed] = Field(default=[], alias="feed", max_length=50)
@@ -111,6 +113,13 @@ class HubConfig(Settings):
             )
         return table
 
+    @field_validator("brokers")
+    @classmethod
+    def _embedded_alone(cls, brokers: list[HubBroker]) -> list[HubBroker]:
+        if len(brokers) > 1 and any(broker.embedded for broker in brokers):
+            raise ValueError("an embedded broker serves one machine, so it must be the only one")
+        return brokers
+
     @field_validator("feeds", mode="before")
     @classmethod
     def _feeds_follow_their_providers(cls, feeds: Any, info: ValidationInfo) -> Any:
@@ -133,8 +142,12 @@ class HubConfig(Settings):
         if outputs.home_assistant:
             home_assistant = outputs.home_assistant.with_logins(logins)
             outputs = outputs.model_copy(update={"home_assistant": home_assistant})
-        broker = self.broker.with_logins(logins)
-        return self.model_copy(update={"broker": broker, "outputs": outputs})
+        brokers = [broker.with_logins(logins) for broker in self.brokers]
+        return self.model_copy(update={"brokers": brokers, "outputs": outputs})
+
+    @property
+    def broker(self) -> HubBroker:
+        return self.brokers[0]
 
     @property
     def state_dir(self) -> Path:

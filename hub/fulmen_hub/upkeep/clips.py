@@ -4,7 +4,8 @@ import threading
 
 from fulmen_core import topics
 from fulmen_core.clips import ClipFolder
-from fulmen_core.link import Link, Received
+from fulmen_core.link import Received
+from fulmen_core.links import Links
 from fulmen_hub.messages.inputs import Fault
 from fulmen_hub.service import HubAccess
 
@@ -26,5 +27,5 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
         if stop.wait(LOOK_EVERY_S):
             return
     # Clips have a link of their own, so that a slow disk delays nothing else.
-    with Link(config.broker, [topics.station(config.site, "+", "clip/+")], keep):
+    with Links(config.brokers, [topics.station(config.site, "+", "clip/+")], keep):
         stop.wait()
