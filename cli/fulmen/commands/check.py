@@ -95,8 +95,6 @@ def _verdicts(
         yield from check_pair(own, config)
     elif hubs:
         yield fail("site", f"none of these hubs is for {config.site}")
-    address = (config.broker.host, config.broker.port)
-    stopped = any(
-        (hub.broker.host, hub.broker.port) == address and is_stopped(hub.broker) for hub in hubs
-    )
+    addresses = [broker.where for broker in config.brokers]
+    stopped = any([own.where] == addresses and is_stopped(own) for h in hubs for own in h.brokers)
     yield from EdgeCheck(config, path, relays, stopped).run()

@@ -1,7 +1,6 @@
 """`fulmen init`."""
 
 import logging
-import shlex
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -71,8 +70,12 @@ def init(
     mill: Mill = None,
     relay: RelayPin = None,
     host: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="This machine's name on the network. Sets up Mosquitto."),
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="This machine's name on the network. Sets up Mosquitto. Give it again for a second"
+            " broker, on the machine of that name.",
+        ),
     ] = None,
     port: Annotated[
         int | None,
@@ -90,32 +93,31 @@ def init(
     time zone and the unit of distance follow from the position. It uses no network.
     """
     shared = load(HubConfig, share_broker) if share_broker else None
-    if shared:
-        if host or port:
-            raise InputError("--share-broker uses the other site's host and port: give neither")
-        host, port = shared.broker.host, shared.broker.port
-    if (free_feeds or open_meteo or glm or host) and not position:
+    if shared and (host or port):
+        raise InputError("--share-broker uses the other site's host and port: give neither")
+    networked = bool(host or shared)
+    if (free_feeds or open_meteo or glm or networked) and not position:
         raise InputError("give the site's --position LAT,LON")
     if glm and free_feeds:
         raise InputError("--free-feeds takes GOES where it sees, so leave --glm out")
     if accept_late_warnings and not free_feeds:
         raise InputError("--accept-late-warnings goes with --free-feeds")
-    if host and (mill or relay is not None):
+    if networked and (mill or relay is not None):
         raise InputError("on a network, give --mill and --relay to fulmen enrol, for each station")
     place = parse_position(position) if position else None
     wishes = FeedWishes(free_feeds, open_meteo, accept_late_warnings)
-    has_mills = bool(mill or host)
+    has_mills = bool(mill or networked)
     new = NewSite(check_name(site), place, preset, glm, mill, relay, wishes, has_mills)
     if notify:
         _check_url(notify)
     elif notify is None and place and sys.stdin.isatty() and sys.stdout.isatty():
         notify = _ask_who_is_told()
     new = replace(new, notify=notify)
-    if host:
-        written, mosquitto = new.on_a_network(folder, host, port, shared)
-        start = f"Start the broker: mosquitto -c {shlex.quote(str(mosquitto.config))}"
-        log.info(mosquitto.reload() if shared else start)
-        steps = "fulmen enrol NAME --position LAT,LON for each station, then fulmen hub"
+    steps = "fulmen enrol NAME --position LAT,LON for each station, then fulmen hub"
+    if shared:
+        written = new.sharing_brokers(folder, shared)
+    elif host:
+        written = new.on_a_network(folder, host, port)
     else:
         written = new.on_one_machine(folder, port)
         agent = " and fulmen edge" if folder / "edge.toml" in written else ""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from fulmen_core.clock import Instant
 from fulmen_core.messages import HEALTH_REPEAT_S
+from fulmen_core.messages import BROKER_FAULT
 from fulmen_core.rules.mills import mill_source
 from fulmen_hub.decide.ingest.stations import StationLedger
 from fulmen_hub.messages.view import StationView
@@ -59,7 +60,12 @@ def station_view(site: "Site", station: Station, now: Instant) -> StationView:
     offline = not covering and now.mono_s - ledger.heard_s > _SILENT_S
 
     timing = ledger.problems(now.mono_s)
-    found = _reported(ledger) | timing
+    # A lost broker that the hub has lost too is told once, and not for each station.
+    found = {
+        part: text
+        for part, text in (_reported(ledger) | timing).items()
+        if not (part.startswith(BROKER_FAULT) and part in site.faults)
+    }
     if station.mill:
         mill = next(sensor for sensor, one in sensors.items() if "mill" in one)
         causes = [found.pop(key) for part in _MILL_FAULTS if (key := f"{mill}/{part}") in found]

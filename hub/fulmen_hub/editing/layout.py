@@ -67,6 +67,8 @@ class _Document:
             self._change_list(address, old or [], new or [])
         elif address in LISTS and old and new:
             self._change_inline_list(address, old, new)
+        elif self._gains_tables(address, old, new):
+            self._add_tables(address, new[len(old) if isinstance(old, list) else 1 :])
         elif self._has_lines_for_keys(address, old, new):
             old, new = old or {}, new or {}
             for key in old | new:
@@ -74,6 +76,23 @@ class _Document:
         else:
             self._remove(address)
             self._put(address, new)
+
+    def _gains_tables(self, address: _Address, old: Any, new: Any) -> bool:
+        """As when `[broker]` becomes the first of several `[[broker]]`."""
+        before = [old] if isinstance(old, dict) else old
+        if not (isinstance(before, list) and isinstance(new, list) and len(address) == 1):
+            return False
+        return new[: len(before)] == before and bool(self._headed(address))
+
+    def _headed(self, address: _Address) -> list[_Section]:
+        return [one for one in self.sections if one.address[: len(address)] == address]
+
+    def _add_tables(self, address: _Address, items: list[Table]) -> None:
+        last = self._headed(address)[-1]
+        if last.address == address:
+            last.head = re.sub(r"(?m)^(\s*)(\[[^]]*\])", r"\1[\2]", last.head)
+        added = [_table_of_list(address, item, index) for index, item in enumerate(items)]
+        self._insert(self.sections.index(last) + 1, added)
 
     def _has_lines_for_keys(self, address: _Address, old: Any, new: Any) -> bool:
         both_tables = isinstance(old, dict) and isinstance(new, dict)
@@ -161,8 +180,7 @@ class _Document:
                     _Section((*path, index, *one.address[len(was) :]), one.head, one.body)
                     for one in found
                 ]
-        body = "".join(_line((key,), value) for key, value in item.items())
-        return [_Section((*path, index), f"[[{'.'.join(path)}]]\n", body)]
+        return [_table_of_list(path, item, index)]
 
     def _insert(self, place: int, sections: list[_Section]) -> None:
         """Leaves an empty line before and after each."""
@@ -170,6 +188,11 @@ class _Document:
         for section in self.sections[place - 1 : place + len(sections)]:
             if not section.text.endswith("\n\n"):
                 section.tail += "\n"
+
+
+def _table_of_list(path: Any, item: Table, index: int) -> _Section:
+    body = "".join(_line((key,), value) for key, value in item.items())
+    return _Section((*path, index), f"[[{'.'.join(path)}]]\n", body)
 
 
 def _sections(text: str) -> list[_Section]:

@@ -32,7 +32,6 @@ class OutdatedStates:
         newest = decided_s >= max(returned_s)
         if not retained:
             self._heard_s[via.broker] = now_s
-            self._found_s.pop(zone, None)
         elif not newest:
             self._found_s[zone] = now_s
         return newest, min(returned_s)
@@ -55,9 +54,10 @@ class OutdatedStates:
         return True
 
     def left_behind(self, now_s: float) -> Iterator[str]:
-        """The zones with an outdated state on a broker, which no new state is going to replace."""
+        """Each zone whose outdated state was found so long ago that the hub has dealt with it."""
         for zone, found_s in list(self._found_s.items()):
-            if now_s - found_s > STATE_LIFETIME_S and self._found_s.pop(zone, None) is not None:
+            if now_s - found_s > STATE_LIFETIME_S:
+                del self._found_s[zone]
                 yield zone
 
     def _was_away_alone(self, via: Via, now_s: float) -> bool:

@@ -3,7 +3,7 @@
 import contextlib
 import secrets
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from pydantic import ValidationError
@@ -122,10 +122,11 @@ class Rivals:
         while self._others:
             yield self._others.popleft()
 
-    def remove_outdated(self, now_s: float) -> None:
+    def remove_outdated(self, now_s: float, *published: Container[str]) -> None:
         """No `clear` of a removed zone may stay on a broker that was away when the zone ended."""
         for zone in self._outdated.left_behind(now_s) if self._outdated else ():
-            self._publish(topics.zone(self._site, zone, "state"), b"", retain=True)
+            if not any(zone in zones for zones in published):
+                self._publish(topics.zone(self._site, zone, "state"), b"", retain=True)
 
     def echoes(self) -> Iterator[Echo]:
         while self._echoes:

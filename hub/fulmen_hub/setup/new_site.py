@@ -1,8 +1,10 @@
 """A new site's files."""
 
 import contextlib
+import logging
+import shlex
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,8 +21,10 @@ from fulmen_hub.setup.certificate import certificate_name
 from fulmen_hub.setup.files import render, write_private
 from fulmen_hub.setup.free_feeds import ChosenFeed, FeedWishes, choose_feeds
 from fulmen_hub.setup.locality import locality_of
-from fulmen_hub.setup.mosquitto import BrokerFolder, new_password
+from fulmen_hub.setup.mosquitto import BrokerFolder, after_a_change, new_password
 from fulmen_hub.setup.roles import BrokerRole, login_of, rights
+
+log = logging.getLogger(__name__)
 
 FIRST_SERIAL_PORT = "/dev/ttyUSB0"
 GLM_RADIUS = "200 km"
@@ -56,13 +60,13 @@ class NewSite:
         return choose_feeds(zone, country, self.wishes, has_mills=self.has_mills)
 
     def on_one_machine(self, folder: Path, port: int | None) -> list[Path]:
-        broker = Broker(port=port or PLAIN_PORT)
+        brokers = [Broker(port=port or PLAIN_PORT)]
         with_strikes = self.glm or self.wishes.free
         with_station = bool(self.mill or self.relay is not None or not with_strikes)
         simulated = self.place is None and self.mill is None
         mill = self.mill or (None if with_strikes else FIRST_SERIAL_PORT)
         files = {
-            folder / "hub.toml": self.hub_text(broker, STATION if with_station else None, mill)
+            folder / "hub.toml": self.hub_text(brokers, STATION if with_station else None, mill)
         }
         if with_station:
             files[folder / "edge.toml"] = render(
@@ -72,7 +76,7 @@ class NewSite:
                 zone=ZONE,
                 preset=self.preset,
                 warning_field=None,
-                broker=broker,
+                brokers=brokers,
                 mill=mill,
                 relay=self.relay,
                 simulated=simulated,
@@ -81,58 +85,69 @@ class NewSite:
         _write_new(files)
         return list(files)
 
-    def on_a_network(
-        self, folder: Path, host: str, port: int | None, shared: HubConfig | None
-    ) -> tuple[list[Path], BrokerFolder]:
+    def on_a_network(self, folder: Path, hosts: Sequence[str], port: int | None) -> list[Path]:
         files = self._key_files(folder)
         refuse_existing([folder / "hub.toml", *files])
-        with self.logged_in(folder, host, port, shared) as (broker, mosquitto):
-            files = {folder / "hub.toml": self.hub_text(broker), **files}
+        first, *others = hosts
+        with self.logged_in(folder, first, port) as (broker, mosquitto):
+            brokers = [broker, *(beside(broker, mosquitto, host, port, folder) for host in others)]
+            files = {folder / "hub.toml": self.hub_text(brokers), **files}
             _write_new(files)
-        return [*files, folder / _PASSWORD, *([] if shared else [mosquitto.path])], mosquitto
+        log.info("Start the broker: mosquitto -c %s", shlex.quote(str(mosquitto.config)))
+        for other in brokers[1:]:
+            log.info(mosquitto.add_other(other.host, other.port, first))
+        return [*files, folder / _PASSWORD, mosquitto.path]
+
+    def sharing_brokers(self, folder: Path, shared: HubConfig) -> list[Path]:
+        """Gives the hub a login to the brokers of another site, whose config is `shared`."""
+        mosquitto = BrokerFolder.of(shared.brokers, "--share-broker")
+        if any(other.endswith(f"@{self.name}") for other in mosquitto.logins()):
+            raise InputError(f"{mosquitto.path}: already serves a site called {self.name}")
+        login = {"username": login_of("hub", self.name), "password_file": _PASSWORD}
+        brokers = [broker.model_copy(update=login) for broker in shared.brokers]
+        files = {folder / "hub.toml": self.hub_text(brokers), **self._key_files(folder)}
+        refuse_existing([*files, folder / _PASSWORD])
+        _write_new(files)
+        self._grant(folder, mosquitto)
+        log.info(after_a_change(mosquitto, shared.brokers))
+        return [*files, folder / _PASSWORD]
 
     @contextlib.contextmanager
     def logged_in(
-        self, folder: Path, host: str, port: int | None, shared: HubConfig | None
+        self, folder: Path, host: str, port: int | None
     ) -> Iterator[tuple[Broker, BrokerFolder]]:
-        """Gives the hub a login to a new Mosquitto, if the block that writes its config succeeds.
-
-        With `shared`, another site's config, it is a login to that site's broker.
-        """
+        """Gives the hub a login to a new Mosquitto, if the block that writes its config succeeds."""
         certificate_name(host)
-        if shared:
-            mosquitto = BrokerFolder.of(shared.broker, "--share-broker")
-            if any(other.endswith(f"@{self.name}") for other in mosquitto.logins()):
-                raise InputError(f"{mosquitto.path}: already serves a site called {self.name}")
-        else:
-            mosquitto = BrokerFolder(folder / "broker")
-            # Compose needs the empty folder before it starts anything.
-            if not mosquitto.path.is_dir() or any(mosquitto.path.iterdir()):
-                refuse_existing([mosquitto.path])
+        mosquitto = BrokerFolder(folder / "broker")
+        # Compose needs the empty folder before it starts anything.
+        if not mosquitto.path.is_dir() or any(mosquitto.path.iterdir()):
+            refuse_existing([mosquitto.path])
         refuse_existing([folder / _PASSWORD])
-        login, password = login_of("hub", self.name), new_password()
-        ca_file = mosquitto.certificate if shared else mosquitto.certificate.relative_to(folder)
         broker = Broker(
             host=host,
             port=port or TLS_PORT,
-            username=login,
+            username=login_of("hub", self.name),
             password_file=_PASSWORD,
-            ca_file=ca_file,
+            ca_file=mosquitto.certificate.relative_to(folder),
         )
         yield broker, mosquitto
+        mosquitto.create(host)
+        self._grant(folder, mosquitto)
+        mosquitto.configure(host, broker.port)
+
+    def _grant(self, folder: Path, mosquitto: BrokerFolder) -> None:
+        password = new_password()
         write_private(folder / _PASSWORD, f"{password}\n")
-        if not shared:
-            mosquitto.create(host)
         with mosquitto.locked():
-            mosquitto.grant(login, password, rights(BrokerRole.HUB, self.name, "hub"))
-        if not shared:
-            mosquitto.configure(host, broker.port)
+            mosquitto.grant(
+                login_of("hub", self.name), password, rights(BrokerRole.HUB, self.name, "hub")
+            )
 
     def _key_files(self, folder: Path) -> dict[Path, str]:
         """Empty, and already closed to other users."""
         return {folder / feed.key_file: "" for feed in self.feeds if feed.key_file}
 
-    def hub_text(self, broker: Broker, station: str | None = None, mill: str | None = None) -> str:
+    def hub_text(self, brokers: Sequence[Broker], station: str | None = None, mill: str | None = None) -> str:
         place = self.place
         goes = (
             self.glm and place and goes_for(Area(lat=place.lat, lon=place.lon, radius=GLM_RADIUS))
@@ -145,7 +160,7 @@ class NewSite:
         text = render(
             "hub.toml",
             site=self.name,
-            broker=broker,
+            brokers=brokers,
             zone=ZONE,
             zone_radius=ZONE_RADIUS,
             place=place,
@@ -161,6 +176,16 @@ class NewSite:
         )
         validate(HubConfig, tomllib.loads(text), "hub.toml")
         return text
+
+
+def beside(
+    first: Broker, mosquitto: BrokerFolder, host: str, port: int | None, folder: Path
+) -> Broker:
+    """A further broker with the first one's login, for a config in `folder`."""
+    port = port or TLS_PORT
+    ca_file = mosquitto.other(host, port).certificate
+    ca_file = ca_file.relative_to(folder) if ca_file.is_relative_to(folder) else ca_file
+    return first.model_copy(update={"host": host, "port": port, "ca_file": ca_file})
 
 
 def first_zone(place: Place, preset: str) -> Zone:

@@ -1,6 +1,7 @@
 """Connecting to the broker briefly, to test the address, TLS and the login."""
 
 import contextlib
+import itertools
 import socket
 import ssl
 import time
@@ -20,7 +21,7 @@ BROKER_S, ANSWER_S = 10.0, 5.0
 class BrokerSession:
     def __init__(self, broker: Broker, subscriptions: Sequence[str]) -> None:
         self._heard: list[tuple[float, Received]] = []
-        self.link = Link(broker, subscriptions, self._hear)
+        self.broker, self.link = broker, Link(broker, subscriptions, self._hear)
 
     def _hear(self, received: Received) -> None:
         self._heard.append((system_clock().wall_s, received))
@@ -64,8 +65,35 @@ def logged_in(broker: Broker, subscriptions: Sequence[str]) -> Iterator[BrokerSe
             raise InputError(f"{link.problem}. Is it enrolled, and was the broker reloaded?")
         if link.problem:
             wanted = "" if secure else ", or it wants TLS: give ca_file"
-            raise InputError(f"what listens on {where(broker)} does not speak MQTT{wanted}")
+            raise InputError(f"what listens on {broker.where} does not speak MQTT{wanted}")
         yield session
+
+
+@contextlib.contextmanager
+def each_logged_in(
+    brokers: Sequence[Broker], subscriptions: Sequence[str]
+) -> Iterator[tuple[list[BrokerSession], list[str]]]:
+    """A session with each broker that lets this login in, and why each of the others did not."""
+    with contextlib.ExitStack() as exits:
+        sessions, causes = [], []
+        for broker in brokers:
+            try:
+                sessions.append(exits.enter_context(logged_in(broker, subscriptions)))
+            except InputError as error:
+                causes.append(str(error))
+        yield sessions, causes
+
+
+def joined(sessions: Sequence[BrokerSession], topic: str) -> Iterator[Verdict]:
+    """Finds brokers that passed on what was published on `topic` at another."""
+    for one, other in itertools.combinations(sessions, 2):
+        payloads = ({back.payload for _, back in each.heard(topic)} for each in (one, other))
+        if set.intersection(*payloads):
+            yield warn(
+                "broker",
+                f"{one.broker.where} and {other.broker.where} are one broker, or are bridged:"
+                " they should share nothing",
+            )
 
 
 def _try_connection(broker: Broker) -> bool:
@@ -82,19 +110,15 @@ def _try_connection(broker: Broker) -> bool:
                 context.wrap_socket(line, server_hostname=broker.host).close()
     except ssl.SSLCertVerificationError as error:
         raise InputError(
-            f"the certificate at {where(broker)} is not trusted ({error.verify_message}): use the"
+            f"the certificate at {broker.where} is not trusted ({error.verify_message}): use the"
             " ca_file that came from this broker, and the host name that it was made for"
         ) from error
     except (OSError, UnicodeError) as error:
-        raise InputError(f"cannot connect to {where(broker)}: {error}") from error
+        raise InputError(f"cannot connect to {broker.where}: {error}") from error
     return context is not None
-
-
-def where(broker: Broker) -> str:
-    return f"{broker.host}:{broker.port}"
 
 
 def login_verdict(broker: Broker) -> Verdict:
     if broker.ca_file or broker.tls or is_loopback(broker.host):
-        return ok("broker", f"{where(broker)} lets {broker.username or 'it'} in, and lets it write")
-    return warn("broker", f"{where(broker)} is used without TLS: others can read or forge alerts")
+        return ok("broker", f"{broker.where} lets {broker.username or 'it'} in, and lets it write")
+    return warn("broker", f"{broker.where} is used without TLS: others can read or forge alerts")

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from fulmen.admin.checks.broker import BrokerSession, logged_in, login_verdict, wait
+from fulmen.admin.checks.broker import BrokerSession, each_logged_in, login_verdict, wait
 from fulmen.admin.checks.files import check_folder, check_secrets, secret_files
 from fulmen.admin.checks.levels import relay_levels
 from fulmen.admin.checks.sensors import check_relays, check_sensor
@@ -18,7 +18,6 @@ from fulmen.admin.checks.verdicts import Verdict, fail, ok, warn
 from fulmen_core import topics
 from fulmen_core.alerts import ZoneState
 from fulmen_core.clock import system_clock, to_datetime
-from fulmen_core.errors import InputError
 from fulmen_core.messages import HEALTH_REPEAT_S, MAX_CLOCK_SKEW_S, Ack, Health
 from fulmen_edge.config import EdgeConfig
 
@@ -48,41 +47,49 @@ class EdgeCheck:
             if sensor.driver in _PRETEND:
                 # A station with a login is in real use, and the hub would give all-clears from this
                 # sensor.
-                grade = fail if config.broker.username else warn
+                grade = fail if any(broker.username for broker in config.brokers) else warn
                 yield grade(f"sensor {sensor.name}", f"is a {sensor.driver}, and protects nobody")
         if not (config.sensors or config.relays):
             yield warn("station", "has no sensor and no relay")
         yield from map(relay_levels, config.relays)
-        try:
-            if self.hub_stopped:
-                yield warn("broker", "runs inside the hub: check again once the hub is running")
-            else:
-                yield from self._link()
-        except InputError as error:
-            yield (warn if config.standalone else fail)("broker", str(error))
+        if self.hub_stopped:
+            yield warn("broker", "runs inside the hub: check again once the hub is running")
+        else:
+            yield from self._links()
         yield from self._running(self._agent) if self._agent else self._devices()
 
-    def _link(self) -> Iterator[Verdict]:
+    def _links(self) -> Iterator[Verdict]:
         site, station = self.config.site, self.config.station
         health, acks = topics.station(site, station, "health"), topics.station(site, station, "ack")
-        states = topics.zone(site, "+", "state")
-        with logged_in(self.config.broker, [health, acks, states]) as session:
+        states, grade = topics.zone(site, "+", "state"), warn if self.config.standalone else fail
+        with each_logged_in(self.config.brokers, [health, acks, states]) as (sessions, causes):
+            yield from (grade("broker", cause) for cause in causes)
+            wait(lambda: all(session.heard(health) for session in sessions), LISTEN_S)
             # Publishing beside a running agent would look like a clone, and end that agent's
-            # coverage.
-            if wait(lambda: session.heard(health), LISTEN_S):
-                self._agent = _last(session, health, Health)
-            elif not session.echoes(health, self._greeting()):
-                raise InputError(
-                    f"{self.config.broker.username} may not write as station {station} of {site}:"
-                    " the names must be those that were enrolled"
-                )
-            yield login_verdict(self.config.broker)
-            if wait(lambda: session.heard(acks)):
-                yield from self._hub(session, acks)
-            elif wait(lambda: session.heard(states)):
-                yield fail("hub", f"does not answer {station}: add it to the hub's stations")
-            else:
-                yield (warn if self.config.standalone else fail)("hub", f"none is serving {site}")
+            # coverage, even through a broker that the agent does not use.
+            running = [session for session in sessions if session.heard(health)]
+            self._agent = _last(running[0], health, Health) if running else None
+            greeting, answered = self._greeting(), []
+            for session in sessions:
+                broker = session.broker
+                if running and session not in running:
+                    yield grade("broker", f"the agent does not use {broker.where}: restart it")
+                elif not (running or session.echoes(health, greeting)):
+                    yield grade(
+                        "broker",
+                        f"{broker.username} may not write as station {station} of {site} at"
+                        f" {broker.where}: the names must be those that were enrolled",
+                    )
+                else:
+                    yield login_verdict(broker)
+                    if wait(partial(session.heard, acks)):
+                        answered.append(session)
+                    elif wait(partial(session.heard, states)):
+                        yield fail("hub", f"does not answer {station}: add it to the hub's stations")
+                    else:
+                        yield grade("hub", f"none is serving {site} at {broker.where}")
+            if answered:
+                yield from self._hub(answered[0], acks)
 
     def _greeting(self) -> str:
         return Health(

@@ -9,7 +9,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy.exc import SQLAlchemyError
 
-from fulmen.admin.checks.broker import logged_in, login_verdict, wait, where
+from fulmen.admin.checks.broker import BrokerSession, each_logged_in, joined, login_verdict, wait
 from fulmen.admin.checks.feeds import check_feed
 from fulmen.admin.checks.files import check_folder, check_secrets, secret_files
 from fulmen.admin.checks.levels import hub_outputs, zone_levels
@@ -39,7 +39,7 @@ _NEEDS = {
 
 def check_hub(config: HubConfig, path: Path, send_test: bool) -> Iterator[Verdict]:
     private = secret_files(config, path)
-    if (ca_file := config.broker.ca_file) and (own := BrokerFolder(ca_file.parent)).config.exists():
+    for own in dict.fromkeys(filter(None, map(BrokerFolder.beside, config.brokers))):
         private += own.secret_files
     yield from check_secrets(private)
     yield check_folder(config.state_dir, _WANTED_MEGABYTES)
@@ -48,11 +48,11 @@ def check_hub(config: HubConfig, path: Path, send_test: bool) -> Iterator[Verdic
     yield from _zones(config)
     yield from hub_outputs(config)
     yield from check_targets(config, send_test)
-    for subject, check in (("database", _database), ("broker", _broker)):
-        try:
-            yield check(config)
-        except InputError as error:
-            yield fail(subject, str(error))
+    try:
+        yield _database(config)
+    except InputError as error:
+        yield fail("database", str(error))
+    yield from _brokers(config)
     yield from (check_feed(config, feed) for feed in config.feeds)
 
 
@@ -63,6 +63,8 @@ def check_pair(hub: HubConfig, edge: EdgeConfig) -> Iterator[Verdict]:
         yield fail("station", f"the hub has no [[station]] called {edge.station}")
     elif has_mill != (edge.station in hub.mills):
         yield fail("station", f"set mill = {str(has_mill).lower()} in its [[station]] at the hub")
+    if len(edge.brokers) < len(hub.brokers):
+        yield warn("broker", f"the hub has {len(hub.brokers)} brokers: list them all here too")
     for relay in edge.relays:
         if relay.zone and relay.zone not in [zone.name for zone in hub.zones]:
             yield fail(f"relay {relay.name}", f"the hub has no zone called {relay.zone}")
@@ -136,17 +138,26 @@ def _database(config: HubConfig) -> Verdict:
     return ok("database", f"{engine.dialect.name} can be written")
 
 
-def _broker(config: HubConfig) -> Verdict:
-    broker = config.broker
-    if is_stopped(broker):
-        return ok("broker", f"the hub will run its own on {where(broker)}")
+def _brokers(config: HubConfig) -> Iterator[Verdict]:
+    if is_stopped(first := config.brokers[0]):
+        yield ok("broker", f"the hub will run its own on {first.where}")
+        return
     probe, states = topics.site(config.site, "check"), topics.zone(config.site, "+", "state")
-    with logged_in(broker, [probe, states]) as session:
-        if not session.echoes(probe, secrets.token_hex(8)):
-            return fail("broker", f"{broker.username} may not write the topics of {config.site}")
-        if broker.embedded and not wait(lambda: session.heard(states, retained=True)):
-            return fail(
-                "broker",
-                f"another broker is on {where(broker)}: set embedded = false, or change the port",
-            )
+    with each_logged_in(config.brokers, [probe, states]) as (sessions, causes):
+        yield from (fail("broker", cause) for cause in causes)
+        yield from (_broker(config, session, probe, states) for session in sessions)
+        yield from joined(sessions, probe)
+
+
+def _broker(config: HubConfig, session: BrokerSession, probe: str, states: str) -> Verdict:
+    broker = session.broker
+    if not session.echoes(probe, secrets.token_hex(8)):
+        return fail(
+            "broker", f"{broker.username} may not write the topics of {config.site} at {broker.where}"
+        )
+    if config.brokers[0].embedded and not wait(lambda: session.heard(states, retained=True)):
+        return fail(
+            "broker",
+            f"another broker is on {broker.where}: set embedded = false, or change the port",
+        )
     return login_verdict(broker)

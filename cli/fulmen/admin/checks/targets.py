@@ -9,7 +9,7 @@ from functools import partial
 
 from pydantic import HttpUrl, SecretStr
 
-from fulmen.admin.checks.broker import logged_in, where
+from fulmen.admin.checks.broker import logged_in
 from fulmen.admin.checks.verdicts import Verdict, fail, ok, warn
 from fulmen_core.errors import InputError
 from fulmen_hub.sending.senders import TIMEOUT_S, request
@@ -48,7 +48,7 @@ def _verdicts(config: HubConfig, send: bool) -> Iterator[Verdict]:
     if home := outputs.home_assistant:
         try:
             with logged_in(home, []):
-                yield ok("home_assistant", f"{where(home)} lets the hub in")
+                yield ok("home_assistant", f"{home.where} lets the hub in")
         except InputError as error:
             yield warn("home_assistant", str(error))
     for advice in standing_advice(config, time.time()):

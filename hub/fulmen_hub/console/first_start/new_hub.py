@@ -63,14 +63,14 @@ def write_site(machine: Machine, answers: Answers, by: str) -> HubConfig:
     folder, site = machine.path.parent, _new_site(answers)
 
     def write_config(broker: Broker) -> None:
-        text = site.hub_text(broker)
+        text = site.hub_text([broker])
         table, draft = _edited(machine, answers, text)
         draft.write_key_files(folder)
         write_private(machine.path, rewritten(text, table, draft.table))
 
     refuse_existing([machine.path])
     if answers.host:
-        with site.logged_in(folder, answers.host, machine.broker_port, None) as (broker, _):
+        with site.logged_in(folder, answers.host, machine.broker_port) as (broker, _):
             write_config(broker)
     else:
         write_config(Broker(port=machine.broker_port or _free_broker_port()))

@@ -151,6 +151,6 @@ async def finish(
     response.delete_cookie(start.claim.cookie_name)
     if not answers.host:
         return Started(broker_command=None)
-    command = f"mosquitto -c {shlex.quote(str(BrokerFolder.of(config.broker, '').config))}"
+    command = f"mosquitto -c {shlex.quote(str(BrokerFolder.of(config.brokers, '').config))}"
     log.info("Unless systemd or Compose does so, start the broker: %s", command)
     return Started(broker_command=command)
