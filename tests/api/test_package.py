@@ -15,7 +15,7 @@ with warnings.catch_warnings(record=True, action="always") as caught:
     fulmen.replay(strikes=strikes, zones={"a": (28.5, -80.6), "b": (-30, 100)}, end="2024-06-02")
 said = [str(one.message) for one in caught if one.category is fulmen.InputWarning]
 assert "strikes: times have no zone and are taken for UTC; time_zone= says otherwise" in said
-assert any("faults during the replay" in one and "2,000 km" in one for one in said), said
+assert any("faults during the replay" in one and "4,000 km" in one for one in said), said
 loggers = [logging.getLogger(name) for name in ("", "fulmen", "fulmen_edge", "fulmen_hub")]
 assert not any(logger.handlers for logger in loggers)
 """

@@ -3,13 +3,21 @@
 import os
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 from fulmen_hub.forecast.files import forecast_with_files
-from fulmen_hub.forecast.pipeline import Outcome, forecasters
+from fulmen_hub.forecast.jobs import Outcome
+from fulmen_hub.forecast.pipeline import forecasters
 
 
-def obey(name, jobs):
+def order(what):
+    """In place of a situation, for `obey`."""
+    return SimpleNamespace(what=what, tile=None)
+
+
+def obey(name, orders):
     """Each answer names its job, its batch's size and the process. A path hangs while it exists."""
+    jobs = [one.what for one in orders]
     for job in jobs:
         if job == "die":
             os._exit(1)

@@ -10,7 +10,8 @@ import numpy as np
 from fulmen_hub.feeds.transport import Arrival
 from fulmen_hub.feeds.weather import FrameReader
 from fulmen_hub.forecast.files import forecast_with_files
-from fulmen_hub.forecast.pipeline import Outcome, faults_of, forecasters
+from fulmen_hub.forecast.jobs import Outcome
+from fulmen_hub.forecast.pipeline import faults_of, forecasters
 from fulmen_hub.forecast.situation import Situation, StrikeCoverage
 from fulmen_hub.messages.inputs import SiteInput
 from fulmen_hub.settings.feeds import FrameSource

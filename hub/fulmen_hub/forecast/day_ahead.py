@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 
 from fulmen_core import topics
-from fulmen_hub.forecast.pipeline import OUTLOOK
+from fulmen_hub.forecast.jobs import OUTLOOK
 from fulmen_hub.messages.day_ahead import DayAhead
 from fulmen_hub.messages.view import View, ViewUpdate
 from fulmen_hub.service import HubAccess, PerConfig
@@ -13,7 +13,7 @@ from fulmen_hub.settings.feeds import ThunderSource
 from fulmen_hub.settings.forecast import grid_problem, site_grid
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.status.day_ahead import LIFETIME_S, day_ahead
-from fulmen_hub.store.frames import FrameFile, FrameFolder, load_frame
+from fulmen_hub.store.frames import FrameFile, FrameFolder
 from fulmen_hub.store.point_forecasts import PointForecastFolder
 from fulmen_models.day_ahead.model_runs import ModelRuns, Neighbourhood, RunFrame, neighbourhoods
 from fulmen_models.day_ahead.risk import HOURS, RiskForecast, network_forecast
@@ -62,7 +62,7 @@ class DaysAhead:
         folder = FrameFolder(self._config.state_dir / "frames", self._grid)
         files = [(one, _version(one)) for one in folder.usable("wrf", now_s, (HOURS + 1) * HOUR_S)]
         if files != self._files:
-            loaded = ((one, load_frame(one)) for one, _ in files)
+            loaded = ((one, folder.load(one)) for one, _ in files)
             frames = (RunFrame(one.issued_s, one.stale_s, frame) for one, frame in loaded if frame)
             runs, zones = ModelRuns(frames), {zone.name: zone for zone in self._config.zones}
             self._cells = self._cells or neighbourhoods(self._grid, zones)

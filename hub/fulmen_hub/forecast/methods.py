@@ -1,6 +1,7 @@
 """Running a survey method that a site has installed, as a source of `watch`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from fulmen_core.errors import InputError
 from fulmen_core.units import MILL_REACH_KM
 from fulmen_hub.forecast.situation import Situation
 from fulmen_hub.messages.forecast import ZoneForecast
-from fulmen_hub.settings.forecast import site_grid
 from fulmen_models.entries import InputKind, Method
 from fulmen_models.gridded.input_ages import INPUT_AGES
 from fulmen_models.registry import methods
@@ -23,9 +23,14 @@ LATE_S = 600.0
 
 
 def method_forecasts(name: str, situation: Situation) -> Iterator[ZoneForecast]:
+    if tile := situation.tile:
+        # A method judges a zone by its centre, which lies in one tile only.
+        zones = situation.config.zones
+        own = [zone for zone in zones if tile.answers_for(zone.centre.lat, zone.centre.lon)]
+        situation = replace(situation, config=situation.config.model_copy(update={"zones": own}))
     config, now_s = situation.config, situation.now_s
     folder = ModelStore(config.state_dir / "models").current(name)
-    if folder is None:
+    if folder is None or not config.zones:
         return
     model, method = MethodModel(name, folder), methods()[name]
     samples = samples_of(method, records_of(method.source, situation))
@@ -70,7 +75,7 @@ def records_of(source: InputKind, situation: Situation) -> Records:
         covered = np.reshape(longest, (-1, 2))
         return Records(strikes=situation.strikes, covered=covered, places=places)
     kind, layers = LAYERS[source]
-    maps = stacked(situation.frames.get(kind, ()), layers, site_grid(config.zones))
+    maps = stacked(situation.frames.get(kind, ()), layers, situation.grid)
     return Records(maps=maps, places=places)
 
 

@@ -9,17 +9,20 @@ import functools
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+
+import numpy as np
 
 from fulmen_core.errors import InputError
 from fulmen_core.supervisor import describe
 from fulmen_hub.forecast.first_flash import first_flash_forecasts
 from fulmen_hub.forecast.grids import GridModels
+from fulmen_hub.forecast.jobs import NOWCAST, OUTLOOK, Job, Outcome, ZoneJoiner, of_all_jobs
 from fulmen_hub.forecast.methods import method_forecasts
 from fulmen_hub.forecast.situation import Situation
 from fulmen_hub.forecast.storm_words import StormWords
-from fulmen_hub.forecast.zones import zone_forecasts
-from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.forecast.tiles import site_tiles
+from fulmen_hub.forecast.zones import more_cautious, zone_forecasts
 from fulmen_hub.messages.inputs import Fault
 from fulmen_hub.settings.feeds import FrameSource
 from fulmen_hub.settings.forecast import grid_problem
@@ -34,9 +37,8 @@ from fulmen_models.survey.features.gathering import LAYERS
 
 log = logging.getLogger(__name__)
 
-NOWCAST, OUTLOOK = "nowcast", "outlook"
-# The key of the problem that a GPU has, which belongs to no one forecaster.
-GPU = "gpu"
+# The keys of the problems that belong to no one forecaster.
+GPU, OVERLOAD = "gpu", "overload"
 GRIDDED: Mapping[str, Sequence[FrameKind]] = {
     NOWCAST: ("radar", "satellite", "wrf"),
     FIRST_FLASH: ("radar", "wrf"),
@@ -44,29 +46,8 @@ GRIDDED: Mapping[str, Sequence[FrameKind]] = {
 }
 # The networks to leave out of a nowcast that failed, in the order to try.
 _FALLBACKS = ("echo", "onset", "nowcast")
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """`problems` says, for each forecaster that had one, what went wrong."""
-
-    forecasts: Sequence[ZoneForecast] = ()
-    grids: Sequence[Forecast] = ()
-    problems: Mapping[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def joined(cls, parts: Iterable["Outcome"]) -> "Outcome":
-        parts = list(parts)
-        return cls(
-            [one for part in parts for one in part.forecasts],
-            [grid for part in parts for grid in part.grids],
-            {name: problem for part in parts for name, problem in part.problems.items()},
-        )
-
-    @classmethod
-    def failed(cls, name: str, cause: str) -> "Outcome":
-        what = "no forecast could be made" if name == NOWCAST else f"{name} gives no forecast"
-        return cls(problems={name: f"{what}: {cause}"})
+# Wide enough that the network does not see the edges from the middle.
+_CALM_CELLS = 48
 
 
 def forecasters(config: HubConfig) -> list[str]:
@@ -89,10 +70,27 @@ def frame_kinds(name: str) -> Sequence[FrameKind]:
     return [LAYERS[source][0]] if source in LAYERS else []
 
 
+def jobs_of(config: HubConfig, names: Iterable[str]) -> list[Job]:
+    """On a wide site, a forecaster that reads frames or strikes has a job for each tile."""
+    tiles = site_tiles(config.zones)
+    if not tiles:
+        return [Job(name) for name in names]
+    # The sign of a first flash is quick to look for, and gives the least time.
+    return [
+        Job(name, tile)
+        for name in sorted(names, key=lambda name: name != FIRST_FLASH)
+        for tile in (tiles if frame_kinds(name) or methods()[name].source == "strikes" else [None])
+    ]
+
+
 def forecast(situation: Situation, names: Iterable[str] | None = None) -> Outcome:
-    """Runs the site's forecasters, or those in `names`. A failure in one stops no other."""
-    names = forecasters(situation.config) if names is None else names
-    return Outcome.joined(forecast_batch(name, [situation])[0] for name in names)
+    """Runs the site's forecasters, or those in `names`. A failure in one job stops no other."""
+    config = situation.config
+    jobs = jobs_of(config, forecasters(config) if names is None else names)
+    made = {job: forecast_batch(job.forecaster, [situation.in_tile(job.tile)])[0] for job in jobs}
+    joiner = ZoneJoiner(config, jobs)
+    last = {(one.source, one.zone): one for job in jobs for one in joiner.add(job, made[job])}
+    return replace(of_all_jobs(config, made), forecasts=list(last.values()))
 
 
 def forecast_batch(name: str, situations: Sequence[Situation]) -> list[Outcome]:
@@ -109,7 +107,7 @@ def faults_of(config: HubConfig, outcome: Outcome) -> list[Fault]:
     """The faults `forecast` and `methods`, given the outcome of all the site's forecasters."""
     problems: dict[str, list[str]] = {"forecast": [], "methods": []}
     for name, problem in outcome.problems.items():
-        gridded = name in (*GRIDDED, GPU) or problem == grid_problem(config.zones)
+        gridded = name in (*GRIDDED, GPU, OVERLOAD) or problem == grid_problem(config.zones)
         problems["forecast" if gridded else "methods"].append(problem)
     if not outcome.problems.keys() & GRIDDED.keys() and lacks_data(config, outcome):
         problems["forecast"].append("no forecast, as no feed has fresh data for the zones")
@@ -151,11 +149,11 @@ def _log_once(site: str, name: str, _cause: str, mendable: bool) -> None:
 
 def _forecast_alone(name: str, situation: Situation) -> Outcome:
     config = situation.config
-    if frame_kinds(name) and (problem := grid_problem(config.zones)):
+    if frame_kinds(name) and not situation.tile and (problem := grid_problem(config.zones)):
         return Outcome(problems={name: problem})
     try:
         if name == NOWCAST:
-            return _nowcast(config, situation.scene())
+            return _nowcast(situation)
         if name == FIRST_FLASH:
             return _first_flash(situation)
         if name != OUTLOOK:
@@ -163,7 +161,7 @@ def _forecast_alone(name: str, situation: Situation) -> Outcome:
         if not situation.frames.get("wrf"):
             return Outcome()
         models, scene = GridModels.of(config), situation.scene()
-        return _for_zones(config, models.outlook(scene), scene, models)
+        return _for_zones(situation, models.outlook(scene), scene, models)
     except Exception as error:
         return Outcome.failed(name, logged(config.site, name, error))
 
@@ -172,29 +170,50 @@ def _first_flash(situation: Situation) -> Outcome:
     config = situation.config
     if not situation.frames.get("radar"):
         return Outcome()
-    scene = situation.scene()
+    scene = Scene(situation.grid, situation.now_s, None, situation.frames)
     has_model = any(isinstance(one, FrameSource) and one.kind == "wrf" for one in config.feeds)
     if (has_model or situation.frames.get("wrf")) and lacks_freezing_level(scene):
         return Outcome.failed(FIRST_FLASH, "the weather model gives no freezing level for now")
-    return Outcome(list(first_flash_forecasts(config, scene)))
+    return Outcome(list(first_flash_forecasts(config, scene, situation.tile)))
 
 
-def _nowcast(config: HubConfig, scene: Scene) -> Outcome:
+def _nowcast(situation: Situation) -> Outcome:
     """If one of its networks fails, the nowcast is made from the others."""
+    config, scene = situation.config, situation.scene()
+
+    def made_by(models: GridModels) -> Outcome:
+        calm = situation.tile and _calm_nowcast(models, scene)
+        return _for_zones(situation, calm or models.nowcasts([scene])[0], scene, models)
+
     models = GridModels.of(config)
     try:
-        return _for_zones(config, models.nowcasts([scene])[0], scene, models)
+        return made_by(models)
     except Exception as error:
         cause = logged(config.site, NOWCAST, error)
     for network in _FALLBACKS:
-        others = models.without([network])
         try:
-            made = _for_zones(config, others.nowcasts([scene])[0], scene, others)
+            made = made_by(models.without([network]))
         except Exception:
             continue
         problem = f"the forecast leaves out the {network} model, which failed: {cause}"
         return replace(made, problems={NOWCAST: problem, **made.problems})
     return Outcome.failed(NOWCAST, cause)
+
+
+def _calm_nowcast(models: GridModels, scene: Scene) -> Forecast | None:
+    """With no strike in it, a scene has one chance everywhere, which a small grid gives as well.
+
+    None if the scene has strikes, or any input that can show a storm before it flashes.
+    """
+    has_onset = "onset" in dict(models.own) and "onset" not in models.off
+    foreseeing = GRIDDED[NOWCAST] if has_onset else ("satellite",)
+    if scene.strikes is None or len(scene.strikes) or any(map(scene.frames.get, foreseeing)):
+        return None
+    small = replace(scene.grid, shape=(_CALM_CELLS, _CALM_CELLS))
+    [made] = models.nowcasts([Scene(small, scene.now_s, scene.strikes)])
+    chances = made.values[:, _CALM_CELLS // 2, _CALM_CELLS // 2, None, None]
+    watched = np.broadcast_to(scene.watched, scene.grid.shape)
+    return replace(made, grid=scene.grid, values=np.where(watched, chances, np.nan))
 
 
 def _nowcast_batch(situations: Sequence[Situation]) -> list[Outcome]:
@@ -206,24 +225,19 @@ def _nowcast_batch(situations: Sequence[Situation]) -> list[Outcome]:
     outcomes: dict[int, Outcome] = {}
     for (models, _), batch in batches.items():
         for k, grid in zip(batch, models.nowcasts([scenes[k] for k in batch]), strict=True):
-            outcomes[k] = _for_zones(situations[k].config, grid, scenes[k], models)
+            outcomes[k] = _for_zones(situations[k], grid, scenes[k], models)
     return [outcomes[index] for index in range(len(situations))]
 
 
-def _for_zones(config: HubConfig, grid: Forecast, scene: Scene, models: GridModels) -> Outcome:
+def _for_zones(situation: Situation, grid: Forecast, scene: Scene, models: GridModels) -> Outcome:
     problems = {GPU: problem} if (problem := models.gpu_problem) else {}
     if not grid.inputs:
         return Outcome(problems=problems)
-    storms = StormWords(scene)
-    forecasts = list(zone_forecasts(config, grid, storms))
-    if grid.without_carrying:
-        plain = zone_forecasts(config, grid.without_carrying, storms)
-        forecasts = [_more_cautious(*pair) for pair in zip(forecasts, plain, strict=True)]
-    return Outcome(forecasts, [grid], problems)
-
-
-def _more_cautious(with_radar: ZoneForecast, plain: ZoneForecast) -> ZoneForecast:
-    """Radar can lower a chance, but it may never delay a level or end one sooner."""
-    reasons = ("warning", "keeps_warning", "watch")
-    lost = any(getattr(plain, name) and not getattr(with_radar, name) for name in reasons)
-    return plain if lost and not with_radar.warning else with_radar
+    read = functools.partial(
+        zone_forecasts, situation.config, storms=StormWords(scene), tile=situation.tile
+    )
+    if not grid.without_carrying:
+        return Outcome(list(read(grid)), [grid], problems)
+    pairs = list(zip(read(grid), read(grid.without_carrying), strict=True))
+    choices = {pair[0].zone: pair for pair in pairs}
+    return Outcome([more_cautious(*pair) for pair in pairs], [grid], problems, choices)

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 
 from fulmen_core.supervisor import Child, JobEnded, describe, supervised
-from fulmen_hub.forecast.pipeline import Outcome
+from fulmen_hub.forecast.jobs import Outcome
 from fulmen_hub.forecast.situation import Situation
 
 PATIENCE_S = 120.0
+# A tile takes seconds, and the others must still have their turn before the next beat.
+TILE_PATIENCE_S = 45.0
 _TURN_S = 0.2
 _CLOSING_S = 5.0
 
@@ -23,6 +25,7 @@ class _ForecastRequest:
     name: str
     situation: Situation
     alone: bool
+    patience_s: float
     answer: Future[Outcome] = field(default_factory=Future)
 
 
@@ -56,8 +59,10 @@ class ForecastWorker:
         """Raises `JobEnded` if the process dies or hangs on this request. `stop` ends the wait.
 
         Requests that wait for the same forecaster run as one batch, unless they ask to be `alone`.
+        A tile always runs alone, as it is large.
         """
-        request = _ForecastRequest(name, situation, alone)
+        patience_s = min(self._patience_s, TILE_PATIENCE_S) if situation.tile else self._patience_s
+        request = _ForecastRequest(name, situation, alone or bool(situation.tile), patience_s)
         with self._arrived:
             self._waiting.append(request)
             self._arrived.notify()
@@ -77,7 +82,7 @@ class ForecastWorker:
                     continue
                 child = child or exits.enter_context(contextlib.closing(Child(_serve, self._work)))
                 child.send((batch[0].name, [request.situation for request in batch]))
-                outcomes = child.receive(self._patience_s, lambda _: stop.is_set())
+                outcomes = child.receive(batch[0].patience_s, lambda _: stop.is_set())
                 for request, outcome in zip(batch, outcomes or (), strict=False):
                     request.answer.set_result(outcome)
 

@@ -1,30 +1,39 @@
 """Reading each zone's forecast off a grid, and judging which level it raises."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
-import shapely
 
 from fulmen_core.area import Area
 from fulmen_core.clock import to_datetime
+from fulmen_core.geometry import Floats
 from fulmen_hub.forecast.storm_words import StormWords
+from fulmen_hub.forecast.tiles import Tile, points_of
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.settings.forecast import ForecastSettings
+from fulmen_hub.settings.ground import remembered
 from fulmen_hub.settings.hub import HubConfig
-from fulmen_models.gridded.dots import CELL_KM, RADIUS_KM
+from fulmen_models.gridded.dots import RADIUS_KM
 from fulmen_models.gridded.forecast import Forecast
+from fulmen_models.gridded.scene import position
 from fulmen_models.nowcast.thresholds import KEEPING_SHARE, WARNING_MINUTES, WATCH_MINUTES
+from fulmen_models.readers.grid import Grid
+
+REASONS = ("warning", "keeps_warning", "watch")
 
 
 def zone_forecasts(
-    config: HubConfig, made: Forecast, storms: StormWords | None = None
+    config: HubConfig, made: Forecast, storms: StormWords | None = None, tile: Tile | None = None
 ) -> Iterator[ZoneForecast]:
     """A zone takes the highest value anywhere in it. One that no input sees gets no forecast.
 
     With the `storms` of the scene that it was made from, a reason also says where the storm is.
+    With a `tile`, only the ground that it answers for counts.
     """
-    for zone in config.zones:
-        highest = np.fmax.reduce(made.at(*_points_of(zone)), axis=1)
+    cells, starts = remembered(_cells_of, config.zones, made.grid, tile)
+    values = np.fmax.reduceat(made.at_cells(cells), starts, axis=1)
+    for zone, highest in zip(config.zones, values.T, strict=True):
         by_minutes = {
             round(horizon_s / 60): round(float(value), 4)
             for horizon_s, value in zip(made.horizons_s, highest, strict=True)
@@ -74,10 +83,35 @@ def judged(
     )
 
 
-def _points_of(zone: Area) -> tuple[np.ndarray, np.ndarray]:
-    """Points a cell apart, along the zone's edge and inside it."""
-    lattice_km = np.arange(-zone.extent_km, zone.extent_km, CELL_KM)
-    east_km, north_km = np.meshgrid(lattice_km, lattice_km)
-    inside = shapely.contains_xy(zone.shape, east_km, north_km)
-    edge = shapely.get_coordinates(zone.shape.exterior.segmentize(CELL_KM)).T
-    return zone.plane.to_degrees(*np.hstack([edge, [east_km[inside], north_km[inside]]]))
+def more_cautious(with_radar: ZoneForecast, plain: ZoneForecast) -> ZoneForecast:
+    """Radar can lower a chance, but it may never delay a level or end one sooner."""
+    lost = any(getattr(plain, name) and not getattr(with_radar, name) for name in REASONS)
+    return plain if lost and not with_radar.warning else with_radar
+
+
+def worst_of(parts: Sequence[ZoneForecast]) -> ZoneForecast:
+    """One forecaster's forecast for a zone, from those for the parts of its ground."""
+    soon = max(parts, key=lambda one: one.warning_value or 0.0)
+    later = max(parts, key=lambda one: one.value)
+    return soon.model_copy(
+        update={
+            "probability": _highest([one.probability for one in parts]),
+            "lpi_j_per_kg": _highest([one.lpi_j_per_kg for one in parts]),
+            "watch": later.watch,
+            "value": later.value,
+        }
+    )
+
+
+def _highest(parts: Sequence[dict[int, float]]) -> dict[int, float]:
+    return {at: max(one.get(at, 0.0) for one in parts) for at in sorted(set().union(*parts))}
+
+
+def _cells_of(zones: Sequence[Area], grid: Grid, tile: Tile | None) -> tuple[Floats, list[int]]:
+    """The rows and columns of all the zones' points, and where each zone's points begin."""
+    each = []
+    for lat, lon in map(points_of, zones):
+        cells = np.array(position(grid, lat, lon))
+        # A point off the grid has no value.
+        each.append(np.where(tile.answers_for(lat, lon), cells, -1.0) if tile else cells)
+    return np.hstack(each), [0, *itertools.accumulate(one.shape[1] for one in each[:-1])]

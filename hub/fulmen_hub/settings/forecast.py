@@ -1,5 +1,6 @@
 """The `[forecast]` table."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Literal
 
@@ -11,11 +12,14 @@ from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
 from fulmen_core.settings import ConfigPath, Settings
 from fulmen_core.units import Seconds
+from fulmen_hub.settings.ground import remembered
 from fulmen_models.entries import FORECAST_OFF
-from fulmen_models.gridded.scene import MAX_SPAN_KM, grid_around
+from fulmen_models.gridded.scene import MAX_REACH_KM, grid_around, wide_grid_around
 from fulmen_models.nowcast.thresholds import WARNING_CHANCE, WARNING_HOLD_S, WATCH_CHANCE
 from fulmen_models.readers.grid import Grid
 from fulmen_models.registry import check_off
+
+_TOO_WIDE = f"the zones reach over {MAX_REACH_KM:,.0f} km from their middle, too far for a forecast"
 
 
 class ForecastSettings(Settings):
@@ -44,20 +48,24 @@ class ForecastSettings(Settings):
 
 def site_grid(zones: Sequence[Area]) -> Grid:
     """The grid of the site's frames and forecasts."""
-    lat, lon = np.hstack([zone.outline() for zone in zones])
-    place_km = np.array(zones[0].plane.to_km(lat, lon))
-    # Every forecast asks for the grid, and only the four outermost points decide it.
-    outermost = [*place_km.argmin(axis=1), *place_km.argmax(axis=1)]
-    return grid_around([zones[0].centre, *map(Place, lat[outermost], lon[outermost])])
+    if grid := remembered(_grid_of, zones):
+        return grid
+    raise InputError(_TOO_WIDE)
 
 
 def grid_problem(zones: Sequence[Area]) -> str | None:
     """Says why the zones have no grid, if they have none."""
-    try:
-        site_grid(zones)
-    except InputError:
-        return (
-            f"the zones span over {MAX_SPAN_KM:,.0f} km, too far for one forecast grid: put them"
-            " in separate sites, or set enabled = false under [forecast]"
-        )
+    if remembered(_grid_of, zones):
+        return None
+    return f"{_TOO_WIDE}: put them in separate sites, or set enabled = false under [forecast]"
+
+
+def _grid_of(zones: Sequence[Area]) -> Grid | None:
+    lat, lon = np.hstack([zone.outline() for zone in zones])
+    place_km = np.array(zones[0].plane.to_km(lat, lon))
+    outermost = [*place_km.argmin(axis=1), *place_km.argmax(axis=1)]
+    with contextlib.suppress(InputError):
+        return grid_around([zones[0].centre, *map(Place, lat[outermost], lon[outermost])])
+    with contextlib.suppress(InputError):
+        return wide_grid_around(lat, lon)
     return None

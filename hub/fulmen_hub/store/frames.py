@@ -14,11 +14,13 @@ import numpy as np
 from fulmen_core.files import replacing
 from fulmen_hub.store.expiry import expired_through_s
 from fulmen_models.gridded.input_ages import INPUT_AGES
-from fulmen_models.readers.frames import FrameKind, SiteFrame
-from fulmen_models.readers.grid import Grid
+from fulmen_models.gridded.scene import is_wide
+from fulmen_models.readers.frames import FrameKind, Image, LazyFields, SiteFrame
+from fulmen_models.readers.grid import Grid, Window
 
 # Radar is kept longer than a forecast needs it, so that the console can show past storms.
 KEEP_RADAR_S = 2 * 86_400.0
+_UNREADABLE = (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
 class FrameFile(NamedTuple):
@@ -35,9 +37,13 @@ class FrameFile(NamedTuple):
 
 
 class FrameFolder:
-    """Each grid has its own folder, so that frames made before the zones moved are not used."""
+    """Each grid has its own folder, so that frames made before the zones moved are not used.
 
-    def __init__(self, root: Path, grid: Grid) -> None:
+    With a `window`, frames are read cut to it.
+    """
+
+    def __init__(self, root: Path, grid: Grid, window: Window | None = None) -> None:
+        self._grid, self._window = grid, window
         self._folder = root / f"{zlib.crc32(repr(grid).encode()):08x}"
 
     def fresh(self, kind: FrameKind, now_s: float, ahead_s: float = 0.0) -> list[SiteFrame]:
@@ -45,13 +51,28 @@ class FrameFolder:
 
         `ahead_s` asks for more of a model run than the networks read.
         """
-        return [
-            frame for entry in self.usable(kind, now_s, ahead_s) if (frame := load_frame(entry))
-        ]
+        return list(filter(None, map(self.load, self.usable(kind, now_s, ahead_s))))
 
     def latest(self, kind: FrameKind, now_s: float, field: str = "dbz") -> SiteFrame | None:
-        frames = map(load_frame, reversed(self.usable(kind, now_s)))
+        frames = map(self.load, reversed(self.usable(kind, now_s)))
         return next((frame for frame in frames if frame and field in frame.fields), None)
+
+    def load(self, entry: FrameFile) -> SiteFrame | None:
+        """None for a file that has just been pruned, or that a power cut left short.
+
+        A field is read when it is wanted, and is all NaN if it cannot be read by then.
+        """
+        try:
+            with entry.path.open("rb") as stream, np.load(stream) as arrays:
+                names, known_s = list(arrays), float(arrays["known_s"])
+        except _UNREADABLE:
+            return None
+        names.remove("known_s")
+        read = functools.partial(self._read_field, entry.path)
+        # An hour of a whole continent would take hundreds of megabytes.
+        small = self._window or not is_wide(self._grid)
+        fields = LazyFields(names, functools.cache(read) if small else read)
+        return SiteFrame(entry.time_s, known_s, fields)
 
     def usable(self, kind: FrameKind, now_s: float, ahead_s: float = 0.0) -> list[FrameFile]:
         """The files of the `fresh` frames."""
@@ -80,12 +101,12 @@ class FrameFolder:
         numbers = [*times_s, _checksum(feed)]
         path = self._folder / kind / ("_".join(map(str, numbers)) + ".npz")
         fields: dict[str, Any] = dict(frame.fields)
-        if earlier := load_frame(FrameFile._make([*numbers, path])):
+        if earlier := self.load(FrameFile._make([*numbers, path])):
             for name, values in earlier.fields.items():
                 latest = fields.get(name, values)
                 fields[name] = np.where(np.isnan(latest), values, latest)
         with replacing(path) as draft, draft.open("wb") as stream:
-            np.savez(stream, known_s=frame.known_s, **fields)
+            np.savez_compressed(stream, known_s=frame.known_s, **fields)
 
     def prune(self, kind: FrameKind, now_s: float) -> None:
         """Deletes old frames. Each feed's newest stays, so that its age can be shown."""
@@ -98,6 +119,14 @@ class FrameFolder:
         for entry in entries:
             if entry.time_s <= expired_s and entry is not newest[entry.feed]:
                 entry.path.unlink(missing_ok=True)
+
+    def _read_field(self, path: Path, name: str) -> Image:
+        try:
+            with path.open("rb") as stream, np.load(stream) as arrays:
+                values: Image = arrays[name]
+        except _UNREADABLE:
+            values = np.full(self._grid.shape, np.nan, np.float32)
+        return values[self._window.cells].copy() if self._window else values
 
     def _entries(self, kind: FrameKind) -> list[FrameFile]:
         folder = os.fspath(self._folder / kind)
@@ -117,13 +146,3 @@ def _entry(folder: str, name: str) -> FrameFile:
 
 def _checksum(feed: str) -> int:
     return zlib.crc32(feed.encode())
-
-
-def load_frame(entry: FrameFile) -> SiteFrame | None:
-    """None for a file that has just been pruned, or that a power cut left short."""
-    try:
-        with entry.path.open("rb") as stream, np.load(stream) as arrays:
-            fields = dict(arrays)
-    except (OSError, EOFError, ValueError, zipfile.BadZipFile):
-        return None
-    return SiteFrame(entry.time_s, float(fields.pop("known_s")), fields)

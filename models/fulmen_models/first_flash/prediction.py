@@ -50,6 +50,10 @@ class Cores:
     dbz: Floats
     inputs: tuple[str, ...]
 
+    def __getitem__(self, which: Cells) -> "Cores":
+        lat, lon = self.lat[:, which], self.lon[:, which]
+        return Cores(self.ahead_s, lat, lon, self.dbz[which], self.inputs)
+
 
 def cores_aloft(scene: Scene) -> list[Cores]:
     """One for each fresh radar product that shows the sign somewhere."""

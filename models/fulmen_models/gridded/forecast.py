@@ -40,13 +40,16 @@ class Forecast:
 
     def at(self, lat: ArrayLike, lon: ArrayLike) -> Maps:
         """The values at these places, as (horizon, place)."""
-        places = position(self.grid, np.atleast_1d(lat), np.atleast_1d(lon))
+        return self.at_cells(position(self.grid, np.atleast_1d(lat), np.atleast_1d(lon)))
+
+    def at_cells(self, cells: ArrayLike) -> Maps:
+        """The same, for rows and columns that need not be whole."""
         return np.array(
-            [ndimage.map_coordinates(one, places, order=1, cval=np.nan) for one in self.values]
+            [ndimage.map_coordinates(one, cells, order=1, cval=np.nan) for one in self.values]
         )
 
 
-def write_forecasts(path: Path, forecasts: Sequence[Forecast]) -> None:
+def write_forecasts(path: Path, forecasts: Sequence[Forecast], *, compact: bool = False) -> None:
     """Writes CF netCDF. The forecasts must be of one kind and on one grid."""
     first = forecasts[0]
     prefix, units, long_name = _LAYERS[first.kind]
@@ -58,4 +61,4 @@ def write_forecasts(path: Path, forecasts: Sequence[Forecast]) -> None:
     }
     models = dict.fromkeys(model for one in forecasts for model in one.models)
     times_s = [one.time_s for one in forecasts]
-    write_maps(path, first.grid, times_s, layers, " ".join(["Fulmen", *models]))
+    write_maps(path, first.grid, times_s, layers, " ".join(["Fulmen", *models]), compact=compact)

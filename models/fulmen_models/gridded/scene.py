@@ -57,6 +57,11 @@ def wide_grid_around(lat: Floats, lon: Floats) -> Grid:
     return Grid(plane, CELL_KM, (rows, columns), (float(east_km), float(north_km)))
 
 
+def is_wide(grid: Grid) -> bool:
+    """Whether it is larger than any that `grid_around` gives."""
+    return max(grid.shape) * grid.cell_km > MAX_SPAN_KM + 2 * MARGIN_KM
+
+
 def position(grid: Grid, lat: ArrayLike, lon: ArrayLike) -> tuple[Floats, Floats]:
     """Row and column, which are whole numbers at the centres of cells."""
     east_km, north_km = grid.plane.to_km(lat, lon)

@@ -24,17 +24,27 @@ class Layer:
 
 
 def write_maps(
-    path: Path, grid: Grid, times_s: Sequence[float], layers: Mapping[str, Layer], source: str
+    path: Path,
+    grid: Grid,
+    times_s: Sequence[float],
+    layers: Mapping[str, Layer],
+    source: str,
+    *,
+    compact: bool = False,
 ) -> None:
-    """A reader never sees a half-written file under `path`."""
-    lat, lon = grid.lat_lon
+    """A reader never sees a half-written file under `path`.
+
+    A `compact` file holds values from 0 to 1 in whole hundredths, and no cell's lat and lon.
+    """
     coordinates = {
         "time": (("time",), times_s, "seconds since 1970-01-01 00:00:00", "time"),
         "y": (("y",), grid.north_km * 1000, "m", "projection_y_coordinate"),
         "x": (("x",), grid.east_km * 1000, "m", "projection_x_coordinate"),
-        "lat": (("y", "x"), lat, "degrees_north", "latitude"),
-        "lon": (("y", "x"), lon, "degrees_east", "longitude"),
     }
+    if not compact:
+        lat, lon = grid.lat_lon
+        coordinates["lat"] = (("y", "x"), lat, "degrees_north", "latitude")
+        coordinates["lon"] = (("y", "x"), lon, "degrees_east", "longitude")
     with replacing(path) as draft, netcdf_file(draft, "w", version=2) as file:
         file.Conventions, file.source = "CF-1.8", source
         for name, size in zip(("time", "y", "x"), (len(times_s), *grid.shape), strict=True):
@@ -48,10 +58,15 @@ def write_maps(
             # Left to itself, the library would round a number to single precision.
             setattr(crs, name, value if isinstance(value, str) else np.float64(value))
         for name, layer in layers.items():
-            variable = file.createVariable(name, "f", ("time", "y", "x"))
-            variable[:], variable._FillValue = layer.values, np.float32("nan")
+            variable = file.createVariable(name, "b" if compact else "f", ("time", "y", "x"))
+            if compact:
+                variable[:] = np.nan_to_num(np.rint(np.multiply(layer.values, 100)), nan=-1)
+                variable._FillValue, variable.scale_factor = np.int8(-1), np.float64(0.01)
+            else:
+                variable[:], variable._FillValue = layer.values, np.float32("nan")
+                variable.coordinates = "lat lon"
             variable.units, variable.long_name = layer.units, layer.long_name
-            variable.grid_mapping, variable.coordinates = "crs", "lat lon"
+            variable.grid_mapping = "crs"
 
 
 def _grid_mapping(grid: Grid) -> dict[str, str | float]:

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from fulmen_core.errors import InputError
-from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.grid import Grid, Window
 from fulmen_models.readers.meshes import Mesh, Stations
 
 FrameKind = Literal["radar", "satellite", "wrf", "weather"]
@@ -81,6 +81,31 @@ class SiteFrame:
     time_s: float
     known_s: float
     fields: Mapping[str, Image]
+
+    def part(self, window: Window) -> "SiteFrame":
+        fields = LazyFields(list(self.fields), lambda name: self.fields[name][window.cells])
+        return SiteFrame(self.time_s, self.known_s, fields)
+
+
+class LazyFields(Mapping[str, Image]):
+    """Fields that `read` gives only when they are wanted."""
+
+    def __init__(self, names: Collection[str], read: Callable[[str], Image]) -> None:
+        self._names, self._read = names, read
+
+    def __getitem__(self, name: str) -> Image:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._read(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def dbz_of_rain(rate_mm_per_h: Image) -> Image:

@@ -225,12 +225,12 @@ def test_a_bug_in_a_model_logs_its_traceback_once(tmp_path, monkeypatch, caplog)
 
 
 def test_zones_too_far_apart_get_one_fault_that_says_what_to_do(tmp_path):
-    zones = [{"name": "here", **circle(HERE)}, {"name": "far", **circle(east_of_here(2500))}]
+    zones = [{"name": "here", **circle(HERE)}, {"name": "far", **circle(east_of_here(8200))}]
     config = site(tmp_path, zone=zones)
     (config.state_dir / "models" / "lu" / "000001").mkdir(parents=True)
     assert faults(config, as_the_hub_does(known_at(config, NOW_S))) == {
-        "forecast": "the zones span over 2,000 km, too far for one forecast grid: put them in"
-        " separate sites, or set enabled = false under [forecast]"
+        "forecast": "the zones reach over 4,000 km from their middle, too far for a forecast:"
+        " put them in separate sites, or set enabled = false under [forecast]"
     }
 
 

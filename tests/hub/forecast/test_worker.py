@@ -5,10 +5,10 @@ import psutil
 import pytest
 
 from fulmen_core.supervisor import JobEnded
-from fulmen_hub.forecast.pipeline import Outcome
-from fulmen_hub.forecast.service import REST_S, ForecastRounds
+from fulmen_hub.forecast.jobs import Job, Outcome
+from fulmen_hub.forecast.rounds import REST_S, ForecastRounds
 from fulmen_hub.forecast.worker import ForecastWorker
-from support.jobs import obey
+from support.jobs import obey, order
 from support.servers import wait_for
 
 NEVER = threading.Event()
@@ -23,12 +23,12 @@ def test_a_dead_process_is_replaced_and_waiting_sites_share_a_batch(tmp_path):
     worker, gate = ForecastWorker(obey), tmp_path / "gate"
     with worker, ThreadPoolExecutor(5) as sites:
         with pytest.raises(JobEnded, match="its process died"):
-            worker.run("nowcast", "die", NEVER)
-        sites.submit(worker.run, "nowcast", gate, NEVER)
+            worker.run("nowcast", order("die"), NEVER)
+        sites.submit(worker.run, "nowcast", order(gate), NEVER)
         wait_for(gate.exists)
         asked = {"a": "nowcast", "b": "nowcast", "other": "essa", "suspect": "nowcast"}
         waiting = [
-            sites.submit(worker.run, name, job, NEVER, alone=job == "suspect")
+            sites.submit(worker.run, name, order(job), NEVER, alone=job == "suspect")
             for job, name in asked.items()
         ]
         wait_for(lambda: len(worker._waiting) == 4)
@@ -44,7 +44,7 @@ def test_a_hung_process_is_ended(tmp_path):
     worker, before = ForecastWorker(obey, patience_s=0.2), set(psutil.Process().children())
     with worker:
         with pytest.raises(JobEnded, match=r"hung for 0\.2 s"):
-            worker.run("nowcast", tmp_path / "gate", NEVER)
+            worker.run("nowcast", order(tmp_path / "gate"), NEVER)
         assert not spawned(before)
 
 
@@ -52,7 +52,7 @@ def test_a_hub_that_stops_does_not_wait_for_a_hung_model(tmp_path):
     worker, before = ForecastWorker(obey, patience_s=1e9), set(psutil.Process().children())
     gate, stop = tmp_path / "gate", threading.Event()
     with worker, ThreadPoolExecutor(1) as site:
-        asked = site.submit(worker.run, "nowcast", gate, stop)
+        asked = site.submit(worker.run, "nowcast", order(gate), stop)
         wait_for(gate.exists)
         stop.set()
         assert asked.result() == Outcome()
@@ -69,14 +69,15 @@ class Rounds:
     def asked(self, names=("nowcast", "bao", "essa", "lu"), skip=()):
         asked = []
 
-        def ask(name, alone):
+        def ask(job, alone):
+            name = job.forecaster
             asked.append(f"{name} alone" if alone else name)
             if name in self.hanging:
                 self.now_s += 120
                 raise JobEnded("its process hung for 120 s")
             return Outcome()
 
-        list(self.rounds.run(names, ask, skip))
+        list(self.rounds.run(list(map(Job, names)), ask, skip))
         return asked
 
     def problems(self):
