@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -105,7 +105,10 @@ class MapBuilder:
         out_of_service_until_s: Mapping[str, float],
         field: FieldMap | None,
         flashes: Sequence[Flash],
+        covering: Iterable[str] = (),
     ) -> MapLayers:
+        """`covering` names sources that cover, beside those that `sources` has."""
+        covering = frozenset([*covering, *(k for k, one in sources.items() if one.covering)])
         layers = {"field": self._field(field) if field else None}
         # A grid that cannot be read is left out. The feeds and the forecaster raise the fault.
         with contextlib.suppress(OSError, TypeError, ValueError):
@@ -117,7 +120,7 @@ class MapBuilder:
             time=to_datetime(time_s),
             sources=sources,
             out_of_service_until={k: to_datetime(s) for k, s in out_of_service_until_s.items()},
-            sight=self._sight(frozenset(k for k, source in sources.items() if source.covering)),
+            sight=self._sight(covering),
             layers=self._layers,
             threats=[_tidied(threat) for threat in field.threats] if field else (),
             flashes=[_located(one) for one in sorted(recent, key=lambda f: f.at_s)[-MOST_FLASHES:]],

@@ -19,6 +19,9 @@ from fulmen_hub.settings.hub import HubConfig
 Ring = list[tuple[float, float]]
 
 _TOP = 1e9
+_MANY_MILLS = 500
+# About 1,000 km.
+_MARGIN_DEG = 9.0
 
 
 class Band(Payload):
@@ -79,11 +82,12 @@ def bands(
 def sight(config: HubConfig, covering: Collection[str]) -> list[Ring]:
     """The outline of what the `covering` sources see, less what any kind of source has lost."""
     plane = config.zones[0].plane
-    mills = {
-        name: shapely.Point(plane.to_km(at.lat, at.lon)).buffer(MILL_REACH_KM)
-        for name, at in config.mills.items()
-    }
-    feeds = {feed.name: _on_plane(plane, feed.area) for feed in config.strike_feeds}
+    places = np.reshape([(at.lat, at.lon) for at in config.mills.values()], (-1, 2))
+    # A polygon of few corners lies inside its circle, so it claims no ground that is not seen.
+    steps = 16 if len(places) <= _MANY_MILLS else 3
+    discs = shapely.buffer(shapely.points(*plane.to_km(*places.T)), MILL_REACH_KM, quad_segs=steps)
+    mills, near = dict(zip(config.mills, discs, strict=True)), _around(config.zones)
+    feeds = {feed.name: _on_plane(plane, feed.area, near) for feed in config.strike_feeds}
     seen = lost = shapely.Polygon()
     for kind in (mills, feeds):
         working = shapely.union_all([area for name, area in kind.items() if name in covering])
@@ -92,9 +96,22 @@ def sight(config: HubConfig, covering: Collection[str]) -> list[Ring]:
     return rings(plane, seen - lost)
 
 
-def _on_plane(plane: Plane, area: Area | None) -> Any:
-    # A satellite's whole disc would not lie flat on the site's map.
-    near = shapely.Point(0, 0).buffer(1000)
+def _around(zones: Sequence[Area]) -> Any:
+    """The ground about the zones, on the first one's plane.
+
+    A satellite's whole disc would not lie flat there, nor would a pole on the map.
+    """
+    plane = zones[0].plane
+    lat, lon = np.transpose([(zone.centre.lat, zone.centre.lon) for zone in zones])
+    east = (lon - lon[0] + 180) % 360 - 180
+    south, north = np.clip([lat.min() - _MARGIN_DEG, lat.max() + _MARGIN_DEG], -89, 89)
+    wide = _MARGIN_DEG / np.cos(np.radians(np.abs(lat).max()))
+    west, east = lon[0] + np.clip([east.min() - wide, east.max() + wide], -170, 170)
+    box = shapely.get_coordinates(shapely.box(west, south, east, north).segmentize(1))
+    return shapely.Polygon(np.column_stack(plane.to_km(box[:, 1], box[:, 0]))).buffer(0)
+
+
+def _on_plane(plane: Plane, area: Area | None, near: Any) -> Any:
     if area is None:
         return near
     return near & shapely.Polygon(np.column_stack(plane.to_km(*area.outline()))).buffer(0)

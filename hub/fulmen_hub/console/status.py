@@ -1,5 +1,7 @@
 """What an operator sees first: each zone's level, with its reasons in the site's unit."""
 
+import functools
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from pydantic import Field
@@ -7,6 +9,7 @@ from pydantic import Field
 from fulmen_core.alerts import ZoneState
 from fulmen_core.clock import to_datetime
 from fulmen_core.messages import Payload
+from fulmen_core.rules.policy import Zone
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.view import View
 from fulmen_hub.settings.hub import HubConfig
@@ -23,6 +26,7 @@ class Acknowledged(Payload):
 class ZoneStatus(ZoneState):
     id: str | None = Field(default=None, description="It stays the same when the zone is renamed.")
     title: str | None = None
+    group: str | None = None
     former_names: tuple[str, ...] = ()
     raised_at: datetime | None = Field(
         default=None,
@@ -51,40 +55,68 @@ def step_of(view: View) -> str:
     return f"{view.real.mono_s:.6f}"
 
 
-def status_of(view: View) -> SiteStatus:
-    forecasts: dict[str, list[ZoneForecast]] = {}
-    for forecast in view.forecasts.values():
-        if view.now.wall_s - forecast.issued_at.timestamp() <= FORECAST_LIFETIME_S:
-            forecasts.setdefault(forecast.zone, []).append(forecast)
-    seen = {
-        name: Acknowledged(by=one.by, time=to_datetime(one.wall_s))
-        for name, one in view.acknowledged.items()
-    }
-    former: dict[str, list[str]] = {}
-    for old, name in view.former_names.items():
-        former.setdefault(name, []).append(old)
-    titles = {zone.name: zone.title or zone.name for zone in view.config.zones}
-    return SiteStatus(
-        time=to_datetime(view.now.wall_s),
-        step=step_of(view),
-        zones=[
-            zone_status(
-                view.config,
-                state,
-                id=view.zone_ids[name],
-                title=titles[name],
-                former_names=former.get(name, ()),
-                raised_at=to_datetime(view.raised_s(name)),
-                acknowledged=seen.get(name),
-                forecasts=forecasts.get(name, []),
+class Statuses:
+    """One view's statuses. Each is made when it is first asked for."""
+
+    def __init__(self, view: View, zones: Mapping[str, Zone]) -> None:
+        """`zones` are those of the view's settings, by name."""
+        self.view, self._zones = view, zones
+        self.time, self.step = to_datetime(view.now.wall_s), step_of(view)
+        self._made: dict[str, ZoneStatus] = {}
+        self._former: dict[str, list[str]] = {}
+        for old, name in view.former_names.items():
+            self._former.setdefault(name, []).append(old)
+
+    def of(self, name: str) -> ZoneStatus:
+        if name not in self._made:
+            view = self.view
+            forecasts = [
+                forecast
+                for source in self._forecasters
+                if (forecast := view.forecasts.get((name, source)))
+                and view.now.wall_s - forecast.issued_at.timestamp() <= FORECAST_LIFETIME_S
+            ]
+            extra = self.beside(name)
+            self._made[name] = zone_status(
+                view.config, view.zones[name], forecasts=forecasts, **extra
             )
-            for name, state in view.zones.items()
-        ],
-        faults=dict(view.faults),
-        troubled=[name for name, station in view.stations.items() if station.problems]
-        + [
+        return self._made[name]
+
+    def beside(self, name: str) -> dict[str, object]:
+        """What a status adds to the zone's state, but for forecasts."""
+        view, zone = self.view, self._zones[name]
+        seen = view.acknowledged.get(name)
+        return {
+            "id": view.zone_ids[name],
+            "title": zone.title or name,
+            "group": zone.group,
+            "former_names": self._former.get(name, ()),
+            "raised_at": to_datetime(view.raised_s(name)),
+            "acknowledged": seen and Acknowledged(by=seen.by, time=to_datetime(seen.wall_s)),
+        }
+
+    def site(self, names: Iterable[str]) -> SiteStatus:
+        return SiteStatus(
+            time=self.time,
+            step=self.step,
+            zones=list(map(self.of, names)),
+            faults=dict(self.view.faults),
+            troubled=self.troubled,
+        )
+
+    @functools.cached_property
+    def whole_json(self) -> str:
+        return self.site(self.view.zones).model_dump_json()
+
+    @functools.cached_property
+    def troubled(self) -> list[str]:
+        view = self.view
+        return [name for name, station in view.stations.items() if station.problems] + [
             name
             for name, feed in view.feeds.items()
             if feed.problem and name not in view.out_of_service_until_s
-        ],
-    )
+        ]
+
+    @functools.cached_property
+    def _forecasters(self) -> list[str]:
+        return list(dict.fromkeys(source for _, source in self.view.forecasts))

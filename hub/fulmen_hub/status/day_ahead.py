@@ -46,10 +46,10 @@ def valid_days(view: View) -> dict[str, DayAhead]:
     }
 
 
-def current_days(config: HubConfig, view: View) -> list[DayAhead]:
+def current_days(view: View, zones: Iterable[str]) -> list[DayAhead]:
     """One for each zone. Where the view has none that is still valid, every hour is unknown."""
-    now_s, valid = view.now.wall_s, valid_days(view)
-    return [valid.get(one.name) or day_ahead(config, one.name, (), now_s) for one in config.zones]
+    valid, unknown = valid_days(view), day_ahead(view.config, "none", (), view.now.wall_s)
+    return [valid.get(name) or unknown.model_copy(update={"zone": name}) for name in zones]
 
 
 def summary(hours: Sequence[HourAhead], time_zone: ZoneInfo) -> str:

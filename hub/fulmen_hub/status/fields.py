@@ -2,15 +2,19 @@
 
 from fulmen_core.quality import Quality
 from fulmen_core.rules.mills import grace_s
-from fulmen_hub.messages.view import View
+from fulmen_hub.messages.view import StationView, View
+
+
+def current_field(station: StationView, now_s: float) -> float | None:
+    block = station.block
+    if block is None or Quality.STUCK in block.quality:
+        return None
+    return block.peak_v_per_m if now_s - (station.block_s or 0) <= grace_s(block.span_s) else None
 
 
 def current_fields(view: View) -> dict[str, float]:
     return {
-        name: block.peak_v_per_m
+        name: field
         for name, station in view.stations.items()
-        if (block := station.block)
-        and block.peak_v_per_m is not None
-        and Quality.STUCK not in block.quality
-        and view.now.wall_s - (station.block_s or 0) <= grace_s(block.span_s)
+        if (field := current_field(station, view.now.wall_s)) is not None
     }

@@ -18,7 +18,7 @@ from fulmen_hub.console.field_trace import CURSOR, FieldRange, field_trace
 from fulmen_hub.console.journal import KINDS, Kind, LogFilter, journal, newest
 from fulmen_hub.console.map_history import Moment
 from fulmen_hub.console.periods import PastTime, UpToAWeek, UpToAYear, UpToTenYears
-from fulmen_hub.console.plan import Plan, SitePlan
+from fulmen_hub.console.plan import Plan, PlanPart, SitePlan
 from fulmen_hub.console.report import step_for, strike_rows
 from fulmen_hub.console.site_totals import SiteTotals, site_totals
 from fulmen_hub.console.strikes import StrikeRows
@@ -135,13 +135,15 @@ async def moment(console: ThisConsole, time_s: PastTime) -> Moment:
 
 
 @router.get("/site", response_model=SitePlan)
-async def past_site(console: ThisConsole, time_s: PastTime) -> Response:
+async def past_site(
+    console: ThisConsole, time_s: PastTime, part: Annotated[PlanPart, Query()]
+) -> Response:
     """Zones with their rings, stations and strike feeds as they were."""
     config = console.config
 
     def written(db: Connection) -> str:
         setup = setup_at(db, config.site, time_s)
-        return Plan(setup.applied_to(config) if setup else config).json
+        return Plan(setup.applied_to(config) if setup else config).json(part)
 
     return Response(await console.history.read(written), media_type="application/json")
 

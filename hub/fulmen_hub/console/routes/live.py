@@ -1,8 +1,9 @@
 """The API's live routes: the site, its levels, its map, and operators' actions."""
 
+from collections.abc import Sequence
 from typing import Annotated, get_args
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import Field
 
 from fulmen_core.messages import Label, Payload, Text
@@ -10,9 +11,14 @@ from fulmen_core.rules.sensed import SENSOR_OF
 from fulmen_core.settings import validate
 from fulmen_hub.console.access import OPERATOR, VIEWER, Console, RequestBody, ThisConsole
 from fulmen_hub.console.accounts import Account
+from fulmen_hub.console.box import Box
+from fulmen_hub.console.level_news import MOST_IN_FULL, LevelNews
+from fulmen_hub.console.live import valid_for_s
+from fulmen_hub.console.live_map import MapNews
 from fulmen_hub.console.map_layers import MapLayers
-from fulmen_hub.console.plan import SitePlan
-from fulmen_hub.console.status import SiteStatus
+from fulmen_hub.console.plan import PlanPart, SitePlan
+from fulmen_hub.console.source_health import SiteHealth
+from fulmen_hub.console.status import SiteStatus, Statuses
 from fulmen_hub.console.strikes import StrikeRows
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.day_ahead import DayAhead
@@ -23,6 +29,8 @@ from fulmen_hub.status.day_ahead import current_days
 router = APIRouter(prefix="/api/v1", dependencies=[VIEWER], tags=["now"])
 
 Cursor = Annotated[str, Query(max_length=40)]
+Names = Annotated[Sequence[Label], Query(max_length=MOST_IN_FULL)]
+InView = Annotated[Box, Depends()]
 
 
 class SiteDayAhead(Payload):
@@ -56,9 +64,9 @@ def require_live(console: Console) -> None:
 
 
 @router.get("/site", response_model=SitePlan)
-def site(console: ThisConsole) -> Response:
+def site(console: ThisConsole, part: Annotated[PlanPart, Query()]) -> Response:
     """Zones with their rings, stations, feeds and units."""
-    return _json(console.live.plan().json)
+    return _json(console.live.plan().json(part))
 
 
 @router.get("/advice")
@@ -67,43 +75,84 @@ def advice(console: ThisConsole) -> list[Advice]:
     return standing_advice(console.config, console.hub.view.now.wall_s)
 
 
+def _level_headers(console: Console, statuses: Statuses) -> dict[str, str]:
+    view = statuses.view
+    edition = console.live.plan(view.config).edition
+    return {"Fulmen-Valid-For": f"{valid_for_s(view):.2f}", "Fulmen-Site": edition}
+
+
+def _chosen(config: HubConfig, zones: Sequence[str], group: str | None) -> list[str]:
+    """A mistake is refused, since an answer with no zones would show no danger."""
+    names = {zone.name for zone in config.zones}
+    if strangers := [name for name in zones if name not in names]:
+        raise HTTPException(404, f"there is no zone called {strangers[0]!r}")
+    members = [zone.name for zone in config.zones if group and zone.group == group]
+    if group is not None and not members:
+        raise HTTPException(404, f"there is no group called {group!r}")
+    return list(dict.fromkeys([*zones, *members]))
+
+
 @router.get("/status", response_model=SiteStatus)
-async def status(console: ThisConsole, after: Cursor = "") -> Response:
+async def status(
+    console: ThisConsole, after: Cursor = "", zone: Names = (), group: Text | None = None
+) -> Response:
     """Each zone's level. Believe it for `Fulmen-Valid-For` seconds from when you asked.
 
     Treat every zone as unsafe if the answer's status is not 200.
     """
     await console.live.wait_past(after)
     require_live(console)
-    valid_for = f"{console.live.valid_for_s():.2f}"
-    headers = {"Fulmen-Valid-For": valid_for, "Fulmen-Site": console.live.plan().edition}
-    return _json(console.live.status(), headers)
+    statuses = console.live.statuses()
+    names = _chosen(statuses.view.config, zone, group) if zone or group is not None else None
+    return _json(await console.live.status(statuses, names), _level_headers(console, statuses))
+
+
+@router.get("/levels", response_model=LevelNews)
+async def levels(
+    console: ThisConsole, after: Cursor = "", known: Cursor = "", zone: Names = ()
+) -> Response:
+    """As `status`, but only the levels that have changed, and only the named zones in full."""
+    await console.live.wait_past(after)
+    require_live(console)
+    statuses = console.live.statuses()
+    return _json(console.live.levels(statuses, known, zone), _level_headers(console, statuses))
 
 
 @router.get("/map", response_model=MapLayers)
 async def map_layers(console: ThisConsole) -> Response:
     """Stations and feeds, the kriged field, threatened areas, radar, forecast and coverage."""
     require_live(console)
-    return _json(await console.live.map_layers())
+    return _json(await console.live.map.whole())
+
+
+@router.get("/map/news", response_model=MapNews)
+async def map_news(console: ThisConsole, box: InView, known: Cursor = "") -> Response:
+    """As `map`, without the outlines that the caller has."""
+    require_live(console)
+    return _json(await console.live.map.news(known, box))
+
+
+@router.get("/health", response_model=SiteHealth)
+async def health(console: ThisConsole, search: Text = "", also: Label | None = None) -> Response:
+    """How many stations and feeds are in each state, and the worst that match. `also` adds one."""
+    require_live(console)
+    return _json(await console.live.map.health(search, also))
 
 
 @router.get("/strikes", response_model=StrikeRows)
 async def strikes(console: ThisConsole, after: Cursor = "") -> Response:
     """The last hour's strikes."""
     require_live(console)
-    return _json(await console.live.strikes(after))
+    return _json(await console.live.map.strikes(after))
 
 
 @router.get("/day-ahead", response_model=SiteDayAhead)
-def day_ahead(console: ThisConsole, zone: Label | None = None) -> Response:
+def day_ahead(console: ThisConsole, zone: Names = ()) -> Response:
     """Each zone's risk of lightning in each of the next 24 hours. It is no level."""
     require_live(console)
-    days = [
-        day for day in current_days(console.config, console.hub.view) if zone in (None, day.zone)
-    ]
-    if not days:
-        raise HTTPException(404, f"there is no zone called {zone!r}")
-    return _json(SiteDayAhead(zones=days).model_dump_json())
+    config = console.config
+    names = _chosen(config, zone, None) or [one.name for one in config.zones]
+    return _json(SiteDayAhead(zones=current_days(console.hub.view, names)).model_dump_json())
 
 
 @router.post("/actions")

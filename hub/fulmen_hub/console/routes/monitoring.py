@@ -27,7 +27,7 @@ def prometheus(console: ThisConsole) -> Response:
 @router.get("/cap/feed.atom", dependencies=[VIEWER], response_class=Response)
 async def cap_feed(console: ThisConsole, request: Request, drills: bool = False) -> Response:
     require_live(console)
-    feed = cap.atom_feed(console.hub, str(request.base_url).rstrip("/"), drills)
+    feed = await asyncio.to_thread(cap.atom_feed, console.hub, str(request.base_url), drills)
     return Response(feed, media_type=cap.FEED_TYPE)
 
 
