@@ -178,7 +178,7 @@ def takeover(folder):
         with contextlib.ExitStack() as exits:
             site, heard = LiveSite(home, ["a"], exits), []
             exits.enter_context(
-                linked(site.broker.port, "fulmen/v1/field/zone/a/state", receive=heard.append)
+                linked(site.brokers[0].port, "fulmen/v1/field/zone/a/state", receive=heard.append)
             )
             wait_for(lambda heard=heard: len(heard) > 2)
             leader = next(

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Self
 
 from fulmen_core.link import Broker, Link, Received
+from fulmen_core.messages import BROKER_FAULT
 from fulmen_core.probed_link import ProbedLink
 
 # A link to a frozen broker takes up to 20 s to close.
@@ -20,8 +21,7 @@ MOST_AWAITED = 100_000
 
 
 def fault_name(link: Link) -> str:
-    """For one of several brokers. Hubs and stations agree on it, so that it is told once."""
-    return f"broker/{link.broker.where}"
+    return BROKER_FAULT + link.broker.where
 
 
 class FirstCopies:

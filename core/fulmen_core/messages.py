@@ -13,6 +13,8 @@ MAX_REPORT_BYTES = 10_000_000
 MAX_BLOCK_READINGS = 1000
 MAX_CLOCK_SKEW_S = 10.0
 HEALTH_REPEAT_S = 5.0
+# Begins the name of the fault of one of several brokers, at a station and at the hub alike.
+BROKER_FAULT = "broker/"
 
 Label = Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")]
 # PostgreSQL cannot store NUL in text.

@@ -227,7 +227,7 @@ def test_a_running_agent_is_heard_and_not_disturbed(site, tmp_path, monkeypatch)
     monkeypatch.setattr("fulmen_edge.runtime.service.HEALTH_REPEAT_S", 0.2)
     config, heard = load_edge(A), []
     with (
-        Link(load(HubConfig, HUB).broker, ["fulmen/v1/cape/station/a/health"], heard.append),
+        Link(load(HubConfig, HUB).brokers[0], ["fulmen/v1/cape/station/a/health"], heard.append),
         hub_running(),
         SerialMill(tmp_path / "mill-a"),
         live_agent(config) as service,

@@ -34,8 +34,8 @@ def contents():
 def test_a_bare_init_is_a_trial_with_a_simulated_mill():
     assert fulmen("init").split() == ["hub.toml", "edge.toml"]
     hub, edge = load(HubConfig, HUB), load_edge(EDGE)
-    assert hub.broker.embedded
-    assert (edge.site, edge.broker.port, [edge.station]) == (hub.site, 1883, list(hub.mills))
+    assert hub.brokers[0].embedded
+    assert (edge.site, edge.brokers[0].port, [edge.station]) == (hub.site, 1883, list(hub.mills))
     assert [sensor.driver for sensor in edge.sensors] == ["simulator"]
 
 
@@ -149,9 +149,13 @@ def test_enrolling_lists_the_device_and_leaves_a_folder_that_can_be_moved():
     assert [(one.name, one.mill) for one in hub.stations] == [("gate", True), ("ear", False)]
     assert (hub.feeds[0].area.radius_km, hub.outputs.sirens) == (90, ["horn", "horn-2"])
     assert set(comments) <= set(HUB.read_text().splitlines())
-    assert (edge.broker.host, edge.broker.port, edge.relays[0].pin) == ("hub.example", 8883, 0)
-    assert edge.broker.password_file.exists()
-    assert edge.broker.ca_file.exists()
+    assert (edge.brokers[0].host, edge.brokers[0].port, edge.relays[0].pin) == (
+        "hub.example",
+        8883,
+        0,
+    )
+    assert edge.brokers[0].password_file.exists()
+    assert edge.brokers[0].ca_file.exists()
     assert load(SirenConfig, Path(horns[0], "siren.toml")).zone == "main"
 
 

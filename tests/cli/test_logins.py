@@ -132,10 +132,10 @@ def test_a_site_on_the_embedded_broker_moves_to_mosquitto_and_keeps_all_else(tmp
         assert "already" in fulmen("network 127.0.0.1")
         fulmen("enrol mill-1")
     after = load(HubConfig, path)
-    assert after.model_dump(exclude={"broker"}) == before.model_dump(exclude={"broker"})
-    assert not after.broker.embedded and "# Work stops on warning" in path.read_text()
+    assert after.model_dump(exclude={"brokers"}) == before.model_dump(exclude={"brokers"})
+    assert not after.brokers[0].embedded and "# Work stops on warning" in path.read_text()
     edge = load(EdgeConfig, tmp_path / "enrolled/site/mill-1/edge.toml")
     with Mosquitto(tmp_path, tmp_path / "broker/mosquitto.conf", port):
-        for broker in (after.broker, edge.broker):
+        for broker in (after.brokers[0], edge.brokers[0]):
             with Link(broker) as link:
                 wait_for(lambda: link.problem is None)

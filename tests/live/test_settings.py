@@ -79,7 +79,7 @@ def test_a_hub_of_two_sites_takes_in_sighup_enrol_and_the_console(tmp_path):
         zipfile.ZipFile(io.BytesIO(console.post(files, json={}).content)).extractall(tmp_path)
         assert console.post(files, json={}).status_code == 409
         assert read(console)["logins"] == ["a", "b", "c", "d"]
-        with Link(load(EdgeConfig, tmp_path / "d" / "edge.toml").broker) as link:
+        with Link(load(EdgeConfig, tmp_path / "d" / "edge.toml").brokers[0]) as link:
             wait_for(lambda: link.problem is None)
 
 

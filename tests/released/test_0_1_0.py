@@ -235,8 +235,8 @@ def test_the_mills_minutes_are_all_read():
 def test_the_configs_of_one_machine_load(name):
     hub = load(HubConfig, RELEASED / "configs" / name / "hub.toml")
     edge = load_edge(RELEASED / "configs" / name / "edge.toml")
-    assert (edge.site, edge.broker.port, [edge.station]) == (hub.site, 1883, list(hub.mills))
-    assert hub.broker.embedded and len(edge.sensors) == 1
+    assert (edge.site, edge.brokers[0].port, [edge.station]) == (hub.site, 1883, list(hub.mills))
+    assert hub.brokers[0].embedded and len(edge.sensors) == 1
 
 
 def test_the_configs_of_a_network_load_and_its_logins_need_no_new_rights(tmp_path, monkeypatch):
@@ -254,5 +254,5 @@ def test_the_configs_of_a_network_load_and_its_logins_need_no_new_rights(tmp_pat
     setup.fulmen("enrol tower --position 28.51,-80.6")
     hub, enrolled = load(HubConfig, tmp_path / "hub.toml"), tmp_path / "enrolled" / "cape"
     assert (list(hub.mills), [feed.name for feed in hub.feeds]) == (["gate", "tower"], ["net"])
-    assert load_edge(enrolled / "gate" / "edge.toml").broker.username == "gate@cape"
+    assert load_edge(enrolled / "gate" / "edge.toml").brokers[0].username == "gate@cape"
     assert load(SirenConfig, enrolled / "horn" / "siren.toml").zone == hub.zones[0].name

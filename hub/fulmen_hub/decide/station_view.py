@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from fulmen_core.clock import Instant
-from fulmen_core.messages import HEALTH_REPEAT_S
-from fulmen_core.messages import BROKER_FAULT
+from fulmen_core.messages import BROKER_FAULT, HEALTH_REPEAT_S
 from fulmen_core.rules.mills import mill_source
 from fulmen_hub.decide.ingest.stations import StationLedger
 from fulmen_hub.messages.view import StationView

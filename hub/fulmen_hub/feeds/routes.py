@@ -53,7 +53,9 @@ class FeedRoutes:
         with self._lock:
             if (route := self._routes.get(via)) is None:
                 unbroken = not (self._heard or any(map(_has_broken, self._links)))
-                self._routes[via] = route = _Route(now_s, now_s, unbroken and self._states_intervals)
+                self._routes[via] = route = _Route(
+                    now_s, now_s, unbroken and self._states_intervals
+                )
             self._heard, route.last_s, route.behind_s = True, now_s, math.inf
             for other in self._routes.values() if first_copy else ():
                 if now_s - other.last_s > _LATELY_S:

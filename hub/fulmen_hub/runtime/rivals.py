@@ -34,7 +34,9 @@ class Rivals:
     `hear` runs on the network thread, and the rest on the step's.
     """
 
-    def __init__(self, site: str, zones: int, publish: Callable[..., bool], brokers: int = 1) -> None:
+    def __init__(
+        self, site: str, zones: int, publish: Callable[..., bool], brokers: int = 1
+    ) -> None:
         self._hello, self._here = (topics.site(site, f"hub/{leaf}") for leaf in ("hello", "here"))
         self.subscriptions = [topics.zone(site, "+", "state"), self._hello, self._here]
         self._site, self._publish = site, publish

@@ -27,9 +27,12 @@ class SeveralBrokers:
 
     def follow(self, config: HubConfig) -> None:
         """Takes new settings. Each interruption is told again, for the sources that are new."""
-        names = {topics.feed(config.site, f.name): f.name for f in config.strike_feeds if not f.polled}
+        names = {
+            topics.feed(config.site, f.name): f.name for f in config.strike_feeds if not f.polled
+        }
         self._feeds = {
-            topic: self._feeds.get(topic) or (name, FeedRoutes(self._links.each, states_intervals=True))
+            topic: self._feeds.get(topic)
+            or (name, FeedRoutes(self._links.each, states_intervals=True))
             for topic, name in names.items()
         }
         self._told = {}

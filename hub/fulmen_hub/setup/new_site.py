@@ -147,7 +147,9 @@ class NewSite:
         """Empty, and already closed to other users."""
         return {folder / feed.key_file: "" for feed in self.feeds if feed.key_file}
 
-    def hub_text(self, brokers: Sequence[Broker], station: str | None = None, mill: str | None = None) -> str:
+    def hub_text(
+        self, brokers: Sequence[Broker], station: str | None = None, mill: str | None = None
+    ) -> str:
         place = self.place
         goes = (
             self.glm and place and goes_for(Area(lat=place.lat, lon=place.lon, radius=GLM_RADIUS))

@@ -138,7 +138,10 @@ def test_the_sources_keys_and_the_machines_own_are_written(tmp_path):
     assert (config.database_url, config.console.port) == (database, console["port"])
     assert config.feeds[0].secret_file.read_text() == "key:secret\n"
     assert not config.feeds[0].accept_late_warnings
-    with Mosquitto(tmp_path, tmp_path / "broker/mosquitto.conf", port), Link(config.broker) as link:
+    with (
+        Mosquitto(tmp_path, tmp_path / "broker/mosquitto.conf", port),
+        Link(config.brokers[0]) as link,
+    ):
         wait_for(lambda: link.problem is None)
 
 

@@ -230,7 +230,7 @@ def test_a_new_device_gets_a_config_that_runs(site):
         answer = site.admin.post(f"{API}/devices/{name}/files", json={"relay": 17})
         text = zipfile.ZipFile(io.BytesIO(answer.content)).read(f"{name}/{file}.toml")
         config = validate(kind, tomllib.loads(text.decode()), name)
-        assert (config.site, config.broker.port) == ("field", site.config.broker.port)
+        assert (config.site, config.brokers[0].port) == ("field", site.config.brokers[0].port)
 
 
 def test_no_device_gets_files_for_a_broker_that_a_restart_will_replace(site):

@@ -265,7 +265,7 @@ def test_a_running_hub_stores_publishes_and_heeds_its_forecast_process(tmp_path,
     config = site(tmp_path, broker={"port": mosquitto.port}, forecast={"every": "1 s"})
     heard = []
     with (
-        Link(config.broker, ["fulmen/v1/farm/zone/ahead/forecast"], heard.append),
+        Link(config.brokers[0], ["fulmen/v1/farm/zone/ahead/forecast"], heard.append),
         Lockstep(config, NOW_S, ["forecast"]) as lockstep,
     ):
         far = travelling_storm(east_km=-28)

@@ -33,7 +33,7 @@ class Person(Receiver):
 
 def change(site, outputs, *zones):
     old = site.hub.config
-    table = {"data_dir": old.data_dir, "broker": {"port": old.broker.port}, "outputs": outputs}
+    table = {"data_dir": old.data_dir, "broker": {"port": old.brokers[0].port}, "outputs": outputs}
     site.hub.reconfigure(settings(*zones, **table)).result(60)
 
 

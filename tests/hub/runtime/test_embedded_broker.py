@@ -96,14 +96,14 @@ def config():
 
 @pytest.fixture
 def port(config):
-    return config.broker.port
+    return config.brokers[0].port
 
 
 @pytest.fixture
 def hub(config):
     """A link of the hub's, which has retained a warning."""
     heard = []
-    with Link(config.broker, [STATE], heard.append) as link:
+    with Link(config.brokers[0], [STATE], heard.append) as link:
         wait_for(lambda: link.publish(STATE, b"warning", retain=True))
         wait_for(lambda: heard)
         yield link
@@ -148,7 +148,7 @@ def test_a_will_has_no_more_rights_than_its_client(port, hub):
 @pytest.mark.parametrize("clean", [True, False])
 def test_the_hubs_client_id_and_name_give_nothing_and_take_nothing(config, port, clean):
     heard = []
-    with Link(config.broker, ["#"], heard.append) as hub:
+    with Link(config.brokers[0], ["#"], heard.append) as hub:
         wait_for(lambda: hub.problem is None)
         name = hub._client._client_id.decode()
         for password in ("", "guessed", "é", "**********"):
@@ -162,17 +162,22 @@ def test_the_hubs_client_id_and_name_give_nothing_and_take_nothing(config, port,
 
 def test_the_secret_is_new_at_each_start_and_is_shown_to_nobody(config, port, caplog):
     caplog.set_level(logging.DEBUG)
-    secret = config.broker.login_at(("127.0.0.1", port)).get_secret_value()
-    with Link(config.broker) as link:
+    secret = config.brokers[0].login_at(("127.0.0.1", port)).get_secret_value()
+    with Link(config.brokers[0]) as link:
         wait_for(lambda: link.problem is None)
-    dumps = [repr(config), str(config.model_dump()), config.broker.model_dump_json(), caplog.text]
+    dumps = [
+        repr(config),
+        str(config.model_dump()),
+        config.brokers[0].model_dump_json(),
+        caplog.text,
+    ]
     assert not any(secret in dump for dump in dumps)
-    assert pickle.loads(pickle.dumps(config.broker)) == config.broker
+    assert pickle.loads(pickle.dumps(config.brokers[0])) == config.brokers[0]
     for key in ("_logins", "logins"):
         with pytest.raises(InputError, match="unknown key"):
             hub_config(broker={key: {}})
     with socket.create_server(("127.0.0.1", 0)) as other:
-        with Link(config.broker.model_copy(update={"port": other.getsockname()[1]})):
+        with Link(config.brokers[0].model_copy(update={"port": other.getsockname()[1]})):
             line, _ = other.accept()
             with line:
                 greeting = line.recv(4096)

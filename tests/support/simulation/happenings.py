@@ -39,7 +39,7 @@ class Happenings:
             self._scheduler.sleep(step.lasts_s, exact=True)
             site.changes.remove(step)
         elif role == "broker":
-            self._restart_broker(step)
+            self._harm_brokers([site.broker.each[int(name)]] if name else site.broker.each, step)
             site.record.felt.append(step)
         elif role in ("feed", "weather") and step.kind in ("pause", "kill"):
             self._harm_feed_process(step)
@@ -200,8 +200,21 @@ class Happenings:
         for suffix in ("", "-wal", "-shm"):
             database.with_name(database.name + suffix).unlink(missing_ok=True)
 
-    def _restart_broker(self, step):
-        broker = self._site.broker
+    def _harm_brokers(self, brokers, step):
+        broker, *others = brokers
+        for other in others:
+            self._scheduler.spawn(self._scheduler.world, partial(self._harm_brokers, [other], step))
+        match step.kind:
+            case "freeze":
+                self._set(broker, "frozen", True, False, step)
+            case "lag":
+                self._set(broker, "lag_s", 3 + step.choice % 40, 0, step)
+            case "shut out the hub":
+                self._set(broker, "shuts_out", "hub", None, step)
+            case _:
+                self._restart_broker(broker, step)
+
+    def _restart_broker(self, broker, step):
         kept = broker.retained if self._site.layout.broker_keeps_state else {}
         if step.kind == "restart with old state":
             kept = dict(broker.retained)

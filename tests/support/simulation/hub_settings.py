@@ -4,6 +4,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from support.simulation.changes import LENGTHEN, LONGER_S, WIDEN, source_removed, zones_changed
+from support.simulation.network import broker_tables
 from support.simulation.scheduler import EPOCH_S
 from support.simulation.weather import FORECAST_SETTINGS
 from support.sites import at
@@ -42,7 +43,7 @@ def hub_table(layout, changes, feeds):
     return {
         "site": "field",
         "time_zone": TIME_ZONE,
-        "broker": {"embedded": layout.embedded},
+        "broker": {"embedded": True} if layout.embedded else broker_tables(layout),
         "zone": zones,
         "station": [one for one in stations if one["name"] not in gone],
         "feed": [one for one in feeds if one["name"] not in gone],

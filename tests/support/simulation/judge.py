@@ -1,5 +1,6 @@
 """Judging a run by the truth alone. It knows the manual's delays, and nothing of Fulmen's code."""
 
+import itertools
 import math
 from bisect import bisect_left
 from datetime import datetime
@@ -51,6 +52,7 @@ def findings(layout, steps, record, offered_s, stored, end_s):
     for zone in layout.zones:
         yield from _last_words(layout, zone, said[zone.name], steps, end_s)
     yield from interruptions(layout, steps, timeline, said, end_s)
+    yield from _broker_losses(layout, steps, said)
     yield from hours(layout, timeline, said)
     if layout.weather:
         yield from _radar_warnings(layout, steps, said["z0"])
@@ -70,12 +72,33 @@ def _warnings_owed(layout, steps, record, offered_s):
             # A hold is over once the quickest feed's coverage has passed its end.
             least_s = min(other.delay_s for other in layout.feeds)
             if due_s < step.at_s + layout.dwell_s + least_s + 50 * (feed.delay_s == least_s):
-                yield step, due_s, {"hub": None, "broker": None, f"feed {feed.name}": feed}
+                path = dict.fromkeys(("hub", "broker", f"broker {feed.only_on}"))
+                yield step, due_s, path | {f"feed {feed.name}": feed}
     for name, (zone, cadence_s) in layout.stations.items():
         path = dict.fromkeys(("hub", "broker", f"station {name}", f"mill {name}"))
         for step in steps:
             if cadence_s and (step.kind, step.target) == ("field", f"sky {zone.name}"):
                 yield step, step.at_s + cadence_s + NOTICED_S, path
+
+
+def _broker_losses(layout, steps, said):
+    """A clear zone and its relay stay so while one of two brokers is in trouble."""
+    needed = {f"broker {feed.only_on}" for feed in layout.feeds}
+    spare = [s for s in steps if s.target.startswith("broker ") and s.target not in needed]
+    lag_s = max((feed.delay_s + 2 * feed.every_s for feed in layout.feeds), default=0)
+    others = set(steps) - set(spare)
+    for step in spare:
+        until_s = step.end_s + 20
+        if any(_overlap(other, step.at_s - lag_s - 120, until_s) for other in others):
+            continue
+        for zone in layout.zones:
+            heard = said[zone.name]
+            if words_said(heard, "state", step.at_s - 12, step.at_s) != {"clear"}:
+                continue
+            on_s = [s for s, by, *_ in heard if by == "relay" and step.at_s - 2 <= s <= until_s]
+            dropped = on_s and max(b - a for a, b in itertools.pairwise([*on_s, until_s])) > 2
+            if dropped or words_said(heard, "state", step.at_s, until_s) != {"clear"}:
+                yield f"interrupted: {zone.name} by {step}"
 
 
 def _radar_warnings(layout, steps, said):
@@ -228,4 +251,4 @@ def _hinders(step, path):
 
 def _overlap(step, from_s, until_s):
     """A broker that restarts with old state does so up to a minute after its step."""
-    return step.at_s <= until_s and step.end_s + 60 * (step.target == "broker") >= from_s
+    return step.at_s <= until_s and step.end_s + 60 * step.target.startswith("broker") >= from_s

@@ -13,6 +13,7 @@ _matches = functools.cache(topic_matches_sub)
 _GRANTED = SimpleNamespace(is_failure=False)
 # With a keep-alive of 10 s: when the broker gives a client up, and when the client gives it up.
 _DROPPED_S, _ABANDONED_S = 15.0, 20.0
+_FIRST_PORT = 1883
 _MISHAPS = {
     None: lambda payload: [payload],
     "lose message": lambda _: [],
@@ -21,14 +22,36 @@ _MISHAPS = {
 }
 
 
+def broker_tables(layout):
+    return [{"port": _FIRST_PORT + number} for number in range(layout.brokers)]
+
+
+class Brokers:
+    """The site's brokers, which know nothing of each other."""
+
+    def __init__(self, scheduler, count):
+        self.scheduler, self.taps = scheduler, []
+        self.each = [Broker(scheduler, self.taps) for _ in range(count)]
+
+    def route(self, topic, payload, only_on=None):
+        """Returns False if a mishap kept a copy from a subscriber."""
+        brokers = self.each if only_on is None else [self.each[only_on]]
+        arrived = [broker.route(topic, payload) for broker in brokers]
+        return all(arrived)
+
+    def tend(self):
+        for broker in self.each:
+            broker.tend()
+
+
 class Broker:
     """A machine's cable is up, stalled (all arrives later, in a burst) or cut."""
 
-    def __init__(self, scheduler):
+    def __init__(self, scheduler, taps):
         self.scheduler, self.up, self.retained = scheduler, True, {}
-        self.clients = {}
-        self.taps = []
+        self.clients, self.taps = {}, taps
         self.host, self._sites = None, ()
+        self.frozen, self.lag_s, self.shuts_out, self._delayed = False, 0, None, deque()
 
     @contextlib.contextmanager
     def embedded(self, _host, _port, sites):
@@ -43,6 +66,12 @@ class Broker:
 
     def route(self, topic, payload, retain=False):
         """Returns False if a mishap kept the message from a subscriber."""
+        if self.up and (self.frozen or self.lag_s or self._delayed):
+            self._delayed.append((self.scheduler.now_s, topic, payload, retain))
+            return True
+        return self._pass_on(topic, payload, retain)
+
+    def _pass_on(self, topic, payload, retain):
         whole = True
         if not self.up:
             return whole
@@ -58,19 +87,23 @@ class Broker:
 
     def stop(self):
         self.up = False
+        self._delayed.clear()
         for client in list(self.clients):
             client.drop()
 
     def tend(self):
         """Call it each second, and when a cable changes."""
+        due_s = self.scheduler.now_s - self.lag_s
+        while self._delayed and not self.frozen and self._delayed[0][0] <= due_s:
+            self._pass_on(*self._delayed.popleft()[1:])
         for client in list(self.clients):
             client.tend()
 
 
 class Client:
-    def __init__(self, broker, *_):
-        self._broker, self._scheduler = broker, broker.scheduler
-        self._process = broker.scheduler.process
+    def __init__(self, brokers, *_):
+        self._brokers, self._broker, self._scheduler = brokers, brokers.each[0], brokers.scheduler
+        self._process = brokers.scheduler.process
         self.machine = self._process.machine
         self._waiters, self._stopped = {}, False
         self._connected = self.known = False
@@ -85,8 +118,13 @@ class Client:
     @property
     def _cable(self):
         host = self._broker.host
-        frozen = host and host.frozen_since_s is not None
+        if self._broker.shuts_out == self.machine.name:
+            return "cut"
+        frozen = self._broker.frozen or (host and host.frozen_since_s is not None)
         return "stalled" if frozen and self.machine.cable == "up" else self.machine.cable
+
+    def connect_async(self, _host, port, _keepalive):
+        self._broker = self._brokers.each[port - _FIRST_PORT]
 
     def loop_start(self):
         self._scheduler.spawn(self._process, self._loop)

@@ -122,8 +122,10 @@ class Provider:
                 self._written.pop(0).unlink()
             return True
         if self.feed.transport == "topic":
-            return self._broker.route(f"vendor/{self.feed.name}", self._last)
-        return self._broker.route(f"fulmen/v1/field/feed/{self.feed.name}/strikes", self._last)
+            topic = f"vendor/{self.feed.name}"
+        else:
+            topic = f"fulmen/v1/field/feed/{self.feed.name}/strikes"
+        return self._broker.route(topic, self._last, self.feed.only_on)
 
     def _between(self, from_s, to_s):
         return [strike for strike in self._strikes if from_s < strike.at_s <= to_s]

@@ -15,10 +15,11 @@ from fulmen_edge.drivers.registry import DRIVERS
 from fulmen_hub.runtime import embedded_broker
 from fulmen_hub.runtime.hub import SERVICES
 from support.simulation import judge, weather
+from support.simulation.broker_faults import broker_faults
 from support.simulation.changes import changes, with_hours
 from support.simulation.glitches import glitches
 from support.simulation.happenings import Happenings
-from support.simulation.network import Broker
+from support.simulation.network import Brokers
 from support.simulation.sabotage import without
 from support.simulation.scenario import FIRST_CHANGE_SEED, draw
 from support.simulation.scheduler import Scheduler
@@ -45,7 +46,7 @@ class Outcome:
 
 def run(layout, steps, seed=0):
     scheduler = Scheduler()
-    broker = Broker(scheduler)
+    broker = Brokers(scheduler, layout.brokers)
     lag_s = max((feed.delay_s + 2 * feed.every_s for feed in layout.feeds), default=0)
     # Whatever waits for longest: a slow feed's gap, a mill's proof of life, then a dwell or two.
     end_s = round(max((step.end_s for step in steps), default=0) + lag_s + 2 * layout.dwell_s + 200)
@@ -59,7 +60,9 @@ def run(layout, steps, seed=0):
         if any(step.target == "admin" for step in steps):
             own["administer"] = site.administer
         exits.enter_context(patch.multiple(__name__, **own))
-        exits.enter_context(patch.object(embedded_broker, "embedded_broker", broker.embedded))
+        exits.enter_context(
+            patch.object(embedded_broker, "embedded_broker", broker.each[0].embedded)
+        )
         services = {name: SERVICES[name] for name in _SERVICES} | {
             name: f"{__name__}:{name}" for name in own
         }
@@ -90,7 +93,11 @@ def run(layout, steps, seed=0):
 def scenario(seed, spells, glitching=True):
     layout, steps = draw(seed, spells)
     end_s = max(step.end_s if step.kind != "hold" else step.at_s for step in steps)
-    if seed >= FIRST_CHANGE_SEED:
+    if layout.brokers > 1:
+        # Brief faults would hide whether the loss of a broker alone costs a zone its `clear`.
+        glitching = glitching and seed % 3 == 0
+        steps = steps + broker_faults(seed, layout, end_s)
+    if seed >= FIRST_CHANGE_SEED and (layout.brokers == 1 or seed % 4 == 0):
         # The judge excuses much in times of trouble, so half of these sites have no brief faults.
         glitching = glitching and seed % 2 == 0
         layout, steps = with_hours(layout, seed), steps + changes(seed, layout, steps)

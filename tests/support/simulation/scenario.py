@@ -28,6 +28,8 @@ WEATHER = {
 STORMY_FROM_S = 5 * 3600
 # From this seed on, an admin changes the settings, and people and horns may have hours.
 FIRST_CHANGE_SEED = 200_000
+# From this seed on, a site has two brokers, and one or the other is mostly in trouble.
+FIRST_BROKERS_SEED = 300_000
 ROOM_FOR_ONE_ZONE = ("dmi", "nea", "xweather")
 # Kinds of trouble, each with the shortest and longest that it lasts.
 HUB_FAULTS = {
@@ -87,6 +89,8 @@ class Feed:
     stamped: bool
     repeats: bool
     """Each answer holds the last ten minutes, and not just what is new."""
+    only_on: int | None = None
+    """The one broker of two that it publishes on."""
 
 
 @dataclass(frozen=True)
@@ -120,6 +124,7 @@ class Layout:
     weather: tuple[str, ...] = ()
     hours: tuple[int, int] | None = None
     """The horns and one webhook are on for the first many minutes, then off for the second."""
+    brokers: int = 1
 
     @property
     def open_spans(self):
@@ -161,7 +166,9 @@ def draw(seed, spells):
     """Returns a layout and its steps: spells of storms and trouble, with lulls between them."""
     rng = random.Random(seed)
     layout = replace(_layout(rng), embedded=seed % 5 == 3)
-    if seed >= FIRST_PROVIDER_SEED and (seed < FIRST_CHANGE_SEED or seed % 3 == 0):
+    if seed >= FIRST_BROKERS_SEED:
+        layout = _with_two_brokers(layout, random.Random(f"{seed} feed"))
+    elif seed >= FIRST_PROVIDER_SEED and (seed < FIRST_CHANGE_SEED or seed % 3 == 0):
         layout = _with_a_provider(layout, random.Random(f"{seed} provider"), seed in WEATHER_SEEDS)
     menus = [("hub", HUB_FAULTS, 1.0), ("broker", BROKER_FAULTS, 0.2 * (not layout.embedded))]
     menus += [(f"feed {feed.name}", FEED_FAULTS, 1.5) for feed in layout.feeds]
@@ -236,6 +243,18 @@ def _danger(rng, layout, zone, spell):
             _step(rng, before_s + rng.uniform(4, 50), "operator ben", "release", 0, here),
         ]
     return [] if kind == "none" else [replace(steps[0], lasts_s=0)] if kind == "thunder" else steps
+
+
+def _with_two_brokers(layout, rng):
+    """Its first feed comes through the brokers."""
+    transport, only_on = rng.choice(("own topic", "topic")), rng.choice((None, None, 0, 1))
+    first = [
+        replace(
+            one, transport=transport, stamped=one.stamped or "own" in transport, only_on=only_on
+        )
+        for one in layout.feeds[:1]
+    ]
+    return replace(layout, brokers=2, embedded=False, feeds=(*first, *layout.feeds[1:]))
 
 
 def _with_a_provider(layout, rng, weather):

@@ -22,6 +22,7 @@ from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.status.zones import levels_of
 from support.simulation import programs
 from support.simulation.hub_settings import RENAMED, hub_table
+from support.simulation.network import broker_tables
 from support.simulation.programs import Mill, Program
 from support.simulation.providers import Provider, Strike
 from support.simulation.public_providers import PublicProvider
@@ -81,7 +82,7 @@ class SimulatedSite:
         self.programs["rival"].holds = 1
         self._sounded = defaultdict(set)
         broker.taps.append(self._tap)
-        broker.up = not layout.embedded
+        broker.each[0].up = not layout.embedded
 
     def start(self):
         jobs = [one.keep_running for one in self.programs.values()]
@@ -185,6 +186,7 @@ class SimulatedSite:
         table = {
             "site": "field",
             "station": name,
+            "broker": broker_tables(self.layout),
             "local_rule": {"dwell": f"{self.layout.dwell_s} s"},
             "sensor": [{"driver": "simulation", "station": name, "models": False}]
             * bool(cadence_s),
@@ -195,6 +197,7 @@ class SimulatedSite:
 
     def _siren(self, zone, stop):
         table = {"site": "field", "name": zone, "zone": zone, "horn_pin": HORN_PIN}
+        table["broker"] = broker_tables(self.layout)
         Siren(validate(SirenConfig, table, zone, self.programs[f"siren {zone}"].folder)).run(stop)
 
     def _watch(self):

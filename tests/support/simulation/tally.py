@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 
-_KILLS = "kills and restarts"
+_KILLS, _ONE_BROKER = "kills and restarts", "one of two brokers"
 _GROUPS = {
     "message": "messages",
     "link": "links",
@@ -43,7 +43,7 @@ def summary(totals):
         f"{totals['faults']:,} faults in {totals['seconds'] / 3600:,.1f} simulated hours:",
     ]
     for group in dict.fromkeys(
-        ("feeds", "weather providers", "mills", "webhooks", _KILLS, *_GROUPS.values())
+        ("feeds", "weather providers", "mills", "webhooks", _KILLS, _ONE_BROKER, *_GROUPS.values())
     ):
         lines += [
             f"  {group}: {totals[f'long {group}']:,} long, {totals[f'brief {group}']:,} brief"
@@ -65,6 +65,8 @@ def _group(step):
     role = step.target.partition(" ")[0]
     if role in ("feed", "mill", "webhook"):
         return f"{role}s"
+    if step.target.startswith("broker "):
+        return _ONE_BROKER
     if role == "weather":
         return "weather providers"
     return _GROUPS.get(step.kind.rpartition(" ")[2], _KILLS)

@@ -85,7 +85,9 @@ class EdgeCheck:
                     if wait(partial(session.heard, acks)):
                         answered.append(session)
                     elif wait(partial(session.heard, states)):
-                        yield fail("hub", f"does not answer {station}: add it to the hub's stations")
+                        yield fail(
+                            "hub", f"does not answer {station}: add it to the hub's stations"
+                        )
                     else:
                         yield grade("hub", f"none is serving {site} at {broker.where}")
             if answered:

@@ -153,7 +153,8 @@ def _broker(config: HubConfig, session: BrokerSession, probe: str, states: str) 
     broker = session.broker
     if not session.echoes(probe, secrets.token_hex(8)):
         return fail(
-            "broker", f"{broker.username} may not write the topics of {config.site} at {broker.where}"
+            "broker",
+            f"{broker.username} may not write the topics of {config.site} at {broker.where}",
         )
     if config.brokers[0].embedded and not wait(lambda: session.heard(states, retained=True)):
         return fail(

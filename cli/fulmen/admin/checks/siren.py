@@ -25,4 +25,6 @@ def check_siren(config: SirenConfig, path: Path) -> Iterator[Verdict]:
             if session.heard(topic):
                 yield ok(subject, f"is heard through {where}")
             else:
-                yield fail(subject, f"is not heard at {where}: is a hub serving it for {config.site}?")
+                yield fail(
+                    subject, f"is not heard at {where}: is a hub serving it for {config.site}?"
+                )

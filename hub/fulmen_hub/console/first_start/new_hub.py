@@ -54,7 +54,7 @@ def checked_config(machine: Machine, answers: Answers) -> HubConfig:
             check_own_name(answers.host)
         except InputError as error:
             raise Invalid([Problem(("host",), str(error))]) from None
-    _, draft = _edited(machine, answers, _new_site(answers).hub_text(Broker()))
+    _, draft = _edited(machine, answers, _new_site(answers).hub_text([Broker()]))
     return checked(draft.table, machine.path.parent, draft.edited)
 
 
