@@ -15,7 +15,8 @@ pytestmark = pytest.mark.browser
 NAMES = ["cut", "behind", "gate", "mast", "pit", "fair", *(f"spare-{n}" for n in range(24))]
 CHART = """async (selector) => {
   const { echarts } = await import("/lib/echarts/index.js");
-  const series = echarts.getInstanceByDom(document.querySelector(selector))?.getOption().series[0];
+  const drawn = document.querySelector(selector);
+  const series = drawn && echarts.getInstanceByDom(drawn)?.getOption()?.series[0];
   const points = series?.data ?? [];
   return {
     breaks: points.filter((point) => Number.isNaN(point[1])).length,
