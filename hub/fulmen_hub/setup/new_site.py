@@ -116,7 +116,7 @@ class NewSite:
     def logged_in(
         self, folder: Path, host: str, port: int | None
     ) -> Iterator[tuple[Broker, BrokerFolder]]:
-        """Gives the hub a login to a new Mosquitto, if the block that writes its config succeeds."""
+        """Sets up Mosquitto and the hub's login, if the block that writes its config succeeds."""
         certificate_name(host)
         mosquitto = BrokerFolder(folder / "broker")
         # Compose needs the empty folder before it starts anything.
