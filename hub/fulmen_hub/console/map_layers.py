@@ -22,6 +22,7 @@ from fulmen_hub.messages.located import FieldMap, Flash, Threat
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.frames import FrameFolder
+from fulmen_models.gridded.scene import is_wide
 from fulmen_models.readers.frames import Image
 from fulmen_models.readers.grid import Grid
 
@@ -157,18 +158,29 @@ class MapBuilder:
         return self._forecast(path) if path else None
 
     def _read_forecast(self, path: Path) -> MapLayer | None:
-        with netcdf_file(path, mmap=False) as file:
+        with netcdf_file(path, mmap=False, maskandscale=True) as file:
             time_s, chance = file.variables["time"][0], file.variables["p30"][0]
-        return self._gridded("forecast", float(time_s), chance.astype(np.float32))
+        return self._gridded("forecast", float(time_s), np.ma.filled(chance, 0).astype(np.float32))
 
     def _gridded(self, name: str, time_s: float, values: Image) -> MapLayer | None:
         """A grid as a layer, or None if the grid was made before the zones were moved."""
         if values.shape != self._grid.shape:
             return None
-        fine = self._grid.finer(_SMOOTHING)
-        smooth = ndimage.zoom(np.nan_to_num(values), _SMOOTHING, mode="nearest", grid_mode=True)
-        outlines = bands(fine.plane, fine.east_km, fine.north_km, smooth, STEPS[name])
+        grid, values = (_thinned if is_wide(self._grid) else _smoothed)(self._grid, values)
+        outlines = bands(grid.plane, grid.east_km, grid.north_km, values, STEPS[name])
         return MapLayer(time=to_datetime(time_s), bands=outlines)
+
+
+def _smoothed(grid: Grid, values: Image) -> tuple[Grid, Image]:
+    smooth = ndimage.zoom(np.nan_to_num(values), _SMOOTHING, mode="nearest", grid_mode=True)
+    return grid.finer(_SMOOTHING), smooth
+
+
+def _thinned(grid: Grid, values: Image) -> tuple[Grid, Image]:
+    """The highest of each four cells, since a continent's outlines are slow to draw and to send."""
+    rows, columns = (side // 2 for side in grid.shape)
+    highest = np.nan_to_num(values).reshape(rows, 2, columns, 2).max(axis=(1, 3))
+    return replace(grid, cell_km=2 * grid.cell_km, shape=(rows, columns)), highest
 
 
 def _tidied(threat: Threat) -> Threat:

@@ -1,8 +1,8 @@
 """The service that keeps each zone's day ahead current, in the view and on MQTT."""
 
-import math
+import itertools
 import threading
-from collections import defaultdict
+from collections.abc import Collection
 
 from fulmen_core import topics
 from fulmen_hub.forecast.jobs import OUTLOOK
@@ -21,6 +21,8 @@ from fulmen_models.gridded.input_ages import HOUR_S
 
 LOOK_EVERY_S = 1.0
 REPEAT_S = 15.0
+# At each look. The most zones that a site may have are then all renewed within a day's lifetime.
+MOST_REPEATS = 25
 
 
 class DaysAhead:
@@ -28,6 +30,8 @@ class DaysAhead:
 
     def __init__(self, config: HubConfig) -> None:
         self._config = config
+        self.days: dict[str, DayAhead] = {}
+        self._alarmed: set[str] = set()
         self._services = [
             PointForecastFolder(config, feed)
             for feed in config.feeds
@@ -38,22 +42,41 @@ class DaysAhead:
         self._cells: dict[str, Neighbourhood] = {}
         self._by_runs: dict[str, list[RiskForecast]] = {}
 
-    def make(self, now_s: float, view: View | None = None) -> list[DayAhead]:
-        forecasts = defaultdict[str, list[RiskForecast]](list)
-        for zone, runs in self._runs(now_s).items():
-            forecasts[zone] += runs
+    def renew(self, view: View) -> list[DayAhead]:
+        """Makes the days that are due, and returns them. `days` has every zone's latest.
+
+        A day is due at once when its zone's alarm begins or ends. The others take turns.
+        """
+        now_s, alarmed = view.now.wall_s, _alarmed(view)
+        urgent = alarmed ^ self._alarmed if self.days else {one.name for one in self._config.zones}
+        old = (
+            name for name, day in self.days.items() if abs(now_s - day.time.timestamp()) >= REPEAT_S
+        )
+        due = {*urgent, *itertools.islice(old, MOST_REPEATS)}
+        days = self.make(now_s, view, due) if due else []
+        # The oldest day stays first.
+        kept = {name: day for name, day in self.days.items() if name not in due}
+        self.days, self._alarmed = kept | {day.zone: day for day in days}, alarmed
+        return days
+
+    def make(
+        self, now_s: float, view: View | None = None, only: Collection[str] | None = None
+    ) -> list[DayAhead]:
+        names = [zone.name for zone in self._config.zones if only is None or zone.name in only]
+        runs = self._runs(now_s)
+        forecasts = {name: list(runs.get(name, ())) for name in names}
         for folder in self._services:
-            for zone, forecast in folder.by_zone().items():
+            for zone, forecast in folder.by_zone(forecasts).items():
                 forecasts[zone].append(forecast)
         for (zone, source), made in view.forecasts.items() if view else ():
-            if source == OUTLOOK and made.probability:
+            if source == OUTLOOK and zone in forecasts and made.probability:
                 issued_s = made.issued_at.timestamp()
                 chances = [(60.0 * minutes, one) for minutes, one in made.probability.items()]
                 forecasts[zone].append(network_forecast(issued_s, issued_s + LIFETIME_S, chances))
         alarmed = _alarmed(view) if view else set()
         return [
             day_ahead(self._config, name, forecasts[name], now_s, alarmed=name in alarmed)
-            for name in (zone.name for zone in self._config.zones)
+            for name in names
         ]
 
     def _runs(self, now_s: float) -> dict[str, list[RiskForecast]]:
@@ -72,15 +95,12 @@ class DaysAhead:
 
 
 def run(hub: HubAccess, stop: threading.Event) -> None:
-    maker, made_s, alarmed, config = PerConfig(hub, DaysAhead), -math.inf, set[str](), hub.config
+    maker_for = PerConfig(hub, DaysAhead)
     while not stop.wait(LOOK_EVERY_S):
         view = hub.view
-        same = view.config is config and _alarmed(view) == alarmed
-        if not view.config.feeds or (same and abs(view.now.wall_s - made_s) < REPEAT_S):
+        if not view.config.feeds or not (days := (maker := maker_for(view.config)).renew(view)):
             continue
-        made_s, alarmed, config = view.now.wall_s, _alarmed(view), view.config
-        days = maker(config).make(made_s, view)
-        hub.submit(ViewUpdate(days_ahead=days))
+        hub.submit(ViewUpdate(days_ahead=[maker.days[zone.name] for zone in view.config.zones]))
         for day in days:
             hub.publish(topics.zone(day.site, day.zone, "day_ahead"), day.model_dump_json())
 

@@ -13,9 +13,9 @@ import shapely
 from numpy.typing import ArrayLike
 
 from fulmen_core.area import Area
+from fulmen_core.area_cache import remembered
 from fulmen_core.geometry import Floats
 from fulmen_hub.settings.forecast import grid_problem, site_grid
-from fulmen_hub.settings.ground import remembered
 from fulmen_models.gridded.dots import CELL_KM
 from fulmen_models.gridded.motion import BLOCK_CELLS
 from fulmen_models.gridded.scene import is_wide, position

@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from fulmen_core.area import Area
+from fulmen_core.area_cache import remembered
 from fulmen_core.clock import to_datetime
 from fulmen_core.geometry import Floats
 from fulmen_hub.forecast.storm_words import StormWords
 from fulmen_hub.forecast.tiles import Tile, points_of
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.settings.forecast import ForecastSettings
-from fulmen_hub.settings.ground import remembered
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_models.gridded.dots import RADIUS_KM
 from fulmen_models.gridded.forecast import Forecast

@@ -56,7 +56,7 @@ class Nws(PointProvider):
         return any(s <= lat <= n and w <= lon <= e for s, n, w, e in _BOXES)
 
     def asker(self, connection: Connection) -> Callable[[Place], Reply]:
-        @functools.lru_cache(maxsize=1000)
+        @functools.lru_cache(maxsize=len(connection.zones))
         def grid_point(place: Place, _day: float) -> str:
             position = f"{degrees(place.lat)},{degrees(place.lon)}"
             url = f"{connection.url}/points/{position}"

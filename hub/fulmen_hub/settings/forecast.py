@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from fulmen_core.area import Area
+from fulmen_core.area_cache import remembered
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
 from fulmen_core.settings import ConfigPath, Settings
 from fulmen_core.units import Seconds
-from fulmen_hub.settings.ground import remembered
 from fulmen_models.entries import FORECAST_OFF
 from fulmen_models.gridded.scene import MAX_REACH_KM, grid_around, wide_grid_around
 from fulmen_models.nowcast.thresholds import WARNING_CHANCE, WARNING_HOLD_S, WATCH_CHANCE

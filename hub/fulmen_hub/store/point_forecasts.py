@@ -1,5 +1,6 @@
 """Weather services' forecasts for places, kept as files between the feeds and the day ahead."""
 
+from collections.abc import Container
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -30,9 +31,10 @@ class PointForecastFolder:
         except (OSError, ValidationError):
             return None
 
-    def by_zone(self) -> dict[str, RiskForecast]:
-        stored = {place: self.get(place) for place in set(self.places.values())}
-        return {zone: one for zone, place in self.places.items() if (one := stored[place])}
+    def by_zone(self, only: Container[str] | None = None) -> dict[str, RiskForecast]:
+        places = {zone: at for zone, at in self.places.items() if only is None or zone in only}
+        stored = {place: self.get(place) for place in set(places.values())}
+        return {zone: one for zone, place in places.items() if (one := stored[place])}
 
     def _path(self, place: Place) -> Path:
         return self._folder / f"{place.lat:.4f},{place.lon:.4f}.json"

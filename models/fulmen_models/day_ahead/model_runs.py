@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from fulmen_core.area import Area
 from fulmen_models.day_ahead.risk import Period, RiskForecast, RiskSource
 from fulmen_models.gridded.input_ages import HOUR_S
-from fulmen_models.readers.frames import HRRR_LIGHTNING, Image, SiteFrame
+from fulmen_models.readers.frames import HRRR_LIGHTNING, SiteFrame
 from fulmen_models.readers.grid import Grid
 
 # NOAA's chances of thunder are for lightning within 20 km. Blaylock and Horel (2020) found that
@@ -22,6 +22,8 @@ from fulmen_models.readers.grid import Grid
 LIKELY_KM, POSSIBLE_KM = 20.0, 60.0
 # Showers that never flash have a trace of LPI.
 STORM_LPI_J_PER_KG = 1.0
+
+Flashing = NDArray[np.float16]
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,22 @@ class Neighbourhood:
 
 
 def neighbourhoods(grid: Grid, areas: Mapping[str, Area]) -> dict[str, Neighbourhood]:
-    lat, lon = (np.ravel(one) for one in np.broadcast_arrays(*grid.lat_lon))
-    found = {}
-    for name, area in areas.items():
-        km = area.distances_km(lat, lon, POSSIBLE_KM)
-        found[name] = Neighbourhood(
-            np.flatnonzero(km <= LIKELY_KM), np.flatnonzero(km <= POSSIBLE_KM)
-        )
-    return found
+    return {name: _neighbourhood(grid, area) for name, area in areas.items()}
+
+
+def _neighbourhood(grid: Grid, area: Area) -> Neighbourhood:
+    """Only the cells in a box around the area are measured."""
+    *edge, _ = grid.cell_of(*area.outline(POSSIBLE_KM))
+    row, column = np.meshgrid(
+        *(
+            np.arange(max(at.min() - 1, 0), min(at.max() + 2, side))
+            for at, side in zip(edge, grid.shape, strict=True)
+        ),
+        indexing="ij",
+    )
+    lat, lon = grid.plane.to_degrees(grid.east_km[column], grid.north_km[row])
+    km, cells = area.distances_km(lat, lon, POSSIBLE_KM), row * grid.shape[1] + column
+    return Neighbourhood(cells[km <= LIKELY_KM], cells[km <= POSSIBLE_KM])
 
 
 class ModelRuns:
@@ -73,7 +83,7 @@ class ModelRuns:
         ]
 
 
-def _periods(hours: Mapping[float, Image], cells: Neighbourhood) -> Iterator[Period]:
+def _periods(hours: Mapping[float, Flashing], cells: Neighbourhood) -> Iterator[Period]:
     for end_s, lightning in hours.items():
         if (lightning.flat[cells.near] == 1).any():
             yield Period(end_s - HOUR_S, end_s, "likely")
@@ -83,22 +93,22 @@ def _periods(hours: Mapping[float, Image], cells: Neighbourhood) -> Iterator[Per
             yield Period(end_s - HOUR_S, end_s, "unlikely")
 
 
-def _hrrr_hours(frames: Iterable[SiteFrame]) -> dict[float, Image]:
+def _hrrr_hours(frames: Iterable[SiteFrame]) -> dict[float, Flashing]:
     """By the hour's end. Its field is the highest in the hour that ends at the frame's time."""
-    hours: dict[float, Image] = {}
+    hours: dict[float, Flashing] = {}
     for frame in frames:
-        flashing = np.sign(frame.fields[HRRR_LIGHTNING].clip(0))
+        flashing = np.sign(frame.fields[HRRR_LIGHTNING].clip(0)).astype(np.float16)
         hours[frame.time_s] = np.fmax(flashing, hours.get(frame.time_s, flashing))
     return hours
 
 
-def _wrf_hours(frames: Iterable[SiteFrame]) -> dict[float, Image]:
+def _wrf_hours(frames: Iterable[SiteFrame]) -> dict[float, Flashing]:
     """By the hour's end. A frame is one moment, so one on the hour counts on both sides of it."""
-    hours: dict[float, Image] = {}
+    hours: dict[float, Flashing] = {}
     reached = set()
     for frame in frames:
         lpi, time_s = frame.fields["lpi"], round(frame.time_s / 60) * 60
-        flashing = np.where(np.isnan(lpi), lpi, lpi >= STORM_LPI_J_PER_KG)
+        flashing = np.where(np.isnan(lpi), lpi, lpi >= STORM_LPI_J_PER_KG).astype(np.float16)
         ends_s = math.ceil(time_s / HOUR_S) * HOUR_S, (time_s // HOUR_S + 1) * HOUR_S
         for end_s in ends_s:
             hours[end_s] = np.fmax(flashing, hours.get(end_s, flashing))

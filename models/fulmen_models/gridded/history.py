@@ -13,7 +13,7 @@ from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats, Place
 from fulmen_core.ranges import Span
 from fulmen_models.gridded.dots import RADIUS_KM
-from fulmen_models.gridded.scene import Scene, grid_around
+from fulmen_models.gridded.scene import MAX_SPAN_KM, Scene, grid_around, is_wide
 from fulmen_models.gridded.schedule import HOUR_S, day_of, issue_times
 from fulmen_models.gridded.wrf import RunInput, run_input_of
 from fulmen_models.readers.archive import (
@@ -110,6 +110,11 @@ def read_history(
     covered = [(outline.time_s[0], outline.time_s[-1])] if covered is None else covered
     if archives:
         grid = archives[0].manifest.grid
+        if is_wide(grid):
+            raise InputError(
+                f"{archives[0].folder}: its zones span over {MAX_SPAN_KM:,.0f} km, too far to train"
+                " on: fetch for the zones of one region"
+            )
     else:
         grid = grid_over(outline) if grid_over else grid_around(places)
     frames = _frame_files(weather, grid, covered, files.options)

@@ -1,6 +1,5 @@
 """One moment of radar, satellite, model or station data, and how it goes on the site's grid."""
 
-import functools
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,11 +7,11 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from fulmen_core.errors import InputError
 from fulmen_models.readers.grid import Grid, Window
 from fulmen_models.readers.meshes import Mesh, Stations
+from fulmen_models.readers.sampling import Summary, sampled
 
 FrameKind = Literal["radar", "satellite", "wrf", "weather"]
 Image = NDArray[np.float32]
@@ -24,13 +23,8 @@ CORE_DBZ = 40.0
 HRRR_LIGHTNING = "flashes_km2_5min"
 # About how long after its start the last hour of an HRRR run is published.
 HRRR_READY_S = 5400.0
-_MOST_SAMPLES_ACROSS = 8
-_BAND_POINTS = 500_000
 _PEAKS = ("lpi", "w_max_m_s", HRRR_LIGHTNING, "hour_w_max_m_s", "hour_minus10c_dbz")
-# A young core is smaller than a cell, so a mean would hide it. One pixel may be clutter, so these
-# take the highest value that a third of some square of `_CORE_SIDE_KM` reaches.
 _CORES = ("minus10c_dbz", "core_top_m")
-_CORE_SIDE_KM = 3.0
 
 
 @dataclass(frozen=True)
@@ -71,7 +65,10 @@ class Frame:
             raise InputError(f"{self.source}: the file gives no position on the Earth")
         if isinstance(self.mesh, Stations):
             return {name: _scatter(self.mesh, values, grid) for name, values in self.fields.items()}
-        return {name: _sampled(name, image, self.mesh, grid) for name, image in self.fields.items()}
+        return {
+            name: sampled(_summary(name), image, self.mesh, grid)
+            for name, image in self.fields.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -118,40 +115,10 @@ def rain_of_dbz(dbz: Image) -> Image:
     return np.asarray((10 ** (dbz / 10) / 200) ** (1 / 1.6))
 
 
-def _sampled(name: str, image: Image, mesh: Mesh, grid: Grid) -> Image:
-    """Each cell's value, from the pixels under evenly spread points in it."""
-    needed = math.inf if name in _CORES else math.ceil(grid.cell_km / mesh.spacing_km - 0.01)
-    across = int(min(needed, _MOST_SAMPLES_ACROSS)) or 1
-    pixels = _pixels(mesh, grid.finer(across))
-    fine = np.where(pixels < 0, np.nan, image.ravel()[pixels])
+def _summary(name: str) -> Summary:
     if name in _CORES:
-        side = math.ceil(_CORE_SIDE_KM * across / grid.cell_km)
-        spread = ndimage.rank_filter(np.nan_to_num(fine), -math.ceil(side**2 / 3), side)
-        fine = np.minimum(fine, spread)
-    rows, columns = grid.shape
-    by_cell = fine.reshape(rows, across, columns, across).swapaxes(1, 2)
-    return _reduce(name, by_cell.reshape(rows, columns, -1))
-
-
-@functools.lru_cache(maxsize=2)
-def _pixels(mesh: Mesh, grid: Grid) -> NDArray[np.int32]:
-    """In bands, as a wide site has millions of points and each takes 80 bytes on the way."""
-    bands = np.array_split(grid.north_km, math.ceil(math.prod(grid.shape) / _BAND_POINTS))
-    places = (grid.plane.to_degrees(grid.east_km[None, :], band[:, None]) for band in bands)
-    return np.concatenate([mesh.pixel_at(*place).astype(np.int32) for place in places])
-
-
-def _reduce(name: str, samples: Image) -> Image:
-    count = np.isfinite(samples).sum(axis=-1)
-    if name in (*_PEAKS, *_CORES):
-        value = np.fmax.reduce(samples, axis=-1)
-    elif name.startswith("dbz"):
-        # Echo power adds; decibels do not.
-        power = np.nansum(10 ** (samples / 10), axis=-1) / np.maximum(count, 1)
-        value = 10 * np.log10(np.maximum(power, 1))
-    else:
-        value = np.nansum(samples, axis=-1) / np.maximum(count, 1)
-    return np.where(2 * count >= samples.shape[-1], value, np.nan).astype(np.float32)
+        return "core"
+    return "peak" if name in _PEAKS else "echo" if name.startswith("dbz") else "mean"
 
 
 def _scatter(stations: Stations, values: Image, grid: Grid) -> Image:

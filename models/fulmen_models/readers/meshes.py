@@ -1,5 +1,6 @@
 """Where the pixels of a weather file lie on the Earth."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -73,11 +74,14 @@ def curvilinear(lat: Floats, lon: Floats) -> Mesh:
     ]
     placed = np.flatnonzero(np.isfinite(lat + lon))
 
+    @functools.cache
+    def tree() -> KDTree:
+        return KDTree(_in_space(lat.flat[placed], lon.flat[placed]), balanced_tree=False)
+
     def pixel_at(at_lat: Floats, at_lon: Floats) -> Pixels:
-        tree = KDTree(_in_space(lat.flat[placed], lon.flat[placed]), balanced_tree=False)
         # Half a pixel's diagonal, with room for a map scale that varies across the image.
         reach_km = 0.6 * float(np.linalg.norm(steps_km))
-        _, nearest = tree.query(_in_space(at_lat, at_lon), distance_upper_bound=reach_km)
+        _, nearest = tree().query(_in_space(at_lat, at_lon), distance_upper_bound=reach_km)
         return np.asarray(np.append(placed, -1)[nearest])
 
     middle = lat.shape[0] // 2, lat.shape[1] // 2

@@ -27,6 +27,7 @@ _PRODUCTS = {
 }
 # NOAA's table calls -99 "missing", but the mosaics use it wherever a radar saw no echo.
 _NO_COVERAGE_DBZ = -999
+_BAND_ROWS = 128
 
 
 def mrms_frames(document: Document, message: eccodes.Message, near: Near) -> list[Frame]:
@@ -50,25 +51,37 @@ def mrms_frames(document: Document, message: eccodes.Message, near: Near) -> lis
     name, rain = f"MRMS {_PRODUCTS[product]}", product == _PRECIP_RATE
     field = "minus10c_dbz" if product == _AT_MINUS_10_C else "dbz"
     return [
-        Frame("radar", name, document.name, time_s, {field: _dbz(values, rain)}, one.mesh)
-        for one, values in zip(cuts, _values(document, message, cuts), strict=True)
+        Frame("radar", name, document.name, time_s, {field: dbz}, one.mesh)
+        for one, dbz in zip(cuts, _echoes(document, message, cuts, rain), strict=True)
     ]
 
 
-def _values(document: Document, message: eccodes.Message, cuts: Sequence[Cut]) -> list[Image]:
+def _echoes(
+    document: Document, message: eccodes.Message, cuts: Sequence[Cut], rain: bool
+) -> list[Image]:
     """NOAA packs a mosaic as a PNG. ecCodes would turn all 24 million pixels into doubles."""
     as_png = message["packingType"] == "grid_png" and message["bitsPerValue"] in (8, 16)
     if not as_png or message["bitmapPresent"]:
         whole = message_values(message)
-        return [whole[one.rows, one.columns] for one in cuts]
+        return [_dbz(whole[one.rows, one.columns], rain) for one in cuts]
+    step, tens = 2.0 ** message["binaryScaleFactor"], 10.0 ** message["decimalScaleFactor"]
+    codes = np.arange(2 ** message["bitsPerValue"], dtype=np.float32)
+    dbz_of_code = _dbz((message["referenceValue"] + step * codes) / tens, rain)
     png = io.BytesIO(message.get_buffer()[message["offsetBeforeData"] :])
     with PIL.Image.open(png, formats=["PNG"]) as image:
         if image.size != (message["Ni"], message["Nj"]):
             raise document.error("its picture is not of the size that its grid states")
-        boxes = [(c.columns.start, c.rows.start, c.columns.stop, c.rows.stop) for c in cuts]
-        codes = [np.asarray(image.crop(box), np.float32) for box in boxes]
-    step, tens = 2.0 ** message["binaryScaleFactor"], 10.0 ** message["decimalScaleFactor"]
-    return [(message["referenceValue"] + step * part) / tens for part in codes]
+        return [_looked_up(image, one, dbz_of_code) for one in cuts]
+
+
+def _looked_up(image: PIL.Image.Image, part: Cut, dbz_of_code: Image) -> Image:
+    """In bands, as each copy of a continent's pixels would take 100 MB."""
+    rows, columns = part.rows, part.columns
+    dbz = np.empty((rows.stop - rows.start, columns.stop - columns.start), np.float32)
+    for top in range(rows.start, rows.stop, _BAND_ROWS):
+        band = image.crop((columns.start, top, columns.stop, min(top + _BAND_ROWS, rows.stop)))
+        dbz[top - rows.start :][:_BAND_ROWS] = dbz_of_code[np.asarray(band)]
+    return dbz
 
 
 def _dbz(values: Image, rain: bool) -> Image:
