@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import AwareDatetime, Field, model_validator
 
 from fulmen_core.messages import Message, Payload, Reach
+from fulmen_core.ranges import Span
 from fulmen_core.settings import Latitude, Longitude
 
 MAX_EXTENT_POINTS = 64
@@ -42,3 +43,8 @@ class StrikeReport(Message):
         if (start is None) != (end is None) or (start and end and start > end):
             raise ValueError("complete_from and complete_through must come together, in order")
         return self
+
+    @property
+    def span(self) -> Span | None:
+        start, end = self.complete_from, self.complete_through
+        return (start.timestamp(), end.timestamp()) if start and end else None

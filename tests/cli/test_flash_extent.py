@@ -28,7 +28,7 @@ def test_a_replay_reports_the_flash_with_its_extent_when_it_happens(tmp_path):
         (now_s, len(strike.extent))
         for now_s, inputs in playback(recording, models=False)
         for one in inputs
-        for strike in one.report.strikes
+        for strike in one.strikes.listed()
     ]
     assert told == [(NOW_S + 5, 3)]
 

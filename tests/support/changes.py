@@ -84,7 +84,7 @@ class ChangingSite:
             block = self._block(name, dict(fields).get(name, 120.0))
             reports += [block] * (name not in self.silent)
         for name in (one.name for one in config.strike_feeds if one.name not in self.silent):
-            listed = feed_report(0, 0, *((wall_s - 1, km) for km in strikes)).report.strikes
+            listed = feed_report(0, 0, *((wall_s - 1, km) for km in strikes)).strikes.listed()
             kinds = (km % 2 == 1 for km in strikes)
             found = [
                 s.model_copy(update={"in_cloud": k}) for s, k in zip(listed, kinds, strict=True)

@@ -127,7 +127,7 @@ class Watched:
         self.recorded += [(since_s, item) for item in recorded]
         found = [item for item in recorded if isinstance(item, CheckedReport)]
         self.skipped += [item.problem for item in found if item.problem]
-        self.strikes += [strike for item in found for strike in item.report.strikes]
+        self.strikes += [strike for item in found for strike in item.strikes.listed()]
         return self.level()
 
     def level(self, zone="pad"):

@@ -30,7 +30,7 @@ from fulmen_models.readers.document import Document
 from fulmen_models.readers.options import DEFAULTS, ReadOptions
 from support import cs110
 from support.network_files import TEXT_FORMATS, Stroke, kml_of
-from support.sites import EPOCH_S, Bench, Mill, at, feed_report, hub_config
+from support.sites import EPOCH_S, Bench, Mill, at, hub_config, published_report
 
 _CONFIG = hub_config(feed=True)
 _FEED = {"name": "net", "area": {**at(0), "radius": "100 km"}, "folder": "."}
@@ -155,7 +155,7 @@ _ZONE_FILES = [
         "</coordinates></LinearRing></outerBoundaryIs></Polygon></Placemark>"
     ),
 ]
-_SENT = [*Mill().read(2, 2000), feed_report(EPOCH_S - 9, EPOCH_S, (EPOCH_S - 5, 1)).report]
+_SENT = [*Mill().read(2, 2000), published_report(EPOCH_S - 9, EPOCH_S, (EPOCH_S - 5, 1))]
 
 TARGETS = {
     lines: [

@@ -15,6 +15,7 @@ from fulmen_hub.decide.site import Site
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.settings.hub import HubConfig
+from fulmen_models.readers.records import Strikes
 
 HOME = Place(28.5, -80.6)
 EPOCH_S = 1_800_000_000.0
@@ -41,14 +42,19 @@ def hub_config(folder=".", stations=("a",), feed=False, zone=(), zones=(), **mor
     return validate(HubConfig, table, "test")
 
 
-def feed_report(start_s, end_s, *strikes):
+def published_report(start_s, end_s, *strikes):
     """Each strike is (wall time, km east)."""
-    report = StrikeReport(
+    return StrikeReport(
         strikes=[Strike(time=to_datetime(time_s), **at(km)) for time_s, km in strikes],
         complete_from=to_datetime(start_s),
         complete_through=to_datetime(end_s),
     )
-    return CheckedReport(feed="net", report=report)
+
+
+def feed_report(start_s, end_s, *strikes):
+    """The same, once the hub has checked it."""
+    report = published_report(start_s, end_s, *strikes)
+    return CheckedReport(feed="net", strikes=Strikes.of(report.strikes), span=report.span)
 
 
 class Mill:

@@ -7,12 +7,11 @@ import numpy as np
 
 from fulmen.evaluation.forecasts import RecordedForecasts
 from fulmen.evaluation.recording import FEED, Recording
-from fulmen_core.clock import Instant, to_datetime
+from fulmen_core.clock import Instant
 from fulmen_core.geometry import Floats, great_circle_km
 from fulmen_core.quality import DOUBTFUL, Quality
 from fulmen_core.rules.mills import grace_s
 from fulmen_core.rules.policy import Zone
-from fulmen_core.strikes import StrikeReport
 from fulmen_edge.agent import Agent, Sampled
 from fulmen_edge.contracts import MillSample
 from fulmen_edge.drivers.mill import MillSettings
@@ -43,16 +42,11 @@ def strike_reports(
     feed: str, strikes: Strikes, covered: Sequence[tuple[float, float]]
 ) -> list[SiteInput]:
     """The strikes come first, so that no span counts as covered before its strikes arrive."""
-    listed = strikes.listed()
-    reports = [
-        StrikeReport(strikes=listed[first : first + STRIKES_PER_REPORT])
-        for first in range(0, len(listed), STRIKES_PER_REPORT)
+    reports: list[SiteInput] = [
+        CheckedReport(feed=feed, strikes=strikes[first : first + STRIKES_PER_REPORT])
+        for first in range(0, len(strikes), STRIKES_PER_REPORT)
     ]
-    reports += [
-        StrikeReport(strikes=[], complete_from=to_datetime(a), complete_through=to_datetime(b))
-        for a, b in covered
-    ]
-    return [CheckedReport(feed=feed, report=report) for report in reports]
+    return reports + [CheckedReport(feed=feed, span=span) for span in covered]
 
 
 class _RecordedMill:

@@ -9,9 +9,8 @@ from fulmen.evaluation.playback import Tick, playback
 from fulmen.evaluation.recording import Recording
 from fulmen.evaluation.replay import stored_ticks
 from fulmen_core.geometry import Floats
-from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.settings.hub import HubConfig
-from fulmen_hub.store import queries
+from fulmen_hub.store import strikes
 from fulmen_hub.store.database import opened
 from fulmen_models.field.cases import BREAK_S
 from fulmen_models.readers.records import MillSeries
@@ -37,9 +36,8 @@ def stored_session(config: HubConfig, start_s: float, end_s: float) -> Session:
 
 def stored_strike_times(config: HubConfig, start_s: float, end_s: float) -> Floats:
     with opened(config.database_url) as connection:
-        items = queries.recorded(connection, config.site, start_s, end_s, ["strikes"])
-        reports = (item.report for _, item in items if isinstance(item, CheckedReport))
-        return np.array([one.time.timestamp() for report in reports for one in report.strikes])
+        lots = strikes.as_known(connection, config.site, start_s, end_s)
+        return np.concatenate([np.empty(0), *(report.strikes.time_s for _, report in lots)])
 
 
 def recorded_sessions(recording: Recording) -> list[Session]:

@@ -113,9 +113,9 @@ class _PastMap:
     ) -> dict[str, SourceHealth]:
         known = Period(time_s - history.SILENCE_S, Period.at(time_s).end_s)
         heard_s = {
-            one.feed: one.report.complete_through.timestamp()
+            one.feed: one.span[1]
             for one in history.strike_reports(connection, self.config.site, known)
-            if one.report.complete_through
+            if one.span
         }
         names = (feed.name for feed in self.config.strike_feeds)
         return {name: _health(problems, name, heard_s.get(name)) for name in names}

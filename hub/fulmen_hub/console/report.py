@@ -109,7 +109,7 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Inciden
     site, step_s = config.site, step_for(period)
     records, in_force = zone_records(connection, site, period), setups(connection, site, period)
     configs = [setup.applied_to(config) for setup in in_force]
-    strikes = history.strikes(connection, config, period)
+    strikes = history.strikes(connection, site, period)
     deleted, mills = thinned(connection, site, period), mills_during(connection, config, period)
     counts = history.detection_counts(connection, site, period)
     touched, edges_s = storms(connection, site, period), (period.start_s, period.end_s)
@@ -144,7 +144,7 @@ def report(connection: Connection, config: HubConfig, period: Period) -> Inciden
 
 def strike_rows(connection: Connection, config: HubConfig, period: Period) -> Floats:
     """The period's strikes, each with its distance from the zones of its time."""
-    strikes = history.strikes(connection, config, period)
+    strikes = history.strikes(connection, config.site, period)
     return _rows(strikes, setups(connection, config.site, period), config)
 
 

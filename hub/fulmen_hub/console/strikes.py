@@ -1,9 +1,9 @@
 """Strikes as rows of numbers, each converted once however many pages are open."""
 
 import functools
-import itertools
+import math
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from pydantic import Field
@@ -11,10 +11,11 @@ from pydantic import Field
 from fulmen_core.area import Area
 from fulmen_core.geometry import Floats
 from fulmen_core.messages import Payload
-from fulmen_core.strikes import Strike
+from fulmen_hub.messages.recent_strikes import RecentStrikes
 from fulmen_models.readers.records import Strikes
 
 SHOWN_S = 3600.0
+MOST_SHOWN = 200_000
 
 
 class StrikeRows(Payload):
@@ -25,13 +26,6 @@ class StrikeRows(Payload):
     )
     whole: bool = Field(default=True, description="False if these add to those already sent.")
     cursor: str = Field(default="", description="Pass it as `after` to get only newer arrivals.")
-
-
-def rows_of(strikes: Iterable[Strike], zones: Sequence[Area]) -> Floats:
-    """The strikes as rows, in the order given."""
-    listed = list(strikes)
-    by_time = np.argsort([strike.time.timestamp() for strike in listed], kind="stable")
-    return rows_from(Strikes.of(listed), zones)[np.argsort(by_time)]
 
 
 def rows_from(strikes: Strikes, zones: Sequence[Area]) -> Floats:
@@ -53,17 +47,16 @@ def _to_nearest_edge_km(zones: Sequence[Area], lat: Floats, lon: Floats) -> Floa
 
 
 class StrikeLog:
-    """Follows a view's strikes, which are in order of arrival."""
+    """Follows a view's strikes, and keeps the rows of the last hour."""
 
     def __init__(self, zones: Sequence[Area]) -> None:
         self._zones = zones
         self._edition = secrets.token_hex(4)
-        self._rows = rows_of((), zones)
+        self._rows = rows_from(Strikes.merged([]), zones)
         self._numbers = np.zeros(0, dtype=np.int64)
         self._count = 0
-        self._last: Strike | None = None
 
-    def since(self, cursor: str, strikes: Sequence[Strike], now_s: float) -> StrikeRows:
+    def since(self, cursor: str, strikes: RecentStrikes, now_s: float) -> StrikeRows:
         self._catch_up(strikes, now_s)
         edition, _, number = cursor.partition("-")
         whole = not (edition == self._edition and number.isdecimal())
@@ -72,20 +65,9 @@ class StrikeLog:
             strikes=rows.tolist(), whole=whole, cursor=f"{self._edition}-{self._count}"
         )
 
-    def _catch_up(self, strikes: Sequence[Strike], now_s: float) -> None:
-        last = self._last
-        new = list(itertools.takewhile(lambda one: not _same(one, last), reversed(strikes)))
-        if last and len(new) == len(strikes):
-            # The hub has dropped the last strike that we saw, so every page must fetch all again.
-            self._edition = secrets.token_hex(4)
-            self._rows, self._numbers = self._rows[:0], self._numbers[:0]
-        rows = np.concatenate([self._rows, rows_of(reversed(new), self._zones)])
-        numbers = np.concatenate([self._numbers, self._count + np.arange(len(new))])
-        kept = np.flatnonzero(rows[:, 0] >= now_s - SHOWN_S)[-len(strikes) :]
-        self._rows, self._numbers = rows[kept], numbers[kept]
-        self._count += len(new)
-        self._last = strikes[-1] if strikes else None
-
-
-def _same(one: Strike, other: Strike | None) -> bool:
-    return other is not None and (one.lat, one.lon, one.time) == (other.lat, other.lon, other.time)
+    def _catch_up(self, strikes: RecentStrikes, now_s: float) -> None:
+        new = strikes.arrived(self._count).between(now_s - SHOWN_S, math.inf)[-MOST_SHOWN:]
+        rows = np.concatenate([self._rows, rows_from(new, self._zones)])
+        numbers = np.concatenate([self._numbers, np.full(len(new), self._count)])
+        kept = np.flatnonzero(rows[:, 0] >= now_s - SHOWN_S)[-MOST_SHOWN:]
+        self._rows, self._numbers, self._count = rows[kept], numbers[kept], strikes.next_number

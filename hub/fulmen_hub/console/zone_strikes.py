@@ -64,7 +64,7 @@ def _leads(
     found = {key: (strike_s, 0.0) for key, strike_s in strikes_s.items()}
     # A strike in the dwell before a stop is what caused it.
     starts_s = [began_s - record.zone.dwell_s for record, began_s in stops]
-    earlier = history.strikes(connection, config, Period(min(starts_s, default=end_s), end_s))
+    earlier = history.strikes(connection, config.site, Period(min(starts_s, default=end_s), end_s))
     for (record, began_s), start_s in zip(stops, starts_s, strict=True):
         strike_s = strikes_s[record.id]
         within_s, _ = _judged(earlier.between(start_s, strike_s), record.settings)

@@ -239,7 +239,7 @@ class Site:
                 log.warning("%s %s: %s", self.config.site, name, item.problem)
             self._doubts[name] = item.problem
             self.faults.set(name, item.problem)
-        elif item.report.complete_through and name in self._doubts:
+        elif item.span and name in self._doubts:
             self.faults.passing(name, self._doubts.pop(name), now_s)
 
     def _recorded(self, item: Recorded, now: Instant) -> Iterator[Input]:

@@ -1,38 +1,31 @@
 """Building the `View` of a site that other threads read."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from fulmen_core.clock import Instant
-from fulmen_core.strikes import Strike
 from fulmen_hub.decide.checkpoint import saved_zones
 from fulmen_hub.decide.site import Site
 from fulmen_hub.decide.station_view import station_view
 from fulmen_hub.messages.day_ahead import DayAhead
 from fulmen_hub.messages.forecast import ZoneForecast
-from fulmen_hub.messages.inputs import Recorded
 from fulmen_hub.messages.located import FieldMap, Flash
 from fulmen_hub.messages.notice import Notice
+from fulmen_hub.messages.recent_strikes import RecentStrikes
 from fulmen_hub.messages.step import StepResult
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.messages.view import STRIKE_MEMORY_S, FeedView, Past, View, ViewUpdate
-
-MOST_STRIKES = 200_000
+from fulmen_models.readers.records import Strikes
 
 
 class ViewBuilder:
-    """Keeps the recent past that a view shows. Only the step's thread calls it.
-
-    After a restart, the store's thread puts the stored strikes in `recalled`.
-    """
+    """Keeps the recent past that a view shows. Only the step's thread calls it."""
 
     def __init__(self, site: Site) -> None:
         self._site = site
-        # Keyed by time and position, since a feed may repeat a strike.
-        self._strikes: dict[tuple[float, float, float], Strike] = {}
-        self._keys_by_feed = defaultdict[str, set[tuple[float, float, float]]](set)
+        self._strikes, self._arrivals = RecentStrikes(), list[tuple[str, Strikes]]()
+        self._stored_wall_s: float | None = None
         self._flashes: dict[float, Flash] = {}
         self._forecasts: dict[tuple[str, str], ZoneForecast] = {}
         self._field_map: FieldMap | None = None
@@ -40,29 +33,20 @@ class ViewBuilder:
         self._days_ahead: Sequence[DayAhead] = ()
         self._zone_ids: Mapping[str, str] = site.zone_ids
         self._pruned_s = -math.inf
-        self.recalled: Sequence[Recorded] = ()
 
     def note(self, outputs: StepResult) -> None:
         for flash in outputs.flashes:
             self._flashes[flash.at_s] = replace(flash, at_s=outputs.now.wall_of(flash.at_s))
-        recalled = self.recalled
-        if recalled:
-            self.recalled = ()
-        for item in (*recalled, *outputs.recorded):
-            if isinstance(item, CheckedReport):
-                strikes = {(s.time.timestamp(), s.lat, s.lon): s for s in item.report.strikes}
-                self._strikes |= strikes
-                self._keys_by_feed[item.feed].update(strikes)
+        for item in outputs.recorded:
+            if isinstance(item, CheckedReport) and len(item.strikes):
+                self._arrivals.append((item.feed, item.strikes))
             elif isinstance(item, ZoneForecast):
                 self._forecasts[item.zone, item.source] = item
         if outputs.settings:
             self._follow_settings()
         if outputs.now.mono_s - self._pruned_s >= 60:
             self._pruned_s, oldest_s = outputs.now.mono_s, outputs.now.wall_s - STRIKE_MEMORY_S
-            kept = [entry for entry in self._strikes.items() if entry[0][0] >= oldest_s]
-            self._strikes = dict(kept[-MOST_STRIKES:])
-            for keys in self._keys_by_feed.values():
-                keys.intersection_update(self._strikes)
+            self._strikes = self._strikes.kept(oldest_s)
             self._flashes = {k: v for k, v in self._flashes.items() if v.at_s >= oldest_s}
 
     def _follow_settings(self) -> None:
@@ -83,11 +67,15 @@ class ViewBuilder:
         self._field_map = update.field_map or self._field_map
         self._cap_notices = self._cap_notices if update.cap_notices is None else update.cap_notices
         self._days_ahead = update.days_ahead or self._days_ahead
+        if (stored := update.stored_strikes) is not None:
+            strikes = self._strikes.followed_by(stored)
+            self._strikes = replace(strikes, whole_since_s=stored.whole_since_s)
 
     def view(self, now: Instant, real: Instant, received: int = 0, unstored: int = 0) -> View:
         site = self._site
         histories = site.rules.log.histories
-        strikes = list(self._strikes.values())
+        strikes = self._recent_strikes(now)
+        taken_out = {k for k in strikes.feeds if not site.overrides.in_service(k, now.mono_s)}
         return View(
             now=now,
             real=real,
@@ -113,7 +101,7 @@ class ViewBuilder:
             },
             faults=site.faults.current(now.mono_s),
             strikes=strikes,
-            strikes_in_service=self._in_service(strikes, now),
+            strikes_in_service=strikes.without(taken_out),
             flashes=list(self._flashes.values()),
             forecasts=dict(self._forecasts),
             dangers=site.dangers.of(site.zone_ids.values()),
@@ -134,9 +122,11 @@ class ViewBuilder:
             days_ahead=self._days_ahead,
         )
 
-    def _in_service(self, strikes: list[Strike], now: Instant) -> list[Strike]:
-        in_service = self._site.overrides.in_service
-        kept = [keys for feed, keys in self._keys_by_feed.items() if in_service(feed, now.mono_s)]
-        if len(kept) == len(self._keys_by_feed):
-            return strikes
-        return [one for key, one in self._strikes.items() if any(key in keys for keys in kept)]
+    def _recent_strikes(self, now: Instant) -> RecentStrikes:
+        if self._arrivals:
+            arrived, self._arrivals = RecentStrikes.of(self._arrivals, now.wall_s), []
+            self._strikes = self._strikes.followed_by(arrived)
+        if (stored_s := self._site.stored_wall_s) and stored_s != self._stored_wall_s:
+            self._stored_wall_s = stored_s
+            self._strikes = replace(self._strikes, whole_since_s=stored_s)
+        return self._strikes

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, InstanceOf
 
 from fulmen_core.messages import Payload
 from fulmen_core.ranges import Span
-from fulmen_core.strikes import StrikeReport
 from fulmen_models.readers.records import Strikes
+
+NO_STRIKES = Strikes.merged([])
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Answer:
 
     feed: str
     name: str
-    strikes: Strikes = field(default_factory=lambda: Strikes.merged([]))
+    strikes: Strikes = field(default_factory=lambda: NO_STRIKES)
     span: Span | None = None
     """The time for which it claims to hold every strike."""
     stamp_s: float | None = None
@@ -36,10 +37,16 @@ class Answer:
 
 
 class CheckedReport(Payload):
-    """Checked strikes, checked coverage, or a `problem` that leaves a gap until `lost_s`."""
+    """Checked strikes, a `span` of coverage, or a `problem` that leaves a gap until `lost_s`.
+
+    The strikes are no part of its JSON, since they are stored in a table of their own.
+    """
+
+    model_config = ConfigDict(extra="forbid")
 
     feed: str
-    report: StrikeReport = Field(default_factory=lambda: StrikeReport(strikes=[]))
+    strikes: InstanceOf[Strikes] = Field(default_factory=lambda: NO_STRIKES, exclude=True)
+    span: Span | None = None
     mendable_as: str | None = None
     problem: str | None = None
     lost_s: float | None = None

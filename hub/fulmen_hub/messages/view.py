@@ -8,7 +8,6 @@ from fulmen_core.clock import Instant
 from fulmen_core.geometry import Place
 from fulmen_core.messages import Health, Readings
 from fulmen_core.rules.coverage import SourceCoverage
-from fulmen_core.strikes import Strike
 from fulmen_hub.messages.actions import Acknowledgement, TakenOut
 from fulmen_hub.messages.checkpoint import Danger, SavedZones
 from fulmen_hub.messages.day_ahead import DayAhead
@@ -16,6 +15,7 @@ from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.located import FieldMap, Flash
 from fulmen_hub.messages.notice import Notice
 from fulmen_hub.messages.recall import Recall
+from fulmen_hub.messages.recent_strikes import RecentStrikes
 from fulmen_hub.settings.hub import HubConfig
 
 STRIKE_MEMORY_S = 2 * 3600.0
@@ -77,8 +77,8 @@ class View:
     stations: Mapping[str, StationView]
     feeds: Mapping[str, FeedView]
     faults: Mapping[str, str]
-    strikes: Sequence[Strike]
-    strikes_in_service: Sequence[Strike]
+    strikes: RecentStrikes
+    strikes_in_service: RecentStrikes
     """Without those of feeds that an operator has taken out, which may raise no level."""
     flashes: Sequence[Flash]
     """Their `at_s` is wall time here."""
@@ -116,3 +116,5 @@ class ViewUpdate:
     field_map: FieldMap | None = None
     cap_notices: Sequence[Notice] | None = None
     days_ahead: Sequence[DayAhead] | None = None
+    stored_strikes: RecentStrikes | None = None
+    """Read back after a restart. They reach up to the view's `whole_since_s`."""

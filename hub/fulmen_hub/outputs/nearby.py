@@ -8,9 +8,10 @@ import numpy as np
 from fulmen_core.alerts import STATE_REPEAT_S, Level
 from fulmen_core.geometry import Place, bearing_deg
 from fulmen_core.rules.policy import Zone
+from fulmen_hub.messages.recent_strikes import RecentStrikes
 from fulmen_hub.messages.view import STRIKE_MEMORY_S, View
 from fulmen_hub.status.zones import SiteLevels
-from fulmen_models.readers.records import Strikes
+from fulmen_models.readers.records import CountedStrikes
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class Storms:
 
     def __init__(self) -> None:
         self._view: View | None = None
-        self._strikes = Strikes.of(())
+        self._strikes = RecentStrikes().since()
         self._zones: dict[str, Zone] = {}
         self._found: dict[str, Nearby] = {}
 
@@ -42,7 +43,7 @@ class Storms:
         then = made.zones.get(name) if made and made.config is view.config else None
         same = then is not None and (then.since, then.covered) == (state.since, True)
         if not (made and same and view.now.mono_s - made.now.mono_s < STATE_REPEAT_S):
-            self._view, self._strikes, self._found = view, Strikes.of(view.strikes_in_service), {}
+            self._view, self._strikes, self._found = view, view.strikes_in_service.since(), {}
             self._zones = {zone.name: zone for zone in view.config.zones}
         if name not in self._found:
             self._found[name] = _nearby(self._zones[name], self._strikes, view.now.wall_s)
@@ -52,7 +53,7 @@ class Storms:
         return None if sensed and not found.count else found
 
 
-def _nearby(zone: Zone, strikes: Strikes, wall_s: float) -> Nearby:
+def _nearby(zone: Zone, strikes: CountedStrikes, wall_s: float) -> Nearby:
     recent = strikes.between(wall_s - min(zone.dwell_s, STRIKE_MEMORY_S), math.inf)
     reach_km = zone.watch_radius_km + recent.uncertainty_km.max(initial=0.0)
     away_km = recent.nearest_km(lambda lat, lon: zone.distances_km(lat, lon, reach_km))
@@ -64,7 +65,7 @@ def _nearby(zone: Zone, strikes: Strikes, wall_s: float) -> Nearby:
     points = [(recent.lat[one], recent.lon[one]), *recent.extent[one]]
     nearest = min((Place(*point) for point in points), key=zone.distance_km)
     bearing = round(bearing_deg(*zone.towards(nearest))) % 360 if away_km[one] else None
-    return Nearby(len(counted), float(away_km[one]), bearing)
+    return Nearby(int(recent.count[counted].sum()), float(away_km[one]), bearing)
 
 
 def countdown_s(levels: SiteLevels, name: str) -> int | None:

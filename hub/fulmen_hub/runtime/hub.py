@@ -34,7 +34,6 @@ from fulmen_hub.messages.inputs import (
     UNREAD_S,
     Fault,
     ReadThrough,
-    Recorded,
     SiteInput,
 )
 from fulmen_hub.messages.step import StepResult
@@ -60,6 +59,7 @@ log = logging.getLogger(__name__)
 SERVICES = {
     "map": "fulmen_hub.field_map.service:run",
     "recall": "fulmen_hub.upkeep.recall:run",
+    "recent_strikes": "fulmen_hub.upkeep.recent_strikes:run",
     "retention": "fulmen_hub.upkeep.retention:run",
     "clips": "fulmen_hub.upkeep.clips:run",
     "settings": "fulmen_hub.upkeep.settings:run",
@@ -339,8 +339,7 @@ class Hub:
         self._writer.write(self._batch)
         self._batch, self._committed_s = Batch(), real.mono_s
 
-    def _restore(self, saved: Checkpoint | None, strikes: Sequence[Recorded]) -> None:
-        self._views.recalled = strikes
+    def _restore(self, saved: Checkpoint | None) -> None:
         forgotten = self._marker.why_forgotten(saved, self.clock().wall_s)
         self.submit((saved or Checkpoint()).model_copy(update={"forgotten": forgotten}))
 

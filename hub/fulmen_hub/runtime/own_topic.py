@@ -25,8 +25,7 @@ def read_report(feed: str, payload: bytes) -> Answer:
     except ValueError as error:
         cause = "; ".join(explain(error)) if isinstance(error, ValidationError) else "not JSON"
         return Answer(feed, _NAME, _sound_strikes(payload), problem=f"{_NAME}: {cause}")
-    start, end = report.complete_from, report.complete_through
-    span = (start.timestamp(), end.timestamp()) if start and end else None
+    span = report.span
     envelope, problem = envelope_of({**value, "strikes": None}, ()), None
     if envelope.error or envelope.more:
         problem = f"{_NAME}: says {envelope.error or 'that it is one page of several'}"

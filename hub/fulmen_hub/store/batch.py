@@ -23,11 +23,14 @@ from fulmen_hub.store.database import insert
 from fulmen_hub.store.many_rows import Row, insert_new, stored_time
 from fulmen_hub.store.placing import move_up
 from fulmen_hub.store.run_log import jumped
+from fulmen_hub.store.strikes import write_strikes
 
 # The name under which the checkpoint is stored in the `notes` table.
 CHECKPOINT = "snapshot"
 MOST_SET_ASIDE = 100
 MOST_RECORDED = 50_000
+# 100 MB.
+MOST_STRIKES = 2_000_000
 _KINDS = {kind: name for name, kind in RECORDED.items()}
 _WORST_FIRST = (Quality.FAULT, Quality.STUCK, Quality.SATURATED, Quality.GOOD)
 _MEASURED = ("site", "station", "boot", "sequence", "observed_at", "known_at", "payload")
@@ -50,12 +53,14 @@ class Batch:
     record: RecordUpdate = field(default_factory=RecordUpdate)
     checkpoint: Checkpoint | None = None
     clocks: list[Instant] = field(default_factory=list)
+    _strike_count: int = 0
 
     def add(self, outputs: StepResult) -> None:
         known_s = outputs.now.wall_s
         self.measured += ((known_s, message) for message in outputs.measured)
         self._note_boots(outputs.boots)
         self.recorded += ((known_s, item) for item in outputs.recorded)
+        self._strike_count += sum(map(_strikes_in, outputs.recorded))
         self.unreadable += ((known_s, item) for item in outputs.unreadable)
         del self.unreadable[MOST_SET_ASIDE:]
         self.events += outputs.events
@@ -68,6 +73,9 @@ class Batch:
         if len(self.recorded) > MOST_RECORDED:
             dropped = self.recorded[:-MOST_RECORDED]
             self.recorded[:-MOST_RECORDED] = [one for one in dropped if isinstance(one[1], Action)]
+        self._strike_count += later._strike_count
+        if self._strike_count > MOST_STRIKES:
+            self._drop_oldest_strikes()
         self.unreadable = (self.unreadable + later.unreadable)[:MOST_SET_ASIDE]
         self.events += later.events
         self.record.extend(later.record)
@@ -89,6 +97,7 @@ class Batch:
         readings, detections = self._measured_rows(connection.dialect.name, site)
         insert_new(connection, schema.readings, _OF_READINGS, readings)
         insert_new(connection, schema.detections, _OF_DETECTIONS, detections)
+        write_strikes(connection, site, self.recorded)
         for table, rows in (
             (schema.inputs, self._recorded_rows()),
             (schema.alerts, self._alert_rows()),
@@ -98,6 +107,15 @@ class Batch:
                 connection.execute(_insert_new(connection.dialect.name, table), values)
         if self.checkpoint:
             write_note(connection, site, CHECKPOINT, self.checkpoint.model_dump_json())
+
+    def _drop_oldest_strikes(self) -> None:
+        kept: list[tuple[float, Recorded]] = []
+        self._strike_count = 0
+        for known_s, item in reversed(self.recorded):
+            if not (count := _strikes_in(item)) or self._strike_count < 0.9 * MOST_STRIKES:
+                kept.append((known_s, item))
+                self._strike_count += count
+        self.recorded = kept[::-1]
 
     def _note_boots(self, boots: Mapping[tuple[str, str], BootStart]) -> None:
         self.boots |= {key: start.after(self.boots.get(key)) for key, start in boots.items()}
@@ -136,10 +154,11 @@ class Batch:
 
     def _recorded_rows(self) -> Iterator[dict[str, Any]]:
         for known_s, item in self.recorded:
+            if isinstance(item, CheckedReport) and not (item.span or item.problem):
+                continue
             yield {
                 "known_at": known_s,
                 "kind": _KINDS[type(item)],
-                "reaches_back_to": _reaches_back_to_s(item, known_s),
                 "payload": item.model_dump_json(),
             }
 
@@ -168,11 +187,8 @@ def _worst(qualities: frozenset[Quality]) -> str:
     return min(qualities, key=_WORST_FIRST.index).value
 
 
-def _reaches_back_to_s(item: Recorded, known_s: float) -> float | None:
-    if not (isinstance(item, CheckedReport) and item.report.strikes):
-        return None
-    first_s = min(strike.time for strike in item.report.strikes).timestamp()
-    return first_s if known_s - first_s > schema.LATE_S else None
+def _strikes_in(item: Recorded) -> int:
+    return len(item.strikes) if isinstance(item, CheckedReport) else 0
 
 
 def write_note(connection: Connection, site: str, name: str, payload: str) -> None:

@@ -4,18 +4,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
 from sqlalchemy import BigInteger, Column, ColumnElement, Connection, cast, extract, func, select
 
 from fulmen_core.alerts import ZoneEvent
+from fulmen_core.errors import InputError
 from fulmen_core.messages import Detection, Readings
+from fulmen_core.rules.policy import Zone
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.strikes import CheckedReport
-from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import queries, schema
+from fulmen_hub.store.strikes import counts, fallen, tiles_around
 from fulmen_models.readers.records import Strikes
 
 SILENCE_S = 180.0
+# How many are read at once. They take about 300 MB.
+MOST_STRIKES = 1_000_000
 # Detections that repeat what the field or a peal says, and are no further sign of a flash.
 ROUTINE = ("probability", "field_watch", "threshold", "roll", "anomaly")
 # A mill scores its field each minute. This is twice the limit of its fair weather.
@@ -59,28 +62,23 @@ def actions(connection: Connection, site: str, period: Period) -> list[tuple[flo
 
 
 def strike_reports(connection: Connection, site: str, known: Period) -> Iterator[CheckedReport]:
-    stored = queries.recorded(connection, site, known.start_s, known.end_s, ["strikes"])
+    """The feeds' coverage and problems."""
+    stored = queries.inputs(connection, site, known.start_s, known.end_s, ["strikes"])
     return (item for _, item in stored if isinstance(item, CheckedReport))
 
 
-def strikes(connection: Connection, config: HubConfig, period: Period) -> Strikes:
-    """The period's strikes, in time order and without repeats."""
-    known = Period(period.start_s - SILENCE_S, period.end_s + schema.LATE_S)
-    table = schema.inputs
-    # After an outage, a feed's past may come hours or days late.
-    later = select(table.c.payload).where(
-        table.c.site == config.site,
-        table.c.reaches_back_to < period.end_s,
-        table.c.known_at >= known.end_s,
-    )
-    reports = [
-        *strike_reports(connection, config.site, known),
-        *map(CheckedReport.model_validate_json, connection.scalars(later)),
-    ]
-    stored = Strikes.of([strike for one in reports for strike in one.report.strikes])
-    found = stored.between(period.start_s, period.end_s)
-    rows = np.column_stack([found.time_s, found.lat, found.lon, found.in_cloud]).round(5)
-    return found[np.unique(rows, axis=0, return_index=True)[1]]
+def strikes(
+    connection: Connection, site: str, period: Period, around: Iterable[Zone] | None = None
+) -> Strikes:
+    """The period's strikes, in time order and without repeats: all, or those `around` zones."""
+    where = site, period.start_s, period.end_s, None if around is None else tiles_around(around)
+    if (count := sum(count for _, count in counts(connection, *where))) > MOST_STRIKES:
+        advice = "choose a shorter one" + (", or one zone" if around is None else "")
+        raise InputError(
+            f"the period has {count:,} strikes, and {MOST_STRIKES:,} is the most: {advice}"
+        )
+    found = Strikes.merged(list(fallen(connection, *where).values()))
+    return found[found.firsts()]
 
 
 def detections(

@@ -10,7 +10,7 @@ from fulmen_core.alerts import ZoneEvent
 from fulmen_core.messages import Detection, Readings
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import RECORDED, Recorded
-from fulmen_hub.store import schema
+from fulmen_hub.store import schema, strikes
 from fulmen_hub.store.batch import CHECKPOINT
 
 # The year 3000, which both databases can hold.
@@ -57,7 +57,19 @@ def recorded(
     end_s: float = END_OF_TIME_S,
     kinds: Sequence[str] = tuple(RECORDED),
 ) -> Iterator[tuple[float, Recorded]]:
-    """Strike reports, actions and forecasts, each with when it was known."""
+    """Strike reports, actions and forecasts, each with when it was known.
+
+    A step's strikes come before its coverage.
+    """
+    fell = strikes.as_known(connection, site, start_s, end_s) if "strikes" in kinds else iter(())
+    others = inputs(connection, site, start_s, end_s, kinds)
+    return heapq.merge(fell, others, key=lambda entry: entry[0])
+
+
+def inputs(
+    connection: Connection, site: str, start_s: float, end_s: float, kinds: Sequence[str]
+) -> Iterator[tuple[float, Recorded]]:
+    """As `recorded`, but with only the coverage and the problems of strike reports."""
     table = schema.inputs
     query = (
         select(table.c.known_at, table.c.kind, table.c.payload)

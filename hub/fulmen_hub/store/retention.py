@@ -21,7 +21,7 @@ from fulmen_hub.settings.hub import Retention
 from fulmen_hub.store import schema
 from fulmen_hub.store.batch import write_note
 from fulmen_hub.store.database import insert
-from fulmen_hub.store.history import Period, strike_reports
+from fulmen_hub.store.history import Period
 from fulmen_hub.store.queries import END_OF_TIME_S, read_checkpoint, read_note
 from fulmen_hub.store.record.levels import zone_records
 from fulmen_hub.store.record.setups import setup_at
@@ -34,7 +34,7 @@ UNENDED_ALARM_S = 12 * 3600.0
 # Each transaction thins this much time, so that the writer never waits long.
 SLICE_S = 60.0
 LOG_EVERY_S = 60.0
-_HOUR_S = 3600.0
+_HOUR_S, _JOINED_S = 3600.0, 1800.0
 _RUN_LOG, _THINNED = "run_log", "thinned_periods"
 _PERIODS = TypeAdapter(list[Span])
 
@@ -103,7 +103,7 @@ def thin(
                 if first_s is None or first_s + SLICE_S > end_s:
                     break
                 # Minutes with nothing in them do not split a thinned period in two.
-                joined_s = through_s if first_s - through_s <= schema.LATE_S else first_s
+                joined_s = through_s if first_s - through_s <= _JOINED_S else first_s
                 through_s = first_s + SLICE_S
                 _summarise(connection, site, first_s)
                 if heard is None:
@@ -156,6 +156,7 @@ def _next_slice(connection: Connection, site: str, from_s: float) -> float | Non
     searches = [
         (readings.c.observed_at, [readings.c.site == site]),
         (detections.c.observed_at, [detections.c.site == site]),
+        (schema.strikes.c.known_at, [schema.strikes.c.site == site]),
         (inputs.c.known_at, [inputs.c.site == site, inputs.c.kind == "strikes"]),
         (inputs.c.known_at, [inputs.c.site == site, inputs.c.kind == "forecast"]),
     ]
@@ -246,12 +247,13 @@ def _gone(connection: Connection, site: str, name: str, time_s: float) -> bool:
 
 def _discard(connection: Connection, site: str, period: Period) -> None:
     inputs = schema.inputs
-    # A report may hold strikes from long before it was known.
-    fell_s = [
-        strike.time.timestamp()
-        for one in strike_reports(connection, site, period)
-        for strike in one.report.strikes
-    ]
+    # A strike may have fallen long before it was known.
+    table = schema.strikes
+    first = select(func.min(table.c.minute)).where(
+        table.c.site == site, period.holds(table.c.known_at)
+    )
+    fell_s = [60.0 * minute for minute in connection.scalars(first) if minute is not None]
+    _delete(connection, site, table.c.known_at, period)
     _delete(connection, site, schema.readings.c.observed_at, period)
     _delete(connection, site, schema.detections.c.observed_at, period)
     _delete(connection, site, inputs.c.known_at, period, inputs.c.kind.in_(["strikes", "forecast"]))

@@ -89,9 +89,6 @@ minutes = Table(
     Index("minutes_by_time", "site", "start"),
 )
 
-# Nearly every strike is known within this time of its fall.
-LATE_S = 1800.0
-
 inputs = Table(
     "inputs",
     metadata,
@@ -100,10 +97,25 @@ inputs = Table(
     Column("known_at", Time, nullable=False),
     Column("kind", String, nullable=False),
     Column("payload", Text, nullable=False),
-    # When the first strike of a report fell, if that was over `LATE_S` before it was known.
-    Column("reaches_back_to", Time),
     Index("inputs_by_time", "site", "kind", "known_at"),
-    Index("inputs_by_reach", "site", "reaches_back_to"),
+)
+
+# A row's strikes fell in one `minute` since 1970. They were known from `known_at` to the end of
+# that minute. strikes.py numbers the tiles, and packs the rows.
+strikes = Table(
+    "strikes",
+    metadata,
+    row_id(),
+    Column("site", String, nullable=False),
+    Column("feed", String, nullable=False),
+    Column("known_at", Time, nullable=False),
+    Column("minute", BigInteger, nullable=False),
+    Column("tile", Integer, nullable=False),
+    Column("count", Integer, nullable=False),
+    Column("packed", LargeBinary, nullable=False),
+    Index("strikes_by_time", "site", "known_at"),
+    Index("strikes_by_minute", "site", "minute", "count"),
+    Index("strikes_by_tile", "site", "tile", "minute"),
 )
 
 alerts = Table(

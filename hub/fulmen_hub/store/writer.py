@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from sqlalchemy import Engine
 from sqlalchemy.exc import SQLAlchemyError
@@ -12,13 +12,11 @@ from fulmen_core.clock import Instant
 from fulmen_core.errors import InputError
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
-from fulmen_hub.messages.inputs import Recorded
-from fulmen_hub.messages.view import STRIKE_MEMORY_S
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.batch import Batch
 from fulmen_hub.store.database import cause, migrate
 from fulmen_hub.store.marker import SaveMarker
-from fulmen_hub.store.queries import read_checkpoint, recorded
+from fulmen_hub.store.queries import read_checkpoint
 from fulmen_hub.store.record.writing import write_record
 from fulmen_hub.store.retention import log_running
 
@@ -32,7 +30,7 @@ MOST_WAITING = 50_000
 class StoreWriter:
     """Reads the last checkpoint, then commits batches.
 
-    `restore` is called with that checkpoint and its recent strikes, and `committed` with each
+    `restore` is called with that checkpoint, and `committed` with each
     stored batch. A station's messages that cannot be stored are dropped: it has had no ack, so it
     sends them again.
     """
@@ -42,7 +40,7 @@ class StoreWriter:
         engine: Engine,
         config: HubConfig,
         marker: SaveMarker,
-        restore: Callable[[Checkpoint | None, Sequence[Recorded]], None],
+        restore: Callable[[Checkpoint | None], None],
         committed: Callable[[Batch], None],
     ) -> None:
         self._engine, self._config, self._marker = engine, config, marker
@@ -108,13 +106,11 @@ class StoreWriter:
         with self._engine.begin() as connection:
             found = read_checkpoint(connection, site)
             saved = found or Checkpoint()
-            recent = recorded(connection, site, saved.wall_s - STRIKE_MEMORY_S, kinds=["strikes"])
-            strikes = [report for _, report in recent] if saved.wall_s else []
         if saved.seq != self._own_seq:
             self._own_seq = saved.seq
             with self._changed:
                 self._waiting.checkpoint = None
-            self._restore(found, strikes)
+            self._restore(found)
         self._current = True
         self.opened.set()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,12 +58,19 @@ class Strikes:
     def __len__(self) -> int:
         return len(self.time_s)
 
-    def __getitem__(self, which: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Strikes":
+    def __getitem__(self, which: slice | NDArray[np.bool_] | NDArray[np.intp]) -> Self:
         return type(self)(*(column[which] for column in vars(self).values()))
 
-    def between(self, start_s: float, end_s: float) -> "Strikes":
+    def between(self, start_s: float, end_s: float) -> Self:
         """Those from `start_s` up to but not including `end_s`."""
         return self[slice(*np.searchsorted(self.time_s, [start_s, end_s]))]
+
+    def firsts(self) -> NDArray[np.bool_]:
+        """Marks the first strike of each time, place and type, and so leaves out repeats."""
+        columns = np.array([self.in_cloud, self.lon, self.lat, self.time_s])
+        order, first = np.lexsort(columns), np.ones(len(self), bool)
+        first[order[1:]] = np.diff(columns[:, order]).any(axis=0)
+        return first
 
     def nearest_km(self, distance_km: Callable[[Floats, Floats], Floats]) -> Floats:
         """For each strike, the least `distance_km(lat, lon)` over its centre and its extent."""

@@ -14,7 +14,7 @@ from support.command import FULMEN
 from support.console import MARKUP, PASSWORD, ConsoleHub
 from support.needs import ROOT
 from support.servers import Server, free_port, listening, wait_for
-from support.sites import HOME, feed_report
+from support.sites import HOME, published_report
 
 pytestmark = pytest.mark.browser
 
@@ -153,10 +153,8 @@ def test_every_page_turns_unsafe_without_its_hub_and_comes_back(page, tmp_path, 
 
         def report(*strikes):
             now_s = system_clock().wall_s
-            calm = feed_report(now_s - 3600, now_s, *[(now_s, km) for km in strikes])
-            wait_for(
-                lambda: feed.publish(topics.feed("field", "net"), calm.report.model_dump_json())
-            )
+            calm = published_report(now_s - 3600, now_s, *[(now_s, km) for km in strikes])
+            wait_for(lambda: feed.publish(topics.feed("field", "net"), calm.model_dump_json()))
 
         all_show("unknown", lost=False)
         report()

@@ -3,12 +3,13 @@
 import pytest
 
 from fulmen_core.clock import to_datetime
-from fulmen_core.strikes import Strike, StrikeReport
+from fulmen_core.strikes import Strike
 from fulmen_hub.console.report import report
-from fulmen_hub.console.strikes import rows_of
+from fulmen_hub.console.strikes import rows_from
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.store.database import open_database
 from fulmen_hub.store.history import Period
+from fulmen_models.readers.records import Strikes
 from support.console import ConsoleHub
 from support.servers import wait_for
 from support.sites import EPOCH_S, at, hub_config
@@ -20,14 +21,14 @@ def long_flash(time_s):
 
 
 def test_a_flash_is_one_row_at_its_centre_and_as_near_as_its_nearest_point():
-    [row] = rows_of([long_flash(EPOCH_S)], hub_config(zone={"radius": "1 km"}).zones)
+    [row] = rows_from(Strikes.of([long_flash(EPOCH_S)]), hub_config(zone={"radius": "1 km"}).zones)
     assert row[1:] == pytest.approx([*at(60).values(), 0, 9, 14 - 1 - 9], abs=1e-4)
 
 
 def test_a_report_counts_a_repeated_flash_once_within_the_radius(tmp_path, mosquitto):
     with ConsoleHub(tmp_path, mosquitto) as site:
         flash = long_flash(site.now_s)
-        site.step(CheckedReport(feed="net", report=StrikeReport(strikes=[flash, flash])))
+        site.step(CheckedReport(feed="net", strikes=Strikes.of([flash, flash])))
         site.minutes(1)
         engine = open_database(site.config.database_url)
 

@@ -174,7 +174,7 @@ def test_a_month_of_field_has_the_mills_of_the_time(site):
 def test_an_export_reads_in_slices_and_lets_other_requests_in_between(site, monkeypatch):
     read, asked, other = exports.strike_rows, [], []
     whole = get(site.program, "strikes.csv", **OCTOBER).text
-    monkeypatch.setattr(strike_parts, "PART_BYTES", 1)
+    monkeypatch.setattr(strike_parts, "PART_STRIKES", 1)
     with ThreadPoolExecutor(1) as pool:
 
         def watched(db, config, period):

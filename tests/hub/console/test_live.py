@@ -12,18 +12,18 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from fulmen_core.clips import ClipFolder
 from fulmen_core.clock import to_datetime
 from fulmen_core.messages import Detection
-from fulmen_core.strikes import Strike
 from fulmen_hub.console.map_layers import MapBuilder
 from fulmen_hub.console.strikes import StrikeLog
 from fulmen_hub.forecast.files import save_grid
 from fulmen_hub.messages.forecast import ZoneForecast
+from fulmen_hub.messages.recent_strikes import RecentStrikes
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.store.frames import FrameFolder
 from fulmen_models.gridded.forecast import Forecast
 from fulmen_models.readers.frames import SiteFrame
 from support.console import PASSWORD, ConsoleHub
 from support.servers import free_port, listening, wait_for
-from support.sites import EPOCH_S, at, hub_config
+from support.sites import EPOCH_S, at, feed_report, hub_config
 
 
 @pytest.fixture
@@ -190,12 +190,14 @@ def test_a_stations_thunder_can_be_heard(tmp_path, mosquitto):
 def test_pages_get_each_strike_once_even_as_the_hub_forgets_some():
     log = StrikeLog(hub_config(zone={"radius": "1 km"}).zones)
     ages_s = [10, 5000, 30, 20]
-    strikes = [Strike(time=to_datetime(EPOCH_S - s), **at(km + 1)) for km, s in enumerate(ages_s)]
-    first = log.since("", strikes[:3], EPOCH_S)
-    second = log.since(first.cursor, [strikes[0], *strikes[2:]], EPOCH_S)
-    third = log.since(second.cursor, strikes[:1], EPOCH_S)
+    fell = [feed_report(0, 0, (EPOCH_S - s, km + 1)).strikes for km, s in enumerate(ages_s)]
+    three = RecentStrikes.of([("net", one) for one in fell[:3]], EPOCH_S)
+    four = three.followed_by(RecentStrikes.of([("net", one) for one in fell[2:]], EPOCH_S))
+    first = log.since("", three, EPOCH_S)
+    second = log.since(first.cursor, four, EPOCH_S)
+    third = log.since("", four, EPOCH_S + 3585)
     told = [(one.whole, [row[5] for row in one.strikes]) for one in (first, second, third)]
-    assert told == [(True, [0, 2]), (False, [3]), (True, [0])]
+    assert told == [(True, [2, 0]), (False, [3]), (True, [0])]
 
 
 def test_two_sites_serve_side_by_side_and_a_login_outlasts_a_takeover(tmp_path, mosquitto):

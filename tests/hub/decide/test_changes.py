@@ -14,7 +14,6 @@ from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import STORE, Fault
 from fulmen_hub.messages.strikes import Answer
-from fulmen_models.readers.records import Strikes
 from support.changes import DWELL, TICK, ChangingSite, cleared, feed, settings, zone
 from support.sites import feed_report
 
@@ -204,7 +203,7 @@ def test_an_answer_about_the_old_box_gives_its_strikes_and_no_coverage():
     site.change(settings(feeds=[feed(radius_km=60)]))
     site.now_s += TICK
     covered, wall_s = site.view.feeds["net"].covered, site.now.wall_s
-    strikes = Strikes.of(feed_report(0, 0, (wall_s, 2)).report.strikes)
+    strikes = feed_report(0, 0, (wall_s, 2)).strikes
     question = before.strike_feeds[0].question
     site.step(Answer("net", "late", strikes, (wall_s - TICK, wall_s), asked_with=question))
     assert (site.levels["pitch"], site.view.feeds["net"].covered) == ("warning", covered)
@@ -215,7 +214,7 @@ def test_an_old_strike_from_the_new_part_of_a_box_is_no_doubt_but_a_late_one_is(
     site = cleared(settings(feeds=[feed(radius_km=25)]))
     site.change(settings(feeds=[feed(radius_km=60)]))
     wall_s = site.now.wall_s
-    strikes = Strikes.of(feed_report(0, 0, (wall_s - 50, east_km)).report.strikes)
+    strikes = feed_report(0, 0, (wall_s - 50, east_km)).strikes
     site.step(Answer("net", "again", strikes, (wall_s - 60, wall_s)))
     site.tick()
     assert site.levels["pitch"] == level

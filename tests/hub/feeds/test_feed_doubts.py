@@ -374,16 +374,16 @@ def test_in_a_flood_the_near_strike_goes_first_and_coverage_waits_for_it(tmp_pat
     assert watched.level() == watched.level("z9") == "warning"
     while watched.site.busy:
         steps.append(watched.site.step([], Instant(T0, T0)).recorded)
-    counts = [sum(len(item.report.strikes) for item in step) for step in steps]
+    counts = [sum(len(item.strikes) for item in step) for step in steps]
     assert max(counts) == MOST_STRIKES_PER_STEP and sum(counts) == 105_001
-    covering = [any(item.report.complete_through for item in step) for step in steps]
+    covering = [any(item.span for item in step) for step in steps]
     assert covering.index(True) == 5
 
 
 def test_no_level_falls_while_input_is_unread(tmp_path):
     watched = Watched(tmp_path)
     assert watched.publish(0, report(-600, 0, (-299, LAT, LON))) == "warning"
-    calm = CheckedReport.model_validate({"feed": "net", "report": report(0, 5)})
+    calm = CheckedReport(feed="net", span=(T0, T0 + 5))
     watched.site.step([calm], Instant(T0 + 5, T0 + 5), unread=True)
     assert watched.level() == "warning" and watched.step(6) == "clear"
 

@@ -11,6 +11,7 @@ from pymodbus.exceptions import ModbusException
 
 from fulmen_core.clock import to_datetime
 from fulmen_core.strikes import Strike
+from fulmen_models.readers.records import Strikes
 from support.outputs import WATCH_KM, LiveHub, last_json, overheard
 from support.servers import Mosquitto, free_port, listening, wait_for
 from support.sites import at, feed_report
@@ -92,10 +93,7 @@ def test_modbus_gives_the_storms_figures_and_the_worst_for_what_is_not_known(tmp
         def strikes(*found):
             report = feed_report(site.now_s, site.now_s + 10)
             timed = [Strike(time=to_datetime(site.now_s + 10), **one) for one in found]
-            report = report.model_copy(
-                update={"report": report.report.model_copy(update={"strikes": timed})}
-            )
-            site.step(report, after_s=10)
+            site.step(report.model_copy(update={"strikes": Strikes.of(timed)}), after_s=10)
 
         reads(not_known)
         site.calm()

@@ -4,12 +4,13 @@ import pytest
 from sqlalchemy import func, select
 
 from fulmen_core.clock import to_datetime
-from fulmen_core.strikes import Strike, StrikeReport
+from fulmen_core.strikes import Strike
 from fulmen_hub.console.report import report
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.store import schema
 from fulmen_hub.store.history import Period
+from fulmen_models.readers.records import Strikes
 from support.console import ConsoleHub
 from support.record.site import Place, RecordedSite
 from support.record.subscriber import seconds
@@ -142,7 +143,7 @@ def test_a_flash_in_cloud_is_no_missed_warning_for_a_zone_that_ignores_them(tmp_
     with site:
         site.run(90)
         flash = Strike(time=to_datetime(site.now_s), in_cloud=True, **at(2))
-        site.step(CheckedReport(feed="net", report=StrikeReport(strikes=[flash])))
+        site.step(CheckedReport(feed="net", strikes=Strikes.of([flash])))
         site.run(5)
         [zone] = made(site).zones
         assert (zone.strikes_within, zone.lead_s, zone.seconds("warning")) == (0, None, 0)

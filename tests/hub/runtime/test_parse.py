@@ -10,7 +10,7 @@ from fulmen_hub.messages.inputs import Unreadable
 from fulmen_hub.runtime.input_limits import MESSAGES_PER_TOPIC_S, InputLimits
 from fulmen_hub.runtime.parse import parse
 from fulmen_hub.store.batch import Batch
-from support.sites import EPOCH_S, Bench, Mill, feed_report, hub_config
+from support.sites import EPOCH_S, Bench, Mill, feed_report, hub_config, published_report
 
 READINGS = "fulmen/v1/field/station/a/readings"
 DETECTIONS = "fulmen/v1/field/station/a/detections"
@@ -19,7 +19,7 @@ DETECTION, BLOCK = Mill().read(2, 2000)
 GOOD = {
     READINGS: BLOCK,
     DETECTIONS: DETECTION,
-    STRIKES: feed_report(0, EPOCH_S, (EPOCH_S, 1)).report,
+    STRIKES: published_report(0, EPOCH_S, (EPOCH_S, 1)),
 }
 
 anything = st.recursive(

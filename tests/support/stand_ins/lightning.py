@@ -54,7 +54,7 @@ class FollowingSite:
         while self.site.busy:
             recorded += self.site.step([], self.now).recorded
         reports = [item for item in recorded if isinstance(item, CheckedReport)]
-        self.strikes += [strike for item in reports for strike in item.report.strikes]
+        self.strikes += [strike for item in reports for strike in item.strikes.listed()]
         return list(filter(None, [polled.problem, *(item.problem for item in reports)]))
 
     def at(self, now_s):

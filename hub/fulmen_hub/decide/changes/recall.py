@@ -77,8 +77,8 @@ class _Reader:
     def _of(self, item: Stored, now: Instant) -> Iterator[Evidence]:
         if isinstance(item, CheckedReport):
             placing = Instant(0.0, self._offset_s)
-            if through := item.report.complete_through:
-                self._covered_s[item.feed] = min(now.mono_s, placing.mono_of(through.timestamp()))
+            if item.span:
+                self._covered_s[item.feed] = min(now.mono_s, placing.mono_of(item.span[1]))
             yield from strike_evidence(item, placing, self._lags_s.get(item.feed, 0.0))
         elif isinstance(item, ZoneForecast):
             yield from forecast_evidence(item, now.mono_s)

@@ -21,16 +21,17 @@ _SET_BACK = "has not covered since the hub's clock was set back"
 
 
 def strike_evidence(item: CheckedReport, placing: Instant, lag_s: float) -> Iterator[Evidence]:
-    for strike in item.report.strikes:
+    columns = (column.tolist() for column in vars(item.strikes).values())
+    for time_s, lat, lon, in_cloud, uncertainty_km, extent in zip(*columns, strict=True):
         yield Evidence(
             item.feed,
             EvidenceKind.STRIKE,
-            placing.mono_of(strike.time.timestamp()),
-            place=Place(strike.lat, strike.lon),
-            uncertainty_km=strike.uncertainty_km,
+            placing.mono_of(time_s),
+            place=Place(lat, lon),
+            uncertainty_km=uncertainty_km,
             sensor="strike feed",
-            in_cloud=strike.in_cloud,
-            extent=tuple(Place(*point) for point in strike.extent),
+            in_cloud=in_cloud,
+            extent=tuple(Place(*point) for point in extent),
             lag_s=lag_s,
         )
 
@@ -71,7 +72,6 @@ class FeedLedger:
         return None if self._placed is None else self._placed.wall_of(now.mono_s)
 
     def hear(self, item: CheckedReport, now: Instant) -> Iterator[Input]:
-        report = item.report
         # If the hub's clock has jumped ahead, a new strike must not pass for an old one.
         placing = Instant(min(now.wall_s, self.wall_s(now)), now.mono_s)
         if placing.wall_s > (self.placed_wall_s(now) or -math.inf):
@@ -80,12 +80,10 @@ class FeedLedger:
         if item.problem:
             problem = f"gives no coverage for {item.problem}"
             yield self.lose(problem, now, item.mendable_as, item.lost_s)
-        elif report.complete_from and report.complete_through:
+        elif item.span:
             if item.mendable_as:
                 self.gaps.pop(item.mendable_as, None)
-            yield self._cover(
-                report.complete_from.timestamp(), report.complete_through.timestamp(), now
-            )
+            yield self._cover(*item.span, now)
 
     def lose(
         self,

@@ -13,12 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fulmen_core.area import Area
-from fulmen_core.clock import iso, to_datetime
+from fulmen_core.clock import iso
 from fulmen_core.geometry import Floats, great_circle_km
 from fulmen_core.messages import MAX_CLOCK_SKEW_S
 from fulmen_core.ranges import Span, join
 from fulmen_core.rules.coverage import JOIN_S
-from fulmen_core.strikes import StrikeReport
 from fulmen_hub.decide.ingest.nearness import ZoneIndex
 from fulmen_hub.messages.strikes import Answer, CheckedReport, printable
 from fulmen_hub.settings.feeds import StrikeFeed
@@ -28,6 +27,7 @@ from fulmen_models.readers.records import Strikes
 NEAR_KM = 300.0
 # Networks do locate strikes a thousand km outside the area that they vouch for.
 ASTRAY_KM = 2000.0
+_MOST_ERROR_KM = 2000.0
 _MOST_REMEMBERED = 300_000
 _MOST_WAITING = 1_000_000
 _MOST_SPANS = 100
@@ -97,9 +97,8 @@ class StrikeChecks:
         if answer.asked_with not in (None, self._feed.question):
             # It was on its way when the settings changed, so it may be about a smaller area.
             answer = replace(answer, span=None, stamp_s=None)
-        if self._feed.uncertainty_km:
-            error_km = np.maximum(answer.strikes.uncertainty_km, self._feed.uncertainty_km)
-            answer = replace(answer, strikes=replace(answer.strikes, uncertainty_km=error_km))
+        error_km = answer.strikes.uncertainty_km.clip(self._feed.uncertainty_km, _MOST_ERROR_KM)
+        answer = replace(answer, strikes=replace(answer.strikes, uncertainty_km=error_km))
         away_km, nearest = self._zones.beyond_watch_km(answer.strikes)
         near = np.flatnonzero(away_km <= NEAR_KM)
         new = near[self._seen.are_new(answer.strikes[near])]
@@ -130,11 +129,8 @@ class StrikeChecks:
         if answer.span and answer.span[0] <= answer.span[1]:
             join(self._vouched, *answer.span, JOIN_S)
             del self._vouched[:-_MOST_SPANS]
-            start, end = (to_datetime(max(0.0, time_s)) for time_s in answer.span)
-            report = StrikeReport(strikes=[], complete_from=start, complete_through=end)
-            self._claims.append(
-                CheckedReport(feed=answer.feed, report=report, mendable_as=mendable_as)
-            )
+            span = max(0.0, answer.span[0]), max(0.0, answer.span[1])
+            self._claims.append(CheckedReport(feed=answer.feed, span=span, mendable_as=mendable_as))
         return None
 
     def release(self, most: int) -> Iterator[CheckedReport]:
@@ -149,8 +145,7 @@ class StrikeChecks:
             most -= len(parts[-1])
             self._distant_count -= 0 if urgent else len(parts[-1])
         if parts:
-            report = StrikeReport(strikes=Strikes.merged(parts).listed())
-            yield CheckedReport(feed=self._feed.name, report=report)
+            yield CheckedReport(feed=self._feed.name, strikes=Strikes.merged(parts))
         if not self._urgent:
             claims, self._claims = self._claims, []
             yield from claims

@@ -14,14 +14,13 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import ValidationError
 
-from fulmen_core.clock import parse_time
 from fulmen_core.ranges import Span, join
 from fulmen_core.rules.identity import zone_ids
 from fulmen_core.rules.policy import Zone
 from fulmen_hub.store.migrations.earlier_running import Mark, restarted, running
 from fulmen_hub.store.schema import Time
 
-_TIMES = ("time", "start", "through", "until", "known_at", "observed_at", "reaches_back_to")
+_TIMES = ("time", "start", "through", "until", "known_at", "observed_at")
 _FLAGS = ("covered", "sheltering")
 # Thinning kept this much on each side of an alarm. A strike could be stored 30 min after it fell.
 _AROUND_ALARM_S, _LATE_S = 3600.0, 1800.0
@@ -36,7 +35,7 @@ def _table(name: str, *columns: str) -> sa.TableClause:
 _ALERTS = _table("alerts", "seq", "time", "payload")
 _NOTES = _table("notes", "name", "payload")
 _READINGS = _table("readings", "known_at", "observed_at")
-_INPUTS = _table("inputs", "id", "known_at", "kind", "payload", "reaches_back_to")
+_INPUTS = _table("inputs", "known_at", "kind")
 _MINUTES = _table("minutes", "start")
 
 
@@ -49,7 +48,6 @@ class _Era:
 
 
 def reconstruct(connection: sa.Connection) -> None:
-    _mark_late_strikes(connection)
     for site in connection.scalars(sa.select(_ALERTS.c.site).distinct()).all():
         query = sa.select(_NOTES.c.name, _NOTES.c.payload).where(_NOTES.c.site == site)
         notes = {row.name: row.payload for row in connection.execute(query)}
@@ -69,21 +67,6 @@ def reconstruct(connection: sa.Connection) -> None:
             for first in range(0, len(values), _ROWS_AT_ONCE):
                 some = [row | {"site": site} for row in values[first : first + _ROWS_AT_ONCE]]
                 connection.execute(_table(name, *values[0]).insert(), some)
-
-
-def _mark_late_strikes(connection: sa.Connection) -> None:
-    query = sa.select(_INPUTS.c.id, _INPUTS.c.known_at, _INPUTS.c.payload)
-    query = query.where(_INPUTS.c.kind == "strikes", _INPUTS.c.payload.like('%"strikes":[{%'))
-    late = {}
-    for row, known_s, payload in connection.execute(query.execution_options(yield_per=100)):
-        strikes = json.loads(payload)["report"]["strikes"]
-        first_s = min(parse_time(strike["time"]) for strike in strikes)
-        if known_s - first_s > _LATE_S:
-            late[row] = first_s
-    for row, first_s in late.items():
-        connection.execute(
-            _INPUTS.update().where(_INPUTS.c.id == row).values(reaches_back_to=first_s)
-        )
 
 
 def _loaded(payload: str | None) -> Any:

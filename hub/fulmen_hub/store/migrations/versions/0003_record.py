@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from alembic import op
 
 from fulmen_hub.store.migrations.earlier_record import reconstruct
+from fulmen_hub.store.migrations.earlier_strikes import move_strikes
 
 revision = "0003"
 down_revision = "0002"
@@ -68,6 +69,17 @@ def upgrade() -> None:
     )
     op.add_column("deliveries", sa.Column("reached", sa.Text))
     op.add_column("deliveries", sa.Column("address", sa.Text))
-    op.add_column("inputs", sa.Column("reaches_back_to", TIME))
-    op.create_index("inputs_by_reach", "inputs", ["site", "reaches_back_to"])
+    op.create_table(
+        "strikes",
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        *(sa.Column(name, sa.String, nullable=False) for name in ("site", "feed")),
+        sa.Column("known_at", TIME, nullable=False),
+        sa.Column("minute", sa.BigInteger, nullable=False),
+        *(sa.Column(name, sa.Integer, nullable=False) for name in ("tile", "count")),
+        sa.Column("packed", sa.LargeBinary, nullable=False),
+    )
+    op.create_index("strikes_by_time", "strikes", ["site", "known_at"])
+    op.create_index("strikes_by_minute", "strikes", ["site", "minute", "count"])
+    op.create_index("strikes_by_tile", "strikes", ["site", "tile", "minute"])
     reconstruct(op.get_bind())
+    move_strikes(op.get_bind())
