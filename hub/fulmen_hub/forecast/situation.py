@@ -131,5 +131,5 @@ def situation_of(config: HubConfig, view: View, mills: MillMinutes) -> Situation
         # The settings may have changed since the round began.
         if (seen := view.feeds.get(feed.name)) and seen.covered and not seen.problem
     ]
-    strikes = Strikes.of(view.strikes_in_service if coverage else [])
+    strikes = view.strikes_in_service.since() if coverage else Strikes.merged([])
     return Situation(config, view.now.wall_s, strikes, coverage, mill_minutes=dict(mills.recent))

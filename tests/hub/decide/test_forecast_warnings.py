@@ -142,7 +142,7 @@ def test_a_feed_that_is_taken_out_cannot_stop_work_through_the_nowcast():
     def strikes_for_the_nowcast(*inputs):
         views.note(site.step(*inputs))
         view = views.view(site.now, site.now)
-        assert len(view.strikes) == 2
+        assert len(view.strikes.since()) == 2
         return len(situation_of(site.config, view, MillMinutes()).strikes)
 
     good = feed_report(EPOCH_S - 60, EPOCH_S, (EPOCH_S, 50))
