@@ -2,19 +2,28 @@
 
 paho makes five calls to read a message and two to send one. Each gives up the GIL, which takes 5 ms
 to get back from a busy thread, so a hub's link would starve just when there is most to read. paho
-offers no public way to buffer, and still does all of the protocol here.
+offers no public way to buffer. It still does all of the protocol, but for plain messages that
+follow another in one chunk: it takes longer to unpack one than a hub takes to check it.
 """
 
 import contextlib
 import io
 import socket
-from typing import Any
+from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import MQTTErrorCode
 
 CHUNK_BYTES = 262_144
 _DISCONNECT = b"\xe0\x00"
+# The first byte of a PUBLISH at QoS 0 that is not retained.
+_PLAIN = 0x30
+
+
+class _Plain(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool = False
 
 
 class _Bell:
@@ -31,7 +40,7 @@ class _Bell:
 
 
 class BulkClient(Client):
-    """For use with `loop_start`. Only the network thread touches the buffers."""
+    """For MQTT 3.1.1, `loop_start` and `on_message`. Only the network thread uses the buffers."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         self._unread, self._may_read, self._drained = io.BytesIO(), True, True
@@ -51,6 +60,8 @@ class BulkClient(Client):
         code = MQTTErrorCode.MQTT_ERR_SUCCESS
         while not (code or self._drained):
             code = super().loop_read(max_packets)
+            if not (code or self._in_packet["command"]):
+                self._take_plain()
         return code
 
     def loop_write(self) -> MQTTErrorCode:
@@ -64,6 +75,23 @@ class BulkClient(Client):
 
     def want_write(self) -> bool:
         return bool(self._unsent) or super().want_write()
+
+    def _take_plain(self) -> None:
+        """Hands on the whole plain messages of under 16 kB that come next in the chunk."""
+        chunk, at = self._unread.getvalue(), self._unread.tell()
+        receive: Any = self.on_message
+        while receive and at + 5 <= len(chunk) and chunk[at] == _PLAIN:
+            # A length takes seven bits of each byte, and the eighth says that another follows.
+            low, high = chunk[at + 1], chunk[at + 2]
+            body, length = (at + 2, low) if low < 128 else (at + 3, low - 128 + 128 * high)
+            end, payload = body + length, body + 2 + 256 * chunk[body] + chunk[body + 1]
+            topic = chunk[body + 2 : payload]
+            if (low >= 128 and high >= 128) or not (
+                payload <= end <= len(chunk) and topic.isascii()
+            ):
+                return
+            self._unread.seek(at := end)
+            receive(self, None, _Plain(topic.decode(), chunk[payload:end]))
 
     def _sock_recv(self, bufsize: int) -> bytes:
         if data := self._unread.read(bufsize):

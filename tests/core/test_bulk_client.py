@@ -4,8 +4,9 @@ import socket
 import threading
 
 from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
 
-from fulmen_core.bulk_client import CHUNK_BYTES
+from fulmen_core.bulk_client import CHUNK_BYTES, BulkClient
 from fulmen_core.link import Broker, Link
 from support.bare_broker import accept
 from support.servers import wait_for
@@ -33,6 +34,32 @@ def test_a_thousand_messages_take_a_few_system_calls_each_way(monkeypatch):
             line.sendall(sent)
             assert line.recv(len(sent), socket.MSG_WAITALL) == sent
     assert len(reads) < 20 and len(writes) < 20
+
+
+def test_a_stream_reads_the_same_wherever_it_is_cut():
+    def publish(topic, payload, first=0x30):
+        body = len(topic.encode()).to_bytes(2) + topic.encode() + payload
+        length = [len(body)] if len(body) < 128 else [len(body) % 128 + 128, len(body) // 128]
+        return bytes([first, *length]) + body
+
+    expected = [
+        ("t", b"0", False),
+        ("t", b"", False),
+        ("t/kept", b"0", True),
+        ("t/" + "long" * 70, b"\x30" * 9, False),
+        ("t/å", b"0", False),
+        ("t", b"last", False),
+    ]
+    stream = b"".join(publish(topic, payload, 0x30 + kept) for topic, payload, kept in expected)
+    for cut in range(1, len(stream)):
+        heard, client = [], BulkClient(CallbackAPIVersion.VERSION2)
+        client.on_message = lambda _, __, m, to=heard: to.append((m.topic, m.payload, m.retain))
+        client._sock, other = socket.socketpair()
+        with other, client._sock:
+            for part in (stream[:cut], stream[cut:]):
+                other.sendall(part)
+                assert not client.loop_read()
+        assert heard == expected
 
 
 def test_messages_of_any_size_from_several_threads_arrive_whole_and_in_order(mosquitto):
