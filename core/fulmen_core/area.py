@@ -1,7 +1,7 @@
 """Circles and polygons on the ground: the shape of a zone, and what a source can see."""
 
 import math
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +13,8 @@ from fulmen_core.geometry import EARTH_RADIUS_KM, Floats, Place, Plane, great_ci
 from fulmen_core.outlines import MAX_CORNERS, read_outline
 from fulmen_core.settings import Latitude, Longitude, Settings
 from fulmen_core.units import Km
+
+_SPARE_KM = 1.0
 
 
 class Area(Settings):
@@ -69,7 +71,7 @@ class Area(Settings):
     def shape(self) -> Any:
         """The shapely geometry on `plane`, in km."""
         if self.polygon is None:
-            return shapely.Point(0, 0).buffer(max(self.radius_km, 1e-6), quad_segs=64)
+            return _disc(self.radius_km)
         # Edges follow parallels and meridians, which curve on the plane.
         lon, lat = shapely.get_coordinates(self._in_degrees.segmentize(0.5)).T
         return shapely.Polygon(np.column_stack(self.plane.to_km(lat, lon)))
@@ -93,22 +95,33 @@ class Area(Settings):
         chord = math.sin((phi2 - phi1) / 2) ** 2 + math.cos(phi1) * math.cos(phi2) * across
         return 2 * EARTH_RADIUS_KM * math.asin(math.sqrt(min(chord, 1.0)))
 
+    def _on_plane(self, place: Place) -> tuple[float, float]:
+        """`plane.to_km` for one point, in scalar arithmetic too."""
+        phi1, phi2 = math.radians(self.centre.lat), math.radians(place.lat)
+        turn = math.radians(place.lon) - math.radians(self.centre.lon)
+        bearing = math.atan2(
+            math.sin(turn) * math.cos(phi2),
+            math.cos(phi1) * math.sin(phi2) - math.sin(phi1) * math.cos(phi2) * math.cos(turn),
+        )
+        reach_km = self.centre_distance_km(place)
+        return reach_km * math.sin(bearing), reach_km * math.cos(bearing)
+
     def distance_km(self, place: Place, ring_km: float = 0.0) -> float:
         """The distance from the area to `place`, or to a ring of `ring_km` around it."""
         to_centre = self.centre_distance_km(place)
         if self.polygon is None:
             nearest = to_centre - self.radius_km
         else:
-            nearest = self.shape.distance(shapely.Point(self.plane.to_km(place.lat, place.lon)))
+            nearest = self.shape.distance(shapely.points(self._on_plane(place)))
         return float(max(0.0, nearest - ring_km, ring_km - to_centre - self.extent_km))
 
     def towards(self, place: Place) -> tuple[float, float]:
         """The direction of `place`, as parts east and north, from the area's nearest point."""
-        east_km, north_km = map(float, self.plane.to_km(place.lat, place.lon))
+        east_km, north_km = self._on_plane(place)
         if self.polygon is None:
             return east_km, north_km
-        line = shapely.shortest_line(self.shape, shapely.Point(east_km, north_km))
-        edge_east_km, edge_north_km = line.coords[0]
+        line = shapely.shortest_line(self.shape, shapely.points(east_km, north_km))
+        edge_east_km, edge_north_km = shapely.get_coordinates(line)[0].tolist()
         return east_km - edge_east_km, north_km - edge_north_km
 
     def distances_km(self, lat: Floats, lon: Floats, within_km: Floats | float) -> Floats:
@@ -121,6 +134,24 @@ class Area(Settings):
 
     def spans(self, other: "Area", margin_km: float) -> bool:
         """Whether all of `other`, grown by `margin_km`, lies inside."""
+        away_km = self.centre_distance_km(other.centre)
+        if away_km > self.extent_km:
+            return False
+        # Most areas lie so far from the edge that their outlines need not be drawn. The plane
+        # stretches no distance by more than `arc / sin(arc)`.
+        reach_km = other.extent_km + margin_km + _SPARE_KM
+        arc = (away_km + reach_km) / EARTH_RADIUS_KM
+        centre = shapely.points(self._on_plane(other.centre))
+        if self._edge.distance(centre) * math.sin(min(arc, math.pi)) > reach_km * arc:
+            return bool(self.shape.covers(centre))
         grown = shapely.Polygon(np.column_stack(self.plane.to_km(*other.outline(margin_km))))
-        near = self.centre_distance_km(other.centre) <= self.extent_km
-        return near and bool(self.shape.covers(grown))
+        return bool(self.shape.covers(grown))
+
+    @cached_property
+    def _edge(self) -> Any:
+        return self.shape.exterior
+
+
+@lru_cache(maxsize=100)
+def _disc(radius_km: float) -> Any:
+    return shapely.Point(0, 0).buffer(max(radius_km, 1e-6), quad_segs=64)

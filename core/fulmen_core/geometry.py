@@ -26,6 +26,19 @@ def great_circle_km(lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: Arr
     return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(chord, 1.0))))
 
 
+def east_and_north_km(
+    lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: ArrayLike
+) -> tuple[Floats, Floats]:
+    """The second point on the `Plane` of the first; the arguments broadcast."""
+    phi1, phi2, turn = np.radians(lat1), np.radians(lat2), np.radians(lon2) - np.radians(lon1)
+    bearing = np.arctan2(
+        np.sin(turn) * np.cos(phi2),
+        np.cos(phi1) * np.sin(phi2) - np.sin(phi1) * np.cos(phi2) * np.cos(turn),
+    )
+    reach_km = great_circle_km(lat1, lon1, lat2, lon2)
+    return reach_km * np.sin(bearing), reach_km * np.cos(bearing)
+
+
 def bearing_deg(east: float, north: float) -> float:
     """Clockwise from north, from 0 to 360."""
     return math.degrees(math.atan2(east, north)) % 360
@@ -42,14 +55,7 @@ class Plane:
     origin: Place
 
     def to_km(self, lat: ArrayLike, lon: ArrayLike) -> tuple[Floats, Floats]:
-        phi0, phi = np.radians(self.origin.lat), np.radians(lat)
-        turn = np.radians(lon) - np.radians(self.origin.lon)
-        bearing = np.arctan2(
-            np.sin(turn) * np.cos(phi),
-            np.cos(phi0) * np.sin(phi) - np.sin(phi0) * np.cos(phi) * np.cos(turn),
-        )
-        reach_km = great_circle_km(self.origin.lat, self.origin.lon, lat, lon)
-        return reach_km * np.sin(bearing), reach_km * np.cos(bearing)
+        return east_and_north_km(self.origin.lat, self.origin.lon, lat, lon)
 
     def to_degrees(self, east_km: ArrayLike, north_km: ArrayLike) -> tuple[Floats, Floats]:
         """Latitude and longitude."""

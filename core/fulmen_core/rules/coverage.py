@@ -1,22 +1,14 @@
-"""When each source was watching, and whether together they watched a whole zone."""
+"""When each source was watching, and whether together they watched without a break."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-import shapely
-
-from fulmen_core.area import Area
-from fulmen_core.geometry import Floats, Place, great_circle_km
 from fulmen_core.ranges import join
-from fulmen_core.rules.inputs import Coverage, Covering, Outage, Source, Unheard
-from fulmen_core.rules.policy import Zone
-from fulmen_core.units import MILL_REACH_KM
+from fulmen_core.rules.inputs import Coverage, Outage, Source, Unheard
 
 # Absorbs drift between two monotonic clocks, and is well under one block of readings.
 JOIN_S = 0.25
-_CELLS_ACROSS = 40
 
 
 @dataclass(slots=True)
@@ -53,11 +45,11 @@ class SourceCoverage:
 
 
 class CoverageLog:
-    """Each source's coverage over the last `keep_s`."""
+    """Each source's coverage over the last `keep_s`. The rules last looked at it at `now_s`."""
 
     def __init__(self, sources: Iterable[Source], keep_s: float) -> None:
         self.histories = {source.name: SourceCoverage() for source in sources}
-        self.keep_s = keep_s
+        self.keep_s, self.now_s = keep_s, -math.inf
 
     def copy(self) -> dict[str, SourceCoverage]:
         return {
@@ -116,43 +108,3 @@ def current_run(histories: Sequence[SourceCoverage], now_s: float) -> CoverageRu
             since_s = start_s
         through_s = max(through_s, end_s)
     return CoverageRun(since_s, through_s)
-
-
-def teams(zone: Zone, sources: Iterable[Source], kind: Covering) -> list[list[str]]:
-    """Groups the sources of one kind. The zone is covered while one in each group covers."""
-    seeing = {source.name: source.sees for source in sources if source.kind is kind}
-    if kind is Covering.MILLS:
-        return _mill_teams(zone, {k: v for k, v in seeing.items() if isinstance(v, Place)})
-    return [
-        [
-            name
-            for name, area in seeing.items()
-            if not isinstance(area, Area) or area.spans(zone, zone.watch_radius_km)
-        ]
-    ]
-
-
-def _mill_teams(zone: Zone, mills: Mapping[str, Place]) -> list[list[str]]:
-    near = {name: at for name, at in mills.items() if zone.distance_km(at) <= MILL_REACH_KM}
-    if not near:
-        return [[]]
-    lat, lon = np.array([(at.lat, at.lon) for at in near.values()]).T[:, :, None]
-    sees_all = np.max(great_circle_km(lat, lon, *zone.outline()), axis=1) <= MILL_REACH_KM
-    cell_lat, cell_lon, slack_km = _cells(zone)
-    sees_cell = great_circle_km(lat, lon, cell_lat, cell_lon) + slack_km <= MILL_REACH_KM
-    groups = np.unique((sees_cell | sees_all[:, None]).T, axis=0)
-    smallest: list[set[str]] = []
-    for group in sorted(groups, key=np.count_nonzero):
-        names = {name for name, member in zip(near, group, strict=True) if member}
-        if not any(other <= names for other in smallest):
-            smallest.append(names)
-    return [sorted(names) for names in smallest]
-
-
-def _cells(zone: Zone) -> tuple[Floats, Floats, float]:
-    """Centres of squares that tile the zone, and the distance from a centre to a corner."""
-    steps, size_km = np.linspace(-zone.extent_km, zone.extent_km, _CELLS_ACROSS, retstep=True)
-    east_km, north_km = (axis.ravel() for axis in np.meshgrid(steps, steps))
-    slack_km = float(size_km) / math.sqrt(2)
-    touching = shapely.distance(zone.shape, shapely.points(east_km, north_km)) <= slack_km
-    return *zone.plane.to_degrees(east_km[touching], north_km[touching]), slack_km

@@ -4,15 +4,17 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from fulmen_core.rules.cohorts import Cohorts
 from fulmen_core.rules.coverage import CoverageLog
 from fulmen_core.rules.inputs import Covering, Evidence, EvidenceKind, Input, Source
 from fulmen_core.rules.policy import Zone
-from fulmen_core.rules.sifting import by_zone
+from fulmen_core.rules.sifting import Sifter
+from fulmen_core.rules.teams import nearby_sources
 from fulmen_core.rules.zone import ZoneRules
 
 
 class Rules:
-    """The rules of every zone.
+    """The rules of every zone. A step costs what it changes, however many zones there are.
 
     With `timed`, holds end by time alone and need no coverage. That suits a station's local rule,
     since its hub checks coverage.
@@ -21,20 +23,31 @@ class Rules:
     def __init__(
         self, zones: Sequence[Zone], sources: Sequence[Source], *, timed: bool = False
     ) -> None:
-        self._sources, self._timed = sources, timed
+        self._timed = timed
         self._present = sorted({source.kind for source in sources}) or list(Covering)
         self.log = CoverageLog(sources, 0.0)
         self.zones: dict[str, ZoneRules] = {}
+        self.changed: set[str] = set()
+        """Gains each zone whose level, `covered` or kinds of hold may have changed."""
+        self._cohorts = Cohorts()
+        self._sifter: Sifter | None = None
         self._weakest_v_per_m, self._reviewed_s = math.inf, -math.inf
-        for zone in zones:
-            self.add(zone)
+        for zone, nearby in zip(zones, nearby_sources(zones, sources), strict=True):
+            self.add(zone, nearby)
 
-    def add(self, zone: Zone) -> ZoneRules:
+    def add(self, zone: Zone, nearby: Sequence[Source]) -> ZoneRules:
+        """`nearby` is what `nearby_sources` gives for the zone."""
         requires = [] if self._timed else zone.requires or self._present
-        self.zones[zone.name] = rules = ZoneRules(zone, self._sources, requires, self.log)
+        self.zones[zone.name] = rules = ZoneRules(zone, nearby, requires, self.log)
+        rules.on_change, self._sifter = self._note_change, None
+        self._note_change(rules)
         self.log.keep_s = max(self.log.keep_s, 2 * zone.dwell_s, 2 * (zone.field_dwell_s or 0))
         self._weakest_v_per_m = min(self._weakest_v_per_m, zone.watch_field_v_per_m)
         return rules
+
+    def _note_change(self, rules: ZoneRules) -> None:
+        self._cohorts.changed.add(rules)
+        self.changed.add(rules.zone.name)
 
     @property
     def memory_s(self) -> float:
@@ -68,9 +81,11 @@ class Rules:
         released = any(item.kind is EvidenceKind.RELEASE for item in evidence)
         due = urgent or released or math.floor(now_s) > self._reviewed_s
         self._reviewed_s = math.floor(now_s)
-        concerning = by_zone(evidence)
-        for rules in self.zones.values():
-            for item in concerning(rules.zone):
-                rules.take(item, now_s)
-            if due:
-                rules.review(now_s, may_fall, unread)
+        if evidence or due:
+            self.log.now_s = now_s
+        if evidence:
+            self._sifter = self._sifter or Sifter(list(self.zones.values()))
+            self._sifter.give(evidence, now_s)
+        if due:
+            reviewed = self._cohorts.review(now_s, may_fall, unread)
+            self.changed.update(rules.zone.name for rules in reviewed)

@@ -1,18 +1,15 @@
 """Which evidence raises which level in one zone."""
 
 import math
-from bisect import bisect_left, bisect_right, insort
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
-from typing import NamedTuple
 
 from fulmen_core.alerts import Level
 from fulmen_core.geometry import Place, compass_point
 from fulmen_core.rules.inputs import Evidence, EvidenceKind
 from fulmen_core.rules.peals import PealLog, Repeats
 from fulmen_core.rules.policy import Zone
+from fulmen_core.rules.sightings import Sightings
 from fulmen_core.rules.versions import join_versions
 from fulmen_core.units import MILL_REACH_KM
 
@@ -21,6 +18,8 @@ AGREEMENT_S = 300.0
 TOGETHER_S = 45.0
 # A forecast's warning has the rule `<source>_forecast_warning`, so each forecaster has its own.
 FORECAST_WARNING = EvidenceKind.FORECAST_WARNING.value
+STRIKE, NEAR_STRIKE, AGREEMENT = "strike", "near_strike", "agreement"
+STRIKE_LEVELS = {STRIKE: Level.WARNING, NEAR_STRIKE: Level.WATCH}
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,48 +58,15 @@ class Trigger:
         return self.rule.endswith(FORECAST_WARNING)
 
 
-class _Partner(NamedTuple):
-    at_s: float
-    name: str
-    model: str | None
-
-
-_TIME = attrgetter("at_s")
-
-
-class _Sightings:
-    """Recent sightings by name, so that a pair is found whichever half of it arrives first."""
-
-    def __init__(self, keep_s: float) -> None:
-        self._by_name: defaultdict[str, list[_Partner]] = defaultdict(list)
-        self._keep_s = keep_s
-
-    def add(self, name: str, evidence: Evidence) -> None:
-        seen = self._by_name[name]
-        insort(seen, _Partner(evidence.at_s, name, evidence.model), key=_TIME)
-        del seen[: bisect_left(seen, seen[-1].at_s - self._keep_s, key=_TIME)]
-
-    def partner(self, name: str, at_s: float, within_s: float) -> _Partner | None:
-        """The latest sighting under another name within `within_s`."""
-        found = []
-        for other, seen in self._by_name.items():
-            if other != name:
-                index = bisect_right(seen, at_s + within_s, key=_TIME)
-                if index and seen[index - 1].at_s >= at_s - within_s:
-                    found.append(seen[index - 1])
-        # Names differ, so the comparison never reaches a model that is None.
-        return max(found, default=None)
-
-
 class Triggers:
     def __init__(self, zone: Zone, is_only_mill: Callable[[str], bool]) -> None:
         self._zone = zone
         self._is_only_mill = is_only_mill
         self._field_dwell_s = zone.field_dwell_s or zone.dwell_s
         keep_s = max(zone.dwell_s, self._field_dwell_s) + AGREEMENT_S
-        self._strong_mills = _Sightings(keep_s)
-        self._hints = _Sightings(keep_s)
-        self._signs = _Sightings(keep_s)
+        self._strong_mills = Sightings(keep_s)
+        self._hints = Sightings(keep_s)
+        self._signs = Sightings(keep_s)
         self._peals = PealLog(zone.dwell_s)
 
     def remember(self, earlier: "Triggers") -> None:
@@ -108,17 +74,21 @@ class Triggers:
         self._strong_mills, self._hints = earlier._strong_mills, earlier._hints
         self._signs, self._peals = earlier._signs, earlier._peals
 
-    def of(self, evidence: Evidence) -> Iterator[Trigger]:
-        zone = self._zone
-        if evidence.zone not in (None, zone.name):
-            return
-        measured_km, nearest = 0.0, evidence.place
+    def measure(self, evidence: Evidence) -> tuple[float, float, Place | None]:
+        """The nearest that it may have been, the distance as measured, and its nearest place."""
+        zone, measured_km, nearest = self._zone, 0.0, evidence.place
         if evidence.place and evidence.zone is None:
             measured_km = zone.distance_km(evidence.place, evidence.range_km)
             for place in evidence.extent:
                 if (away_km := zone.distance_km(place)) < measured_km:
                     measured_km, nearest = away_km, place
-        distance_km = max(0.0, measured_km - evidence.uncertainty_km)
+        return max(0.0, measured_km - evidence.uncertainty_km), measured_km, nearest
+
+    def of(self, evidence: Evidence) -> Iterator[Trigger]:
+        zone = self._zone
+        if evidence.zone not in (None, zone.name):
+            return
+        distance_km, measured_km, nearest = self.measure(evidence)
         match evidence.kind:
             case EvidenceKind.FIELD if distance_km <= MILL_REACH_KM:
                 yield from self._field(evidence)
@@ -179,7 +149,7 @@ class Triggers:
         strength = abs(evidence.value)
         if math.isnan(strength) or strength < zone.watch_field_v_per_m:
             return
-        self._strong_mills.add(source, evidence)
+        self._strong_mills.add(source, [at_s], evidence.model)
         text = f"Strong electric field at {source}: {evidence.value / 1000:+.1f} kV/m"
 
         def trigger(rule: str, level: Level, at_s: float, text: str) -> Trigger:
@@ -211,6 +181,24 @@ class Triggers:
             where = f"{measured_km:.1f} km away"
         return f"{where}, give or take {margin_km:.1f} km" if margin_km >= 0.1 else where
 
+    def strike(
+        self, strike: Evidence, distance_km: float, measured_km: float, nearest: Place | None
+    ) -> Trigger:
+        """For a strike within the watch radius, from what `measure` gives."""
+        what = strike.text or ("In-cloud lightning" if strike.in_cloud else "Lightning")
+        rule = STRIKE if distance_km <= self._zone.warning_radius_km else NEAR_STRIKE
+        return Trigger(
+            rule,
+            STRIKE_LEVELS[rule],
+            strike.at_s,
+            self._zone.dwell_s,
+            strike.source,
+            f"{what} {self._where(strike, measured_km, nearest)}",
+            distance_km,
+            "km",
+            strike.model,
+        )
+
     def _lightning(
         self, evidence: Evidence, distance_km: float, measured_km: float, nearest: Place | None
     ) -> Iterator[Trigger]:
@@ -218,24 +206,13 @@ class Triggers:
         zone = self._zone
         inside = distance_km <= zone.warning_radius_km
         if evidence.kind is EvidenceKind.STRIKE:
-            what = evidence.text or ("In-cloud lightning" if evidence.in_cloud else "Lightning")
-            text = f"{what} {self._where(evidence, measured_km, nearest)}"
-            rule, level = ("strike", Level.WARNING) if inside else ("near_strike", Level.WATCH)
-            yield Trigger(
-                rule,
-                level,
-                evidence.at_s,
-                zone.dwell_s,
-                evidence.source,
-                text,
-                distance_km,
-                "km",
-                evidence.model,
-            )
+            trigger = self.strike(evidence, distance_km, measured_km, nearest)
+            text = trigger.text
+            yield trigger
         else:
             text = evidence.text or f"{evidence.source} senses lightning"
             if inside:
-                self._hints.add(evidence.sensor, evidence)
+                self._hints.add(evidence.sensor, [evidence.at_s], evidence.model)
             if inside and zone.one_sensor_warns:
                 yield self._plain("one_sensor", Level.WARNING, evidence, text)
             elif evidence.repeats:
@@ -260,11 +237,11 @@ class Triggers:
         self, evidence: Evidence, sensor: str, text: str, own_hint: bool = False
     ) -> Iterator[Trigger]:
         """Warns when another kind of sensor confirms a hint within the warning radius."""
-        self._signs.add(sensor, evidence)
+        self._signs.add(sensor, [evidence.at_s], evidence.model)
         others = self._signs if own_hint else self._hints
         if partner := others.partner(sensor, evidence.at_s, AGREEMENT_S):
             yield Trigger(
-                "agreement",
+                AGREEMENT,
                 Level.WARNING,
                 max(evidence.at_s, partner.at_s),
                 self._zone.dwell_s,
@@ -272,3 +249,17 @@ class Triggers:
                 f"{text}, and a {partner.name} agrees",
                 model=join_versions(evidence.model, partner.model),
             )
+
+    def agreed_s(self, strike: Evidence) -> float | None:
+        """The time of the agreement that a strike within the watch radius would make, if any."""
+        partner = self._hints.partner(strike.sensor, strike.at_s, AGREEMENT_S)
+        return max(strike.at_s, partner.at_s) if partner else None
+
+    def may_agree(self, from_s: float) -> bool:
+        """False if no strike from this time on has a hint to agree with yet."""
+        return self._hints.latest_s >= from_s - AGREEMENT_S
+
+    def note_strikes(self, like: Evidence, times_s: Sequence[float]) -> None:
+        """Keeps the times of strikes that were not tried, in order, for later hints to agree with."""
+        self._signs.add(like.sensor, times_s, like.model)
+        self._signs.thin(like.sensor)

@@ -1,14 +1,17 @@
 """Whether one zone's sources cover it, since when, and if not why not."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import islice
+from typing import Self
 
 from fulmen_core.alerts import Level, Reason
 from fulmen_core.geometry import Place
-from fulmen_core.rules.coverage import CoverageLog, CoverageRun, SourceCoverage, current_run, teams
+from fulmen_core.rules.coverage import CoverageLog, CoverageRun, SourceCoverage, current_run
 from fulmen_core.rules.inputs import Covering, Source
 from fulmen_core.rules.policy import Zone, digest
+from fulmen_core.rules.teams import teams
 from fulmen_core.units import MILL_REACH_KM
 
 _NOBODY = {
@@ -29,12 +32,24 @@ _MOST_NAMED = 5
 Teams = Sequence[tuple[Covering, list[str]]]
 
 
+@dataclass(slots=True)
+class Review:
+    """What the last review found. The zones of a cohort share one."""
+
+    run: CoverageRun | None = None
+    may_fall: bool = True
+
+
 class ZoneCoverage:
+    """`on_change` hears of everything that makes the zone need a review of its own."""
+
     def __init__(
         self, zone: Zone, sources: Sequence[Source], requires: Sequence[Covering], log: CoverageLog
     ) -> None:
         self.zone, self.requires = zone, requires
-        feeds = teams(zone, sources, Covering.STRIKES)[0]
+        self.on_change: Callable[[Self], None] = lambda _: None
+        self.last_review, self._revision = Review(), 0
+        self._feeds = feeds = teams(zone, sources, Covering.STRIKES)[0]
         self._late = {one.name: one for one in sources if one.late_s and one.name in feeds}
         self._prompt = [name for name in feeds if name not in self._late]
         self._sources, self._log = sources, log
@@ -50,11 +65,44 @@ class ZoneCoverage:
         self.basis = digest(basis)
         # No coverage counts from before the hub may have missed a trigger, or from before the
         # oldest evidence that these settings have judged. A source may have a start of its own.
-        self.judging_since_s = self.evidence_since_s = -math.inf
-        self.counts_since_s: Mapping[str, float] = {}
+        self._judging_since_s = self._evidence_since_s = -math.inf
+        self._counts_since_s: Mapping[str, float] = {}
         self.waiting_because: str | None = None
-        self._now_s = -math.inf
-        self._run: CoverageRun | None = None
+
+    def _changed(self) -> None:
+        self._revision += 1
+        self.on_change(self)
+
+    @property
+    def judging_since_s(self) -> float:
+        return self._judging_since_s
+
+    @property
+    def evidence_since_s(self) -> float:
+        return self._evidence_since_s
+
+    @evidence_since_s.setter
+    def evidence_since_s(self, since_s: float) -> None:
+        self._evidence_since_s = since_s
+        self._changed()
+
+    @property
+    def counts_since_s(self) -> Mapping[str, float]:
+        return self._counts_since_s
+
+    @counts_since_s.setter
+    def counts_since_s(self, since_s: Mapping[str, float]) -> None:
+        self._counts_since_s = since_s
+        self._changed()
+
+    @property
+    def cohort(self) -> Hashable:
+        """Equal for zones whose coverage must be equal, whatever their sources do."""
+        in_use, awaited = (
+            tuple(tuple(team) for _, team in some) for some in (self.teams, self._in_full[1])
+        )
+        waits = self._judging_since_s, self._evidence_since_s, *self._counts_since_s.items()
+        return in_use, self._is_awaiting and awaited, self.zone.dwell_s, waits
 
     def _teams_for(self, requires: Sequence[Covering]) -> Teams:
         covering = [
@@ -62,13 +110,27 @@ class ZoneCoverage:
             for source in self._sources
             if not source.late_s or source.lateness_accepted or Covering.MILLS in requires
         ]
-        return [(kind, team) for kind in requires for team in teams(self.zone, covering, kind)]
+        feeds = [[source.name for source in covering if source.name in self._feeds]]
+        return [
+            (kind, team)
+            for kind in requires
+            for team in (feeds if kind is Covering.STRIKES else teams(self.zone, covering, kind))
+        ]
 
     def go_on_with(self, kinds: Collection[Covering]) -> None:
         """Requires only these kinds of source, until the others too have covered for a dwell."""
         self.requires, self.teams = self._in_full
         if (kept := [kind for kind in self.requires if kind in kinds]) and kept != self.requires:
             self.requires, self.teams = kept, self._teams_for(kept)
+        self._changed()
+
+    @property
+    def _is_awaiting(self) -> bool:
+        return self.requires is not self._in_full[0]
+
+    def has_gained(self, now_s: float) -> bool:
+        """Whether the kinds that are not required yet have now covered for a dwell."""
+        return self._is_awaiting and self._spans_a_dwell(self.current_run(now_s, self._in_full[1]))
 
     @property
     def awaited(self) -> Teams:
@@ -78,14 +140,18 @@ class ZoneCoverage:
     def wait_a_dwell(self, now_s: float, because: str | None = None) -> None:
         """Discounts all coverage up to now, because a trigger may have been missed in that time."""
         if now_s >= self.judging_since_s:
-            self.judging_since_s, self.waiting_because = now_s, because
+            self._judging_since_s, self.waiting_because = now_s, because
+            self._changed()
 
-    def review_coverage(self, now_s: float) -> CoverageRun | None:
-        requires, in_full = self._in_full
-        if self.requires is not requires and self._spans_a_dwell(self.current_run(now_s, in_full)):
+    def review_coverage(self, now_s: float, may_fall: bool) -> None:
+        if self.has_gained(now_s):
             self.requires, self.teams = self._in_full
-        self._now_s, self._run = now_s, self.current_run(now_s)
-        return self._run
+        self._log.now_s, self.last_review = now_s, Review(self.current_run(now_s), may_fall)
+        self._changed()
+
+    @property
+    def _run(self) -> CoverageRun | None:
+        return self.last_review.run
 
     @property
     def covered(self) -> bool:
@@ -96,31 +162,29 @@ class ZoneCoverage:
 
     def _history(self, source: str) -> SourceCoverage:
         history = self._log.histories[source]
-        if source in self.counts_since_s:
-            return history.since(self.counts_since_s[source])
+        if source in self._counts_since_s:
+            return history.since(self._counts_since_s[source])
         return history
 
     def current_run(self, now_s: float, among: Teams | None = None) -> CoverageRun | None:
-        whole = CoverageRun(max(self.judging_since_s, self.evidence_since_s), now_s)
+        since_s, through_s = max(self._judging_since_s, self._evidence_since_s), now_s
         for _, team in among or self.teams:
             run = current_run([self._history(name) for name in team], now_s)
             if run is None:
                 return None
-            whole = CoverageRun(
-                max(whole.since_s, run.since_s), min(whole.through_s, run.through_s)
-            )
-        return whole
+            since_s, through_s = max(since_s, run.since_s), min(through_s, run.through_s)
+        return CoverageRun(since_s, through_s)
 
     def _is_only_mill(self, source: str) -> bool:
         others = (name for name in self._mills if name != source)
-        return all(self._history(name).problem(self._now_s) for name in others)
+        return all(self._history(name).problem(self._log.now_s) for name in others)
 
     def coverage_reasons(self, level: Level, may_fall: bool) -> list[Reason]:
         said = Reason(rule="no_coverage", text="", source="rules", config=self.zone.version)
         minutes = f"{self.zone.dwell_s / 60:g} min"
         found: dict[str, dict[str, str]] = {}
         for kind, team in self.teams if self._run is None else ():
-            problems = {name: self._history(name).problem(self._now_s) for name in team}
+            problems = {name: self._history(name).problem(self._log.now_s) for name in team}
             if not team and kind is Covering.STRIKES and self._late:
                 found |= {k: {"text": f"{k} {_TOO_LATE}", "source": k} for k in self._late}
             elif not team:
@@ -171,12 +235,12 @@ class ZoneCoverage:
         for kind in self.requires if self._run else ():
             names = {name for own, team in self.teams if own is kind for name in team}
             for name in sorted(self._mills if kind is Covering.MILLS else names):
-                if problem := self._history(name).problem(self._now_s):
+                if problem := self._history(name).problem(self._log.now_s):
                     text = f"{_OTHERS[kind]} stand in for {name}, which {problem}"
                     yield {"rule": "standing_in", "text": text, "source": name}
 
     def _warns_late(self) -> Iterator[dict[str, str]]:
-        if self._late and all(self._history(k).problem(self._now_s) for k in self._prompt):
+        if self._late and all(self._history(k).problem(self._log.now_s) for k in self._prompt):
             for name, source in self._late.items():
                 text = f"A warning from {name} can be {source.late_s / 60:.0f} min late"
                 yield {"rule": "late_feed", "text": text, "source": name}

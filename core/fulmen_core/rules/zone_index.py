@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike, NDArray
 
-from fulmen_core.geometry import EARTH_RADIUS_KM, Floats
+from fulmen_core.geometry import EARTH_RADIUS_KM, Floats, east_and_north_km, great_circle_km
 from fulmen_core.rules.policy import Zone
 
 Numbers = NDArray[np.intp]
@@ -36,7 +37,10 @@ class ZoneIndex:
         # A station has one zone and needs no index, so it is spared this import.
         from scipy.spatial import KDTree
 
-        self._centres = _in_space([z.centre.lat for z in zones], [z.centre.lon for z in zones])
+        self._lat, self._lon = np.reshape([(z.centre.lat, z.centre.lon) for z in zones], (-1, 2)).T
+        self._centres = _in_space(self._lat, self._lon)
+        self._polygons = np.array([zone.shape if zone.polygon else None for zone in zones], object)
+        self._is_polygon = np.array([bool(zone.polygon) for zone in zones])
         self._extent_km = np.array([zone.extent_km for zone in zones])
         self._reach_km = self._extent_km + [zone.watch_radius_km for zone in zones]
         sizes = np.floor(np.log2(self._reach_km))
@@ -68,6 +72,17 @@ class ZoneIndex:
             nearer = away_km < beyond_km
             beyond_km[nearer], nearest[nearer] = away_km[nearer], tier.numbers[member[nearer]]
         return beyond_km, nearest
+
+    def distances_km(self, lat: Floats, lon: Floats, zone: Numbers) -> Floats:
+        """From each point to the zone that it is paired with, as `Area.distance_km` gives it."""
+        away_km = (
+            great_circle_km(self._lat[zone], self._lon[zone], lat, lon) - self._extent_km[zone]
+        )
+        if (drawn := self._is_polygon[zone]).any():
+            own = zone[drawn]
+            points = east_and_north_km(self._lat[own], self._lon[own], lat[drawn], lon[drawn])
+            away_km[drawn] = shapely.distance(self._polygons[own], shapely.points(*points))
+        return np.maximum(away_km, 0.0)
 
     def _pairs(
         self, lat: ArrayLike, lon: ArrayLike, margin_km: ArrayLike, radii_km: Floats

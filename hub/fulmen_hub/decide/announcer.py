@@ -1,8 +1,10 @@
 """When to publish a zone's state, and which `seq` it gets."""
 
 import copy
+import heapq
 import math
-from collections.abc import Mapping
+from collections import OrderedDict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from fulmen_core.alerts import STATE_LIFETIME_S, STATE_REPEAT_S, Drill, Level, ZoneEvent, ZoneState
@@ -15,13 +17,14 @@ SEQ_LEAP = 1_000_000
 # Well below the 2^53 that a state can carry. A higher `seq` is corrupt, and is ignored.
 HIGHEST_FOLLOWED = 3 * 2**51
 _RETRY_S = 0.25
+# So many states in one step hold up no warning. A site with more zones spreads its repeats.
+FEW_STATES = 100
 
 
 @dataclass(slots=True)
 class AnnouncedLevel:
     level: Level | None = None
     since_wall_s: float = 0.0
-    said_s: float = -math.inf
 
 
 class Announcer:
@@ -32,17 +35,25 @@ class Announcer:
         self.seq = min(max(0, int(now.wall_s * 1e6)), HIGHEST_FOLLOWED)
         self.announced = {name: AnnouncedLevel() for name in zones}
         self.states: dict[str, ZoneState] = {}
+        self._order = {name: number for number, name in enumerate(zones)}
+        # These are in true time: when each zone last had a state, the oldest first, and from when
+        # one is wanted out of turn.
+        self._said_s = OrderedDict[str, float]()
+        self._wanted_s: dict[str, float] = {}
+        self._paced_s, self._owed = math.inf, 0.0
 
     def successor(
         self, zones: Mapping[str, ZoneRules], old_names: Mapping[str, str]
     ) -> "Announcer":
-        """For new settings. Each zone carries on from its old name, and has a state due now."""
+        """For new settings. Each zone carries on from its old name, and has a state due."""
         new = copy.copy(self)
-        new._zones = zones
+        new._zones, new._order = zones, {name: number for number, name in enumerate(zones)}
         new.announced = {name: AnnouncedLevel() for name in zones} | {
-            name: replace(self.announced[old], said_s=-math.inf) for name, old in old_names.items()
+            name: replace(self.announced[old]) for name, old in old_names.items()
         }
-        new.states = {k: self.states[old] for k, old in old_names.items() if old in self.states}
+        new.states = {k: state for k, state in self.states.items() if old_names.get(k) == k}
+        new._said_s = OrderedDict(item for item in self._said_s.items() if item[0] in new.states)
+        new._wanted_s = dict.fromkeys(zones, -math.inf)
         return new
 
     def next_seq(self) -> int:
@@ -54,17 +65,49 @@ class Announcer:
             self.seq = max(self.seq, seq + leap)
 
     def repeat(self, name: str) -> None:
-        """Makes a state due now."""
-        self.announced[name].said_s = -math.inf
+        """Makes a state due now. Of very many, the rest follow in the next steps."""
+        self._wanted_s[name] = -math.inf
 
     def retry(self, name: str) -> None:
         """Makes a new state due soon, in place of one that could not be sent."""
-        self.announced[name].said_s -= STATE_REPEAT_S - _RETRY_S
+        self._wanted_s[name] = self._said_s[name] + _RETRY_S
+
+    def due(self, real: Instant) -> set[str]:
+        """The zones whose states are to be repeated in this step."""
+        due = {name for name, from_s in self._wanted_s.items() if from_s <= real.mono_s}
+        if len(due) > FEW_STATES:
+            due = set(heapq.nsmallest(FEW_STATES, due, key=self._gravest_first))
+        if len(self._zones) > FEW_STATES:
+            # Each step repeats its share, early if need be, so that they never all fall due at once.
+            share = max(0.0, real.mono_s - self._paced_s) / STATE_REPEAT_S
+            self._paced_s, self._owed = real.mono_s, self._owed % 1 + share * len(self._zones)
+        for count, (name, said_s) in enumerate(self._said_s.items(), 1):
+            if count > self._owed and real.mono_s - said_s < STATE_REPEAT_S:
+                break
+            due.add(name)
+        return due
+
+    def has_risen(self, name: str) -> bool:
+        """Whether the zone's level is above the one that was announced."""
+        return self._zones[name].level.rank > (self.announced[name].level or Level.CLEAR).rank
+
+    def in_turn(self, names: Iterable[str]) -> list[str]:
+        """Levels that have risen come first, the gravest first, and the rest in the config's order."""
+        return sorted(
+            names,
+            key=lambda k: self._gravest_first(k) if self.has_risen(k) else (0, self._order[k]),
+        )
+
+    def in_order(self, events: Iterable[ZoneEvent]) -> list[ZoneEvent]:
+        return sorted(events, key=lambda event: self._order[event.zone])
+
+    def _gravest_first(self, name: str) -> tuple[int, int]:
+        return -self._zones[name].level.rank, self._order[name]
 
     def announce(
-        self, name: str, drill: Drill | None, now: Instant, real: Instant
+        self, name: str, drill: Drill | None, now: Instant, real: Instant, *, due: bool
     ) -> ZoneState | None:
-        """A ZoneEvent if the level has changed, else a state if one is due.
+        """A ZoneEvent if the level has changed, else a state if one is `due` or has news.
 
         `real` is true time, which paces and dates states even when `now` is sped up.
         """
@@ -72,14 +115,16 @@ class Announcer:
         previous = announced.level
         changed = rules.level is not previous
         same = last is not None and (last.covered, last.drill) == (rules.covered, drill)
-        if same and not changed and real.mono_s - announced.said_s < STATE_REPEAT_S:
+        if same and not (changed or due):
             return None
         if changed:
             announced.level, announced.since_wall_s = rules.level, now.wall_s
-        announced.said_s = real.mono_s
+        self._wanted_s.pop(name, None)
+        self._said_s[name] = real.mono_s
+        self._said_s.move_to_end(name)
         self.seq += 1
         self.states[name] = state = self.describe(name, drill, now, real)
-        return ZoneEvent(**dict(state), previous=previous) if changed else state
+        return ZoneEvent(**vars(state), previous=previous) if changed else state
 
     def describe(self, name: str, drill: Drill | None, now: Instant, real: Instant) -> ZoneState:
         rules = self._zones[name]

@@ -103,6 +103,7 @@ def restore(site: "Site", saved: Checkpoint, now: Instant) -> None:
     site.state_loss_id, site.stored_wall_s = site.state_loss_id or saved.memory, saved.wall_s
     restore_overrides(site.overrides, saved.desk, change, now.mono_s, down_s)
     site.dangers = Dangers(saved.dangers)
+    site.rules.changed.update(site.rules.zones)
     site.intake.gain.restore(saved.gain_peaks, saved.gain_problem)
     if saved.zones:
         _restore_zones(site, saved, change, now)

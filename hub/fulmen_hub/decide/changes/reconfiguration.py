@@ -15,8 +15,9 @@ from fulmen_core.clock import Instant
 from fulmen_core.rules.coverage import JOIN_S, SourceCoverage
 from fulmen_core.rules.mills import LONGEST_GRACE_S
 from fulmen_core.rules.policy import Zone
-from fulmen_core.rules.sifting import by_zone
+from fulmen_core.rules.sifting import Sifter
 from fulmen_core.rules.site import Rules
+from fulmen_core.rules.teams import nearby_sources
 from fulmen_core.rules.zone import ZoneRules
 from fulmen_hub.decide import checkpoint
 from fulmen_hub.decide.changes.evidence_log import Lot, reach_s, renamed
@@ -36,7 +37,8 @@ log = logging.getLogger(__name__)
 
 # Work is counted in pieces of evidence tried on one zone. A step's share takes about 10 ms.
 WORK_PER_STEP = 2000
-_TO_BUILD_A_ZONE, _TO_REVIEW_A_ZONE = 700, 5
+_TO_BUILD_A_ZONE, _TO_ADD_A_SOURCE, _TO_REVIEW_A_ZONE = 30, 20, 4
+_JUDGED_AT_ONCE = 250
 # Stands for a mill that was working. It covers no time.
 _WORKING = SourceCoverage([(-math.inf, -math.inf)], due_s=math.inf)
 
@@ -53,7 +55,8 @@ class Reconfiguration:
         self._overrides = OperatorOverrides(self._zones)
         self._intake, self._sights = Intake(config, self._overrides), Sights(config)
         self._work: Iterator[int | None] | None = None
-        self._now = Instant(0.0, 0.0)
+        self._now, self._owed = Instant(0.0, 0.0), 0
+        self._nearby = nearby_sources(config.zones, config.sources)
 
     @classmethod
     def after_recall(cls, site: "Site", now_s: float) -> "Reconfiguration | None":
@@ -86,11 +89,11 @@ class Reconfiguration:
     def _advance(self, site: "Site", now: Instant, arrived: int) -> bool:
         """Says whether the new rules have caught up.
 
-        The share grows with the evidence that has just `arrived`, so a storm cannot outrun it.
+        Twice the evidence that has just `arrived` is judged besides, so a storm cannot outrun it.
         """
-        self._now = now
+        self._now, self._owed = now, 2 * arrived
         self._work = self._work or self._prepare(site)
-        left = WORK_PER_STEP + 2 * arrived * len(self.config.zones)
+        left = WORK_PER_STEP
         while left > 0:
             if (done := next(self._work)) is None:
                 return True
@@ -141,8 +144,8 @@ class Reconfiguration:
         self._sights.follow(saved.sights, now_s)
         self._blind: dict[str, dict[str, Era]] = {}
         self._judged_again: dict[str, ZoneRules] = {}
-        for zone in config.zones:
-            rules = self._rules.add(zone)
+        for zone, nearby in zip(config.zones, self._nearby, strict=True):
+            rules = self._rules.add(zone, nearby)
             change.require(rules)
             self._blind[zone.name] = self._sights.blind(zone)
             before = site.rules.zones.get(change.old_names.get(zone.name, ""))
@@ -150,7 +153,8 @@ class Reconfiguration:
                 zone, before.zone, before.evidence_since_s, site.evidence.since_s, now_s
             ):
                 self._judged_again[zone.name] = rules
-            yield _TO_BUILD_A_ZONE + len(self._rules.log.histories)
+            yield _TO_BUILD_A_ZONE + _TO_ADD_A_SOURCE * len(nearby)
+        self._sifter = Sifter(list(self._judged_again.values()))
         for lot in self._lots(site):
             yield from self._judge(lot, change.ids) if lot else [None]
 
@@ -166,21 +170,21 @@ class Reconfiguration:
     def _judge(self, lot: Lot, zone_ids: Mapping[str, str]) -> Iterator[int]:
         coverage, zones = self._rules.log, self._judged_again.values()
         coverage.histories = defaultdict(SourceCoverage, dict.fromkeys(lot.working or (), _WORKING))
-        concerning = by_zone(renamed(lot, zone_ids))
-        for rules in zones if lot.evidence else ():
-            evidence = concerning(rules.zone)
-            for item in evidence:
-                rules.take(item, lot.began_s)
-            yield len(evidence) + len(lot.evidence) // 10
+        evidence = renamed(lot, zone_ids)
+        for start in range(0, len(evidence), _JUDGED_AT_ONCE):
+            some = evidence[start : start + _JUDGED_AT_ONCE]
+            work, owed = self._sifter.give(some, lot.began_s), self._owed > 0
+            self._owed -= len(some)
+            yield 0 if owed else work
         # A source that is new keeps no hold going from before its time. It is taken to have been as
         # slow as any, so that a hold is dropped only once every source must have got past it.
         assumed = SourceCoverage([(-math.inf, lot.ended_s - self._slowest_s)], due_s=math.inf)
         coverage.histories = defaultdict(lambda: assumed, lot.coverage or {})
         for rules in zones if lot.coverage else ():
-            if rules.holds or rules.sheltering:
+            if rules.first_end_s < math.inf or rules.sheltering:
                 rules.wait_a_dwell(lot.doubted_s)
                 rules.review(lot.ended_s, may_fall=True)
-            yield _TO_REVIEW_A_ZONE
+                yield _TO_REVIEW_A_ZONE
 
     def _running_coverage(self, site: "Site") -> dict[str, SourceCoverage]:
         running = site.rules.log.histories

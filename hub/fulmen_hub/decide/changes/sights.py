@@ -11,10 +11,10 @@ from functools import lru_cache
 from fulmen_core.area import Area
 from fulmen_core.geometry import Place
 from fulmen_core.messages import MAX_CLOCK_SKEW_S
-from fulmen_core.rules.coverage import teams
 from fulmen_core.rules.inputs import Covering, Source
 from fulmen_core.rules.mills import mill_source
 from fulmen_core.rules.policy import Zone
+from fulmen_core.rules.teams import teams
 from fulmen_core.units import MILL_REACH_KM
 from fulmen_hub.decide.ingest.strike_checks import NEAR_KM
 from fulmen_hub.messages.checkpoint import SavedSights, Sight
