@@ -77,10 +77,12 @@ class Announcer:
         due = {name for name, from_s in self._wanted_s.items() if from_s <= real.mono_s}
         if len(due) > FEW_STATES:
             due = set(heapq.nsmallest(FEW_STATES, due, key=self._gravest_first))
+        self._owed %= 1
         if len(self._zones) > FEW_STATES:
             # Each step repeats its share, early if need be, so that they never all fall due at once.
             share = max(0.0, real.mono_s - self._paced_s) / STATE_REPEAT_S
-            self._paced_s, self._owed = real.mono_s, self._owed % 1 + share * len(self._zones)
+            self._owed += share * len(self._zones)
+        self._paced_s = real.mono_s
         for count, (name, said_s) in enumerate(self._said_s.items(), 1):
             if count > self._owed and real.mono_s - said_s < STATE_REPEAT_S:
                 break

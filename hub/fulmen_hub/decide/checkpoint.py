@@ -14,7 +14,7 @@ from fulmen_core.rules.mills import mill_source
 from fulmen_core.rules.triggers import FORECAST_WARNING, Trigger
 from fulmen_hub.decide.changes.evidence_log import LOT_S
 from fulmen_hub.decide.changes.old_topics import OldTopics
-from fulmen_hub.decide.changes.succession import Succession, named, saved_zone
+from fulmen_hub.decide.changes.succession import Succession, named
 from fulmen_hub.decide.dangers import Dangers
 from fulmen_hub.decide.overrides import OperatorOverrides
 from fulmen_hub.messages.actions import LONGEST_S
@@ -52,12 +52,8 @@ def checkpoint_of(site: "Site", now: Instant) -> Checkpoint:
 
 
 def saved_zones(site: "Site", now_s: float) -> SavedZones:
-    ids, announced = site.zone_ids, site.announcer.announced
     return SavedZones.model_construct(
-        zones={
-            name: saved_zone(rules, ids[name], announced[name].since_wall_s, now_s)
-            for name, rules in site.rules.zones.items()
-        },
+        zones=site.saver.saved(site.rules.zones, site.zone_ids, site.announcer.announced, now_s),
         removed=site.old_topics.saved_zones(now_s),
         old_topics=site.old_topics.saved_topics(now_s),
         sights=site.sights.saved(now_s, site.evidence.keep_s + 2 * LOT_S),

@@ -19,6 +19,8 @@ class OperatorOverrides:
     def __init__(self, zones: Mapping[str, ZoneRules]) -> None:
         self._zones = zones
         self._drills: dict[str, tuple[float, Drill]] = {}
+        self._redrilled: set[str] = set()
+        self._drill_ends_s = -math.inf
         self.out_of_service_until_s: dict[str, float] = {}
         self.taken_out: dict[str, TakenOut] = {}
         self.acknowledged: dict[str, Acknowledgement] = {}
@@ -74,8 +76,10 @@ class OperatorOverrides:
                 until = to_datetime(now.wall_s + duration_s)
                 drill = Drill(level=Level(action.level), until=until, by=action.by)
                 self._drills |= dict.fromkeys(zones, (now.mono_s + duration_s, drill))
+                self._redrilled |= zones
             case "end_drill":
                 self._drills = {k: v for k, v in self._drills.items() if k not in zones}
+                self._redrilled |= zones
 
     def back_in_service_s(self, source: str) -> float:
         out = self.out_of_service_until_s
@@ -91,6 +95,15 @@ class OperatorOverrides:
         for source in sources:
             if not self.in_service(source, now_s):
                 yield Outage(source, now_s, "is out of service")
+
+    def changed_drills(self, now_s: float) -> set[str]:
+        """The zones whose drill may have begun or ended since the last call."""
+        changed, self._redrilled = self._redrilled, set()
+        if changed or now_s >= self._drill_ends_s:
+            ends_s = {zone: end_s for zone, (end_s, _) in self._drills.items()}
+            changed.update(zone for zone, end_s in ends_s.items() if end_s <= now_s)
+            self._drill_ends_s = min((s for s in ends_s.values() if s > now_s), default=math.inf)
+        return {zone for zone in changed if zone in self._zones}
 
     def drill(self, zone: str, level: Level, now_s: float) -> Drill | None:
         """The zone's drill, if one is running. A real watch or warning ends it for good."""
@@ -115,6 +128,7 @@ class OperatorOverrides:
         for old, (left_s, drill) in saved.drills.items():
             for zone in heirs.get(old, ()):
                 self._drills.setdefault(zone, (now_s + left_s - down_s, drill))
+                self._redrilled.add(zone)
         for name, left_s in saved.out_of_service_for_s.items():
             self.out_of_service_until_s.setdefault(
                 name, now_s + max(min(left_s, 0.0), left_s - down_s)

@@ -91,7 +91,8 @@ class RemovedZone(SavedZone):
 class Sight:
     """Where a mill stands, or what a feed is asked and which of its strikes the hub keeps.
 
-    `area` is JSON, and `origin` is a digest of the feed's settings.
+    `area` is JSON, and `origin` is a digest of the feed's settings. Strikes are kept to `kept_km`
+    around each place of `kept_around`, and further around the large zones of `kept_wide`.
     """
 
     place: Place | None = None
@@ -99,6 +100,7 @@ class Sight:
     origin: str = ""
     kept_around: tuple[Place, ...] = ()
     kept_km: float = 0.0
+    kept_wide: tuple[tuple[Place, float], ...] = ()
 
 
 class SavedSights(BaseModel):

@@ -104,7 +104,7 @@ SAFEGUARDS = {
     "count a slow feed's strikes": lambda: [
         _wrapped(
             "fulmen_core.rules.zone.ZoneRules._waited_out",
-            lambda real, rules, trigger, _: real(rules, trigger, 0.0),
+            lambda real, rules, until_s, _: real(rules, until_s, 0.0),
         )
     ],
     "keep the good rows": lambda: [_wrapped(f"{_CHECKS}.take", _all_or_nothing)],
@@ -113,7 +113,7 @@ SAFEGUARDS = {
     ],
     "bound the work in a step": lambda: [
         patch("fulmen_hub.decide.site.MOST_STRIKES_PER_STEP", 10**9),
-        patch("fulmen_core.rules.sifting._FLOOD", math.inf),
+        _silenced("fulmen_core.rules.sifting._is_located_strike", False),
     ],
     "take a storm's report": lambda: [
         patch("fulmen_hub.runtime.input_limits.MAX_REPORT_BYTES", 262_144)

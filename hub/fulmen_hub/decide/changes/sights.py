@@ -6,10 +6,12 @@ A source's past coverage counts for a zone only if it would have shown that zone
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+
+import numpy as np
 
 from fulmen_core.area import Area
-from fulmen_core.geometry import Place
+from fulmen_core.geometry import Floats, Place, great_circle_km
 from fulmen_core.messages import MAX_CLOCK_SKEW_S
 from fulmen_core.rules.inputs import Covering, Source
 from fulmen_core.rules.mills import mill_source
@@ -23,14 +25,20 @@ from fulmen_hub.settings.hub import HubConfig
 # Where strikes are kept is rounded, so that most changes of zones leave it as it was. No point is
 # further than the slack from the nearest whole half degree.
 _GRID_DEG, _SLACK_KM, _ROUNDED_KM = 0.5, 40.0, 100.0
+_KEPT_KM = NEAR_KM - _SLACK_KM
 
 
-@dataclass(slots=True)
+@dataclass
 class Era:
     """How some sources saw until `until_s`, when a change of settings altered or removed them."""
 
     until_s: float
     sights: Mapping[str, Sight]
+
+    @cached_property
+    def kept(self) -> dict[str, Floats]:
+        """For each feed, the latitudes, longitudes and radii within which strikes were kept."""
+        return {name: _circles(one) for name, one in self.sights.items() if one.area}
 
 
 class Sights:
@@ -72,7 +80,11 @@ class Sights:
             if moved and self._mill_teams(zone, places) != self._mill_teams(zone, {}):
                 found = dict.fromkeys(places, era) | found
             for name, one in seen.items():
-                if name not in found and one.area and not _served(one, self._current[name], zone):
+                if (
+                    name not in found
+                    and one.area
+                    and not _served(era, name, self._current[name], zone)
+                ):
                     found[name] = era
         return found
 
@@ -86,16 +98,26 @@ class Sights:
 
 def _sights_of(config: HubConfig) -> dict[str, Sight]:
     sights = {mill_source(name): Sight(place=place) for name, place in config.mills.items()}
-    centres = {(_on_grid(z.centre.lat), _on_grid(z.centre.lon)) for z in config.zones}
-    reach_km = max(zone.extent_km + zone.watch_radius_km for zone in config.zones)
+    around, wide = set(), set()
+    for zone in config.zones:
+        centre = _on_grid(zone.centre.lat), _on_grid(zone.centre.lon)
+        around.add(centre)
+        if further_km := (zone.extent_km + zone.watch_radius_km) // _ROUNDED_KM * _ROUNDED_KM:
+            wide.add((*centre, _KEPT_KM + further_km))
     for feed in config.strike_feeds:
         sights[feed.name] = Sight(
             area=feed.area.model_dump_json(by_alias=True) if feed.area else "null",
             origin=feed.origin,
-            kept_around=tuple(Place(*centre) for centre in sorted(centres)),
-            kept_km=reach_km // _ROUNDED_KM * _ROUNDED_KM + NEAR_KM - _SLACK_KM,
+            kept_around=tuple(Place(*centre) for centre in sorted(around)),
+            kept_km=_KEPT_KM,
+            kept_wide=tuple((Place(lat, lon), km) for lat, lon, km in sorted(wide)),
         )
     return sights
+
+
+def _circles(sight: Sight) -> Floats:
+    circles = [*((at, sight.kept_km) for at in sight.kept_around), *sight.kept_wide]
+    return np.reshape([(at.lat, at.lon, km) for at, km in circles], (-1, 3)).T
 
 
 def _on_grid(degrees: float) -> float:
@@ -107,10 +129,11 @@ def _matters(zone: Zone, then: Place, now: Place | None) -> bool:
     return near and then != now
 
 
-def _served(then: Sight, now: Sight, zone: Zone) -> bool:
+def _served(era: Era, feed: str, now: Sight, zone: Zone) -> bool:
     """Whether a feed was asked the same, about all of the zone, and the hub kept the answers."""
-    needed_km = zone.extent_km + zone.watch_radius_km
-    kept = any(zone.centre_distance_km(at) + needed_km <= then.kept_km for at in then.kept_around)
+    then, (lat, lon, kept_km) = era.sights[feed], era.kept[feed]
+    away_km = great_circle_km(zone.centre.lat, zone.centre.lon, lat, lon)
+    kept = bool((away_km + zone.extent_km + zone.watch_radius_km <= kept_km).any())
     area = None if then.area == now.area else _area(then.area)
     return (
         kept and then.origin == now.origin and (not area or area.spans(zone, zone.watch_radius_km))

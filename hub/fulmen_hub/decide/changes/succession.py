@@ -1,10 +1,10 @@
 """Which zone carries on from which, after a restart or a change of settings."""
 
-import math
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from fulmen_core.rules.identity import zone_ids
@@ -12,6 +12,7 @@ from fulmen_core.rules.inputs import EvidenceKind
 from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.triggers import Trigger
 from fulmen_core.rules.zone import ZoneRules
+from fulmen_core.rules.zone_index import ZoneIndex
 from fulmen_hub.messages.checkpoint import SavedZone, SavedZones
 
 
@@ -122,35 +123,17 @@ class Succession:
         itself = self.names.get(key)
         found = [k for k in (itself, name, *self._topics[key]) if k and k in self._zones]
         if before.centre and not (itself and self._zones[itself].centre == before.centre):
+            _, numbers = self._index.watching([before.centre.lat], [before.centre.lon])
             found += [
                 zone.name
-                for zone in self._newcomers
+                for zone in (self._newcomers[number] for number in sorted(numbers))
                 if zone.distance_km(before.centre) <= zone.watch_radius_km
             ]
         return list(dict.fromkeys(found))
 
-
-def saved_zone(rules: ZoneRules, key: str, since_wall_s: float, now_s: float) -> SavedZone:
-    def ago_s(time_s: float) -> float | None:
-        return now_s - time_s if math.isfinite(time_s) else None
-
-    zone = rules.zone
-    return SavedZone.model_construct(
-        level=rules.level,
-        since_wall_s=since_wall_s,
-        holds=rules.saved_holds(now_s),
-        basis=rules.basis,
-        judged_for_s=ago_s(rules.judging_since_s),
-        waiting_because=rules.waiting_because,
-        centre=zone.centre,
-        sheltering=rules.sheltering,
-        id=key,
-        ground=zone.ground,
-        criteria=zone.criteria,
-        version=zone.version,
-        evidence_for_s=ago_s(rules.evidence_since_s),
-        requires=None if zone.requires else list(rules.requires),
-    )
+    @cached_property
+    def _index(self) -> ZoneIndex:
+        return ZoneIndex(self._newcomers)
 
 
 def dated(holds: Sequence[Trigger], saved_wall_s: float) -> list[Trigger]:
