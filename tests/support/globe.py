@@ -18,11 +18,11 @@ def around(origin, km):
     return st.builds(moved, st.just(origin), st.floats(-km, km), st.floats(-km, km))
 
 
-def _circle(centre, radius_km):
+def circle(centre, radius_km):
     return {"lat": centre.lat, "lon": centre.lon, "radius": f"{radius_km} km"}
 
 
-def _polygon(centre, size_km, reaches):
+def polygon(centre, size_km, reaches):
     """A star, with a corner in each of evenly spread directions, so it never crosses itself."""
     lat = max(-89.0, min(89.0, centre.lat))
     size = min(size_km / 111, 89.99 - abs(lat))
@@ -38,8 +38,8 @@ def _polygon(centre, size_km, reaches):
 def shapes(origin, km, sizes_km=(0.3, 2, 8, 400)):
     centres, sizes = around(origin, km), st.sampled_from(sizes_km)
     reaches = st.lists(st.sampled_from([0.2, 0.6, 1.0]), min_size=3, max_size=6)
-    return st.builds(_circle, centres, st.just(0) | sizes) | st.builds(
-        _polygon, centres, sizes, reaches
+    return st.builds(circle, centres, st.just(0) | sizes) | st.builds(
+        polygon, centres, sizes, reaches
     )
 
 

@@ -260,6 +260,6 @@ class Triggers:
         return self._hints.latest_s >= from_s - AGREEMENT_S
 
     def note_strikes(self, like: Evidence, times_s: Sequence[float]) -> None:
-        """Keeps the times of strikes that were not tried, in order, for later hints to agree with."""
+        """Keeps the sorted times of strikes that were not tried, for later hints to agree with."""
         self._signs.add(like.sensor, times_s, like.model)
         self._signs.thin(like.sensor)

@@ -23,7 +23,7 @@ class Decision:
 
 
 class ZoneRules(ZoneCoverage):
-    """`take` and `review` are the rules. `take_strikes` and `prolong` give the same for less work."""
+    """`take` and `review` are the rules. `take_strikes` and `prolong` do the same, for less."""
 
     def __init__(
         self, zone: Zone, sources: Sequence[Source], requires: Sequence[Covering], log: CoverageLog

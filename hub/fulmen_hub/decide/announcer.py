@@ -79,7 +79,7 @@ class Announcer:
             due = set(heapq.nsmallest(FEW_STATES, due, key=self._gravest_first))
         self._owed %= 1
         if len(self._zones) > FEW_STATES:
-            # Each step repeats its share, early if need be, so that they never all fall due at once.
+            # Each step repeats its share, early if need be, so they never all fall due at once.
             share = max(0.0, real.mono_s - self._paced_s) / STATE_REPEAT_S
             self._owed += share * len(self._zones)
         self._paced_s = real.mono_s
@@ -94,7 +94,7 @@ class Announcer:
         return self._zones[name].level.rank > (self.announced[name].level or Level.CLEAR).rank
 
     def in_turn(self, names: Iterable[str]) -> list[str]:
-        """Levels that have risen come first, the gravest first, and the rest in the config's order."""
+        """Levels that have risen come first, by gravity, and the rest in the config's order."""
         return sorted(
             names,
             key=lambda k: self._gravest_first(k) if self.has_risen(k) else (0, self._order[k]),
