@@ -21,7 +21,7 @@ from fulmen_core.units import MILL_REACH_KM
 from support.globe import circle, moved, on_the_edge
 
 HAPPENINGS = ["calm", "strike", "volley", "volley", "hint", "field", "forecast", "operator"]
-HAPPENINGS += ["mishap", "restart", "calm", "volley"]
+HAPPENINGS += ["mishap", "restart", *["calm"] * 8]
 GAPS_S = [0.25, 0.5, 1, 1, 7, 30, 30, 61, 130, 310]
 START_S = 10_000.0
 
@@ -133,7 +133,7 @@ class Spell:
         pick = self._rng.choice
         kind = pick([EvidenceKind.THUNDER_HEARD, EvidenceKind.MANUAL_HOLD, EvidenceKind.RELEASE])
         zone, hold = pick([None, pick(self.zones).name]), pick(["h1", "h2"])
-        yield Evidence("pat", kind, self.now_s, pick([20, 900]), zone=zone, hold=hold)
+        yield Evidence("pat", kind, self.now_s, pick([20, 200]), zone=zone, hold=hold)
 
     def _mishap(self):
         name = self._rng.choice(sorted(self._down) * 3 + [one.name for one in self.sources])
