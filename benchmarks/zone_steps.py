@@ -82,7 +82,7 @@ def _calm(*_):
 
 
 def among_mills(land, count):
-    """The rules alone. Each mill is a few km from some zone, and one in ten reads a strong field."""
+    """The rules alone. Each mill is a few km from a zone, and one in ten reads a strong field."""
     rng, zones = np.random.default_rng(0), [Zone.model_validate(one) for one in land.zones]
     mills = {
         f"m{n}": Place(*map(float, Plane(zones[n % len(zones)].centre).to_degrees(*km)))
@@ -96,7 +96,9 @@ def among_mills(land, count):
         for number, (name, at) in enumerate(list(mills.items())[step % 10 :: 10]):
             field_v_per_m = 120.0 if number % 10 else 3000.0
             inputs.append(Coverage(name, now_s - 3600, now_s, 10))
-            inputs.append(Evidence(name, EvidenceKind.FIELD, now_s, field_v_per_m, at, sensor="mill"))
+            inputs.append(
+                Evidence(name, EvidenceKind.FIELD, now_s, field_v_per_m, at, sensor="mill")
+            )
         took_ms.append(timed(rules.step, inputs, now_s)[0])
     show("the rules' step with those mills at 1 Hz", took_ms[20:])
 

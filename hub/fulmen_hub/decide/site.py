@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from fulmen_core.alerts import Level, ZoneEvent, ZoneState
+from fulmen_core.alerts import ZoneEvent, ZoneState
 from fulmen_core.clock import Instant
 from fulmen_core.messages import Detection, Health, Readings
 from fulmen_core.rules.identity import zone_ids
@@ -24,6 +24,7 @@ from fulmen_hub.decide.ingest.forecasts import forecast_evidence
 from fulmen_hub.decide.ingest.intake import Intake
 from fulmen_hub.decide.locate.flashes import FlashLocator, Sighting
 from fulmen_hub.decide.overrides import OperatorOverrides
+from fulmen_hub.decide.saved_zones import ZoneSaver
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.forecast import ZoneForecast
@@ -56,6 +57,7 @@ class Site:
         self.overrides = OperatorOverrides(self.rules.zones)
         self.intake = Intake(config, self.overrides)
         self.announcer = Announcer(config.site, self.rules.zones, now)
+        self.saver = ZoneSaver()
         self.faults, self.dangers = Faults(config.site), Dangers({})
         self.evidence, self.sights = EvidenceLog(look_back_s(config.zones), now), Sights(config)
         self.old_topics = OldTopics(config.site, self.zone_ids)
@@ -133,25 +135,25 @@ class Site:
     @property
     def _has_risen(self) -> bool:
         """An alarm is waiting to be published, and nothing may delay it."""
-        announced = self.announcer.announced
         return any(
-            rules.level.is_alarm and rules.level.rank > (announced[name].level or Level.CLEAR).rank
-            for name, rules in self.rules.zones.items()
+            self.rules.zones[name].level.is_alarm and self.announcer.has_risen(name)
+            for name in self.rules.changed
         )
 
     def _announce(self, outputs: StepResult, real: Instant) -> None:
-        now, outputs.zone_ids = outputs.now, self.zone_ids
-        for name, rules in self.rules.zones.items():
-            if self.dangers.has_grown(self.zone_ids[name], rules, now.wall_s):
+        now, outputs.zone_ids, announcer = outputs.now, self.zone_ids, self.announcer
+        changed, self.rules.changed, due = self.rules.changed, set(), announcer.due(real)
+        for name in announcer.in_turn(changed | due | self.overrides.changed_drills(now.mono_s)):
+            rules = self.rules.zones[name]
+            grown = name in changed and self.dangers.has_grown(
+                self.zone_ids[name], rules, now.wall_s
+            )
+            if grown or announcer.has_risen(name):
                 self.overrides.acknowledged.pop(name, None)
-                self.announcer.repeat(name)
             drill = self.overrides.drill(name, rules.level, now.mono_s)
-            if state := self.announcer.announce(name, drill, now, real):
+            if state := announcer.announce(name, drill, now, real, due=grown or name in due):
                 outputs.states.append(state)
-                if isinstance(state, ZoneEvent):
-                    outputs.events.append(state)
-                    if state.level.rank > (state.previous or Level.CLEAR).rank:
-                        self.overrides.acknowledged.pop(name, None)
+        outputs.events = announcer.in_order(s for s in outputs.states if isinstance(s, ZoneEvent))
         outputs.old_topics += self.old_topics.step(outputs.states, self.announcer, now, real)
 
     def _take(self, item: SiteInput, outputs: StepResult) -> Iterable[Input | Sighting]:
