@@ -1,8 +1,11 @@
 """CPU time of questions to a simulated year's record, on SQLite.
 
+PYTHONPATH=tests python benchmarks/record.py
+
 Each zone has 100 storms of four changes each, and the hub restarts once a week.
 """
 
+import gc
 import statistics
 import tempfile
 import time
@@ -18,6 +21,7 @@ from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.storms import storms
 from fulmen_hub.store.record.totals import calendar_edges, totals
 from fulmen_hub.store.record.writing import write_record
+from support.continent import Continent
 
 START_S, DAY_S, WEEK_S = 1_800_000_000.0, 86_400.0, 604_800.0
 YEAR = Period(START_S, START_S + 52 * WEEK_S)
@@ -53,7 +57,7 @@ def timed_ms(job):
 
 
 def measure(folder, count):
-    zones = [{"name": f"z{k}", "lat": 28 + k / 1000, "lon": -80} for k in range(count)]
+    zones = Continent(count).zones
     config = validate(HubConfig, {"site": "field", "zone": zones}, "record", folder)
     days_s = calendar_edges(YEAR, "day", ZoneInfo("America/New_York"))
     with opened(config.database_url, create=True) as db:
@@ -62,12 +66,15 @@ def measure(folder, count):
         jobs = {
             "a year's totals by day": lambda: totals(db, "field", days_s),
             "a day's totals": lambda: totals(db, "field", days_s[184:186]),
+            "one zone's year by day": lambda: totals(db, "field", days_s, ["z0"]),
             "a year's storms": lambda: storms(db, "field", YEAR),
         }
         print(f"{count} zones:", "; ".join(f"{k} {timed_ms(v):.0f} ms" for k, v in jobs.items()))
 
 
 if __name__ == "__main__":
-    for zones in (3, 30, 500):
+    # As a hub sets it.
+    gc.set_threshold(50_000, 10, 10)
+    for zones in (3, 200, 2000):
         with tempfile.TemporaryDirectory() as scratch:
             measure(Path(scratch), zones)

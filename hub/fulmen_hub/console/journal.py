@@ -3,13 +3,14 @@
 import itertools
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from sqlalchemy import Connection
 
 from fulmen_core.alerts import Level, ZoneState
+from fulmen_core.rules.policy import Zone
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.record import Run, Silence
 from fulmen_hub.messages.settings_change import SettingsChange
@@ -19,9 +20,17 @@ from fulmen_hub.status.told import who_was_told
 from fulmen_hub.store import history, queries
 from fulmen_hub.store.deliveries import deliveries
 from fulmen_hub.store.history import Period
-from fulmen_hub.store.record.levels import HubOutage, ZoneRecord, outages, zone_records
+from fulmen_hub.store.record.levels import (
+    HubOutage,
+    Wanted,
+    ZoneRecord,
+    outages,
+    zone_records,
+    zone_settings,
+)
 from fulmen_hub.store.record.moments import state_at
-from fulmen_hub.store.record.timeline import read_runs
+from fulmen_hub.store.record.setups import setups
+from fulmen_hub.store.record.timeline import Piece, read_runs
 
 _ACTION_TEXTS = {
     "acknowledge": "acknowledged",
@@ -65,10 +74,10 @@ class LogEntry:
 
 @dataclass(frozen=True)
 class LogFilter:
-    """`zone` is an id, and lets the whole site's lines through too."""
+    """`zones` are ids, and let the whole site's lines through too."""
 
     kinds: Collection[Kind] = KINDS
-    zone: str | None = None
+    zones: Wanted = None
     missed: bool = False
 
     def wants(self, *kinds: Kind) -> bool:
@@ -85,14 +94,14 @@ def journal(
     site = config.site
     # A little more, to see what each zone's first level in the period followed.
     wider = Period(max(0.0, period.start_s - _PUBLISHING_S), period.end_s + _PUBLISHING_S)
-    records = zone_records(connection, site, wider)
-    names = _Names(records)
+    records = zone_records(connection, site, wider, wanted.zones)
+    names = _Names(zone_settings(setups(connection, site, wider)))
     timed = [
         *_runs(read_runs(connection, site)),
         *(_outage(one, period) for one in outages(records) if one.end_s > period.start_s),
     ]
     if wanted.wants("level", "unpublished"):
-        timed += _levels(connection, config, wider, records, names)
+        timed += _levels(connection, config, wider, records, names, wanted.zones)
     entries = [
         *(entry for entry in timed if period.start_s <= entry.time_s < period.end_s),
         *(_action(*taken) for taken in history.actions(connection, site, period)),
@@ -105,7 +114,7 @@ def journal(
         for entry in entries
         if wanted.wants(entry.kind)
         and (entry.missed or not wanted.missed)
-        and (not wanted.zone or names.concerns(entry, wanted.zone))
+        and (wanted.zones is None or names.concerns(entry, wanted.zones))
     ]
 
 
@@ -135,29 +144,26 @@ def duration(seconds: float) -> str:
 class _Names:
     """Which zone had a name at a time. Two zones may have had it, one after the other."""
 
-    def __init__(self, records: Sequence[ZoneRecord]) -> None:
-        self._holders = defaultdict[str, list[tuple[float, ZoneRecord, str]]](list)
-        for record in records:
-            for piece in record.settings:
+    def __init__(self, settings: Mapping[str, Sequence[Piece[Zone]]]) -> None:
+        self._holders = defaultdict[str, list[tuple[float, str, str]]](list)
+        for key, pieces in settings.items():
+            for piece in pieces:
                 zone = piece.value
-                self._holders[zone.name].append((piece.start_s, record, zone.title or zone.name))
+                self._holders[zone.name].append((piece.start_s, key, zone.title or zone.name))
         for holders in self._holders.values():
             holders.sort(key=lambda holder: holder[0])
 
-    def record(self, name: str, time_s: float) -> ZoneRecord | None:
-        return self._holder(name, time_s)[1] if name in self._holders else None
-
-    def concerns(self, entry: LogEntry, zone_id: str) -> bool:
+    def concerns(self, entry: LogEntry, ids: Collection[str]) -> bool:
         named = (entry.zone,) if entry.zone else entry.zones
-        return not named or any(self.id(name, entry.time_s) == zone_id for name in named)
+        return not named or any(self.id(name, entry.time_s) in ids for name in named)
 
     def id(self, name: str, time_s: float) -> str:
-        return self._holder(name, time_s)[1].id if name in self._holders else name
+        return self._holder(name, time_s)[1] if name in self._holders else name
 
     def title(self, name: str, time_s: float) -> str:
         return self._holder(name, time_s)[2] if name in self._holders else name
 
-    def _holder(self, name: str, time_s: float) -> tuple[float, ZoneRecord, str]:
+    def _holder(self, name: str, time_s: float) -> tuple[float, str, str]:
         holders = self._holders[name]
         return holders[max(0, bisect_right(holders, time_s, key=lambda holder: holder[0]) - 1)]
 
@@ -168,12 +174,15 @@ def _levels(
     period: Period,
     records: Sequence[ZoneRecord],
     names: _Names,
+    wanted: Wanted,
 ) -> Iterator[LogEntry]:
     """Each alert, and each level that subscribers came to hear with none, as after an outage."""
     unit, logged = config.distance_unit, set[tuple[str, float]]()
-    for event in queries.alerts(connection, config.site, period.start_s, period.end_s):
+    by_id = {record.id: record for record in records}
+    called = None if wanted is None else {k.value.name for one in records for k in one.settings}
+    for event in queries.alerts(connection, config.site, period.start_s, period.end_s, called):
         time_s = event.since.timestamp()
-        entry, record = _level(time_s, event, unit), names.record(event.zone, time_s)
+        entry, record = _level(time_s, event, unit), by_id.get(names.id(event.zone, time_s))
         if record and record.spans:
             heard_s = _heard_from_s(record, event.level, time_s)
             if heard_s is None and time_s + _PUBLISHING_S <= record.spans[-1].end_s:

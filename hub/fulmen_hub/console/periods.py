@@ -1,4 +1,4 @@
-"""The times and periods that a request asks about."""
+"""The times, periods and zones that a request asks about."""
 
 from typing import Annotated, Any
 from urllib.parse import urlencode
@@ -7,9 +7,12 @@ from fastapi import Depends, Query
 
 from fulmen_core.clock import iso, parse_time
 from fulmen_core.errors import InputError
+from fulmen_core.messages import Label
 from fulmen_hub.console.access import ThisConsole
+from fulmen_hub.settings.hub import MAX_ZONES
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.queries import END_OF_TIME_S
+from fulmen_hub.store.record.levels import Wanted
 
 HOUR_S = 3600.0
 DAY_S = 86_400.0
@@ -51,7 +54,16 @@ UpToAWeek = Annotated[Period, _period_of(HOUR_S, 7)]
 UpToAMonth = Annotated[Period, _period_of(HOUR_S, 31)]
 UpToAYear = Annotated[Period, _period_of(90 * DAY_S, 367)]
 UpToTenYears = Annotated[Period, _period_of(90 * DAY_S, 3660)]
+SomeZones = Annotated[
+    list[Label] | None,
+    Query(
+        alias="zone",
+        max_length=MAX_ZONES,
+        description="Only the zone with this id. It may be given many times.",
+    ),
+]
 
 
-def period_query(period: Period) -> str:
-    return urlencode({"from": iso(period.start_s), "to": iso(period.end_s)})
+def period_query(period: Period, zones: Wanted = None) -> str:
+    asked = {"from": iso(period.start_s), "to": iso(period.end_s), "zone": zones or ()}
+    return urlencode(asked, doseq=True)

@@ -1,6 +1,7 @@
 """The facts of an incident report."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,16 +12,23 @@ from fulmen_core.alerts import Level
 from fulmen_core.geometry import Floats
 from fulmen_core.ranges import Span
 from fulmen_core.rules.policy import Zone
-from fulmen_hub.console.field_trace import mills_during
-from fulmen_hub.console.journal import LogEntry, journal
+from fulmen_hub.console.journal import LogEntry, LogFilter, journal
 from fulmen_hub.console.strikes import rows_from
 from fulmen_hub.console.zone_strikes import ZoneStrikes, zone_strikes
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import history
 from fulmen_hub.store.field_gaps import field_gaps
 from fulmen_hub.store.history import Period
-from fulmen_hub.store.record.levels import HubOutage, LevelSpan, ZoneRecord, outages, zone_records
+from fulmen_hub.store.record.levels import (
+    HubOutage,
+    LevelSpan,
+    Wanted,
+    ZoneRecord,
+    outages,
+    zone_records,
+)
 from fulmen_hub.store.record.setups import Setup, setups
+from fulmen_hub.store.record.some_zones import only, zones_in
 from fulmen_hub.store.record.storms import AlarmPeriod, storms
 from fulmen_hub.store.record.strike_gaps import strike_gaps
 from fulmen_hub.store.record.thinned import thinned
@@ -81,6 +89,7 @@ class IncidentReport:
     has_feeds: bool
     outages: list[HubOutage]
     thinned: list[Period]
+    thinned_far_away: list[Period]
     storms: list[AlarmPeriod]
     entries: list[LogEntry]
 
@@ -105,47 +114,68 @@ def step_for(period: Period) -> int:
     return math.ceil(step_s / unit_s) * unit_s
 
 
-def report(connection: Connection, config: HubConfig, period: Period) -> IncidentReport:
+def report(
+    connection: Connection, config: HubConfig, period: Period, wanted: Wanted = None
+) -> IncidentReport:
+    """For some zones, it has only their lines of the log, and what was measured around them."""
     site, step_s = config.site, step_for(period)
-    records, in_force = zone_records(connection, site, period), setups(connection, site, period)
+    in_force = only(setups(connection, site, period), wanted)
+    strikes = history.strikes(connection, site, period, zones_in(in_force, wanted))
+    records = zone_records(connection, site, period, wanted)
     configs = [setup.applied_to(config) for setup in in_force]
-    strikes = history.strikes(connection, site, period)
-    deleted, mills = thinned(connection, site, period), mills_during(connection, config, period)
+    deleted, distant = (thinned(connection, site, period, kind) for kind in ("detail", "distant"))
+    mills = list(dict.fromkeys(mill for one in configs or [config] for mill in one.mills))
     counts = history.detection_counts(connection, site, period)
-    touched, edges_s = storms(connection, site, period), (period.start_s, period.end_s)
+    touched, edges_s = storms(connection, site, period, wanted), (period.start_s, period.end_s)
     since_s = min([period.start_s, *(storm.start.timestamp() for storm in touched)])
     near = zone_strikes(connection, config, records, strikes, since_s)
+    stations = [
+        StationSummary(
+            station,
+            history.field_range(connection, site, period, step_s, station),
+            {kind: count for (name, kind), count in counts.items() if name == station},
+        )
+        for station in dict.fromkeys(one.name for then in configs for one in then.stations)
+    ]
     return IncidentReport(
         period,
         step_s,
         [
-            _zone(one, totals_of(connection, site, one, edges_s).whole, near[one.id], deleted)
+            _zone(
+                one, totals_of(connection, site, one, edges_s).whole, near[one.id], deleted, distant
+            )
             for one in records
         ],
-        [
-            StationSummary(
-                station,
-                history.field_range(connection, site, period, step_s, station),
-                {kind: count for (name, kind), count in counts.items() if name == station},
-            )
-            for station in dict.fromkeys(one.name for then in configs for one in then.stations)
-        ],
-        history.field_range(connection, site, period, step_s),
+        stations,
+        history.field_range(connection, site, period, step_s)
+        if wanted is None
+        else _of_all(stations),
         field_gaps(connection, site, mills, period.start_s, period.end_s).of_all,
         _rows(strikes, in_force, config),
         strike_gaps(connection, site, period),
         bool(len(strikes)) or any(then.strike_feeds for then in configs),
         outages(records),
         deleted,
+        distant,
         touched,
-        journal(connection, config, period),
+        journal(connection, config, period, LogFilter(zones=wanted)),
     )
 
 
-def strike_rows(connection: Connection, config: HubConfig, period: Period) -> Floats:
+def strike_rows(
+    connection: Connection, config: HubConfig, period: Period, wanted: Wanted = None
+) -> Floats:
     """The period's strikes, each with its distance from the zones of its time."""
-    strikes = history.strikes(connection, config.site, period)
-    return _rows(strikes, setups(connection, config.site, period), config)
+    in_force = only(setups(connection, config.site, period), wanted)
+    strikes = history.strikes(connection, config.site, period, zones_in(in_force, wanted))
+    return _rows(strikes, in_force, config)
+
+
+def _of_all(stations: Sequence[StationSummary]) -> list[tuple[int, float, float]]:
+    extremes = defaultdict[int, list[float]](list)
+    for start_s, *values in (step for station in stations for step in station.field):
+        extremes[start_s] += values
+    return sorted((start_s, min(values), max(values)) for start_s, values in extremes.items())
 
 
 def _rows(strikes: Strikes, in_force: Sequence[Setup], config: HubConfig) -> Floats:
@@ -158,8 +188,14 @@ def _rows(strikes: Strikes, in_force: Sequence[Setup], config: HubConfig) -> Flo
 
 
 def _zone(
-    record: ZoneRecord, totals: Totals, near: ZoneStrikes, deleted: Sequence[Period]
+    record: ZoneRecord,
+    totals: Totals,
+    near: ZoneStrikes,
+    deleted: Sequence[Period],
+    distant: Sequence[Period],
 ) -> ZoneSummary:
+    if not any(span.level.is_alarm for span in record.spans):
+        deleted = [*deleted, *distant]
     doubted = any(
         gone.start_s < piece.end_s and gone.end_s > piece.start_s
         for gone in deleted

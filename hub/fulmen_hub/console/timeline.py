@@ -10,10 +10,10 @@ from fulmen_core.alerts import Level
 from fulmen_core.clock import to_datetime
 from fulmen_core.messages import Payload
 from fulmen_hub.store.history import Period
-from fulmen_hub.store.record.levels import outages, zone_records
+from fulmen_hub.store.record.levels import Wanted, outages, zone_records
 from fulmen_hub.store.record.setups import setups
 from fulmen_hub.store.record.thinned import thinned
-from fulmen_hub.store.record.timeline import Piece, overlay
+from fulmen_hub.store.record.timeline import Piece, overlay, united
 
 
 class Stretch(Payload):
@@ -38,12 +38,11 @@ class Timeline(Stretch):
     settings: list[Stretch] = Field(description="In each, `history/site` gives the same answer.")
 
 
-def site_timeline(db: Connection, site: str, period: Period) -> Timeline:
-    records = zone_records(db, site, period)
-    # Zones mostly change together, so most of their spans are the same.
-    spans = {Piece(one.start_s, one.end_s, one.level) for zone in records for one in zone.spans}
+def site_timeline(db: Connection, site: str, period: Period, wanted: Wanted = None) -> Timeline:
+    records = zone_records(db, site, period, wanted)
+    spans = united((one.start_s, one.end_s, one.level) for zone in records for one in zone.spans)
     worst: list[Piece[Level]] = []
-    for piece in overlay(list(spans), rank=lambda level: level.rank):
+    for piece in overlay(spans, rank=lambda level: level.rank):
         goes_on = worst and (worst[-1].end_s, worst[-1].value) == (piece.start_s, piece.value)
         worst.append(Piece(worst.pop().start_s, piece.end_s, piece.value) if goes_on else piece)
     return Timeline(

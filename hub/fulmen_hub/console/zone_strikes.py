@@ -1,8 +1,9 @@
 """What a period's strikes meant for each zone, by the settings that the zone had at the time."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from sqlalchemy import Connection
 
 from fulmen_core.rules.policy import Zone
@@ -13,6 +14,8 @@ from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.levels import ZoneRecord, zone_records
 from fulmen_hub.store.record.storms import stop_began_s
 from fulmen_hub.store.record.timeline import Piece
+from fulmen_hub.store.strike_parts import strike_parts
+from fulmen_hub.store.strikes import tiles_around, tiles_of
 from fulmen_models.readers.records import Strikes
 
 _LONGEST_DWELL_S = 14_400.0
@@ -40,7 +43,8 @@ def zone_strikes(
     since_s: float,
 ) -> dict[str, ZoneStrikes]:
     """By the zone's id. No storm that `records` touch began before `since_s`."""
-    judged = {record.id: _judged(strikes, record.settings) for record in records}
+    around = _by_place(strikes)
+    judged = {record.id: _judged(around(record), record.settings) for record in records}
     firsts_s = {key: within_s[0] for key, (within_s, _) in judged.items() if within_s}
     leads = _leads(connection, config, firsts_s, since_s) if firsts_s else {}
     return {
@@ -49,28 +53,48 @@ def zone_strikes(
     }
 
 
+def _by_place(strikes: Strikes) -> Callable[[ZoneRecord], Strikes]:
+    """Returns a function that gives the strikes of a zone's own record."""
+    tiles = tiles_of(strikes)
+    order = np.argsort(tiles, kind="stable")
+    numbers, firsts = np.unique(tiles[order], return_index=True)
+    in_tile = dict(zip(numbers.tolist(), np.split(order, firsts[1:]), strict=False))
+
+    def around(record: ZoneRecord) -> Strikes:
+        near = tiles_around(piece.value for piece in record.settings) & in_tile.keys()
+        return strikes[np.sort(np.concatenate([order[:0], *(in_tile[tile] for tile in near)]))]
+
+    return around
+
+
 def _leads(
     connection: Connection, config: HubConfig, strikes_s: dict[str, float], since_s: float
 ) -> dict[str, tuple[float, float]]:
     """For one strike of each zone, the first of the stop that it fell in, and that one's lead."""
     end_s = Period.at(max(strikes_s.values())).end_s
-    records = zone_records(connection, config.site, Period(since_s - _LONGEST_DWELL_S, end_s))
+    period = Period(since_s - _LONGEST_DWELL_S, end_s)
+    records = zone_records(connection, config.site, period, strikes_s)
     stops = [
         (record, began_s)
         for record in records
-        if record.id in strikes_s
-        and (began_s := stop_began_s(record, strikes_s[record.id])) is not None
+        if (began_s := stop_began_s(record, strikes_s[record.id])) is not None
     ]
     found = {key: (strike_s, 0.0) for key, strike_s in strikes_s.items()}
-    # A strike in the dwell before a stop is what caused it.
-    starts_s = [began_s - record.zone.dwell_s for record, began_s in stops]
-    earlier = history.strikes(connection, config.site, Period(min(starts_s, default=end_s), end_s))
-    for (record, began_s), start_s in zip(stops, starts_s, strict=True):
-        strike_s = strikes_s[record.id]
-        within_s, _ = _judged(earlier.between(start_s, strike_s), record.settings)
-        first_s = min([strike_s, *within_s])
+    for record, began_s in stops:
+        # A strike in the dwell before a stop is what caused it.
+        before = Period(began_s - record.zone.dwell_s, strikes_s[record.id])
+        first_s = next(_times_within_s(connection, config.site, record, before), before.end_s)
         found[record.id] = first_s, max(0.0, first_s - began_s)
     return found
+
+
+def _times_within_s(
+    connection: Connection, site: str, record: ZoneRecord, period: Period
+) -> Iterator[float]:
+    """When strikes called for a warning. They are read only as far as they are asked for."""
+    zones = [piece.value for piece in record.settings]
+    for part in strike_parts(connection, site, period, tiles_around(zones)):
+        yield from _judged(history.strikes(connection, site, part, zones), record.settings)[0]
 
 
 def _judged(strikes: Strikes, settings: Sequence[Piece[Zone]]) -> tuple[list[float], list[float]]:

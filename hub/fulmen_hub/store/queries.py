@@ -1,7 +1,7 @@
 """Reading a site's history. Times are POSIX seconds; a period includes its start, not its end."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pydantic import ValidationError
 from sqlalchemy import Connection, Table, func, select
@@ -38,15 +38,15 @@ def alerts(
     site: str,
     start_s: float = 0.0,
     end_s: float = END_OF_TIME_S,
-    zone: str | None = None,
+    zones: Collection[str] | None = None,
 ) -> list[ZoneEvent]:
     """A period's changes of level, in the order in which they were published."""
     table = schema.alerts
     query = select(table.c.payload).where(
         table.c.site == site, table.c.time >= start_s, table.c.time < end_s
     )
-    if zone:
-        query = query.where(table.c.zone == zone)
+    if zones is not None:
+        query = query.where(table.c.zone.in_(zones))
     return [ZoneEvent.model_validate_json(p) for p in connection.scalars(query.order_by("seq"))]
 
 

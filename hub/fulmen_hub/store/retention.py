@@ -1,36 +1,32 @@
 """Thinning old data so that a hub runs for years.
 
-Past `full_rate`, readings become one row a minute and routine inputs go. Everything from an hour
-before a watch or warning to an hour after it is kept whole, for good, and so are the record,
-alerts and operators' actions. Age is the time that the hub has run since, so a wrong clock
+Past `full_rate`, readings become one row a minute and routine inputs go. Everything around a zone,
+from an hour before its watch or warning to an hour after it, is kept whole, for good. So are the
+record, alerts and operators' actions. Age is the time that the hub has run since, so a wrong clock
 deletes nothing.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from statistics import fmean
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Column, ColumnElement, Connection, Engine, delete, func, select
+from sqlalchemy import Column, ColumnElement, Connection, Engine, bindparam, delete, func, select
 
-from fulmen_core.alerts import Level
 from fulmen_core.clock import Instant
-from fulmen_core.ranges import Span, join
-from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_core.ranges import Span
 from fulmen_hub.settings.hub import Retention
 from fulmen_hub.store import schema
 from fulmen_hub.store.batch import write_note
 from fulmen_hub.store.database import insert
 from fulmen_hub.store.history import Period
+from fulmen_hub.store.kept_places import KeptPlaces
 from fulmen_hub.store.queries import END_OF_TIME_S, read_checkpoint, read_note
-from fulmen_hub.store.record.levels import zone_records
-from fulmen_hub.store.record.setups import setup_at
 from fulmen_hub.store.record.thinned import note_thinned
 from fulmen_hub.store.run_log import DAY_S, RunLog, jumped
+from fulmen_hub.store.strikes import in_tiles
 
-AROUND_ALARM_S = 3600.0
-# How long an alarm is taken to have lasted when no alert ends it.
-UNENDED_ALARM_S = 12 * 3600.0
 # Each transaction thins this much time, so that the writer never waits long.
 SLICE_S = 60.0
 LOG_EVERY_S = 60.0
@@ -96,7 +92,7 @@ def thin(
         if undone(connection):
             return
     for from_s, end_s in _outside([*thinned, *recent]):
-        through_s, heard = from_s, None
+        through_s, kept = from_s, None
         while True:
             with engine.begin() as connection:
                 first_s = _next_slice(connection, site, through_s)
@@ -105,12 +101,15 @@ def thin(
                 # Minutes with nothing in them do not split a thinned period in two.
                 joined_s = through_s if first_s - through_s <= _JOINED_S else first_s
                 through_s = first_s + SLICE_S
+                if kept is None or first_s >= kept.period.end_s:
+                    ahead = Period(first_s, min(end_s, first_s + DAY_S))
+                    kept = KeptPlaces(connection, site, ahead, saved, now_s)
                 _summarise(connection, site, first_s)
-                if heard is None:
-                    heard = _heard_alarms(connection, site, Period(first_s, end_s))
-                near = any(start_s < through_s and first_s < until_s for start_s, until_s in heard)
-                if not (near or _near_alarm(connection, site, first_s, saved, now_s)):
+                period = Period(first_s, through_s)
+                if (tiles := kept.tiles(period)) == set():
                     _discard(connection, site, Period(joined_s, through_s))
+                elif tiles:
+                    _discard_distant(connection, site, period, tiles, kept)
                 thinned = _outside(_outside([*thinned, (from_s, through_s)]))
                 write_note(connection, site, _THINNED, _PERIODS.dump_json(thinned).decode())
                 if undone(connection):
@@ -202,62 +201,46 @@ def _summarise(connection: Connection, site: str, start_s: float) -> None:
         connection.execute(replacing, rows)
 
 
-def _heard_alarms(connection: Connection, site: str, period: Period) -> list[Span]:
-    """The time around each storm. Alerts alone miss an alarm that went on under a new name."""
-    wider = Period(max(0.0, period.start_s - AROUND_ALARM_S), period.end_s + AROUND_ALARM_S)
-    around: list[Span] = []
-    for record in zone_records(connection, site, wider):
-        for span in (span for span in record.spans if span.level.is_alarm):
-            join(around, span.start_s - AROUND_ALARM_S, span.end_s + AROUND_ALARM_S, 0.0)
-    return around
-
-
-def _near_alarm(
-    connection: Connection, site: str, start_s: float, saved: Checkpoint | None, now_s: float
-) -> bool:
-    alerts = schema.alerts
-    from_s, to_s = start_s - AROUND_ALARM_S, start_s + SLICE_S + AROUND_ALARM_S
-    for zone in connection.scalars(
-        select(alerts.c.zone).where(alerts.c.site == site).distinct()
-    ).all():
-        levels = select(alerts.c.level).where(alerts.c.site == site, alerts.c.zone == zone)
-        before = levels.where(alerts.c.time < from_s).order_by(alerts.c.time.desc()).limit(1)
-        # No alert ends an alarm whose zone went or was renamed, or that ended under a wrong clock.
-        ending = levels.where(alerts.c.time.between(from_s, max(now_s, to_s + 7 * DAY_S))).limit(1)
-        over = saved and not (zone in saved.zones and saved.zones[zone].level.is_alarm)
-        if over and not connection.scalar(ending):
-            before = before.where(alerts.c.time >= from_s - UNENDED_ALARM_S)
-        during = levels.where(alerts.c.time.between(from_s, to_s))
-        if _any_alarm(connection.scalars(during)):
-            return True
-        if _any_alarm(connection.scalars(before)) and not _gone(connection, site, zone, from_s):
-            return True
-    return False
-
-
-def _any_alarm(levels: Iterable[str]) -> bool:
-    return any(Level(level).is_alarm for level in levels)
-
-
-def _gone(connection: Connection, site: str, name: str, time_s: float) -> bool:
-    """Whether the record shows that no zone had this name any more."""
-    setup = setup_at(connection, site, time_s)
-    return bool(setup and all(zone.name != name for zone in setup.zones.values()))
-
-
 def _discard(connection: Connection, site: str, period: Period) -> None:
-    inputs = schema.inputs
-    # A strike may have fallen long before it was known.
-    table = schema.strikes
-    first = select(func.min(table.c.minute)).where(
-        table.c.site == site, period.holds(table.c.known_at)
-    )
-    fell_s = [60.0 * minute for minute in connection.scalars(first) if minute is not None]
-    _delete(connection, site, table.c.known_at, period)
+    inputs, first_s = schema.inputs, _first_fell_s(connection, site, period)
+    _delete(connection, site, schema.strikes.c.known_at, period)
     _delete(connection, site, schema.readings.c.observed_at, period)
     _delete(connection, site, schema.detections.c.observed_at, period)
     _delete(connection, site, inputs.c.known_at, period, inputs.c.kind.in_(["strikes", "forecast"]))
-    note_thinned(connection, site, "detail", Period(min([period.start_s, *fell_s]), period.end_s))
+    note_thinned(connection, site, "detail", Period(first_s, period.end_s))
+
+
+def _discard_distant(
+    connection: Connection, site: str, period: Period, tiles: set[int], kept: KeptPlaces
+) -> None:
+    """Deletes the strikes, the stations' messages and the zones' forecasts outside `tiles`."""
+    inputs, outside = schema.inputs, ~in_tiles(tiles)
+    first_s = _first_fell_s(connection, site, period, outside)
+    deleted = _delete(connection, site, schema.strikes.c.known_at, period, outside)
+    stations, zones = kept.outside(tiles)
+    for table in (schema.readings, schema.detections) if stations else ():
+        deleted += _delete(
+            connection, site, table.c.observed_at, period, table.c.station.in_(stations)
+        )
+    forecasts = select(inputs.c.id, inputs.c.payload).where(
+        inputs.c.site == site, inputs.c.kind == "forecast", period.holds(inputs.c.known_at)
+    )
+    rows = connection.execute(forecasts) if zones else ()
+    if far := [{"row": row} for row, payload in rows if json.loads(payload)["zone"] in zones]:
+        connection.execute(delete(inputs).where(inputs.c.id == bindparam("row")), far)
+    if deleted or far:
+        note_thinned(connection, site, "distant", Period(first_s, period.end_s))
+
+
+def _first_fell_s(
+    connection: Connection, site: str, known: Period, *where: ColumnElement[bool]
+) -> float:
+    """A strike may have fallen long before it was known."""
+    table = schema.strikes
+    query = select(table.c.minute).where(
+        table.c.site == site, known.holds(table.c.known_at), *where
+    )
+    return min([known.start_s, *(60.0 * minute for minute in connection.scalars(query))])
 
 
 def _discard_minutes(connection: Connection, site: str, period: Period) -> None:
@@ -277,7 +260,6 @@ def _delete(
     time: Column[float],
     period: Period,
     *where: ColumnElement[bool],
-) -> None:
-    connection.execute(
-        delete(time.table).where(time.table.c.site == site, period.holds(time), *where)
-    )
+) -> int:
+    rows = delete(time.table).where(time.table.c.site == site, period.holds(time), *where)
+    return connection.execute(rows).rowcount

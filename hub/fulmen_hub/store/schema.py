@@ -22,6 +22,8 @@ from sqlalchemy import (
 
 from fulmen_core.clock import to_datetime
 
+_EPOCH = datetime.fromtimestamp(0, UTC).replace(tzinfo=None)
+
 
 class Time(TypeDecorator[float]):
     """A UTC timestamp in the database, POSIX seconds in the program."""
@@ -35,7 +37,7 @@ class Time(TypeDecorator[float]):
     def process_result_value(self, value: Any, dialect: Dialect) -> float | None:
         if value is None:
             return None
-        return float((value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp())
+        return float(value.timestamp() if value.tzinfo else (value - _EPOCH).total_seconds())
 
 
 metadata = MetaData()

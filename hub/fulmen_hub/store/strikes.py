@@ -29,13 +29,18 @@ AROUND_KM = 100.0
 ANYWHERE = -1
 _KM_PER_DEGREE = math.radians(EARTH_RADIUS_KM)
 _MINUTE_S = 60
-# What a row holds for each strike, as float64. The points of the extents follow them.
-_KNOWN, _TIME, _LAT, _LON, _IN_CLOUD, _UNCERTAINTY, _POINTS = range(7)
+# A row is compressed float64s: when its strikes were known, their times, latitudes, longitudes,
+# types, uncertainties and sizes of extent, and then the points of those extents.
 _COLUMNS = 7
 
 
+def tile_of(lat: Any, lon: Any) -> Any:
+    """The number of a place's tile, which is one degree by one. It takes arrays too."""
+    return (lat // 1 + 90) * 360 + (lon // 1 + 180) % 360
+
+
 def tiles_around(zones: Iterable[Zone]) -> set[int]:
-    """The tiles that hold the zones' records. A tile is one degree by one."""
+    """The tiles that hold the zones' records."""
     tiles = {ANYWHERE}
     for zone in zones:
         lat, lon = zone.centre.lat, zone.centre.lon
@@ -43,8 +48,17 @@ def tiles_around(zones: Iterable[Zone]) -> set[int]:
         wide = min(180.0, high / math.cos(math.radians(min(90.0, abs(lat) + high))))
         rows = range(math.floor(max(-90, lat - high)), math.floor(min(90, lat + high)) + 1)
         columns = range(math.floor(lon - wide), math.floor(lon + wide) + 1)
-        tiles.update(itertools.starmap(_tile, itertools.product(rows, columns)))
+        tiles.update(itertools.starmap(tile_of, itertools.product(rows, columns)))
     return tiles
+
+
+def tiles_of(strikes: Strikes) -> NDArray[np.int64]:
+    owners = np.repeat(np.arange(len(strikes)), _sizes(strikes))
+    away_km = great_circle_km(strikes.lat[owners], strikes.lon[owners], *_points(strikes.extent).T)
+    reach_km = np.zeros(len(strikes))
+    np.maximum.at(reach_km, owners, away_km)
+    wide = reach_km + strikes.uncertainty_km > AROUND_KM
+    return np.where(wide, ANYWHERE, tile_of(strikes.lat, strikes.lon)).astype(np.int64)
 
 
 def write_strikes(connection: Connection, site: str, known: Iterable[tuple[float, object]]) -> None:
@@ -137,44 +151,29 @@ def _within(
         yield in_tiles(tiles)
 
 
-def _tile(row: Any, column: Any) -> Any:
-    """For whole degrees of latitude and longitude, or arrays of them."""
-    return (row + 90) * 360 + (column + 180) % 360
-
-
 def _packed(lot: Sequence[tuple[float, Strikes]]) -> Iterator[tuple[float, int, int, int, bytes]]:
-    extents = np.concatenate([strikes.extent for _, strikes in lot])
-    values = np.hstack(
-        [
-            (np.full(len(s), known_s), s.time_s, s.lat, s.lon, s.in_cloud, s.uncertainty_km)
-            for known_s, s in lot
-        ]
-    )
-    values = np.vstack([values, np.fromiter(map(len, extents), float, len(extents))])
-    tiles = _tile(np.floor(values[_LAT]), np.floor(values[_LON]))
-    tiles[_reach_km(values, extents) > AROUND_KM] = ANYWHERE
-    minutes = values[_TIME] // _MINUTE_S
+    columns = zip(*(vars(strikes).values() for _, strikes in lot), strict=True)
+    strikes = Strikes(*map(np.concatenate, columns))
+    known_s = np.repeat([known_s for known_s, _ in lot], [len(some) for _, some in lot])
+    *numbers, extents = vars(strikes).values()
+    sizes = _sizes(strikes)
+    values = np.array([known_s, *numbers, sizes], "<f8")
+    tiles, minutes = tiles_of(strikes), strikes.time_s // _MINUTE_S
     order = np.lexsort((tiles, minutes))
     ends = np.flatnonzero((np.diff(tiles[order]) != 0) | (np.diff(minutes[order]) != 0)) + 1
     for some in np.split(order, ends):
-        first, columns = some[0], values[:, some]
-        points = _points(extents[some]).tobytes() if columns[_POINTS].any() else b""
-        packed = zlib.compress(columns.astype("<f8").tobytes() + points, 1)
-        known_s = float(columns[_KNOWN].min())
-        yield known_s, int(minutes[first]), int(tiles[first]), len(some), packed
+        points = _points(extents[some]).tobytes() if sizes[some].any() else b""
+        packed = zlib.compress(values[:, some].tobytes() + points, 1)
+        first_s = float(known_s[some].min())
+        yield first_s, int(minutes[some[0]]), int(tiles[some[0]]), len(some), packed
+
+
+def _sizes(strikes: Strikes) -> NDArray[np.intp]:
+    return np.fromiter(map(len, strikes.extent), np.intp, len(strikes))
 
 
 def _points(extents: NDArray[np.object_]) -> Floats:
     return np.array(list(itertools.chain.from_iterable(extents)), "<f8").reshape(-1, 2)
-
-
-def _reach_km(values: Floats, extents: NDArray[np.object_]) -> Floats:
-    """How far from its own place each strike may have been."""
-    owners = np.repeat(np.arange(len(extents)), values[_POINTS].astype(int))
-    away_km = great_circle_km(values[_LAT, owners], values[_LON, owners], *_points(extents).T)
-    reach_km = np.zeros(len(extents))
-    np.maximum.at(reach_km, owners, away_km)
-    return np.asarray(reach_km + values[_UNCERTAINTY])
 
 
 def _by_feed(rows: Iterable[Any]) -> Iterator[tuple[str, Floats, Strikes]]:

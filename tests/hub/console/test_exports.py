@@ -177,7 +177,7 @@ def test_an_export_reads_in_slices_and_lets_other_requests_in_between(site, monk
     monkeypatch.setattr(strike_parts, "PART_STRIKES", 1)
     with ThreadPoolExecutor(1) as pool:
 
-        def watched(db, config, period):
+        def watched(db, config, period, wanted):
             asked.append(period.length_s)
             if not other:
                 other.append(pool.submit(get, site.person, "storms", **LAST_DAY))
@@ -185,7 +185,7 @@ def test_an_export_reads_in_slices_and_lets_other_requests_in_between(site, monk
             else:
                 # The one reader is here, so the other request has had it between two slices.
                 other[0].result(60)
-            return read(db, config, period)
+            return read(db, config, period, wanted)
 
         reader, run = [], HistoryReader.read_in_background
         monkeypatch.setattr(

@@ -5,7 +5,6 @@ import io
 import itertools
 import os
 import re
-from dataclasses import replace
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -256,7 +255,7 @@ def test_history_agrees_with_a_subscriber(new_site, story, cuts):
 
 
 def by_the_last_settings(strikes, pieces, judged=zone_strikes._judged):
-    return judged(strikes, [replace(one, value=pieces[-1].value) for one in pieces])
+    return judged(strikes, [one._replace(value=pieces[-1].value) for one in pieces])
 
 
 def nothing(*_):

@@ -150,8 +150,8 @@ def test_a_flash_in_cloud_is_no_missed_warning_for_a_zone_that_ignores_them(tmp_
 
 
 def test_data_is_kept_through_a_long_alarm_under_a_new_name(site, monkeypatch):
-    monkeypatch.setattr("fulmen_hub.store.retention.UNENDED_ALARM_S", 0)
-    monkeypatch.setattr("fulmen_hub.store.retention.AROUND_ALARM_S", 0)
+    monkeypatch.setattr("fulmen_hub.store.kept_places.UNENDED_ALARM_S", 0)
+    monkeypatch.setattr("fulmen_hub.store.kept_places.AROUND_ALARM_S", 0)
     site.step(Action(kind="hold", by="ana", duration_s=3600))
     site.change(site.changed(0, name="oval"))
     site.run(120)
@@ -161,7 +161,7 @@ def test_data_is_kept_through_a_long_alarm_under_a_new_name(site, monkeypatch):
 
 
 def test_data_is_thinned_once_an_alarm_has_ended_under_a_new_name(site, monkeypatch):
-    monkeypatch.setattr("fulmen_hub.store.retention.AROUND_ALARM_S", 0)
+    monkeypatch.setattr("fulmen_hub.store.kept_places.AROUND_ALARM_S", 0)
     site.run(5, strikes_km=[2])
     site.change(site.changed(0, name="oval"))
     site.run(205)

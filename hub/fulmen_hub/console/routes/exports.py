@@ -17,7 +17,7 @@ from fulmen_hub.console import exports
 from fulmen_hub.console.access import VIEWER, Console, ThisConsole
 from fulmen_hub.console.accounts import Account
 from fulmen_hub.console.exports import Export, Row
-from fulmen_hub.console.periods import UpToAMonth, UpToAYear, UpToTenYears
+from fulmen_hub.console.periods import SomeZones, UpToAMonth, UpToAYear, UpToTenYears
 from fulmen_hub.console.site_time import SiteTime
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.history import Period
@@ -47,17 +47,19 @@ Spreadsheet = Annotated[bool, Depends(_for_spreadsheet)]
 
 
 @router.get("/log.csv")
-async def log_csv(console: ThisConsole, period: UpToAYear, sheet: Spreadsheet) -> StreamingResponse:
+async def log_csv(
+    console: ThisConsole, period: UpToAYear, sheet: Spreadsheet, zones: SomeZones = None
+) -> StreamingResponse:
     """The log."""
-    return await _download(console, exports.log_export, period, sheet)
+    return await _download(console, partial(exports.log_export, wanted=zones), period, sheet)
 
 
 @router.get("/strikes.csv")
 async def strikes_csv(
-    console: ThisConsole, period: UpToAMonth, sheet: Spreadsheet
+    console: ThisConsole, period: UpToAMonth, sheet: Spreadsheet, zones: SomeZones = None
 ) -> StreamingResponse:
-    """Every strike."""
-    return await _download(console, exports.strike_export, period, sheet)
+    """Every strike, or those around some zones."""
+    return await _download(console, partial(exports.strike_export, wanted=zones), period, sheet)
 
 
 @router.get("/field.csv")
@@ -70,10 +72,16 @@ async def field_csv(
 
 @router.get("/totals.csv")
 async def totals_csv(
-    console: ThisConsole, period: UpToTenYears, sheet: Spreadsheet, by: Unit = "day"
+    console: ThisConsole,
+    period: UpToTenYears,
+    sheet: Spreadsheet,
+    by: Unit = "day",
+    zones: SomeZones = None,
 ) -> StreamingResponse:
     """Each zone's stops and hours in each of the site's days, months or years."""
-    return await _download(console, partial(exports.totals_export, by=by), period, sheet)
+    return await _download(
+        console, partial(exports.totals_export, by=by, wanted=zones), period, sheet
+    )
 
 
 async def _download(

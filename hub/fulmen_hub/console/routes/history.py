@@ -17,7 +17,7 @@ from fulmen_hub.console.access import VIEWER, ThisConsole
 from fulmen_hub.console.field_trace import CURSOR, FieldRange, field_trace
 from fulmen_hub.console.journal import KINDS, Kind, LogFilter, journal, newest
 from fulmen_hub.console.map_history import Moment
-from fulmen_hub.console.periods import PastTime, UpToAWeek, UpToAYear, UpToTenYears
+from fulmen_hub.console.periods import PastTime, SomeZones, UpToAWeek, UpToAYear, UpToTenYears
 from fulmen_hub.console.plan import Plan, PlanPart, SitePlan
 from fulmen_hub.console.report import step_for, strike_rows
 from fulmen_hub.console.site_totals import SiteTotals, site_totals
@@ -65,22 +65,28 @@ class DetectionRow(Payload):
 
 
 @router.get("/totals")
-async def totals(console: ThisConsole, period: UpToTenYears, by: Unit | None = None) -> SiteTotals:
+async def totals(
+    console: ThisConsole, period: UpToTenYears, by: Unit | None = None, zones: SomeZones = None
+) -> SiteTotals:
     """Each zone's seconds at each level, stopped and blind, and its stops."""
-    return await console.history.read(lambda db: site_totals(db, console.config, period, by))
+    return await console.history.read(lambda db: site_totals(db, console.config, period, by, zones))
 
 
 @router.get("/timeline")
-async def timeline(console: ThisConsole, period: UpToAYear) -> Timeline:
+async def timeline(console: ThisConsole, period: UpToAYear, zones: SomeZones = None) -> Timeline:
     """The site's worst level over time, the hub's outages, and the times that were thinned."""
-    return await console.history.read(lambda db: site_timeline(db, console.config.site, period))
+    return await console.history.read(
+        lambda db: site_timeline(db, console.config.site, period, zones)
+    )
 
 
 @router.get("/storms")
-async def storms(console: ThisConsole, period: UpToAYear) -> list[AlarmPeriod]:
+async def storms(
+    console: ThisConsole, period: UpToAYear, zones: SomeZones = None
+) -> list[AlarmPeriod]:
     """Each period in which some zone was in watch or warning, newest first."""
     return await console.history.read(
-        lambda db: record_storms.storms(db, console.config.site, period)
+        lambda db: record_storms.storms(db, console.config.site, period, zones)
     )
 
 
@@ -113,11 +119,11 @@ async def log(
     period: UpToAYear,
     last: Annotated[int | None, Query(ge=1, description="Only this many of the newest.")] = None,
     kind: Annotated[list[Kind] | None, Query(description="Only these kinds.")] = None,
-    zone: Annotated[Label | None, Query(description="Only this id, and the whole site.")] = None,
+    zones: SomeZones = None,
     missed: Annotated[bool, Query(description="Only messages that did not arrive.")] = False,
 ) -> list[LogRow]:
     """Levels, actions, messages and the hub's own events, oldest first."""
-    config, wanted = console.config, LogFilter(kind or KINDS, zone, missed)
+    config, wanted = console.config, LogFilter(kind or KINDS, zones, missed)
     entries = await console.history.read(
         lambda db: (
             newest(db, config, period, wanted, last)
@@ -208,11 +214,11 @@ async def missing_strikes(console: ThisConsole, period: UpToAWeek) -> list[Span]
 
 
 @router.get("/strikes", response_model=StrikeRows)
-async def strikes(console: ThisConsole, period: UpToAWeek) -> Response:
-    """The period's strikes, in time order."""
+async def strikes(console: ThisConsole, period: UpToAWeek, zones: SomeZones = None) -> Response:
+    """The period's strikes, in time order: all, or those around some zones."""
 
     def written(db: Connection) -> str:
-        rows = strike_rows(db, console.config, period)
+        rows = strike_rows(db, console.config, period, zones)
         if len(rows) > MOST_ROWS:
             raise InputError(f"the period has over {MOST_ROWS:,} strikes: choose a shorter one")
         return StrikeRows.model_construct(strikes=rows.tolist()).model_dump_json()

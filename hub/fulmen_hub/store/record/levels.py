@@ -1,10 +1,10 @@
 """Each zone's level over time, as its subscribers heard it."""
 
-import itertools
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
@@ -12,21 +12,40 @@ from sqlalchemy import Connection, bindparam, select
 from fulmen_core.alerts import STATE_LIFETIME_S, Level
 from fulmen_core.ranges import join
 from fulmen_core.rules.policy import Zone
-from fulmen_hub.messages.record import Heard, Run, Silence
+from fulmen_hub.messages.record import Run, Silence
 from fulmen_hub.store import schema
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.queries import END_OF_TIME_S
 from fulmen_hub.store.record.setups import Setup, setups
-from fulmen_hub.store.record.timeline import Piece, overlay, read_runs
+from fulmen_hub.store.record.timeline import Piece, overlay, read_runs, united
 
 # A running hub's record is this far behind the present at most. That time is not yet an outage.
 LAG_S = 5.0
 # How far a run's rows can reach past its `through_s`: its last states outlive it.
 TAIL_S = 3 * STATE_LIFETIME_S
+_ZONES_AT_ONCE = 100
+
+# The ids of the zones that are asked about, or None for all.
+Wanted = Collection[str] | None
+# Level, covered, sheltering and silence.
+_Facts = tuple[Level, bool, bool, Silence | None]
+
+_LEVELS = schema.levels.c
+_OF_SITE = select(
+    *_LEVELS["run", "zone", "time", "level", "covered", "sheltering", "silence"]
+).where(_LEVELS.site == bindparam("site"))
+_LAST_BEFORE = (
+    _OF_SITE.where(_LEVELS.zone == bindparam("zone"), _LEVELS.time < bindparam("before_s"))
+    .order_by(_LEVELS.time.desc(), _LEVELS.id.desc())
+    .limit(1)
+)
+_LAST_HEARD = _LAST_BEFORE.where(_LEVELS.silence.is_(None))
+_LAST_OF_RUN = _LAST_BEFORE.where(
+    _LEVELS.run == bindparam("run"), _LEVELS.time >= bindparam("start_s")
+)
 
 
-@dataclass(frozen=True, slots=True)
-class LevelSpan:
+class LevelSpan(NamedTuple):
     """With a `silence`, subscribers had no valid state, and the level is `unknown`."""
 
     start_s: float
@@ -35,21 +54,12 @@ class LevelSpan:
     covered: bool
     sheltering: bool
     silence: Silence | None
-    run: str | None = field(default=None, compare=False)
+    run: str | None = None
     """The run that began it."""
 
     @property
     def length_s(self) -> float:
         return self.end_s - self.start_s
-
-    @property
-    def blind(self) -> bool:
-        """An alarm outranks `unknown`, and so can hide that nothing was watching."""
-        return self.level is Level.UNKNOWN or not self.covered
-
-    @property
-    def heard(self) -> Heard:
-        return Heard(self.level, self.covered, self.sheltering, self.silence)
 
 
 @dataclass(frozen=True)
@@ -85,20 +95,29 @@ class _Said(NamedTuple):
     """`own` is False once its run is over, when any other run's state replaces it."""
 
     own: bool
-    heard: Heard
+    facts: _Facts
     run: str
 
 
-def zone_records(connection: Connection, site: str, period: Period) -> list[ZoneRecord]:
+def zone_records(
+    connection: Connection, site: str, period: Period, wanted: Wanted = None
+) -> list[ZoneRecord]:
     """Every zone that existed in the period, in the order of the latest settings that had it."""
+    return list(each_zone_record(connection, site, period, wanted))
+
+
+def each_zone_record(
+    connection: Connection, site: str, period: Period, wanted: Wanted = None
+) -> Iterator[ZoneRecord]:
+    """The same, read a few at a time, so that a continent's year need not fit in memory."""
     runs = read_runs(connection, site)
     period = Period(period.start_s, recorded_through_s(runs, period.end_s))
-    settings = _by_zone(setups(connection, site, period, runs))
-    said, gaps = _said(connection, site, period, runs, settings), _Gaps(runs)
-    return [
-        ZoneRecord(key, _spans(said[key], existed, gaps), existed)
-        for key, existed in settings.items()
-    ]
+    settings, gaps = zone_settings(setups(connection, site, period, runs), wanted), _Gaps(runs)
+    keys = list(settings)
+    for first in range(0, len(keys), _ZONES_AT_ONCE):
+        some = keys[first : first + _ZONES_AT_ONCE]
+        said = _said(connection, site, period, runs, some)
+        yield from (ZoneRecord(k, _spans(said[k], settings[k], gaps), settings[k]) for k in some)
 
 
 def recorded_through_s(runs: Sequence[Run], time_s: float) -> float:
@@ -111,17 +130,8 @@ def recorded_through_s(runs: Sequence[Run], time_s: float) -> float:
 
 def outages(records: Iterable[ZoneRecord]) -> list[HubOutage]:
     """The hub's outages in the period of `records`, cut to that period."""
-    spoken: list[tuple[float, float]] = []
-    silent = []
-    for record in records:
-        for span in record.spans:
-            if span.silence:
-                silent.append(Piece(span.start_s, span.end_s, span.silence))
-            else:
-                join(spoken, span.start_s, span.end_s, 0.0)
-    pieces: list[Piece[Silence | None]] = [Piece(*span, None) for span in spoken]
     # Zones mostly fall silent together.
-    pieces += (Piece(one.start_s, one.end_s, one.value) for one in dict.fromkeys(silent))
+    pieces = united((one.start_s, one.end_s, one.silence) for zone in records for one in zone.spans)
     found: list[HubOutage] = []
     for piece in overlay(pieces, rank=lambda cause: cause is None):
         if piece.value and found and found[-1].end_s == piece.start_s:
@@ -133,23 +143,19 @@ def outages(records: Iterable[ZoneRecord]) -> list[HubOutage]:
 
 def sheltering_before(connection: Connection, site: str, zone: str, time_s: float) -> bool:
     """Whether work had stopped, by the zone's last state before that time."""
-    table = schema.levels
-    query = (
-        select(table.c.sheltering)
-        .where(table.c.site == site, table.c.zone == zone)
-        .where(table.c.time < time_s, table.c.silence.is_(None))
-        .order_by(table.c.time.desc(), table.c.id.desc())
-    )
-    return bool(connection.scalar(query.limit(1)))
+    last = connection.execute(_LAST_HEARD, {"site": site, "zone": zone, "before_s": time_s}).first()
+    return bool(last and last.sheltering)
 
 
-def _by_zone(found: Sequence[Setup]) -> dict[str, list[Piece[Zone]]]:
+def zone_settings(found: Sequence[Setup], wanted: Wanted = None) -> dict[str, list[Piece[Zone]]]:
+    """Each zone's settings in turn, by its id."""
+    asked = None if wanted is None else set(wanted)
     settings: dict[str, list[Piece[Zone]]] = {
-        key: [] for setup in reversed(found) for key in setup.zones
+        key: [] for setup in reversed(found) for key in setup.zones if asked is None or key in asked
     }
     for setup in found:
-        for key, zone in setup.zones.items():
-            pieces, start_s = settings[key], setup.start_s
+        for key in setup.zones.keys() & settings.keys():
+            zone, pieces, start_s = setup.zones[key], settings[key], setup.start_s
             if pieces and pieces[-1].end_s == start_s and pieces[-1].value is zone:
                 start_s = pieces.pop().start_s
             pieces.append(Piece(start_s, setup.end_s, zone))
@@ -157,26 +163,18 @@ def _by_zone(found: Sequence[Setup]) -> dict[str, list[Piece[Zone]]]:
 
 
 def _said(
-    connection: Connection, site: str, period: Period, runs: Sequence[Run], zones: Collection[str]
+    connection: Connection, site: str, period: Period, runs: Sequence[Run], zones: Sequence[str]
 ) -> Mapping[str, list[Piece[_Said]]]:
-    table = schema.levels
-    columns = "run", "zone", "time", "level", "covered", "sheltering", "silence"
-    query = select(*(table.c[name] for name in columns)).where(table.c.site == site)
-    last_before = (
-        query.where(table.c.zone == bindparam("zone"), table.c.run == bindparam("run"))
-        .where(table.c.time >= bindparam("start_s"), table.c.time < period.start_s)
-        .order_by(table.c.time.desc(), table.c.id.desc())
-        .limit(1)
-    )
     rows: list[Any] = []
     for run in runs:
         for zone in zones if run.start_s < period.start_s < run.through_s + TAIL_S else ():
             keys = {"zone": zone, "run": run.key, "start_s": run.start_s}
-            rows += connection.execute(last_before, keys)
+            rows += connection.execute(
+                _LAST_OF_RUN, keys | {"site": site, "before_s": period.start_s}
+            )
     within = Period(period.start_s, min(END_OF_TIME_S, period.end_s + TAIL_S))
-    rows += connection.execute(
-        query.where(within.holds(table.c.time)).order_by(table.c.time, table.c.id)
-    )
+    query = _OF_SITE.where(_LEVELS.zone.in_(zones), within.holds(_LEVELS.time))
+    rows += connection.execute(query.order_by(*_LEVELS["zone", "time", "id"]), {"site": site}).all()
     through_s = {run.key: run.through_s for run in runs}
     if runs and runs[-1].ending is None:
         # What was said at the very end of the record can be asked about.
@@ -184,14 +182,26 @@ def _said(
     next_s: dict[tuple[str, str], float] = {}
     said = defaultdict(list)
     for key, zone, start_s, level, covered, sheltering, silence in reversed(rows):
-        heard = Heard(Level(level), covered, sheltering, silence and Silence(silence))
+        own, outlived = _sayings(key, level, covered, sheltering, silence)
         over_s = through_s[key]
         end_s, next_s[key, zone] = next_s.get((key, zone), over_s), start_s
-        if start_s < min(end_s, over_s):
-            said[zone].append(Piece(start_s, min(end_s, over_s), _Said(True, heard, key)))
-        if max(start_s, over_s) < end_s and not silence:
-            said[zone].append(Piece(max(start_s, over_s), end_s, _Said(False, heard, key)))
+        if start_s < end_s <= over_s:
+            said[zone].append(Piece(start_s, end_s, own))
+        elif start_s < end_s:
+            if start_s < over_s:
+                said[zone].append(Piece(start_s, over_s, own))
+            if not silence:
+                said[zone].append(Piece(max(start_s, over_s), end_s, outlived))
     return said
+
+
+@lru_cache(maxsize=10_000)
+def _sayings(
+    run: str, level: str, covered: bool, sheltering: bool, silence: str | None
+) -> tuple[_Said, _Said]:
+    """What a row says during its run, and after it."""
+    facts = Level(level), covered, sheltering, Silence(silence) if silence else None
+    return _Said(True, facts, run), _Said(False, facts, run)
 
 
 class _Gaps:
@@ -216,7 +226,8 @@ class _Gaps:
 
 def _rank(said: _Said) -> tuple[bool, int, bool, bool]:
     """A clock that was set back passes a time twice. The record then shows the worse level."""
-    return said.own, said.heard.level.rank, said.heard.sheltering, not said.heard.covered
+    level, covered, sheltering, _ = said.facts
+    return said.own, level.rank, sheltering, not covered
 
 
 def _spans(
@@ -224,15 +235,16 @@ def _spans(
 ) -> list[LevelSpan]:
     shown = list(overlay(said, _rank))
     spans: list[LevelSpan] = []
+    last_s, last = None, None
     for settings in existed:
         for start_s, end_s, one in _filled(shown, settings.start_s, settings.end_s):
-            heard = one.heard if one else Heard(silence=gaps.cause(start_s))
-            last = spans[-1] if spans and spans[-1].end_s == start_s else None
-            if last and (last.heard == heard or (last.silence and not one)):
-                spans[-1] = replace(last, end_s=end_s)
+            facts = one.facts if one else (Level.UNKNOWN, False, False, gaps.cause(start_s))
+            if last_s == start_s and (last == facts or (not one and spans[-1].silence)):
+                spans[-1] = spans[-1]._replace(end_s=end_s)
             else:
-                facts = heard.level, heard.covered, heard.sheltering, heard.silence
                 spans.append(LevelSpan(start_s, end_s, *facts, one.run if one else None))
+                last = facts
+            last_s = end_s
     return spans
 
 
@@ -241,10 +253,12 @@ def _filled(
 ) -> Iterator[tuple[float, float, _Said | None]]:
     """All of a stretch of time, with None where nothing was said."""
     first = bisect_right(shown, start_s, key=lambda piece: piece.end_s)
-    for piece in itertools.takewhile(lambda piece: piece.start_s < end_s, shown[first:]):
-        if start_s < piece.start_s:
-            yield start_s, piece.start_s, None
-        yield max(start_s, piece.start_s), min(end_s, piece.end_s), piece.value
-        start_s = piece.end_s
+    last = bisect_left(shown, end_s, key=lambda piece: piece.start_s)
+    for from_s, until_s, said in shown[first:last]:
+        if start_s < from_s:
+            yield start_s, from_s, None
+            start_s = from_s
+        yield start_s, (until_s if until_s < end_s else end_s), said
+        start_s = until_s
     if start_s < end_s:
         yield start_s, end_s, None

@@ -1,9 +1,16 @@
 """Storms: the times in which subscribers heard a watch or a warning."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
+from operator import itemgetter
+from typing import NamedTuple
 
+import numpy as np
 from pydantic import Field
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from sqlalchemy import Connection
 
 from fulmen_core.alerts import Level
@@ -11,14 +18,18 @@ from fulmen_core.clock import to_datetime
 from fulmen_core.messages import Payload
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.queries import END_OF_TIME_S
-from fulmen_hub.store.record.levels import LevelSpan, ZoneRecord, zone_records
+from fulmen_hub.store.record.levels import (
+    LevelSpan,
+    Wanted,
+    ZoneRecord,
+    each_zone_record,
+)
 from fulmen_hub.store.record.timeline import read_runs
+from fulmen_hub.store.strikes import tile_of, tiles_around
 
 # An alarm that is still on after a silence this short is the same storm, as at a restart.
 LONGEST_BREAK_S = 300.0
 _MARGIN_S = 6 * 3600.0
-
-_Alarm = tuple[LevelSpan, ZoneRecord]
 
 
 class StormZone(Payload):
@@ -29,7 +40,7 @@ class StormZone(Payload):
 
 
 class AlarmPeriod(Payload):
-    """A time in which some zone was in watch or warning."""
+    """A time in which some zone was in watch or warning. Zones far apart have their own."""
 
     start: datetime
     end: datetime | None = Field(description="Null while it lasts.")
@@ -39,11 +50,26 @@ class AlarmPeriod(Payload):
     cut_off: bool = Field(description="It ends because the hub fell silent, with no all-clear.")
 
 
-def storms(connection: Connection, site: str, period: Period) -> list[AlarmPeriod]:
+class _Alarm(NamedTuple):
+    """One zone's unbroken time in watch and warning. `silenced` if the hub's silence ended it."""
+
+    start_s: float
+    end_s: float
+    zone: StormZone
+    tile: int
+    around: frozenset[int]
+    silenced: bool
+
+
+def storms(
+    connection: Connection, site: str, period: Period, wanted: Wanted = None
+) -> list[AlarmPeriod]:
     """Each storm that the period touches, whole, and the newest first."""
     runs = read_runs(connection, site)
     running_s = runs[-1].through_s if runs and runs[-1].ending is None else None
-    return [_storm(alarms, running_s) for alarms in reversed(_whole(connection, site, period))]
+    return [
+        _storm(alarms, running_s) for alarms in reversed(_whole(connection, site, period, wanted))
+    ]
 
 
 def stop_began_s(record: ZoneRecord, time_s: float) -> float | None:
@@ -60,7 +86,7 @@ def stop_began_s(record: ZoneRecord, time_s: float) -> float | None:
     return began_s
 
 
-def _whole(connection: Connection, site: str, period: Period) -> list[list[_Alarm]]:
+def _whole(connection: Connection, site: str, period: Period, wanted: Wanted) -> list[list[_Alarm]]:
     margin_s = _MARGIN_S
     while True:
         wider = Period(
@@ -68,37 +94,65 @@ def _whole(connection: Connection, site: str, period: Period) -> list[list[_Alar
         )
         touched = [
             alarms
-            for alarms in _grouped(zone_records(connection, site, wider))
+            for alarms in _grouped(each_zone_record(connection, site, wider, wanted))
             if _start_s(alarms) < period.end_s and _end_s(alarms) > period.start_s
         ]
         reach_s = margin_s - LONGEST_BREAK_S
         if not touched or (
             _start_s(touched[0]) > period.start_s - reach_s
-            and _end_s(touched[-1]) < period.end_s + reach_s
+            and max(map(_end_s, touched)) < period.end_s + reach_s
         ):
             return touched
         margin_s *= 4
 
 
 def _grouped(records: Iterable[ZoneRecord]) -> list[list[_Alarm]]:
-    """Each alarm reaches to its end, or over a short silence after which it is still on."""
-    reaching = []
-    for record in records:
-        for index, span in enumerate(record.spans):
-            if span.level.is_alarm:
-                resumed = _resumed_after(record.spans, index)
-                going_on = resumed is not None and resumed.level.is_alarm
-                reaching.append(
-                    (span, record, resumed.start_s if resumed and going_on else span.end_s)
-                )
-    groups: list[list[_Alarm]] = []
-    through_s = -1.0
-    for span, record, reach_s in sorted(reaching, key=lambda one: one[0].start_s):
-        if span.start_s > through_s:
-            groups.append([])
-        groups[-1].append((span, record))
-        through_s = max(through_s, reach_s)
-    return groups
+    """Alarms are one storm while they overlap in time, and lie in each other's records."""
+    alarms = sorted((one for record in records for one in _alarms(record)), key=itemgetter(0))
+    links = [(0, 0)]
+    # In each tile, the alarm that goes on longest.
+    longest: dict[int, int] = {}
+    for number, alarm in enumerate(alarms):
+        going_on = {
+            tile: longest[tile]
+            for tile in alarm.around & longest.keys()
+            if alarms[longest[tile]].end_s >= alarm.start_s
+        }
+        links += ((number, other) for other in going_on.values())
+        if alarm.end_s >= alarms[going_on.get(alarm.tile, number)].end_s:
+            longest[alarm.tile] = number
+    size = len(alarms) + 1
+    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(size, size))
+    groups = defaultdict[int, list[_Alarm]](list)
+    for alarm, group in zip(alarms, connected_components(graph)[1].tolist(), strict=False):
+        groups[group].append(alarm)
+    return list(groups.values())
+
+
+def _alarms(record: ZoneRecord) -> Iterator[_Alarm]:
+    """An alarm goes on over a short silence after which it is still on."""
+    spans, start_s, level = record.spans, None, Level.WATCH
+    centre, around = record.zone.centre, frozenset(tiles_around([record.zone]))
+    tile = int(tile_of(centre.lat, centre.lon))
+    for index, span in enumerate(spans):
+        if span.level not in (Level.WATCH, Level.WARNING):
+            continue
+        start_s = span.start_s if start_s is None else start_s
+        level = span.level if span.level is Level.WARNING else level
+        resumed = _resumed_after(spans, index)
+        if not (resumed and resumed.level in (Level.WATCH, Level.WARNING)):
+            then = next(one.value for one in reversed(record.settings) if one.start_s < span.end_s)
+            silenced = any(
+                one.silence and one.start_s == span.end_s for one in spans[index + 1 : index + 2]
+            )
+            zone = _storm_zone(record.id, then.name, then.title, level)
+            yield _Alarm(start_s, span.end_s, zone, tile, around, silenced)
+            start_s, level = None, Level.WATCH
+
+
+@lru_cache(maxsize=100)
+def _storm_zone(key: str, name: str, title: str | None, level: Level) -> StormZone:
+    return StormZone(id=key, name=name, title=title, level=level)
 
 
 def _resumed_after(spans: Sequence[LevelSpan], index: int) -> LevelSpan | None:
@@ -112,24 +166,23 @@ def _resumed_after(spans: Sequence[LevelSpan], index: int) -> LevelSpan | None:
 
 
 def _start_s(alarms: Sequence[_Alarm]) -> float:
-    return alarms[0][0].start_s
+    return alarms[0].start_s
 
 
 def _end_s(alarms: Sequence[_Alarm]) -> float:
-    return max(span.end_s for span, _ in alarms)
+    return max(alarm.end_s for alarm in alarms)
 
 
 def _storm(alarms: Sequence[_Alarm], running_s: float | None) -> AlarmPeriod:
     end_s = _end_s(alarms)
     zones: dict[str, StormZone] = {}
-    for span, record in alarms:
-        zone = next(one.value for one in reversed(record.settings) if one.start_s < span.end_s)
-        level = zones[record.id].level if record.id in zones else span.level
-        level = max(level, span.level, key=lambda one: one.rank)
-        zones[record.id] = StormZone(id=record.id, name=zone.name, title=zone.title, level=level)
+    for zone in (alarm.zone for alarm in alarms):
+        warned = zone.id in zones and zones[zone.id].level is Level.WARNING
+        zones[zone.id] = (
+            _storm_zone(zone.id, zone.name, zone.title, Level.WARNING) if warned else zone
+        )
     lasts = running_s is not None and end_s == Period.at(running_s).end_s
-    following = (record.span_at(end_s) for span, record in alarms if span.end_s == end_s)
-    silenced = any(span and span.silence for span in following)
+    silenced = any(alarm.silenced for alarm in alarms if alarm.end_s == end_s)
     details = sorted(zones.values(), key=lambda one: one.name)
     return AlarmPeriod(
         start=to_datetime(_start_s(alarms)),

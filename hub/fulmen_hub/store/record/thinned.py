@@ -8,7 +8,8 @@ from fulmen_hub.store import schema
 from fulmen_hub.store.history import Period
 
 # `detail` is strikes, forecasts, detections and readings. `minutes` is what is left of readings.
-Kind = Literal["detail", "minutes"]
+# `distant` is the detail of the places that were far from every alarm.
+Kind = Literal["detail", "minutes", "distant"]
 
 
 def thinned(

@@ -1,81 +1,114 @@
 """How long each zone was at each level, stopped and blind."""
 
-from bisect import bisect_right
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
+import numpy as np
 from sqlalchemy import Connection
 
 from fulmen_core.alerts import Level
+from fulmen_core.geometry import Floats
 from fulmen_core.rules.policy import Zone
 from fulmen_hub.store.history import Period
-from fulmen_hub.store.record.levels import LevelSpan, ZoneRecord, sheltering_before, zone_records
+from fulmen_hub.store.record.levels import (
+    LevelSpan,
+    Wanted,
+    ZoneRecord,
+    each_zone_record,
+    sheltering_before,
+)
 
 Unit = Literal["day", "month", "year"]
+_LEVELS = tuple(Level)
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Totals:
     """`seconds` add up to the time in which the zone existed. `silent_s` is a part of `unknown`.
 
     A stop counts where it began.
     """
 
-    seconds: dict[Level, float] = field(default_factory=lambda: dict.fromkeys(Level, 0.0))
-    silent_s: float = 0.0
-    stopped_s: float = 0.0
-    blind_s: float = 0.0
-    stops: int = 0
+    seconds: dict[Level, float]
+    silent_s: float
+    stopped_s: float
+    blind_s: float
+    stops: int
 
-    def add(self, span: LevelSpan, length_s: float) -> None:
-        self.seconds[span.level] += length_s
-        self.silent_s += length_s if span.silence else 0.0
-        self.stopped_s += length_s if span.sheltering else 0.0
-        self.blind_s += length_s if span.blind else 0.0
+    @classmethod
+    def of(cls, figures: Sequence[float]) -> "Totals":
+        *seconds, silent_s, stopped_s, blind_s, stops = figures
+        return cls(
+            dict(zip(_LEVELS, seconds, strict=True)), silent_s, stopped_s, blind_s, int(stops)
+        )
 
 
 @dataclass(frozen=True)
 class ZoneTotals:
-    """`zone` has its last settings in the period, and `names` every name that it had, in turn."""
+    """`zone` has its last settings in the period, and `names` every name that it had, in turn.
+
+    `figures` has a row for each part of the period, in the order of the fields of `Totals`.
+    """
 
     id: str
     zone: Zone
     names: list[str]
-    whole: Totals
-    parts: list[Totals]
+    figures: Floats
+
+    @property
+    def whole(self) -> Totals:
+        return Totals.of(self.figures.sum(axis=0).tolist())
+
+    @property
+    def parts(self) -> list[Totals]:
+        return list(map(Totals.of, self.figures.tolist()))
 
 
-def totals(connection: Connection, site: str, edges_s: Sequence[float]) -> list[ZoneTotals]:
+def totals(
+    connection: Connection, site: str, edges_s: Sequence[float], wanted: Wanted = None
+) -> list[ZoneTotals]:
     """Each zone's totals from the first edge to the last, and between each edge and the next."""
-    records = zone_records(connection, site, Period(edges_s[0], edges_s[-1]))
+    records = each_zone_record(connection, site, Period(edges_s[0], edges_s[-1]), wanted)
     return [totals_of(connection, site, record, edges_s) for record in records]
 
 
 def totals_of(
     connection: Connection, site: str, record: ZoneRecord, edges_s: Sequence[float]
 ) -> ZoneTotals:
-    stopped = sheltering_before(connection, site, record.id, edges_s[0])
-    [whole] = _tally(record.spans, (edges_s[0], edges_s[-1]), stopped)
+    # Only a first state that stops work may continue an earlier stop.
+    first = next((span for span in record.spans if not span.silence), None)
+    stopped = bool(
+        first and first.sheltering and sheltering_before(connection, site, record.id, edges_s[0])
+    )
     names = list(dict.fromkeys(piece.value.name for piece in record.settings))
-    return ZoneTotals(record.id, record.zone, names, whole, _tally(record.spans, edges_s, stopped))
+    return ZoneTotals(record.id, record.zone, names, _tally(record.spans, edges_s, stopped))
 
 
-def _tally(spans: Iterable[LevelSpan], edges_s: Sequence[float], stopped: bool) -> list[Totals]:
+def _tally(spans: Sequence[LevelSpan], edges_s: Sequence[float], stopped: bool) -> Floats:
     """`stopped` says whether work had stopped before the first span. No silence ends a stop."""
-    parts = [Totals() for _ in edges_s[1:]]
-    for span in spans:
-        index = bisect_right(edges_s, span.start_s) - 1
-        if not span.silence:
-            parts[index].stops += span.sheltering and not stopped
-            stopped = span.sheltering
-        while index < len(parts) and edges_s[index] < span.end_s:
-            start_s, end_s = max(span.start_s, edges_s[index]), min(span.end_s, edges_s[index + 1])
-            parts[index].add(span, end_s - start_s)
-            index += 1
-    return parts
+    figures = np.zeros((len(edges_s) - 1, len(_LEVELS) + 4))
+    if not spans:
+        return figures
+    starts_s, ends_s, levels, covered, sheltering, silences, _ = zip(*spans, strict=True)
+    began_s, sheltered = np.array(starts_s), np.array(sheltering)
+    silent = np.fromiter(map(bool, silences), bool)
+    at_level = np.fromiter(map(_LEVELS.index, levels), int) == np.arange(len(_LEVELS))[:, None]
+    # An alarm outranks `unknown`, and so can hide that nothing was watching.
+    blind = at_level[_LEVELS.index(Level.UNKNOWN)] | ~np.array(covered)
+    counted, lengths_s = np.vstack([at_level, silent, sheltered, blind]).T, ends_s - began_s
+    # Each figure up to each edge: that of the spans before the one at the edge, and a part of it.
+    edges = np.array(edges_s)
+    before_s = np.vstack([np.zeros_like(counted[:1]), counted * lengths_s[:, None]]).cumsum(axis=0)
+    current = (began_s.searchsorted(edges, "right") - 1).clip(0)
+    into_s = (edges - began_s[current]).clip(0, lengths_s[current])
+    figures[:, :-1] = np.diff(before_s[current] + counted[current] * into_s[:, None], axis=0)
+    heard = sheltered[~silent]
+    stops_s = began_s[~silent][heard & ~np.append(stopped, heard)[:-1]]
+    figures[:, -1] = np.diff(stops_s.searchsorted(edges))
+    return figures
 
 
 def calendar_edges(period: Period, unit: Unit, time_zone: ZoneInfo) -> list[float]:
