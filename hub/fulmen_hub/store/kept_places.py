@@ -121,7 +121,7 @@ def _decided(
             # No alert ends an alarm whose zone went or was renamed, nor one under a wrong clock.
             over = saved and not (name in saved.zones and saved.zones[name].level.is_alarm)
             end_s = ending.time if ending else start_s + UNENDED_ALARM_S if over else math.inf
-            gone_s = (from_s for from_s, names in present if from_s > start_s and name not in names)
-            end_s = min(end_s, next(gone_s, math.inf))
-            if end_s > period.start_s:
-                yield start_s, end_s, name
+            without_s = (at_s for at_s, names in present if at_s > start_s and name not in names)
+            gone_s = next(without_s, math.inf)
+            if end_s >= period.start_s and gone_s > period.start_s:
+                yield start_s, min(end_s, gone_s), name
