@@ -57,6 +57,10 @@ class HubAccess(Protocol):
     def publishing(self) -> bool:
         """False while another hub might be leading the site."""
 
+    @property
+    def connections(self) -> int:
+        """Rises with each new connection to a broker, which may have lost what it retained."""
+
     def submit(self, item: SiteInput | ReadThrough | ViewUpdate) -> None:
         """Hands an input to the next step. Waits while the hub's inbox is full."""
 

@@ -18,8 +18,8 @@ from fulmen_core.alerts import Level, ZoneEvent, ZoneState
 from fulmen_core.clock import Clock, Instant, system_clock, to_datetime
 from fulmen_core.errors import InputError
 from fulmen_core.link import Received
+from fulmen_core.links import Links
 from fulmen_core.messages import Ack
-from fulmen_core.probed_link import ProbedLink
 from fulmen_core.supervisor import describe, supervised
 from fulmen_hub.decide import checkpoint
 from fulmen_hub.decide.site import Site
@@ -47,6 +47,7 @@ from fulmen_hub.runtime.parse import parse, subscriptions
 from fulmen_hub.runtime.read_progress import ReadProgress
 from fulmen_hub.runtime.recorder import Recorder
 from fulmen_hub.runtime.rivals import Rivals
+from fulmen_hub.runtime.several_brokers import SeveralBrokers
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.batch import Batch
 from fulmen_hub.store.database import open_database
@@ -120,17 +121,19 @@ class Hub:
         self._read_progress = (
             ReadProgress(f.name for f in config.strike_feeds if f.polled) if live else None
         )
-        self._rivals = Rivals(config.site, len(config.zones), self.publish)
+        self._rivals = Rivals(config.site, len(config.zones), self.publish, len(config.brokers))
         self._recorder = Recorder()
         self._confirmations = Confirmations(zone.name for zone in config.zones)
         self._broker_answered = threading.Event()
         self._listeners: tuple[Callable[[StepResult], None], ...] = ()
-        self._link = ProbedLink(
-            config.broker,
+        self._link = Links(
+            config.brokers,
             [*subscriptions(config.site), *self._rivals.subscriptions],
             self._receive,
             self._answered,
+            every_copy=True,
         )
+        self._several = SeveralBrokers(config, self._link) if self._link.several else None
         self._writer = StoreWriter(
             self.engine, config, self._marker, self._restore, self._acknowledge
         )
@@ -190,6 +193,10 @@ class Hub:
         return self._writer.waiting + len(self._batch.measured)
 
     @property
+    def connections(self) -> int:
+        return self._link.connections
+
+    @property
     def publishing(self) -> bool:
         return self._leader.may_publish()
 
@@ -218,6 +225,7 @@ class Hub:
             for zone in self.config.zones:
                 self._site.announcer.repeat(zone.name)
         self._changes.offer(self._site)
+        unread = unread or bool(self._several and self._several.in_doubt)
         outputs = self._site.step(inputs, now, real, unread=unread)
         sent = self._publish_result(outputs, real.mono_s)
         self._recorder.note_inputs(inputs)
@@ -250,6 +258,8 @@ class Hub:
 
     def _follow(self, config: HubConfig) -> None:
         self.config = config
+        if self._several:
+            self._several.follow(config)
         self._rivals.expect(len(config.zones) + len(self.view.former_names))
         self._confirmations.zones = [zone.name for zone in config.zones]
         if self._read_progress:
@@ -259,6 +269,8 @@ class Hub:
         """Waits for the broker's retained states, and asks whether their hub is still running."""
         while not self._broker_answered.wait(0.01) and time.monotonic() < deadline_s:
             self._link.probe()
+        if self._several:
+            self._several.greet()
         if self._rivals.found_retained and self._leader.alone:
             self._rivals.ask()
             time.sleep(RIVAL_ANSWER_S)
@@ -286,13 +298,17 @@ class Hub:
     def _housekeeping(self, restored: bool, unread: bool, real_s: float) -> list[SiteInput]:
         # The checkpoint, with its holds, may still be in the inbox when the writer is ready.
         unopened = None if restored else "the database has not been read yet"
-        link_problem, connections = self._link.problem, self._link.connections
+        # With several brokers, a new connection may have cost no feed anything.
+        link_problem, connections = self._link.problem, 1 if self._several else self.connections
         found: list[SiteInput] = [
             Fault(STORE, self._writer.problem or unopened),
             Fault("broker", link_problem),
             *self._limits.refusals(),
             *self._rivals.heard(),
         ]
+        if self._several:
+            found += self._several.step(real_s)
+            self._rivals.remove_outdated(real_s, self._site.rules.zones, self._site.old_topics)
         if self._read_progress:
             self._link.probe()
             behind = unread or self._site.unread
@@ -361,7 +377,9 @@ class Hub:
         self._link.publish(topics.station(self.config.site, station, "ack"), ack.model_dump_json())
 
     def _receive(self, received: Received) -> None:
-        if not self._rivals.hear(received):
+        if self._rivals.hear(received):
+            return
+        if self._several is None or self._several.is_first(received):
             self._limits.admit(received, self.clock().mono_s, self._inbox.put_nowait)
             self.received += 1
 

@@ -1,5 +1,7 @@
 """What a hub has to do because it has several brokers. A hub with one does none of it."""
 
+import math
+import time
 from collections.abc import Iterator
 
 from fulmen_core import topics
@@ -9,6 +11,9 @@ from fulmen_core.links import FirstCopies, Links, fault_name
 from fulmen_hub.feeds.routes import FeedRoutes
 from fulmen_hub.messages.inputs import UNREAD_S, Fault, Interruption
 from fulmen_hub.settings.hub import HubConfig
+
+# How long a hub that starts waits for the other brokers, once one has answered.
+GREETING_S = 0.5
 
 
 class SeveralBrokers:
@@ -36,6 +41,15 @@ class SeveralBrokers:
             for topic, name in names.items()
         }
         self._told = {}
+
+    def greet(self) -> None:
+        """Waits for the other brokers' retained states, which may be the newer."""
+        links, deadline_s = self._links, time.monotonic() + GREETING_S
+        while time.monotonic() < deadline_s and any(
+            link.read_through_s == -math.inf for link in links.each
+        ):
+            links.probe()
+            time.sleep(0.01)
 
     def is_first(self, received: Received) -> bool:
         """Runs on the network threads, for every copy of a station's or a feed's message."""

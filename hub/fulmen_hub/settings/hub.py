@@ -146,10 +146,6 @@ class HubConfig(Settings):
         return self.model_copy(update={"brokers": brokers, "outputs": outputs})
 
     @property
-    def broker(self) -> HubBroker:
-        return self.brokers[0]
-
-    @property
     def state_dir(self) -> Path:
         """The site's files: grids, clips and installed models."""
         return self.data_dir / "sites" / self.site

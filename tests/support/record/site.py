@@ -102,7 +102,7 @@ class RecordedSite:
         self.hub = hub_module.Hub(self.config, self.clock, [], self._lead, live=False)
         self._really_publish = self.hub._link.publish
         self.hub._link.publish = self._publish
-        self.hub._link._receive = self._echo
+        self.hub._link.each[0]._receive = self._echo
         self.hub.__enter__()
         soon(lambda: self.hub.problem is None)
         self.settings.append((self.now_s, self.zones))
