@@ -2,7 +2,7 @@
 
 PYTHONPATH=tests python benchmarks/restart.py [--scale 0.1 1 10] [--postgres]
 
-The site has 200 zones times the scale, two mills, a strike feed and a webhook. A real hub stores a
+The site has 200 zones times the scale, a mill, a strike feed and a webhook. A real hub stores a
 storm, and those rows are copied into the past as retention would leave them. The data are made up.
 """
 
@@ -31,7 +31,7 @@ from support.continent import Continent
 from support.outputs import Receiver
 from support.servers import Mosquitto, Postgres, Server, free_port, wait_for
 
-ZONES, MILLS, STARTS = 200, 2, 2
+ZONES, MILLS, STARTS = 200, 1, 2
 DAY_S = 86_400
 # A storm every sixth day, kept whole for three hours. The last week is whole too.
 STORM_EVERY_S, STORM_S, WHOLE_S = 6 * DAY_S, 3 * 3600, 7 * DAY_S
@@ -65,6 +65,7 @@ def copy_rows(connection, table, alike, times_s, *where, **changed):
     copies = copies.select_from(_COPIES.join(model, sa.true())).order_by(_COPIES.c.number)
     connection.execute(table.insert().from_select(table.c.keys(), copies))
     _COPIES.drop(connection)
+    return len(rows) * len(ids)
 
 
 def add_the_past(url, now_s, from_days, to_days):
@@ -76,8 +77,11 @@ def add_the_past(url, now_s, from_days, to_days):
         in_storm = (now_s - times_s) % STORM_EVERY_S <= STORM_S
         return times_s[(storms & in_storm) | (whole & (now_s - times_s <= WHOLE_S))]
 
-    engine, tables = open_database(url), schema.metadata.tables
+    engine, tables, rows = open_database(url), schema.metadata.tables, 0
     with engine.begin() as connection:
+        if engine.dialect.name == "sqlite":
+            for hurry in ("journal_mode = OFF", "synchronous = OFF", "cache_size = -200000"):
+                connection.exec_driver_sql(f"PRAGMA {hurry}")
         reports = schema.inputs.c.kind == "strikes"
         for name, alike, times_s, *where in (
             ("readings", ["station"], every(1)),
@@ -90,8 +94,7 @@ def add_the_past(url, now_s, from_days, to_days):
             ("states", ["zone"], every(1200, whole=False)),
             ("coverage", ["source"], every(3600, whole=False)),
         ):
-            if name in tables:
-                copy_rows(connection, tables[name], alike, times_s, *where)
+            rows += copy_rows(connection, tables[name], alike, times_s, *where)
         minutes = [
             (SITE, f"s{mill}", stored_time(engine.dialect.name, at_s), 60, 120.0, 130.0)
             for at_s in range(int(start_s) // 60 * 60, int(now_s - WHOLE_S), 60)
@@ -103,11 +106,8 @@ def add_the_past(url, now_s, from_days, to_days):
         connection.execute(stretched.values(start=start_s))
         if engine.dialect.name == "postgresql":
             connection.exec_driver_sql("ANALYZE")
-        rows = sum(
-            connection.scalar(sa.select(sa.func.count()).select_from(t)) for t in tables.values()
-        )
     engine.dispose()
-    return rows
+    return rows + len(minutes)
 
 
 class Site:
@@ -198,11 +198,11 @@ class Site:
 def measure(folder, zones, database=None, days=(1, 365)):
     with contextlib.ExitStack() as exits:
         site = Site(folder, zones, database, exits)
-        levels, now_s = site.first_start(), time.time() - 60
+        levels, now_s, rows = site.first_start(), time.time() - 60, 0
         held = sum(level != "clear" for level in levels.values())
         print(f"{zones:,} zones, {held} of them under an alarm")
         for from_days, to_days in zip((0, *days), days, strict=False):
-            rows = add_the_past(site.url, now_s, from_days, to_days)
+            rows += add_the_past(site.url, now_s, from_days, to_days)
             runs = [site.restart(levels, then_kill=n % 2 == 0) for n in range(2 * STARTS)]
             for how, starts in (("a stop", runs[::2]), ("a kill", runs[1::2])):
                 first_s, back_s, stored_s, mb = map(statistics.median, zip(*starts, strict=True))

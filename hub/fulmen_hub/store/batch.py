@@ -9,8 +9,6 @@ from sqlalchemy import Connection, Insert, Table
 
 from fulmen_core.alerts import ZoneEvent
 from fulmen_core.clock import Instant
-from fulmen_core.messages import Detection, Readings
-from fulmen_core.quality import Quality
 from fulmen_core.ranges import join
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
@@ -20,8 +18,7 @@ from fulmen_hub.messages.step import BootStart, StepResult
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.store import schema
 from fulmen_hub.store.database import insert
-from fulmen_hub.store.many_rows import Row, insert_new, stored_time
-from fulmen_hub.store.placing import move_up
+from fulmen_hub.store.measured import MeasuredRow, measured_row, write_measured
 from fulmen_hub.store.run_log import jumped
 from fulmen_hub.store.strikes import write_strikes
 
@@ -32,10 +29,6 @@ MOST_RECORDED = 50_000
 # 100 MB.
 MOST_STRIKES = 2_000_000
 _KINDS = {kind: name for name, kind in RECORDED.items()}
-_WORST_FIRST = (Quality.FAULT, Quality.STUCK, Quality.SATURATED, Quality.GOOD)
-_MEASURED = ("site", "station", "boot", "sequence", "observed_at", "known_at", "payload")
-_OF_READINGS = (*_MEASURED, "mean_v_per_m", "peak_v_per_m", "quality")
-_OF_DETECTIONS = (*_MEASURED, "kind", "value")
 
 
 @dataclass
@@ -45,7 +38,7 @@ class Batch:
     `clocks` has the last step before each jump of the wall clock, and the last step of all.
     """
 
-    measured: list[tuple[float, Readings | Detection]] = field(default_factory=list)
+    measured: list[MeasuredRow] = field(default_factory=list)
     boots: dict[tuple[str, str], BootStart] = field(default_factory=dict)
     recorded: list[tuple[float, Recorded]] = field(default_factory=list)
     unreadable: list[tuple[float, Unreadable]] = field(default_factory=list)
@@ -57,7 +50,7 @@ class Batch:
 
     def add(self, outputs: StepResult) -> None:
         known_s = outputs.now.wall_s
-        self.measured += ((known_s, message) for message in outputs.measured)
+        self.measured += [measured_row(message, known_s) for message in outputs.measured]
         self._note_boots(outputs.boots)
         self.recorded += ((known_s, item) for item in outputs.recorded)
         self._strike_count += sum(map(_strikes_in, outputs.recorded))
@@ -85,7 +78,7 @@ class Batch:
 
     def acks(self) -> dict[str, dict[str, list[tuple[int, int]]]]:
         """The ranges of sequence numbers to acknowledge, by station and boot."""
-        numbers = [(m.station, m.boot, m.sequence) for _, m in self.measured]
+        numbers = [(row.station, row.boot, row.sequence) for row in self.measured]
         numbers += [item.number for _, item in self.unreadable if item.number]
         found: dict[str, dict[str, list[tuple[int, int]]]] = {}
         for station, boot, sequence in numbers:
@@ -93,10 +86,7 @@ class Batch:
         return found
 
     def write(self, connection: Connection, site: str) -> None:
-        move_up(connection, site, self.boots)
-        readings, detections = self._measured_rows(connection.dialect.name, site)
-        insert_new(connection, schema.readings, _OF_READINGS, readings)
-        insert_new(connection, schema.detections, _OF_DETECTIONS, detections)
+        write_measured(connection, site, self.measured, self.boots)
         write_strikes(connection, site, self.recorded)
         for table, rows in (
             (schema.inputs, self._recorded_rows()),
@@ -120,37 +110,10 @@ class Batch:
     def _note_boots(self, boots: Mapping[tuple[str, str], BootStart]) -> None:
         self.boots |= {key: start.after(self.boots.get(key)) for key, start in boots.items()}
 
-    def _observed_s(self, message: Readings | Detection, known_s: float) -> float:
-        latest_s, start = known_s - message.age_s, self.boots.get((message.station, message.boot))
-        return min(latest_s, start.wall_s + message.uptime_s) if start else latest_s
-
     def _note_clock(self, now: Instant) -> None:
         if self.clocks and not jumped(self.clocks[-1], now):
             self.clocks.pop()
         self.clocks.append(now)
-
-    def _measured_rows(self, dialect: str, site: str) -> tuple[list[Row], list[Row]]:
-        """The rows of readings, and those of detections."""
-        readings: list[Row] = []
-        detections: list[Row] = []
-        # All of a step's messages were known at one time.
-        known_at = functools.cache(functools.partial(stored_time, dialect))
-        for known_s, message in self.measured:
-            row = (
-                site,
-                message.station,
-                message.boot,
-                message.sequence,
-                stored_time(dialect, self._observed_s(message, known_s)),
-                known_at(known_s),
-                message.model_dump_json(),
-            )
-            if isinstance(message, Readings):
-                worst = _worst(frozenset(message.quality))
-                readings.append((*row, message.mean_v_per_m, message.peak_v_per_m, worst))
-            else:
-                detections.append((*row, message.kind, message.value))
-        return readings, detections
 
     def _recorded_rows(self) -> Iterator[dict[str, Any]]:
         for known_s, item in self.recorded:
@@ -180,11 +143,6 @@ class Batch:
                 "cause": item.cause,
                 "payload": item.payload,
             }
-
-
-@functools.cache
-def _worst(qualities: frozenset[Quality]) -> str:
-    return min(qualities, key=_WORST_FIRST.index).value
 
 
 def _strikes_in(item: Recorded) -> int:

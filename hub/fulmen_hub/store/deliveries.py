@@ -62,21 +62,32 @@ def deliveries(
     where = [_TABLE.c.queued_at >= start_s, _TABLE.c.queued_at < end_s]
     if zone:
         where.append((_TABLE.c.zone == zone) | _TABLE.c.zone.is_(None))
-    return _read(connection, site, *where)
+    return _read(connection, _TABLE.c.site == site, *where)
 
 
 def latest(connection: Connection, site: str) -> list[Delivery]:
-    """The newest delivery for each target and subject."""
-    newest = select(func.max(_TABLE.c.id)).where(_TABLE.c.site == site)
-    return _read(connection, site, _TABLE.c.id.in_(newest.group_by("target", "subject")))
+    """The newest delivery for each target and subject.
+
+    It hops along the index from each subject to the one before. Grouping would read every
+    delivery that the site ever made, while a restarted hub's notices wait.
+    """
+    other, last = _TABLE.alias(), _TABLE.alias()
+    ids = select(other.c.id).where(other.c.site == site).limit(1)
+    newest = ids.order_by(other.c.target.desc(), other.c.subject.desc(), other.c.id.desc())
+    hops = select(newest.scalar_subquery().label("id")).cte(recursive=True)
+    same_target = newest.where(other.c.target == last.c.target, other.c.subject < last.c.subject)
+    next_target = newest.where(other.c.target < last.c.target)
+    hop = func.coalesce(same_target.scalar_subquery(), next_target.scalar_subquery())
+    hops = hops.union_all(select(hop).join_from(hops, last, last.c.id == hops.c.id))
+    return _read(connection, _TABLE.c.id.in_(select(hops.c.id)))
 
 
 def find(connection: Connection, site: str, notice_id: str) -> Delivery | None:
-    return next(iter(_read(connection, site, _TABLE.c.notice == notice_id)), None)
+    return next(iter(_read(connection, _TABLE.c.site == site, _TABLE.c.notice == notice_id)), None)
 
 
-def _read(connection: Connection, site: str, *where: ColumnElement[bool]) -> list[Delivery]:
-    query = select(_TABLE).where(_TABLE.c.site == site, *where).order_by(_TABLE.c.id)
+def _read(connection: Connection, *where: ColumnElement[bool]) -> list[Delivery]:
+    query = select(_TABLE).where(*where).order_by(_TABLE.c.id)
     return [
         Delivery(
             row.target,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Insert, Table, select, update
+from sqlalchemy import Connection, Insert, Select, Table, bindparam, select, update
 
 from fulmen_core.alerts import STATE_LIFETIME_S, ZoneState
 from fulmen_hub.messages.record import (
@@ -20,8 +20,8 @@ from fulmen_hub.messages.record import (
     StateChange,
 )
 from fulmen_hub.store import schema
-from fulmen_hub.store.batch import write_note
 from fulmen_hub.store.database import insert
+from fulmen_hub.store.many_rows import insert_new
 from fulmen_hub.store.record.setups import setup_at, to_store
 from fulmen_hub.store.record.timeline import read_runs
 
@@ -68,8 +68,9 @@ def _row(connection: Connection, site: str, change: Change) -> tuple[Table, dict
         return schema.coverage, {"source": change.source, "problem": change.problem}
     assert isinstance(change, SetupChange)
     stored, notes = to_store(change)
-    for name, payload in notes.items():
-        write_note(connection, site, name, payload)
+    # Each is named by its content.
+    rows = [(site, name, payload) for name, payload in notes.items()]
+    insert_new(connection, schema.notes, ("site", "name", "payload"), rows)
     return schema.setups, {"payload": stored.model_dump_json()}
 
 
@@ -88,14 +89,9 @@ def _recalled(connection: Connection, site: str, record: RecordUpdate) -> Iterat
 def _last_words(
     connection: Connection, site: str, run: Run, zone: str, state: ZoneState
 ) -> Sequence[Change]:
-    table, issued_s = schema.levels, state.issued_at.timestamp()
-    query = (
-        select(table.c.time, table.c.silence)
-        .where(table.c.site == site, table.c.zone == zone, table.c.run == run.key)
-        .where(table.c.time >= run.start_s)
-        .order_by(table.c.time.desc(), table.c.id.desc())
-    )
-    last = connection.execute(query.limit(1)).first()
+    issued_s = state.issued_at.timestamp()
+    asked = {"site": site, "zone": zone, "run": run.key, "start_s": run.start_s}
+    last = connection.execute(_last_level(), asked).first()
     expiry_s = issued_s + STATE_LIFETIME_S
     lapse = LevelChange(run.key, expiry_s, zone, Heard(silence=run.ending or Silence.CRASHED))
     if issued_s < run.through_s or (last and issued_s < last.time):
@@ -109,6 +105,19 @@ def _last_words(
         StateChange(run.key, issued_s, zone, state),
         lapse,
     ]
+
+
+@functools.cache
+def _last_level() -> Select[Any]:
+    """Built once, since a restart asks it for each zone."""
+    table = schema.levels
+    return (
+        select(table.c.time, table.c.silence)
+        .where(*(table.c[name] == bindparam(name) for name in ("site", "zone", "run")))
+        .where(table.c.time >= bindparam("start_s"))
+        .order_by(table.c.time.desc(), table.c.id.desc())
+        .limit(1)
+    )
 
 
 @functools.cache
