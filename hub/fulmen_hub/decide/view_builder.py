@@ -7,7 +7,7 @@ from dataclasses import replace
 from fulmen_core.clock import Instant
 from fulmen_hub.decide.checkpoint import saved_zones
 from fulmen_hub.decide.site import Site
-from fulmen_hub.decide.station_view import station_view
+from fulmen_hub.decide.station_view import StationViews
 from fulmen_hub.messages.day_ahead import DayAhead
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.located import FieldMap, Flash
@@ -23,7 +23,7 @@ class ViewBuilder:
     """Keeps the recent past that a view shows. Only the step's thread calls it."""
 
     def __init__(self, site: Site) -> None:
-        self._site = site
+        self._site, self._stations = site, StationViews(site)
         self._strikes, self._arrivals = RecentStrikes(), list[tuple[str, Strikes]]()
         self._stored_wall_s: float | None = None
         self._flashes: dict[float, Flash] = {}
@@ -92,9 +92,7 @@ class ViewBuilder:
                 name: site.announcer.describe(name, state.drill, now, real)
                 for name, state in site.announcer.states.items()
             },
-            stations={
-                station.name: station_view(site, station, now) for station in site.config.stations
-            },
+            stations=self._stations.at(now),
             feeds={
                 name: FeedView(feed.covered, histories[name].problem(now.mono_s))
                 for name, feed in site.intake.feeds.items()
