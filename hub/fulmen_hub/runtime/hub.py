@@ -73,6 +73,8 @@ SERVICES = {
 }
 IDLE_STEP_S = 0.1
 COMMIT_EVERY_S = 1.0
+# The checkpoint takes about 2 ms for every 500 stations.
+_REST_PER_500_S = 0.1
 VIEW_EVERY_S = 0.5
 OPENING_S = 3.0
 RIVAL_ANSWER_S = 0.5
@@ -235,8 +237,7 @@ class Hub:
         self._views.note(outputs)
         acted = any(isinstance(item, Action) for item in outputs.recorded)
         urgent = outputs.events or outputs.settings or acted
-        due = real.mono_s - self._committed_s >= COMMIT_EVERY_S
-        if urgent or due or len(self._batch.measured) >= MOST_PER_COMMIT:
+        if outputs.settings or acted or self._commit_is_due(real.mono_s):
             self._commit(now, real)
         if urgent or real.mono_s - self.view.real.mono_s >= VIEW_EVERY_S:
             self.view = self._views.view(now, real, self.received, self.unstored)
@@ -345,6 +346,13 @@ class Hub:
         if isinstance(state, ZoneEvent):
             self.publish(topics.zone(state.site, state.zone, "event"), state.model_dump_json())
         return went_out
+
+    def _commit_is_due(self, real_s: float) -> bool:
+        """A change of level is stored at once, or as soon as the size of the checkpoint allows."""
+        wait_s = COMMIT_EVERY_S
+        if self._batch.events:
+            wait_s = min(wait_s, len(self.config.stations) // 500 * _REST_PER_500_S)
+        return real_s - self._committed_s >= wait_s or len(self._batch.measured) >= MOST_PER_COMMIT
 
     def _commit(self, now: Instant, real: Instant, *, closed: bool = False) -> None:
         # Until the last checkpoint has been taken in, a new one would overwrite its holds.
