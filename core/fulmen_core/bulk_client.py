@@ -2,16 +2,17 @@
 
 paho makes five calls to read a message and two to send one. Each gives up the GIL, which takes 5 ms
 to get back from a busy thread, so a hub's link would starve just when there is most to read. paho
-offers no public way to buffer. It still does all of the protocol, but for plain messages that
-follow another in one chunk: it takes longer to unpack one than a hub takes to check it.
+offers no public way to buffer. It still does all of the protocol, but for runs of plain messages:
+it takes longer to pack or unpack one than a hub takes to check it.
 """
 
 import contextlib
 import io
 import socket
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessageInfo
 from paho.mqtt.enums import MQTTErrorCode
 
 CHUNK_BYTES = 262_144
@@ -53,6 +54,17 @@ class BulkClient(Client):
         if self._sockpairW and code == MQTTErrorCode.MQTT_ERR_SUCCESS:
             self._sockpairW = self._bell = _Bell(self._sockpairW)  # type: ignore[assignment]
         return code
+
+    def publish_many(self, messages: Sequence[tuple[str, bytes]]) -> None:
+        """Sends plain messages. They join paho's queue as one, and so keep their place in it."""
+        packets = bytearray()
+        for topic, payload in messages:
+            name = topic.encode()
+            packets.append(_PLAIN)
+            self._pack_remaining_length(packets, 2 + len(name) + len(payload))
+            packets += len(name).to_bytes(2) + name + payload
+        if packets and self._sock:
+            self._packet_queue(_PLAIN, packets, 0, 0, MQTTMessageInfo(0))
 
     def loop_read(self, max_packets: int = 1) -> MQTTErrorCode:
         """Handles one chunk, so that a flood of input cannot hold up what is to be sent."""

@@ -114,6 +114,10 @@ class Links:
             sent |= link.publish(topic, payload, retain=retain)
         return sent
 
+    def publish_many(self, messages: Sequence[tuple[str, bytes]]) -> None:
+        for link in self.each:
+            link.publish_many(messages)
+
     def probe(self) -> None:
         for link in self.each:
             link.probe()

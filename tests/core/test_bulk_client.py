@@ -76,10 +76,11 @@ def test_messages_of_any_size_from_several_threads_arrive_whole_and_in_order(mos
                 thread.start()
             for thread in threads:
                 thread.join()
-            wait_for(lambda: len(heard) == 2 * len(payloads))
+            link.publish_many([("t/c", one) for one in payloads])
+            wait_for(lambda: len(heard) == 3 * len(payloads))
             link.publish("t/last", "said just before leaving")
         wait_for(lambda: heard[-1].topic == "t/last")
-    for topic in ("t/a", "t/b"):
+    for topic in ("t/a", "t/b", "t/c"):
         assert [one.payload for one in heard if one.topic == topic] == payloads
 
 

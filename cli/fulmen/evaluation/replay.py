@@ -29,7 +29,8 @@ from fulmen_hub.decide.site import Site
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.inputs import SiteInput
 from fulmen_hub.messages.step import StepResult
-from fulmen_hub.runtime.hub import INBOX, Hub
+from fulmen_hub.runtime.hub import Hub
+from fulmen_hub.runtime.inbox import INBOX
 from fulmen_hub.settings.hub import HubBroker, HubConfig
 from fulmen_hub.store import queries
 

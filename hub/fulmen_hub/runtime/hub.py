@@ -10,16 +10,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
-from queue import Empty, Full, Queue
+from queue import Full
 from typing import Self
 
 from fulmen_core import topics
 from fulmen_core.alerts import Level, ZoneEvent, ZoneState
-from fulmen_core.clock import Clock, Instant, system_clock, to_datetime
+from fulmen_core.clock import Clock, Instant, system_clock
 from fulmen_core.errors import InputError
 from fulmen_core.link import Received
 from fulmen_core.links import Links
-from fulmen_core.messages import Ack
 from fulmen_core.supervisor import describe, supervised
 from fulmen_hub.decide import checkpoint
 from fulmen_hub.decide.site import Site
@@ -37,10 +36,11 @@ from fulmen_hub.messages.inputs import (
     SiteInput,
 )
 from fulmen_hub.messages.step import StepResult
-from fulmen_hub.messages.strikes import Answer
 from fulmen_hub.messages.view import View, ViewUpdate
+from fulmen_hub.runtime.acks import Committed, acks
 from fulmen_hub.runtime.changes import PendingChanges
 from fulmen_hub.runtime.confirmations import Confirmations
+from fulmen_hub.runtime.inbox import Inbox
 from fulmen_hub.runtime.input_limits import InputLimits
 from fulmen_hub.runtime.leader_election import SoleLeader
 from fulmen_hub.runtime.parse import parse, subscriptions
@@ -79,16 +79,8 @@ VIEW_EVERY_S = 0.5
 OPENING_S = 3.0
 RIVAL_ANSWER_S = 0.5
 CLOSING_S = 10.0
-INBOX = 50_000
 MOST_PER_STEP = 1000
-# This many bytes, or this many strikes, are about as much work as one usual message.
-BYTES_PER_MESSAGE, STRIKES_PER_MESSAGE = 1000, 100
 MOST_PER_COMMIT = 5000
-# How many backlog messages all the stations together may have awaiting an ack. The limit leaves
-# room for live data.
-BACKLOG_BUDGET = 3000
-
-_Waiting = SiteInput | Received | ReadThrough | ViewUpdate
 
 
 class Hub:
@@ -118,7 +110,7 @@ class Hub:
         self._site.announcer.follow(self._marker.seq)
         self._views = ViewBuilder(self._site)
         self.view: View = self._views.view(clock(), system_clock())
-        self._inbox: Queue[_Waiting] = Queue(INBOX)
+        self._inbox = Inbox()
         self._limits, self._changes = InputLimits(), PendingChanges()
         self._read_progress = (
             ReadProgress(f.name for f in config.strike_feeds if f.polled) if live else None
@@ -207,7 +199,8 @@ class Hub:
 
     def step(self, wait_s: float = IDLE_STEP_S, most: int = MOST_PER_STEP) -> StepResult:
         self._refuse_if_later()
-        items, unread = self._take(0.0 if self._site.busy or self._site.change else wait_s, most)
+        busy = self._site.busy or self._site.change
+        items, unread = self._inbox.take(0.0 if busy else wait_s, most)
         inputs: list[SiteInput] = []
         for item in items:
             if isinstance(item, Received):
@@ -284,18 +277,6 @@ class Hub:
                 " A standby needs PostgreSQL, shared by both"
             )
 
-    def _take(self, wait_s: float, most: int) -> tuple[list[_Waiting], bool]:
-        """Takes a bounded share of the inbox, and says whether anything was left waiting."""
-        try:
-            items = [self._inbox.get(timeout=wait_s)]
-        except Empty:
-            return [], False
-        work, waiting = _work(items[0]), self._inbox.qsize()
-        while len(items) <= waiting and work < most:
-            items.append(self._inbox.get())
-            work += _work(items[-1])
-        return items, len(items) <= waiting
-
     def _housekeeping(self, restored: bool, unread: bool, real_s: float) -> list[SiteInput]:
         # The checkpoint, with its holds, may still be in the inbox when the writer is ready.
         unopened = None if restored else "the database has not been read yet"
@@ -331,8 +312,7 @@ class Hub:
             if isinstance(item, ZoneForecast):
                 self.publish(topics.zone(site, item.zone, "forecast"), item.model_dump_json())
         # A station with nothing to acknowledge still learns the hub's time.
-        for station in outputs.greeted:
-            self._send_ack(station, {})
+        self._send_acks({station: {} for station in outputs.greeted})
         return sent
 
     def _say(self, state: ZoneState, decided_s: float) -> bool:
@@ -371,18 +351,11 @@ class Hub:
         # After a slow commit, another hub may have read the checkpoint already.
         if self._leader.may_write():
             self._confirmations.stored(item for _, item in batch.recorded)
-        for station, ranges in batch.acks().items():
-            self._send_ack(station, ranges)
+        self._send_acks(batch.acks())
 
-    def _send_ack(self, station: str, ranges: dict[str, list[tuple[int, int]]]) -> None:
-        ack = Ack(
-            site=self.config.site,
-            station=station,
-            ranges=ranges,
-            hub_time=to_datetime(self.clock().wall_s),
-            window=min(500, max(3, BACKLOG_BUDGET // (len(self.config.stations) or 1))),
-        )
-        self._link.publish(topics.station(self.config.site, station, "ack"), ack.model_dump_json())
+    def _send_acks(self, committed: Committed) -> None:
+        if committed:
+            self._link.publish_many(acks(self.config, committed, self.clock().wall_s))
 
     def _receive(self, received: Received) -> None:
         if self._rivals.hear(received):
@@ -403,9 +376,3 @@ class Hub:
 
     def _crashed(self, name: str, error: BaseException) -> None:
         self.submit(Fault(name, f"stopped and was started again: {describe(error)}", passing=True))
-
-
-def _work(item: _Waiting) -> int:
-    if isinstance(item, Received):
-        return 1 + len(item.payload) // BYTES_PER_MESSAGE
-    return 1 + len(item.strikes) // STRIKES_PER_MESSAGE if isinstance(item, Answer) else 1

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fulmen_core.geometry import Place, great_circle_km
-from fulmen_core.messages import Detection, Readings
+from fulmen_core.messages import Detection
 from fulmen_core.rules.inputs import EvidenceKind
 from fulmen_hub.decide import station_view
 from fulmen_hub.decide.ingest import gain
@@ -25,10 +25,6 @@ def grid(count, apart_km):
     return {f"s{n}": away(apart_km * (n % side), apart_km * (n // side)) for n in range(count)}
 
 
-def block(station, v_per_m):
-    return Readings.model_construct(station=station, field_v_per_m=[v_per_m])
-
-
 def test_field_watch_in_turns_raises_what_one_weighing_of_all_the_mills_would():
     mills, rng = grid(400, 8.0), np.random.default_rng(0)
     own, field = rng.uniform(0.01, 0.3, len(mills)), rng.normal(0, 300, len(mills))
@@ -37,7 +33,7 @@ def test_field_watch_in_turns_raises_what_one_weighing_of_all_the_mills_would():
     assert not list(watch.step(0.0))
     for name, chance, v_per_m in zip(mills, own, field, strict=True):
         if not np.isnan(chance):
-            watch.hear_readings(block(name, v_per_m), 0.0)
+            watch.hear_mean(name, v_per_m, 0.0)
             watch.hear_probability(Detection.model_construct(station=name, value=chance), 0.0)
     steps = [list(watch.step(number / 100)) for number in range(1, 50)]
     chances = Neighbours(mills).probability(own[None], field[None])[0]
@@ -62,7 +58,7 @@ def test_a_mills_peak_is_that_of_the_window(levels):
         patch.setattr(gain, "WINDOW_MINUTES", 4)
         network = gain.NetworkGain(1.0)
         for minute, level in enumerate(levels, 1):
-            network.hear(block("a", level))
+            network.hear("a", level)
             network.step(60.0 * minute)
             assert network.peaks == {"a": max(levels[:minute][-4:])}
 

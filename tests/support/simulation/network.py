@@ -143,6 +143,10 @@ class Client:
             self._send(self._broker.route, topic, payload, retain)
         return SimpleNamespace(rc=not self._connected)
 
+    def publish_many(self, messages):
+        for topic, payload in messages:
+            self.publish(topic, payload, 0, False)
+
     def subscribe(self, topics):
         def grant():
             self.wanted += [topic for topic, _ in topics]

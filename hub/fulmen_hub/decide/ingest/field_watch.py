@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from fulmen_core.geometry import Place
-from fulmen_core.messages import Detection, Readings
+from fulmen_core.messages import Detection
 from fulmen_core.rules.inputs import Evidence
 from fulmen_core.rules.mills import field_forecast
 from fulmen_core.rules.versions import join_versions
@@ -58,12 +58,13 @@ class FieldWatch:
         self._minutes = {k: replace(v) for k, v in earlier._minutes.items() if k in self._places}
         self._due, self._weighed_s = len(self._places) if earlier._due else 0, earlier._weighed_s
 
-    def hear_readings(self, block: Readings, at_s: float) -> None:
-        if block.problem or (mean := block.mean_v_per_m) is None:
-            self._means.pop(block.station, None)
-            self._minutes.pop(block.station, None)
+    def hear_mean(self, station: str, mean: float | None, at_s: float) -> None:
+        """Takes the mean field of a mill's block, or None if the block cannot be believed."""
+        if mean is None:
+            self._means.pop(station, None)
+            self._minutes.pop(station, None)
             return
-        means = self._means[block.station]
+        means = self._means[station]
         means.at_s.append(at_s)
         means.v_per_m.append(mean)
         while means.at_s[0] < at_s - _FIELD_S:

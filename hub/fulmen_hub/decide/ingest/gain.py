@@ -10,8 +10,6 @@ from collections import defaultdict, deque
 from collections.abc import Mapping
 from statistics import fmean, median
 
-from fulmen_core.messages import Readings
-
 LEAST_MILLS = 3
 LEAST_MINUTES = 20
 WINDOW_MINUTES = 360
@@ -37,9 +35,8 @@ class NetworkGain:
         self.problem = earlier.problem
         return self
 
-    def hear(self, block: Readings) -> None:
-        if (mean := block.mean_v_per_m) is not None:
-            self._open[block.station].append(mean)
+    def hear(self, station: str, mean_v_per_m: float) -> None:
+        self._open[station].append(mean_v_per_m)
 
     def restore(self, peaks: Mapping[str, float], problem: str | None) -> None:
         """Restores the peaks, so a restart on a calm night neither raises nor ends the fault."""

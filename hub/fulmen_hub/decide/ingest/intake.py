@@ -159,9 +159,10 @@ class Intake:
         name = block.station
         if block.age_s < _CURRENT_S and at_s >= self.latest.get(name, (at_s,))[0]:
             self.latest[name] = (at_s, block)
-            self.field_watch.hear_readings(block, at_s)
-            if self._overrides.in_service(mill_source(name), now_s):
-                self.gain.hear(block)
+            mean = block.mean_v_per_m
+            self.field_watch.hear_mean(name, None if block.problem else mean, at_s)
+            if mean is not None and self._overrides.in_service(mill_source(name), now_s):
+                self.gain.hear(name, mean)
 
     def _detected(self, found: Detection, at_s: float, now_s: float) -> Iterator[Input | Sighting]:
         name, place = found.station, self._places[found.station]
