@@ -4,15 +4,13 @@ import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from fulmen_core.geometry import Floats
 from fulmen_core.rules.inputs import Evidence, EvidenceKind
 from fulmen_core.rules.triggers import NEAR_STRIKE, STRIKE
 from fulmen_core.rules.zone import ZoneRules
-from fulmen_core.rules.zone_index import Numbers, ZoneIndex
+from fulmen_core.rules.zone_index import Numbers, Points, ZoneIndex
 from fulmen_core.units import MILL_REACH_KM
 
 # Below this many zones, and this many strikes among them, trying each is quicker than arrays.
@@ -33,24 +31,12 @@ _REACH_KM = {
 _Ring = tuple[int, str, list[int], list[float]]
 
 
-class _Points(NamedTuple):
-    """Every place of some evidence, with the number of its piece and how far off it may be."""
-
-    owner: Numbers
-    lat: Floats
-    lon: Floats
-    margin_km: Floats
-
-
 class Sifter:
     """Does what `ZoneRules.take` would do for every piece of evidence in every zone."""
 
     def __init__(self, zones: Sequence[ZoneRules]) -> None:
         self._zones = zones
         self._named = {rules.zone.name: rules for rules in zones}
-        self._radii_km = np.array(
-            [(z.zone.warning_radius_km, z.zone.watch_radius_km) for z in zones]
-        )
         self._in_cloud = np.array([rules.zone.in_cloud for rules in zones])
 
     @cached_property
@@ -135,24 +121,15 @@ class Sifter:
     def _triggered(
         self, evidence: Sequence[Evidence], strikes: list[int]
     ) -> tuple[Numbers, Numbers, Numbers]:
-        """Each strike with a zone that it triggers, and 1 if it is outside the warning radius.
-
-        A flash with an extent is there once for each zone, at its nearest.
-        """
-        points = _points(evidence, strikes)
-        point, zone = self._index.watching(points.lat, points.lon, points.margin_km)
-        number = points.owner[point]
-        away_km = self._index.distances_km(points.lat[point], points.lon[point], zone)
-        past_km = (away_km - points.margin_km[point])[:, None] - self._radii_km[zone]
-        if len(points.owner) > len(strikes):
-            order = np.argsort(past_km[:, 0])
-            nearest = order[
-                np.unique((number * len(self._zones) + zone)[order], return_index=True)[1]
-            ]
-            number, zone, past_km = number[nearest], zone[nearest], past_km[nearest]
+        """Each strike with a zone that it triggers, and 1 if it is outside the warning radius."""
+        number, zone, past_km = self._index.past_rings_km(_points(evidence, strikes))
         for pair in np.flatnonzero(~(np.abs(past_km) > _ROUNDING_KM)) // 2:
-            exact_km = self._zones[zone[pair]].triggers.measure(evidence[number[pair]])[0]
-            past_km[pair] = exact_km - self._radii_km[zone[pair]]
+            rules = self._zones[zone[pair]]
+            exact_km = rules.triggers.measure(evidence[number[pair]])[0]
+            past_km[pair] = (
+                exact_km - rules.zone.warning_radius_km,
+                exact_km - rules.zone.watch_radius_km,
+            )
         in_cloud = np.array([item.in_cloud for item in evidence])
         counts = (past_km[:, 1] <= 0) & (self._in_cloud[zone] | ~in_cloud[number])
         return number[counts], zone[counts], (past_km[counts, 0] > 0).astype(np.intp)
@@ -163,14 +140,14 @@ def _is_located_strike(item: Evidence) -> bool:
     return item.kind is EvidenceKind.STRIKE and placed and not item.range_km
 
 
-def _points(evidence: Sequence[Evidence], numbers: list[int]) -> _Points:
+def _points(evidence: Sequence[Evidence], numbers: list[int]) -> Points:
     rows = []
     for number in numbers:
         item = evidence[number]
         margin_km = item.range_km + item.uncertainty_km + _REACH_KM.get(item.kind, 0.0)
         rows += [(number, at.lat, at.lon, margin_km) for at in (item.place, *item.extent) if at]
     owner, lat, lon, margins_km = np.array(rows).T
-    return _Points(owner.astype(np.intp), lat, lon, margins_km)
+    return Points(owner.astype(np.intp), lat, lon, margins_km)
 
 
 def _volley_starts(evidence: Sequence[Evidence], strikes: list[int]) -> Iterator[int]:

@@ -17,6 +17,15 @@ Numbers = NDArray[np.intp]
 _ROUNDING_KM = 1e-3
 
 
+class Points(NamedTuple):
+    """The places of some events, with the number of the event and how far off each may be."""
+
+    owner: Numbers
+    lat: Floats
+    lon: Floats
+    margin_km: Floats
+
+
 class _Tier(NamedTuple):
     """Zones whose reaches are within a factor of two, so that a huge one widens no other."""
 
@@ -43,6 +52,7 @@ class ZoneIndex:
         self._is_polygon = np.array([bool(zone.polygon) for zone in zones])
         self._extent_km = np.array([zone.extent_km for zone in zones])
         self._reach_km = self._extent_km + [zone.watch_radius_km for zone in zones]
+        self._rings_km = np.array([(z.warning_radius_km, z.watch_radius_km) for z in zones])
         sizes = np.floor(np.log2(self._reach_km))
         self._tiers = [
             _Tier(numbers, float(self._reach_km[numbers].max()), KDTree(self._centres[numbers]))
@@ -73,7 +83,22 @@ class ZoneIndex:
             beyond_km[nearer], nearest[nearer] = away_km[nearer], tier.numbers[member[nearer]]
         return beyond_km, nearest
 
-    def distances_km(self, lat: Floats, lon: Floats, zone: Numbers) -> Floats:
+    def past_rings_km(self, points: Points) -> tuple[Numbers, Numbers, Floats]:
+        """Pairs each event with the zones that may be watching it, once each, at its nearest.
+
+        Returns the events' numbers, the zones', and how far each event is outside the warning radius
+        and the watch radius. Those are the zones' true distances, but for rounding.
+        """
+        point, zone = self.watching(points.lat, points.lon, points.margin_km)
+        away_km = self._distances_km(points.lat[point], points.lon[point], zone)
+        owner, away_km = points.owner[point], away_km - points.margin_km[point]
+        if (points.owner[1:] <= points.owner[:-1]).any():
+            order, pair = np.argsort(away_km), owner * len(self._centres) + zone
+            nearest = order[np.unique(pair[order], return_index=True)[1]]
+            owner, zone, away_km = owner[nearest], zone[nearest], away_km[nearest]
+        return owner, zone, away_km[:, None] - self._rings_km[zone]
+
+    def _distances_km(self, lat: Floats, lon: Floats, zone: Numbers) -> Floats:
         """From each point to the zone that it is paired with, as `Area.distance_km` gives it."""
         away_km = (
             great_circle_km(self._lat[zone], self._lon[zone], lat, lon) - self._extent_km[zone]
