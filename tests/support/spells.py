@@ -21,7 +21,7 @@ from fulmen_core.units import MILL_REACH_KM
 from support.globe import circle, moved, on_the_edge
 
 HAPPENINGS = ["calm", "strike", "volley", "volley", "hint", "field", "forecast", "operator"]
-HAPPENINGS += ["mishap", "restart", *["calm"] * 8]
+HAPPENINGS += ["mishap", "restart", "jumble", *["calm"] * 8]
 GAPS_S = [0.25, 0.5, 1, 1, 7, 30, 30, 61, 130, 310]
 START_S = 10_000.0
 
@@ -99,6 +99,10 @@ class Spell:
     def _volley(self):
         source = self._rng.choice(["net", "net", "late", "a"])
         return [one for _ in range(self._rng.choice([3, 18])) for one in self._strike(source)]
+
+    def _jumble(self):
+        parts = self._volley(), self._hint(), self._strike(), self._hint(), self._volley()
+        return [item for part in parts for item in part]
 
     def _hint(self):
         pick = self._rng.choice
