@@ -6,6 +6,7 @@ The load is 2,000 zones, two hours of 5,000 strikes a second, and an hour of rad
 The tiles go through the hub's own service and forecast process, which also search for first
 flashes. The whole grid gets the same inputs in a process of its own, and makes only the nowcast.
 Above the load, the zones stop at a site's limit, and each strike counts as `scale` strikes.
+With `--no-radar` it also forecasts some zones as small sites of their own.
 """
 
 import argparse
@@ -23,8 +24,10 @@ import psutil
 from fulmen_core.clock import Instant
 from fulmen_hub.forecast import service
 from fulmen_hub.forecast.files import forecast_with_files
+from fulmen_hub.forecast.pipeline import forecast
 from fulmen_hub.forecast.situation import MillMinutes, situation_of
 from fulmen_hub.forecast.tiles import site_tiles
+from fulmen_hub.forecast.zones import REASONS
 from fulmen_hub.messages.recent_strikes import RecentStrikes
 from fulmen_hub.messages.view import STRIKE_MEMORY_S, FeedView
 from fulmen_hub.settings.forecast import site_grid
@@ -39,6 +42,7 @@ ZONES, STRIKES_PER_S = 2000, 5000.0
 NOW_S = 1_780_000_200.0
 BEGAN_S = NOW_S - STRIKE_MEMORY_S
 RADAR_EVERY_S = 120
+ALONE = 30
 
 
 class StillHub:
@@ -60,7 +64,9 @@ def two_hours(land, scale):
     """A function that gives the strikes as the hub's view does."""
     per_second = STRIKES_PER_S * min(scale, 1)
     minutes = (
-        RecentStrikes.of([(FEED["name"], land.strikes(at_s, at_s + 60, per_second, BEGAN_S))], NOW_S)
+        RecentStrikes.of(
+            [(FEED["name"], land.strikes(at_s, at_s + 60, per_second, BEGAN_S))], NOW_S
+        )
         for at_s in np.arange(BEGAN_S, NOW_S, 60)
     )
     recent = RecentStrikes()
@@ -140,14 +146,28 @@ def compared(tiled, whole):
         for minutes, chance in one.probability.items()
     )
     other_level = sum(
-        any(bool(getattr(one, name)) != bool(getattr(tiled[one.zone], name)) for name in LEVELS)
+        any(bool(getattr(one, name)) != bool(getattr(tiled[one.zone], name)) for name in REASONS)
         for one in whole
     )
     warned = sum(bool(one.warning) for one in whole)
     return f"chances differ by {apart:.4f} at most; {warned} zones warned, {other_level} differ"
 
 
-LEVELS = ("watch", "keeps_warning", "warning")
+def alone(situation, tiled):
+    """Some of the zones that are in doubt, each as a site of its own."""
+    config = situation.config
+    zones = [zone for zone in config.zones if 0.03 < tiled[zone.name].value < 0.97]
+    apart = []
+    for zone in zones[:: len(zones) // ALONE + 1]:
+        strikes = situation.strikes
+        near = strikes[zone.distances_km(strikes.lat, strikes.lon, 0.0) < 300]
+        own = replace(situation, config=config.model_copy(update={"zones": [zone]}), strikes=near)
+        [made] = forecast(own, ["nowcast"]).forecasts
+        apart.append(made.value - tiled[zone.name].value)
+    return (
+        f"the 30-min chances of {len(apart)} zones differ by {np.mean(np.abs(apart)):.3f} on"
+        f" average and {np.max(np.abs(apart)):.3f} at most, and are {np.mean(apart):+.3f} in all"
+    )
 
 
 def measure(scale, radar, folder):
@@ -166,11 +186,14 @@ def measure(scale, radar, folder):
         if radar:
             write_radar(config, hub.view.strikes_in_service.since())
         print("  tiles:      ", in_tiles(hub, names), flush=True)
+    situation = situation_of(config, hub.view, MillMinutes())
     with multiprocessing.get_context("spawn").Pool(1) as pool:
-        whole, whole_s, mb = pool.apply(whole_grid, [situation_of(config, hub.view, MillMinutes())])
+        whole, whole_s, mb = pool.apply(whole_grid, [situation])
     print(f"  whole grid:  CPU {whole_s:.1f} s; {mb:.0f} MB")
     tiled = {one.zone: one for _, one in hub.made if one.source == "nowcast"}
     print(f"  seams:       {compared(tiled, whole)}", flush=True)
+    if not radar:
+        print(f"  alone:       {alone(situation, tiled)}", flush=True)
 
 
 def main():

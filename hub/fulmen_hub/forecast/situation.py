@@ -73,7 +73,8 @@ class Situation:
         }
         if not strikes:
             return Situation(config, self.now_s, frames=frames, tile=tile)
-        near = self.strikes[tile.window.holds(*self._strike_cells, _STRIKE_MARGIN_CELLS)]
+        inside = tile.window.holds(*self._strike_cells, _STRIKE_MARGIN_CELLS)
+        near = self.strikes[np.flatnonzero(inside)]
         # Every tile must find the same lag, though the newest strike lies in only one.
         newest_s = min(self.strikes.time_s.max(initial=-np.inf), self.now_s)
         coverage = [replace(one, end_s=max(one.end_s, newest_s)) for one in self.coverage]

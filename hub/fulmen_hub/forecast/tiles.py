@@ -21,7 +21,8 @@ from fulmen_models.gridded.motion import BLOCK_CELLS
 from fulmen_models.gridded.scene import is_wide, position
 from fulmen_models.readers.grid import Grid, Window
 
-SQUARE_CELLS = 256
+# Larger squares take less time in all, and more memory each.
+SQUARE_CELLS = 160
 # Storms up to 90 cells away steer a cell's motion, which is the farthest that any input reaches.
 HALO_CELLS = 96
 

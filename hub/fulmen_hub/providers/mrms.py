@@ -1,9 +1,11 @@
 """NOAA's Multi-Radar Multi-Sensor mosaics: the echo at -10 C, and the strongest in each column."""
 
+import statistics
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from fulmen_core.area import Area
+from fulmen_core.area_cache import remembered
 from fulmen_core.rules.policy import Zone
 from fulmen_hub.providers.contract import Connection
 from fulmen_hub.providers.mosaics import MosaicProvider
@@ -45,10 +47,10 @@ class Mrms(MosaicProvider):
     stamp, endings = "%Y%m%d-%H%M%S", (".grib2.gz",)
 
     def area_for(self, zones: Sequence[Zone]) -> Area:
-        return _DOMAINS[_domain(zones)]
+        return _DOMAINS[remembered(_domain, zones)]
 
     def folder(self, connection: Connection, day: datetime) -> tuple[str, str]:
-        domain = _domain(connection.zones)
+        domain = remembered(_domain, connection.zones)
         return connection.url, f"{domain}/{self.product}/{day:%Y%m%d}/MRMS_{self.product}_"
 
 
@@ -63,4 +65,4 @@ def _domain(zones: Sequence[Zone]) -> str:
     nearest = [
         min(_DOMAINS, key=lambda name: _DOMAINS[name].distance_km(zone.centre)) for zone in zones
     ]
-    return max(nearest, key=nearest.count)
+    return statistics.mode(nearest)

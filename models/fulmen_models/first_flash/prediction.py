@@ -62,7 +62,7 @@ def cores_aloft(scene: Scene) -> list[Cores]:
         if len(times_s := scene.times_s("radar", name)):
             [values] = scene.maps("radar", name, times_s[-1:])
             cells = judge(scene, values)
-            if cells.any() and (cells := cells & ~_fixed(scene, name, times_s)).any():
+            if cells.any() and (cells := _changing(scene, name, times_s, cells)).any():
                 dbz = values[cells] if name == MOSAIC else np.full(cells.sum(), CORE_DBZ)
                 inputs = ("radar",) if name == MOSAIC else ("radar", "wrf")
                 found.append(Cores(*_tracks(scene, cells, times_s[-1]), dbz, inputs))
@@ -105,11 +105,14 @@ def _level(scene: Scene, name: str) -> Maps:
     return np.asarray(level_m)
 
 
-def _fixed(scene: Scene, name: str, times_s: Floats) -> Cells:
+def _changing(scene: Scene, name: str, times_s: Floats, cells: Cells) -> Cells:
+    """Those of the cells that are not fixed."""
     if len(times_s) < _FIXED_FRAMES or np.ptp(times_s) < _FIXED_S:
-        return np.zeros(scene.grid.shape, bool)
-    maps = scene.maps("radar", name, times_s)
-    return np.asarray((np.abs(maps - maps[-1]) <= _UNCHANGED[name]).mean(axis=0) >= _FIXED_SHARE)
+        return cells
+    past = np.array([scene.maps("radar", name, at_s)[0][cells] for at_s in times_s[:, None]])
+    changing = cells.copy()
+    changing[cells] = (np.abs(past - past[-1]) <= _UNCHANGED[name]).mean(axis=0) < _FIXED_SHARE
+    return changing
 
 
 def _tracks(scene: Scene, cells: Cells, time_s: float) -> tuple[Floats, Floats, Floats]:

@@ -23,6 +23,10 @@ Loader = Callable[[str, int, Path | None], Runner]
 def run_batch(model: Runner, inputs: Mapping[int, Mapping[str, Maps]]) -> dict[int, Maps]:
     if not inputs:
         return {}
-    names = next(iter(inputs.values()))
-    stacked = {name: np.stack([one[name] for one in inputs.values()]) for name in names}
+    first, *others = inputs.values()
+    # One scene needs no copy, which for a tile is tens of megabytes.
+    stacked = {
+        name: np.stack([one[name] for one in inputs.values()]) if others else maps[None]
+        for name, maps in first.items()
+    }
     return dict(zip(inputs, model.run(**stacked)[0], strict=True))

@@ -46,7 +46,8 @@ def wide_grid_around(lat: Floats, lon: Floats) -> Grid:
     for _ in range(_CENTRING_ROUNDS):
         km = np.array(plane.to_km(lat, lon))
         middle = plane.to_degrees(*(km.min(axis=1) + km.max(axis=1)) / 2)
-        plane = Plane(Place(*(float(round(float(degrees))) for degrees in middle)))
+        plane = Plane(Place(*map(float, middle)))
+    plane = Plane(Place(float(round(plane.origin.lat)), float(round(plane.origin.lon))))
     km = np.array(plane.to_km(lat, lon))
     if np.hypot(*km).max() > MAX_REACH_KM:
         raise InputError(f"a forecast grid reaches {MAX_REACH_KM:.0f} km from its middle at most")

@@ -1,13 +1,23 @@
 """What the NWS and Open-Meteo do beyond the suite that every provider passes."""
 
 import json
+from collections import defaultdict
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from fulmen_core.alerts import Level
+from fulmen_core.clock import Instant
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
 from fulmen_hub.feeds.worker import poller_for
-from fulmen_hub.forecast.day_ahead import DaysAhead
+from fulmen_hub.forecast.day_ahead import LOOK_EVERY_S, MOST_REPEATS, DaysAhead
+from fulmen_hub.providers.registry import PROVIDERS
+from fulmen_hub.settings.hub import MAX_ZONES
+from fulmen_hub.status.day_ahead import LIFETIME_S
+from fulmen_models.day_ahead.answers import PointAnswer
+from support.continent import Continent
 from support.feeds import LAT, LON, T0, Provider, site_with
 from support.thunder_answers import nws_answer, open_meteo_answer
 
@@ -127,3 +137,48 @@ def test_the_nws_is_refused_outside_its_area(tmp_path):
     with pytest.raises(InputError, match="it is for the United States"):
         zone = [{"name": "pad", "lat": 48.1, "lon": 11.6}]
         site_with(tmp_path, {"kind": "thunder", "provider": "nws"}, zone=zone)
+
+
+@pytest.mark.parametrize("name", ["nws", "open-meteo"])
+def test_a_continents_places_are_all_kept_fresh_within_the_providers_limits(name):
+    provider, zones = PROVIDERS[name], Continent().config().zones
+    clock = SimpleNamespace(now_s=T0)
+    http = SimpleNamespace(clock=lambda: clock.now_s)
+    connection = SimpleNamespace(http=http, zones=zones, every_s=provider.every_s)
+    asked_s = defaultdict(list)
+
+    class Answering(type(provider)):
+        def asker(self, _connection):
+            reply = SimpleNamespace(body=b"", asked_s=T0)
+            return lambda place: asked_s[place].append(clock.now_s) or reply
+
+        def read(self, _document):
+            return PointAnswer("nws", None, T0, [])
+
+    follower = Answering().follow(connection, T0)
+    for clock.now_s in np.arange(T0, T0 + 8 * 3600, follower.pause_s).tolist():
+        for delivery in follower.poll():
+            delivery.read()
+    assert set(asked_s) == set(provider.places(zones).values()) and len(asked_s) > 500
+    assert max(np.diff(times_s).max() for times_s in asked_s.values()) < provider.delay_s
+    all_s = np.sort(np.concatenate(list(asked_s.values())))
+    for limit in provider.limits:
+        in_a_period = np.searchsorted(all_s, all_s + limit.per_s) - np.arange(len(all_s))
+        assert in_a_period.max() <= limit.calls * min(1, 8 * 3600 / limit.per_s)
+
+
+def test_the_day_ahead_renews_an_alarmed_zone_at_once_and_the_others_in_turn(tmp_path):
+    config = Continent(3 * MOST_REPEATS).config(data_dir=tmp_path)
+    maker = DaysAhead(config)
+
+    def renewed(at_s, alarmed=()):
+        zones = {name: SimpleNamespace(level=Level.WARNING) for name in alarmed}
+        view = SimpleNamespace(now=Instant(T0 + at_s, T0 + at_s), zones=zones, forecasts={})
+        return [day.zone for day in maker.renew(view)]
+
+    names = [zone.name for zone in config.zones]
+    assert (renewed(0), renewed(1), renewed(2, ["z70"]), renewed(3)) == (names, [], *[["z70"]] * 2)
+    turns = [renewed(at_s) for at_s in (20, 21, 22, 23)]
+    assert list(map(len, turns)) == [MOST_REPEATS] * 3 + [0]
+    assert set().union(*turns) == set(names)
+    assert MAX_ZONES / MOST_REPEATS * LOOK_EVERY_S < LIFETIME_S

@@ -288,6 +288,6 @@ def _layout(rng):
         # Too far for one forecast grid, and for one satellite.
         far = number == 2 and all(feed.transport != "goes" for feed in feeds)
         zones.append(
-            Zone(f"z{number}", 2200.0 if far else 80.0 * number, polygon, mills, relay, siren)
+            Zone(f"z{number}", 8200.0 if far else 80.0 * number, polygon, mills, relay, siren)
         )
     return Layout(rng.choice((60, 60, 90)), tuple(zones), tuple(feeds), rng.random() < 0.5)
