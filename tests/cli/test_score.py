@@ -173,7 +173,7 @@ def test_a_warning_is_not_carried_over_to_the_next_recording():
     site = site.model_copy(update={"stations": [Station(name="a", lat=HERE.lat, lon=HERE.lon)]})
     card = card_of(recording_of(site, [mill]), storms([(0, 1)], [(-30, 1)]), models=False)
     for rule in (WARNING, FIELD):
-        assert total(tally.alarms for tally in card.tallies[rule]).leads_s == (600, 0)
+        assert total(day.alarms for day in card.by_day(rule)).leads_s == (600, 0)
 
 
 def test_the_nowcast_is_run_and_verified_as_in_a_live_hub():

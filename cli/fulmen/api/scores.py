@@ -94,7 +94,7 @@ def score(
         from fulmen.evaluation.report import write_report
 
         write_report(report_path, card, summary)
-    storms = sum(any(tally.alarms.leads_s for tally in day) for day in card.by_day(WARNING))
+    storms = sum(bool(day.alarms.leads_s) for day in card.by_day(WARNING))
     for caution in cautions(storms, truth_is_input=history.truth_is_input):
         note("score", caution)
     scores = pd.DataFrame(_score_rows(summary, card), columns=_SCORE_COLUMNS)

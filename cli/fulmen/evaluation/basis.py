@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from fulmen.evaluation.card import WARNING, Card
+from fulmen.evaluation.card import Card
 from fulmen_core.clock import to_datetime
 from fulmen_core.rules.policy import Zone
 from fulmen_core.units import KM_PER_UNIT
@@ -15,10 +15,8 @@ _MOST_NAMED = 5
 
 def basis(card: Card) -> dict[str, str]:
     """Each fact under its label."""
-    config, parts = card.config, [tally.day.part for tally in card.tallies[WARNING]]
-    first, last = (
-        f"{to_datetime(time_s):%Y-%m-%d %H:%M}" for time_s in (min(parts)[0], max(parts)[1])
-    )
+    config = card.config
+    first, last = (f"{to_datetime(time_s):%Y-%m-%d %H:%M}" for time_s in (card.start_s, card.end_s))
     facts = {"Period": f"{first} to {last} UTC"}
     facts |= {kind: _listed(names) for kind, names in card.sources.items() if names}
     alike = defaultdict(list)

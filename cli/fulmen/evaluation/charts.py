@@ -7,7 +7,7 @@ from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from fulmen.evaluation.card import FIELD, RING, WARNING, Card, Storm
+from fulmen.evaluation.card import FIELD, RING, SHOWN_RADII, WARNING, Card, Storm
 from fulmen.evaluation.timeline import COLOURS
 from fulmen.evaluation.tuning import CURRENT, Tuning
 from fulmen_core.alerts import Level
@@ -38,7 +38,7 @@ def performance_diagram(card: Card) -> Figure:
     axes.clabel(curves, fmt="CSI %.1f", fontsize=7, colors="#777")
     axes.plot([0, 1], [0, 1], ":", color="#bbb")
     for rule, colour, marker in zip(card.tallies, _RULE_COLOURS, "osDP^v", strict=False):
-        days = [pooled(tally.plain for tally in day) for day in card.by_day(rule)]
+        days = [day.plain for day in card.by_day(rule)]
         far, found = score_interval(days, "far"), score_interval(days, "pod")
         axes.plot([1 - far.low, 1 - far.high], [found.value] * 2, color=colour, alpha=0.6)
         axes.plot([1 - far.value] * 2, [found.low, found.high], color=colour, alpha=0.6)
@@ -65,7 +65,7 @@ def reliability_diagram(card: Card) -> Figure:
             place = (one.forecast, one.observed)
             axes.annotate(f"{one.count:,}", place, (5, -9), textcoords="offset points", size=7)
     rule, colour = WARNING, COLOURS[Level.WARNING]
-    table = pooled(tally.plain for tally in card.tallies[rule])
+    table = pooled(day.plain for day in card.by_day(rule))
     unwarned = table.misses / max(table.misses + table.correct_negatives, 1)
     axes.plot(
         [0, 1],
@@ -83,9 +83,7 @@ def reliability_diagram(card: Card) -> Figure:
 
 def worst_storms(card: Card) -> Sequence[Storm]:
     """The most struck zone of each of the most struck days, in time order."""
-    ranked = sorted(card.storms, key=lambda storm: (storm.away_km <= card.truth.within_km).sum())
-    by_day = {storm.day.number: storm for storm in ranked}
-    worst = [storm for storm in ranked if by_day[storm.day.number] is storm][-MOST_TIMELINES:]
+    worst = sorted(card.storms.values(), key=lambda storm: storm.strikes)[-MOST_TIMELINES:]
     return sorted(worst, key=lambda storm: storm.day.part)
 
 
@@ -98,15 +96,10 @@ def timeline(card: Card, storm: Storm) -> Figure:
         storm.time_s / DAY_S, storm.away_km, s=5, c=np.where(near, "#111", "#aaa"), rasterized=True
     )
     above.axhline(within_km, color=COLOURS[Level.WARNING], linestyle=":")
-    above.set(ylim=(0, 4 * within_km), ylabel="Strikes, km")
+    above.set(ylim=(0, SHOWN_RADII * within_km), ylabel="Strikes, km")
     above.set_title(f"Zone {storm.zone}, {iso(storm.time_s[near][0])[:10]}", loc="left", size=11)
-    bars = [("Fulmen", storm.trace.periods(storm.zone, [x]), COLOURS[x]) for x in Level]
-    bars += [
-        (rule, tally.periods, PLAIN_COLOUR)
-        for rule in (RING, FIELD)
-        for tally in card.tallies.get(rule, ())
-        if (tally.zone, tally.day) == (storm.zone, storm.day)
-    ]
+    bars = [("Fulmen", periods, COLOURS[level]) for level, periods in storm.levels.items()]
+    bars += [(k, storm.rules[k], PLAIN_COLOUR) for k in (RING, FIELD) if k in storm.rules]
     rows = list(dict.fromkeys(name for name, _, _ in bars))
     for name, periods, colour in bars:
         starts, ends = periods.T / DAY_S

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import starmap
 
 import numpy as np
 
@@ -21,9 +21,9 @@ from fulmen.evaluation.card import (
 from fulmen.evaluation.verdict import verdict
 from fulmen_core.errors import InputError, argument
 from fulmen_core.geometry import Floats
-from fulmen_models.scoring.alarms import Alarms, total
-from fulmen_models.scoring.contingency import Contingency, pooled, ratio
-from fulmen_models.scoring.intervals import Estimate, bootstrap, score_interval
+from fulmen_models.scoring.alarms import Alarms, resampled, total
+from fulmen_models.scoring.contingency import Contingency, ratio
+from fulmen_models.scoring.intervals import Estimate, drawn_sums, estimate, resampled_tables
 from fulmen_models.scoring.neighbourhood import fractions_skill
 from fulmen_models.scoring.probability import brier
 
@@ -72,9 +72,9 @@ def summarise(card: Card, *, truth_is_input: bool) -> Summary:
     if not rules.get(WARNING):
         raise InputError("nothing to score: the truth covers none of the recorded time")
     days, zones = rules[WARNING], len(card.config.zones)
-    hours = sum(tally.alarms.covered_s for day in days for tally in day) / zones / 3600
-    storms = sum(any(tally.alarms.leads_s for tally in day) for day in days)
-    struck = len({storm.day.number for storm in card.storms})
+    hours = sum(day.alarms.covered_s for day in days) / zones / 3600
+    storms = sum(bool(day.alarms.leads_s) for day in days)
+    struck = len(card.storms)
     heading = (
         f"Hours scored: {hours:,.1f}. Zones: {zones}. Days: {len(days)}, {struck} with lightning"
         f" within {card.truth.within_km:.3g} km. Brackets are 95% intervals over days."
@@ -130,40 +130,38 @@ def cautions(storms: int, *, truth_is_input: bool) -> list[str]:
     return notes
 
 
-def _per_alarm(days: Sequence[Sequence[Tally]]) -> dict[str, ScoreCell]:
-    daily = [total(tally.alarms for tally in day) for day in days]
+def _per_alarm(days: Sequence[Tally]) -> dict[str, ScoreCell]:
+    daily = [day.alarms for day in days]
     whole = total(daily)
-
-    def over_days(statistic: Callable[[Alarms], float]) -> Estimate:
-        return bootstrap(daily, lambda drawn: statistic(total(drawn)))
-
+    by_draw = [
+        (
+            alarms.warned_share(),
+            alarms.warned_share(NOTICE_S),
+            _median_lead_min(alarms),
+            alarms.false_share,
+            100 * alarms.alarm_share,
+        )
+        for alarms in resampled(daily)
+    ]
+    warned, in_time, lead, false, hours = map(estimate, zip(*by_draw, strict=True))
+    stops = [alarms.effective + alarms.false + alarms.undecided for alarms in daily]
+    stops_and_storms = drawn_sums([*zip(stops, (day.storms for day in days), strict=True)])
     return {
         "First strikes": len(whole.leads_s),
         "Missed": whole.missed,
-        "Share warned": over_days(Alarms.warned_share),
-        "Share warned 10 min ahead": over_days(lambda alarms: alarms.warned_share(NOTICE_S)),
-        "Median lead, min": over_days(_median_lead_min),
+        "Share warned": warned,
+        "Share warned 10 min ahead": in_time,
+        "Median lead, min": lead,
         "Effective alarms": whole.effective,
         "False alarms": whole.false,
         "Undecided alarms": whole.undecided,
         "Alarms ended in mid-storm": whole.early_ends,
-        "Share false": over_days(lambda alarms: alarms.false_share),
-        "Hours under alarm in 100": over_days(lambda alarms: 100 * alarms.alarm_share),
-        "Storms": sum(tally.storms for day in days for tally in day),
-        "Stops per storm": bootstrap(list(map(_stops_and_storms, days)), _stops_per_storm),
-        f"Stops within {RELAPSE_S / 60:g} min of the last": sum(
-            tally.relapses for day in days for tally in day
-        ),
+        "Share false": false,
+        "Hours under alarm in 100": hours,
+        "Storms": sum(day.storms for day in days),
+        "Stops per storm": estimate(starmap(ratio, stops_and_storms)),
+        f"Stops within {RELAPSE_S / 60:g} min of the last": sum(day.relapses for day in days),
     }
-
-
-def _stops_and_storms(day: Sequence[Tally]) -> tuple[int, int]:
-    alarms = total(tally.alarms for tally in day)
-    return alarms.effective + alarms.false + alarms.undecided, sum(tally.storms for tally in day)
-
-
-def _stops_per_storm(days: Sequence[tuple[int, int]]) -> float:
-    return ratio(*np.sum(days, axis=0).tolist())
 
 
 def _median_lead_min(alarms: Alarms) -> float:
@@ -172,26 +170,25 @@ def _median_lead_min(alarms: Alarms) -> float:
     return float(np.median(leads_s)) / 60 if leads_s else np.nan
 
 
-def _per_sample(days: Sequence[Sequence[Tally]]) -> dict[str, ScoreCell]:
-    def tables(kind: str) -> list[Contingency]:
-        return [pooled(getattr(tally, kind) for tally in day) for day in days]
-
-    def wrong_share(drawn: Sequence[Contingency]) -> float:
-        table = pooled(drawn)
+def _per_sample(days: Sequence[Tally]) -> dict[str, ScoreCell]:
+    def wrong_share(table: Contingency) -> float:
         wrong = table.misses + table.false_alarms
         return ratio(wrong, wrong + table.hits + table.correct_negatives)
 
+    plain = resampled_tables([day.plain for day in days])
     cells: dict[str, ScoreCell] = {}
-    for kind, label, scores in (
-        ("plain", "{}", SCORES),
-        ("weighted", "Value-weighted {}", SCORES),
-        ("near", "{} to within 10 min", SCORES[:4]),
+    for tables, label, scores in (
+        (plain, "{}", SCORES),
+        (resampled_tables([day.weighted for day in days]), "Value-weighted {}", SCORES),
+        (resampled_tables([day.near for day in days]), "{} to within 10 min", SCORES[:4]),
     ):
-        interval = partial(score_interval, tables(kind))
-        cells |= {label.format(score.upper()): interval(score) for score in scores}
-    fractions = [tuple(np.sum([tally.fractions for tally in day], axis=0)) for day in days]
-    cells["Fractions skill to within 10 min"] = bootstrap(fractions, fractions_skill)
-    cells["Brier score x 100"] = bootstrap(tables("plain"), lambda drawn: 100 * wrong_share(drawn))
+        for score in scores:
+            cells[label.format(score.upper())] = estimate(getattr(one, score) for one in tables)
+    cells["Fractions skill to within 10 min"] = estimate(
+        fractions_skill([(errors, squares)])
+        for errors, squares in drawn_sums([day.fractions for day in days])
+    )
+    cells["Brier score x 100"] = estimate(100 * wrong_share(table) for table in plain)
     return cells
 
 
@@ -199,23 +196,18 @@ def _probabilities(parts: Sequence[Floats]) -> dict[str, ScoreCell]:
     rows = np.vstack(parts)
     days = [rows[rows[:, 2] == number] for number in np.unique(rows[:, 2])]
     sums = [(len(day), day[:, 1].sum(), len(day) * brier(day[:, 0], day[:, 1])) for day in days]
-
-    def skill(drawn: Sequence[tuple[int, float, float]]) -> float:
-        count, events, squares = np.sum(drawn, axis=0).tolist()
-        return 1 - ratio(squares, events * (1 - events / count))
-
+    drawn = drawn_sums(sums)
     return {
         "Forecasts": len(rows),
-        "Brier score x 100": bootstrap(sums, lambda d: 100 * np.sum(d, 0)[2] / np.sum(d, 0)[0]),
-        "Skill over the base rate": bootstrap(sums, skill),
+        "Brier score x 100": estimate(100 * squares / count for count, _, squares in drawn),
+        "Skill over the base rate": estimate(
+            1 - ratio(squares, events * (1 - events / count)) for count, events, squares in drawn
+        ),
     }
 
 
 def _by_zone(card: Card) -> ScoreTable:
-    zones = {
-        zone.name: total(tally.alarms for tally in card.tallies[WARNING] if tally.zone == zone.name)
-        for zone in card.config.zones
-    }
+    zones = card.warnings
     columns: dict[str, Callable[[Alarms], ScoreCell]] = {
         "First strikes": lambda alarms: len(alarms.leads_s),
         "Missed": lambda alarms: alarms.missed,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import shapely
@@ -11,6 +10,7 @@ from fulmen.evaluation.trace import Trace
 from fulmen_core.geometry import Floats, great_circle_km
 from fulmen_core.ranges import Span
 from fulmen_core.rules.policy import Zone
+from fulmen_core.rules.zone_index import ZoneIndex
 from fulmen_models.gridded.schedule import DAY_S, day_of, day_span
 from fulmen_models.readers.records import Strikes
 
@@ -45,11 +45,34 @@ class Truth:
                     part = max(start_s, dawn_s), min(end_s, next_dawn_s)
                     yield Day(number, part, (start_s, end_s))
 
-    def around(self, zone: Zone, trace: Trace) -> tuple[Floats, Floats]:
-        """Times and distances of the strikes, in-cloud ones only if the zone counts them."""
+    def around(
+        self, zones: Sequence[Zone], trace: Trace, reach_km: float
+    ) -> Iterator[tuple[Zone, Floats, Floats]]:
+        """Each zone, with the times and distances of the strikes within `reach_km` of it.
+
+        In-cloud ones are among them only if the zone counts them.
+        """
         strikes = self.strikes.between(trace.start_s - DAY_S, trace.end_s + 1)
-        strikes = strikes if zone.in_cloud else strikes[~strikes.in_cloud]
-        return strikes.time_s, strikes.nearest_km(partial(_to_edge_km, zone))
+        lat, lon, owners = strikes.points()
+        points, numbers = ZoneIndex(zones).near(lat, lon, reach_km)
+        cuts = np.bincount(numbers, minlength=len(zones)).cumsum()[:-1]
+        for zone, own in zip(zones, np.split(points[np.argsort(numbers)], cuts), strict=True):
+            near, owner = np.unique(owners[own], return_inverse=True)
+            away_km = np.full(len(near), np.inf)
+            np.minimum.at(away_km, owner, _to_edge_km(zone, lat[own], lon[own]))
+            kept = (away_km <= reach_km) & (zone.in_cloud | ~strikes.in_cloud[near])
+            yield zone, strikes.time_s[near[kept]], away_km[kept]
+
+
+def calm(parts: Floats, periods: Floats, *events_s: Floats) -> list[bool]:
+    """Whether each part, a row of start and end, touches none of the periods and events."""
+    start_s, end_s = parts.T
+    touched = np.searchsorted(periods[:, 0], end_s, "right") > np.searchsorted(
+        periods[:, 1], start_s
+    )
+    for time_s in events_s:
+        touched |= np.searchsorted(time_s, end_s, "right") > np.searchsorted(time_s, start_s)
+    return list((~touched).tolist())
 
 
 def _to_edge_km(zone: Zone, lat: Floats, lon: Floats) -> Floats:
@@ -59,7 +82,7 @@ def _to_edge_km(zone: Zone, lat: Floats, lon: Floats) -> Floats:
     return np.maximum(away_km - zone.radius_km, 0)
 
 
-def followed(strike_s: Floats, time_s: Floats, horizon_s: float) -> np.ndarray:
+def followed(strike_s: Floats, time_s: Floats, horizon_s: float | Floats) -> np.ndarray:
     """Whether a strike falls after each time and within the horizon."""
     before, by_then = np.searchsorted(strike_s, [time_s, time_s + horizon_s], "right")
     return np.asarray(by_then > before)

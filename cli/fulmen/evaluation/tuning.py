@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from fulmen.evaluation.card import ENOUGH_STORMS
 from fulmen.evaluation.playback import Tick
 from fulmen.evaluation.sessions import Session
 from fulmen.evaluation.trace import trace_of
-from fulmen.evaluation.truth import Truth
+from fulmen.evaluation.truth import Truth, calm
 from fulmen_core.alerts import Level
 from fulmen_core.errors import InputError
 from fulmen_core.rules.policy import Zone
@@ -103,9 +105,7 @@ def try_settings(
     So does the nowcast, whose chances are judged again for each threshold. Operators' holds on a
     named zone are left out.
     """
-    tallies: dict[Setting, defaultdict[int, list[Alarms]]] = {
-        s: defaultdict(list) for s in settings
-    }
+    tried: dict[Setting, Daily] = {setting: {} for setting in settings}
     for session in sessions:
         zones = session.config.zones
         copies = {
@@ -116,17 +116,17 @@ def try_settings(
         ticks = session.ticks(config, session.has_radar or _forecasts_may_warn(config))
         trace = trace_of(config, _forecasts_copied(ticks, config.forecast, copies))
         days = list(truth.days(trace, zones[0].centre.lon))
-        for zone in zones:
-            time_s, away_km = truth.around(zone, trace)
-            strike_s = time_s[away_km <= truth.within_km]
-            for setting, day in itertools.product(settings, days):
+        parts = np.reshape([day.part for day in days], (-1, 2))
+        quiet = [Alarms(covered_s=day.part[1] - day.part[0]) for day in days]
+        for zone, strike_s, _ in truth.around(zones, trace, truth.within_km):
+            for setting, daily in tried.items():
                 periods = trace.periods(copies[setting, zone.name].name, [Level.WARNING])
-                alarms = score_alarms(periods, strike_s, covered=day.covered, part=day.part)
-                tallies[setting][day.number].append(alarms)
-    return {
-        setting: {number: total(parts) for number, parts in days.items()}
-        for setting, days in tallies.items()
-    }
+                are_calm = calm(parts, periods, strike_s)
+                for day, alarms, is_calm in zip(days, quiet, are_calm, strict=True):
+                    if not is_calm:
+                        alarms = score_alarms(periods, strike_s, covered=day.covered, part=day.part)
+                    daily[day.number] = daily.get(day.number, Alarms()) + alarms
+    return tried
 
 
 def _forecasts_copied(

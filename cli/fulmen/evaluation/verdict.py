@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from fulmen.evaluation.card import ENOUGH_STORMS, FIELD, NOTICE_S, RING, SHELTERING, Card
-from fulmen_models.scoring.alarms import Alarms, total
-from fulmen_models.scoring.intervals import bootstrap
+from fulmen_models.scoring.alarms import Alarms, resampled, total
+from fulmen_models.scoring.intervals import estimate
 
 _RULE_NAMES = {RING: "the ring rule", FIELD: "the 1 kV/m rule"}
 _in_time = partial(Alarms.warned_share, lead_s=NOTICE_S)
@@ -17,7 +17,7 @@ def verdict(card: Card) -> str:
     A difference is claimed only if its 95% interval over days leaves out zero.
     """
     daily = {
-        rule: [total(tally.alarms for tally in day) for day in card.by_day(rule)]
+        rule: [day.alarms for day in card.by_day(rule)]
         for rule in (SHELTERING, *_RULE_NAMES)
         if rule in card.tallies
     }
@@ -52,13 +52,9 @@ def _merit(alarms: Alarms) -> tuple[float, ...]:
 
 
 def _differences(ours: Sequence[Alarms], theirs: Sequence[Alarms]) -> str:
-    days = list(zip(ours, theirs, strict=True))
-
     def clearly(measure: Callable[[Alarms], float], more: str, less: str) -> str | None:
-        gain = bootstrap(
-            days,
-            lambda drawn: measure(total(a for a, _ in drawn)) - measure(total(b for _, b in drawn)),
-        )
+        pairs = zip(resampled(ours), resampled(theirs), strict=True)
+        gain = estimate(measure(a) - measure(b) for a, b in pairs)
         return more if gain.low > 0 else less if gain.high < 0 else None
 
     warning = [

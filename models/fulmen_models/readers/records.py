@@ -75,6 +75,14 @@ class Strikes:
             np.minimum.at(nearest_km, owners, distance_km(lat, lon))
         return nearest_km
 
+    def points(self) -> tuple[Floats, Floats, NDArray[np.intp]]:
+        """The centres, then the extents: latitudes, longitudes and the number of their strike."""
+        extents = self.extent.tolist()
+        lat, lon = np.reshape([point for extent in extents for point in extent], (-1, 2)).T
+        numbers = np.arange(len(self))
+        owners = np.repeat(numbers, np.fromiter(map(len, extents), np.intp, len(extents)))
+        return np.r_[self.lat, lat], np.r_[self.lon, lon], np.r_[numbers, owners]
+
     def listed(self) -> list[Strike]:
         return [
             Strike(

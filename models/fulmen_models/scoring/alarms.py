@@ -1,13 +1,15 @@
 """Scores that count alarms, as a site does, and not time steps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fulmen_core.geometry import Floats
 from fulmen_models.scoring.contingency import ratio
+from fulmen_models.scoring.intervals import drawn_sums, draws
 
 # A strike after this long without one is a storm's first, the one that catches people outside.
 QUIET_S = 1800.0
@@ -53,6 +55,17 @@ class Alarms:
     alarm_s: float = 0.0
     covered_s: float = 0.0
 
+    def __add__(self, other: "Alarms") -> "Alarms":
+        return Alarms(
+            self.effective + other.effective,
+            self.false + other.false,
+            self.undecided + other.undecided,
+            self.early_ends + other.early_ends,
+            self.leads_s + other.leads_s,
+            self.alarm_s + other.alarm_s,
+            self.covered_s + other.covered_s,
+        )
+
     @property
     def missed(self) -> int:
         return self.leads_s.count(0.0)
@@ -88,6 +101,18 @@ def total(parts: Iterable[Alarms]) -> Alarms:
         sum(score.alarm_s for score in scores),
         sum(score.covered_s for score in scores),
     )
+
+
+def resampled(days: Sequence[Alarms]) -> Iterator[Alarms]:
+    """The total of the days, and then that of each of the bootstrap's draws."""
+    counts = [(day.effective, day.false, day.undecided, day.early_ends) for day in days]
+    times_s = [(day.alarm_s, day.covered_s) for day in days]
+    stormy = np.array([bool(day.leads_s) for day in days])
+    for drawn, (effective, false, undecided, early_ends), (alarm_s, covered_s) in zip(
+        draws(len(days)), drawn_sums(counts), drawn_sums(times_s), strict=True
+    ):
+        leads_s = tuple(chain.from_iterable(days[k].leads_s for k in drawn[stormy[drawn]]))
+        yield Alarms(effective, false, undecided, early_ends, leads_s, alarm_s, covered_s)
 
 
 def score_alarms(

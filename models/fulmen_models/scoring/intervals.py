@@ -1,14 +1,15 @@
 """Intervals over storms. Cases within a storm are alike, so whole storms are resampled."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from itertools import starmap
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from fulmen_models.scoring.contingency import Contingency, contingency, pooled
+from fulmen_models.scoring.contingency import Contingency, contingency
 from fulmen_models.scoring.probability import Ranking
 
 DRAWS = 500
@@ -31,17 +32,37 @@ class Estimate:
         return value if math.isnan(self.low) else f"{value} ({low} to {high})"
 
 
-def bootstrap(storms: Sequence[S], statistic: Callable[[Sequence[S]], float]) -> Estimate:
-    """Percentile interval. Draws on which the statistic is undefined are left out.
+def draws(storms: int) -> NDArray[np.int64]:
+    """Rows of storms' numbers: first each storm once, then the bootstrap's draws, if several."""
+    drawn = np.random.default_rng(0).integers(storms or 1, size=(DRAWS * (storms > 1), storms))
+    return np.vstack([np.arange(storms), drawn])
 
-    To compare two methods, give each storm both results and return their difference.
-    """
-    value = float(statistic(storms))
-    if len(storms) < 2 or math.isnan(value):
+
+def estimate(values: Iterable[float]) -> Estimate:
+    """Percentile interval, from a statistic of each row of `draws`. NaN draws are left out."""
+    values = iter(values)
+    value = float(next(values))
+    if math.isnan(value) or not (drawn := list(values)):
         return Estimate(value)
-    picks = np.random.default_rng(0).integers(len(storms), size=(DRAWS, len(storms)))
-    draws = [statistic([storms[index] for index in pick]) for pick in picks.tolist()]
-    return Estimate(value, *np.nanpercentile(draws, [2.5, 97.5]).tolist())
+    return Estimate(value, *np.nanpercentile(drawn, [2.5, 97.5]).tolist())
+
+
+def bootstrap(storms: Sequence[S], statistic: Callable[[Sequence[S]], float]) -> Estimate:
+    """To compare two methods, give each storm both results and return their difference."""
+    rows = draws(len(storms)).tolist()
+    return estimate(statistic([storms[index] for index in row]) for row in rows)
+
+
+def drawn_sums(storms: Sequence[Sequence[float]]) -> list[list[Any]]:
+    """The sums of the storms' counts for each row of `draws`, all at once."""
+    counts = np.array(storms)
+    return list(np.asarray(sum(counts[picks] for picks in draws(len(counts)).T)).tolist())
+
+
+def resampled_tables(tables: Sequence[Contingency]) -> list[Contingency]:
+    """The pooled table for each row of `draws`."""
+    counts = [(t.hits, t.misses, t.false_alarms, t.correct_negatives) for t in tables]
+    return list(starmap(Contingency, drawn_sums(counts))) if tables else [Contingency()]
 
 
 def tables_by_group(
@@ -54,7 +75,7 @@ def tables_by_group(
 
 def score_interval(tables: Sequence[Contingency], score: str = "csi") -> Estimate:
     """A pooled score from one table for each storm."""
-    return bootstrap(tables, lambda drawn: getattr(pooled(drawn), score))
+    return estimate(getattr(table, score) for table in resampled_tables(tables))
 
 
 def average_precision_interval(
