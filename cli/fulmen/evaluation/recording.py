@@ -12,11 +12,11 @@ from fulmen_core.geometry import Place
 from fulmen_core.rules.policy import Zone, check_preset
 from fulmen_core.settings import check_unique, read_toml, validate
 from fulmen_edge.drivers.mill import SLOWEST_S
-from fulmen_hub.forecast.recorded import SiteFrames, read_site_frames
+from fulmen_hub.forecast.recorded import RecordedFrames, read_site_frames
 from fulmen_hub.settings.feeds import StrikeFeed, StrikeSource
 from fulmen_hub.settings.hub import HubConfig, Station
 from fulmen_models.readers.archive import archive_among, note_missing_frames, strikes_and_coverage
-from fulmen_models.readers.frames import Frame, FrameKind, SiteFrame
+from fulmen_models.readers.frames import Frame, FrameKind
 from fulmen_models.readers.kinds import expand
 from fulmen_models.readers.mills import read_all_mills
 from fulmen_models.readers.options import ReadOptions
@@ -33,7 +33,7 @@ FEED = "strikes"
 class Recording:
     """Without `coverage` the strikes cover the whole period. Each arrives `delay_s` late.
 
-    `frames` hold any radar and WRF data, by kind and on the site's grid.
+    `frames` hold any radar and WRF data.
     """
 
     config: HubConfig
@@ -43,7 +43,7 @@ class Recording:
     start_s: float
     end_s: float
     delay_s: float = 0.0
-    frames: SiteFrames = field(default_factory=dict)
+    frames: RecordedFrames = field(default_factory=RecordedFrames)
 
 
 def feed_delay_s(config: HubConfig) -> float:
@@ -64,7 +64,7 @@ def recording_of(
     start_s: float | None = None,
     end_s: float | None = None,
     delay_s: float = 0.0,
-    frames: Mapping[str, Sequence[SiteFrame]] = {},
+    frames: RecordedFrames | None = None,
 ) -> Recording:
     """Only the recorded sources stay in the config. The period defaults to all the data."""
     mills = [mill for mill in mills if len(mill.time_s)]
@@ -77,7 +77,8 @@ def recording_of(
     mills = [replace(mill, station=_plain(mill.station)) for mill in mills]
     times = [mill.known_s[0] - min(mill.cadence_s, SLOWEST_S) for mill in mills]
     times += [mill.known_s[-1] for mill in mills]
-    times += [frame.known_s for frame in frames.get("radar", ())]
+    frames = frames or RecordedFrames()
+    times += frames.radar_arrivals_s()
     if strikes is not None:
         refuse_swapped(strikes, [zone.centre for zone in config.zones])
         times += [*strikes.time_s[:1], *(strikes.time_s[-1:] + delay_s)]

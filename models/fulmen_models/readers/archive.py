@@ -103,7 +103,7 @@ class Archive:
     def frames(self, kind: FrameKind, onto: Grid | None = None) -> list[FrameFile]:
         """Those that hold any."""
         files = (FrameFile(self.manifest.grid, self.path(n), onto) for n in self.names(kind))
-        return [file for file in files if file.hours()]
+        return [file for file in files if not file.is_empty]
 
     def refuse_elsewhere(self, name: str, area: Area, margin_km: float) -> None:
         """Beyond the folder's area there are no strikes, which would look like a quiet sky."""

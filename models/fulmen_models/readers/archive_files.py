@@ -3,6 +3,7 @@
 import functools
 import json
 import sqlite3
+import threading
 import weakref
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -36,7 +37,7 @@ class Database:
     tables: Sequence[str]
 
     def __init__(self, path: Path | None = None) -> None:
-        self._name = path or "a temporary file"
+        self._name, self._reading = path or "a temporary file", threading.Lock()
         with self._naming_failure():
             self._connection = sqlite3.connect(path or "", timeout=60, check_same_thread=False)
             weakref.finalize(self, self._connection.close)
@@ -47,9 +48,9 @@ class Database:
         with self._naming_failure():
             self._connection.commit()
 
-    def _rows(self, query: str, *values: object) -> Iterator[Any]:
-        with self._naming_failure():
-            yield from self._connection.execute(query, values)
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self._reading, self._naming_failure():
+            return self._connection.execute(query, values).fetchall()
 
     def _write(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
         with self._naming_failure():
@@ -93,8 +94,9 @@ class StrikeFile(Database):
 
     def coverage(self) -> list[Span]:
         spans: list[Span] = []
-        for start_s, end_s in self._rows("SELECT * FROM coverage ORDER BY start_s"):
-            join(spans, start_s, end_s, JOIN_S)
+        with self._naming_failure():
+            for span in self._connection.execute("SELECT * FROM coverage ORDER BY start_s"):
+                join(spans, *span, JOIN_S)
         return spans
 
     def __len__(self) -> int:
@@ -130,7 +132,9 @@ class StrikeFile(Database):
 class FrameFile(Database):
     """Frames on `grid`. `maps` holds a float32 map for each of the `fields`, packed with zlib.
 
-    They are read onto the grid `onto`, and each map only when it is looked at.
+    They are read onto the grid `onto`, and each map only when it is looked at. `peak` is the
+    highest value in a frame's maps, so that calm frames need not be unpacked. Threads may share
+    the frames.
     """
 
     tables = (
@@ -142,6 +146,11 @@ class FrameFile(Database):
 
     def __init__(self, grid: Grid, path: Path | None = None, onto: Grid | None = None) -> None:
         super().__init__(path)
+        with self._naming_failure():
+            if not self._rows("SELECT 1 FROM pragma_table_info('frames') WHERE name = 'peak'"):
+                # A frame that was stored without its peak may hold anything.
+                self._connection.execute("ALTER TABLE frames ADD peak REAL DEFAULT 9e999")
+            self._connection.execute("CREATE INDEX IF NOT EXISTS by_peak ON frames (peak)")
         self._shape = grid.shape
         self._cells = None if onto is None or onto == grid else grid.cell_of(*onto.lat_lon)
         self._maps = functools.lru_cache(_FRAMES_AT_HAND)(self._read_maps)
@@ -149,13 +158,22 @@ class FrameFile(Database):
     def add(self, piece: str, frames: Iterable[SiteFrame]) -> None:
         """Replaces any frames that came from that piece before."""
         rows = [
-            (piece, one.time_s, one.known_s, " ".join(one.fields), _packed(one)) for one in frames
+            (piece, one.time_s, one.known_s, " ".join(one.fields), *_packed(one)) for one in frames
         ]
         self._write("DELETE FROM frames WHERE piece = ?", [(piece,)])
-        self._write("INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?)", rows)
+        self._write("INSERT INTO frames VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
 
     def holds(self, piece: str) -> bool:
-        return bool([*self._rows("SELECT 1 FROM frames WHERE piece = ? LIMIT 1", piece)])
+        return bool(self._rows("SELECT 1 FROM frames WHERE piece = ? LIMIT 1", piece))
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._rows("SELECT 1 FROM frames LIMIT 1")
+
+    def arrivals_s(self) -> Span:
+        """When the first and the last frame became known. There must be one."""
+        [(first_s, last_s)] = self._rows("SELECT min(known_s), max(known_s) FROM frames")
+        return first_s, last_s
 
     def hours(self) -> list[int]:
         """Those that have a frame, counted from 1970."""
@@ -164,6 +182,10 @@ class FrameFile(Database):
 
     def between(self, start_s: float = -np.inf, end_s: float = np.inf) -> list[SiteFrame]:
         return self._frames("WHERE time_s BETWEEN ? AND ? ORDER BY time_s, id", start_s, end_s)
+
+    def reaching(self, least: float) -> list[SiteFrame]:
+        """Those that may hold a value this high."""
+        return self._frames("WHERE peak >= ?", least)
 
     def examples(self) -> list[SiteFrame]:
         """One frame for each set of fields."""
@@ -186,8 +208,10 @@ class FrameFile(Database):
         return np.where(inside, maps[:, row * inside, column * inside], np.nan)
 
 
-def _packed(frame: SiteFrame) -> bytes:
-    return zlib.compress(np.array([*frame.fields.values()], "<f4").tobytes())
+def _packed(frame: SiteFrame) -> tuple[bytes, float]:
+    """The maps, and their peak."""
+    maps = np.array([*frame.fields.values()], "<f4")
+    return zlib.compress(maps.tobytes()), float(np.fmax.reduce(maps, None, initial=-np.inf))
 
 
 @functools.cache
