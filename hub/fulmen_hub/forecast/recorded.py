@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from fulmen_models.readers.table import Readable
 
 # From a radar frame's time to its arrival, as is usual for MRMS.
 RADAR_DELAY_S = 120.0
+_ALOFT = {MOSAIC, VOLUME}
 
 
 @dataclass(frozen=True)
@@ -53,8 +55,8 @@ class RecordedFrames:
             from_s, to_s = max(from_s, start_s), min(to_s, end_s)
             if from_s > to_s:
                 continue
-            aloft = filter(_is_aloft, self._between("radar", from_s - ages.back_s, to_s))
-            arrivals_s = np.unique([one.known_s for one in aloft])
+            frames = self._between("radar", from_s - ages.back_s, to_s)
+            arrivals_s = np.unique([one.known_s for one in frames if one.fields.keys() & _ALOFT])
             beats_s = beats(max(from_s - every_s, start_s), to_s, every_s)
             since_s = beats_s - np.append(-np.inf, arrivals_s)[np.searchsorted(arrivals_s, beats_s)]
             times_s = np.union1d(arrivals_s, beats_s[since_s <= ages.stale_s])
@@ -64,11 +66,12 @@ class RecordedFrames:
     def _strong_aloft(self) -> list[Span]:
         """The periods in which a forecast may read a frame that has a core in it."""
         ages = INPUT_AGES["radar"]
-        files, periods = self.files.get("radar", ()), list[Span]()
-        for one in (one for file in files for one in file.reaching(CORE_DBZ) if _is_aloft(one)):
-            # It can fill the holes of a later frame, until that too is stale.
-            last_s = one.time_s + ages.tolerance_s + ages.stale_s
-            join(periods, one.known_s, max(one.known_s, last_s), 0.0)
+        periods: list[Span] = []
+        for file, name in product(self.files.get("radar", ()), _ALOFT):
+            for frame in file.reaching(name, CORE_DBZ):
+                # It can fill the holes of a later frame, until that too is stale.
+                last_s = frame.time_s + ages.tolerance_s + ages.stale_s
+                join(periods, frame.known_s, max(frame.known_s, last_s), 0.0)
         return periods
 
     def _between(self, kind: str, start_s: float, end_s: float) -> list[SiteFrame]:
@@ -102,7 +105,3 @@ def read_site_frames(
 def beats(start_s: float, end_s: float, every_s: float) -> Floats:
     """The multiples of `every_s` after `start_s`, up to `end_s`."""
     return np.arange(start_s // every_s + 1, end_s // every_s + 1) * every_s
-
-
-def _is_aloft(frame: SiteFrame) -> bool:
-    return MOSAIC in frame.fields or VOLUME in frame.fields

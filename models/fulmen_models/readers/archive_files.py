@@ -92,6 +92,13 @@ class StrikeFile(Database):
         )
         self._write("INSERT OR IGNORE INTO coverage VALUES (?, ?)", covered)
 
+    def commit(self) -> None:
+        """Joins the coverage first, since a year of GOES comes in 1.6 million pieces."""
+        spans = self.coverage()
+        self._write("DELETE FROM coverage", [()])
+        self._write("INSERT INTO coverage VALUES (?, ?)", spans)
+        super().commit()
+
     def coverage(self) -> list[Span]:
         spans: list[Span] = []
         with self._naming_failure():
@@ -183,9 +190,9 @@ class FrameFile(Database):
     def between(self, start_s: float = -np.inf, end_s: float = np.inf) -> list[SiteFrame]:
         return self._frames("WHERE time_s BETWEEN ? AND ? ORDER BY time_s, id", start_s, end_s)
 
-    def reaching(self, least: float) -> list[SiteFrame]:
-        """Those that may hold a value this high."""
-        return self._frames("WHERE peak >= ?", least)
+    def reaching(self, name: str, least: float) -> list[SiteFrame]:
+        """Those with that field which may hold a value this high."""
+        return self._frames("WHERE peak >= ? AND instr(' ' || fields || ' ', ?)", least, f" {name} ")
 
     def examples(self) -> list[SiteFrame]:
         """One frame for each set of fields."""
