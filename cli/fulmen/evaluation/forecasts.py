@@ -2,17 +2,18 @@
 
 import itertools
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from fulmen.evaluation.recording import Recording
+from fulmen.evaluation.ahead import started_ahead
+from fulmen.evaluation.recording import Recording, Tick
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
 from fulmen_hub.forecast.grids import GridModels
 from fulmen_hub.forecast.pipeline import NOWCAST, forecast, forecasters
-from fulmen_hub.forecast.recorded import first_flash_times_s, frames_at
+from fulmen_hub.forecast.recorded import beats
 from fulmen_hub.forecast.situation import MillMinutes, Situation, StrikeCoverage
 from fulmen_hub.messages.inputs import Fault, SiteInput
 from fulmen_hub.messages.view import STRIKE_MEMORY_S
@@ -31,59 +32,76 @@ FORECAST_EVERY_S = 300.0
 # To keep calm time quick, the nowcast runs only for this long after a strike on its grid.
 _STORMY_S = 3600.0
 _METAR_MEMORY_S = 86_400.0
+# The networks and the maps' arithmetic let other threads run, but the rest of a forecast does not.
+_THREADS, _AHEAD = 2, 8
 
 
 class RecordedForecasts:
-    """Runs the site's forecasters, apart from the outlook and the methods that need frames."""
+    """Runs the site's forecasters, apart from the outlook and the methods that need frames.
+
+    The forecasts on a grid need nothing from the replay, so they are made ahead of it on threads.
+    """
 
     def __init__(self, recording: Recording) -> None:
         config = recording.config
         self._config, self._mills, self._delay_s = config, MillMinutes(), recording.delay_s
-        self._strikes = Strikes.merged([]) if recording.strikes is None else recording.strikes
-        whole = [(recording.start_s, recording.end_s)]
-        covered = whole if recording.coverage is None else recording.coverage
-        self._covered = np.reshape(() if recording.strikes is None else covered, (-1, 2))
+        start_s, end_s = recording.start_s, recording.end_s
+        self._strikes, self._covered = Strikes.merged([]), np.empty((0, 2))
+        if recording.strikes is not None:
+            self._strikes = recording.strikes.between(start_s - STRIKE_MEMORY_S, end_s)
+            covered = [(start_s, end_s)] if recording.coverage is None else recording.coverage
+            self._covered = np.reshape(covered, (-1, 2))
         names = forecasters(config)
         sources = {name: one.source for name, one in methods().items() if name in names}
         self._hears_mills = "mills" in sources.values()
         self._metars = _metars(config) if "reports" in sources.values() else None
         inputs = {"strikes": config.feeds, "mills": config.mills, "reports": self._metars}
         self._methods = [name for name, source in sources.items() if inputs.get(source)]
-        first, last = recording.start_s // FORECAST_EVERY_S, recording.end_s // FORECAST_EVERY_S
-        beats_s = np.arange(first + 1, last + 1) * FORECAST_EVERY_S
-        nowcasts = NOWCAST in names and recording.strikes is not None
-        self._nowcast_s = set(self._stormy(beats_s).tolist() if nowcasts else ())
-        self._frames = recording.frames
-        if self._frames and "onset" in dict(GridModels.of(config).own) and NOWCAST in names:
-            # A site's own onset network needs no strike.
-            self._nowcast_s |= set(beats_s.tolist())
+        beats_s = beats(start_s, end_s, FORECAST_EVERY_S)
         self._methods_s = set(beats_s.tolist() if self._methods else ())
-        aloft = self._frames.get("radar", ()) if FIRST_FLASH in names else ()
-        self._first_flash_s = set(first_flash_times_s(aloft, beats_s).tolist())
-        self._due_s = self._nowcast_s | self._methods_s | self._first_flash_s
+        self._frames = recording.frames
+        nowcasts = NOWCAST in names and recording.strikes is not None
+        nowcast_s = self._stormy(beats_s) if nowcasts else beats_s[:0]
+        if self._frames.files and "onset" in dict(GridModels.of(config).own) and NOWCAST in names:
+            # A site's own onset network needs no strike.
+            nowcast_s = beats_s
+        self._gridded = {time_s: [NOWCAST] for time_s in nowcast_s.tolist()}
+        if FIRST_FLASH in names:
+            for time_s in self._frames.first_flash_times_s(start_s, end_s, FORECAST_EVERY_S):
+                self._gridded.setdefault(time_s, []).append(FIRST_FLASH)
 
     def moments(self, dwells_s: Iterable[float]) -> Floats:
         """When each forecast is made, and when a warning or a watch that it raised would end."""
         holds_s = [self._config.forecast.warning_hold_s, *dwells_s]
         waits_s = [0.0, *(hold_s + self._delay_s for hold_s in holds_s)]
-        return np.asarray(np.ceil(np.add.outer(list(self._due_s), waits_s)).ravel())
+        made_s = [*self._gridded, *self._methods_s]
+        return np.asarray(np.ceil(np.add.outer(made_s, waits_s)).ravel())
 
-    def step(self, now_s: float, messages: Sequence[SiteInput]) -> list[SiteInput]:
-        """Hears the stations' `messages`, and returns what the forecast service would submit."""
-        if self._hears_mills:
-            self._mills.add(messages, now_s)
-        if now_s not in self._due_s:
-            return []
-        due = {NOWCAST: self._nowcast_s, FIRST_FLASH: self._first_flash_s}
-        due |= dict.fromkeys(self._methods, self._methods_s)
-        names = [name for name, times_s in due.items() if now_s in times_s]
+    def added_to(self, ticks: Iterable[Tick]) -> Iterator[Tick]:
+        """Adds what the forecast service would submit. The ticks must include all `moments`."""
+        ahead = started_ahead(self._on_the_grid, sorted(self._gridded), _THREADS, _AHEAD)
+        for now_s, inputs in ticks:
+            if self._hears_mills:
+                self._mills.add(inputs, now_s)
+            if now_s in self._gridded:
+                _, made = next(ahead)
+                inputs += made.result()
+            if now_s in self._methods_s:
+                inputs += self._made(now_s, self._methods)
+            yield now_s, inputs
+
+    def _on_the_grid(self, now_s: float) -> list[SiteInput]:
+        return self._made(now_s, self._gridded[now_s])
+
+    def _made(self, now_s: float, names: Sequence[str]) -> list[SiteInput]:
         seen_s = now_s - self._delay_s
+        begins_s, ends_s = self._covered.T
         situation = Situation(
             self._config,
             now_s,
             self._strikes.between(now_s - STRIKE_MEMORY_S, seen_s),
-            [StrikeCoverage(a, seen_s) for a, b in self._covered.tolist() if a < seen_s <= b],
-            frames_at(self._frames, now_s),
+            [StrikeCoverage(a, seen_s) for a in begins_s[(begins_s < seen_s) & (seen_s <= ends_s)]],
+            self._frames.at(now_s),
             mill_minutes=self._mills.recent,
             metars=self._metars and _reported_by(self._metars, now_s),
         )

@@ -4,6 +4,7 @@ A tile is a window of the one grid, with the same cells. It reaches so far beyon
 they get what the whole grid would have given them.
 """
 
+import copy
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -81,6 +82,7 @@ def points_of(zone: Area) -> tuple[Floats, Floats]:
     """Points a cell apart, along the zone's edge and inside it."""
     lattice_km = np.arange(-zone.extent_km, zone.extent_km, CELL_KM)
     east_km, north_km = np.meshgrid(lattice_km, lattice_km)
-    inside = shapely.contains_xy(zone.shape, east_km, north_km)
+    # Shapely prepares the shape in place, and threads may not share a prepared one.
+    inside = shapely.contains_xy(copy.copy(zone.shape), east_km, north_km)
     edge = shapely.get_coordinates(zone.shape.exterior.segmentize(CELL_KM)).T
     return zone.plane.to_degrees(*np.hstack([edge, [east_km[inside], north_km[inside]]]))

@@ -192,7 +192,9 @@ class FrameFile(Database):
 
     def reaching(self, name: str, least: float) -> list[SiteFrame]:
         """Those with that field which may hold a value this high."""
-        return self._frames("WHERE peak >= ? AND instr(' ' || fields || ' ', ?)", least, f" {name} ")
+        return self._frames(
+            "WHERE peak >= ? AND instr(' ' || fields || ' ', ?)", least, f" {name} "
+        )
 
     def examples(self) -> list[SiteFrame]:
         """One frame for each set of fields."""

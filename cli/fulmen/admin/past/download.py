@@ -3,14 +3,13 @@
 import logging
 import math
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 from fulmen.admin.past.folder import PastFeed
 from fulmen.admin.past.keepers import FrameKeeper, StrikeKeeper
+from fulmen.evaluation.ahead import started_ahead
 from fulmen_core.clock import iso
 from fulmen_core.errors import InputError
 from fulmen_core.ranges import Span
@@ -125,7 +124,8 @@ class Download:
 def _fetched(items: Iterable[PastItem[Any]], threads: int) -> Iterator[tuple[PastItem[Any], Any]]:
     """Each item with its answer or its error, in order. It raises once asking on is of no use."""
     failures = 0
-    for item, future in _started(items, threads):
+    # Only a few are downloaded ahead, as decoding may be slower than the link.
+    for item, future in started_ahead(lambda item: item.fetch(), items, threads, threads):
         try:
             answer, failures = future.result(), 0
         except InputError as error:
@@ -134,21 +134,6 @@ def _fetched(items: Iterable[PastItem[Any]], threads: int) -> Iterator[tuple[Pas
             if failures >= MOST_FAILURES or isinstance(error, Throttled):
                 raise
         yield item, answer
-
-
-def _started(
-    items: Iterable[PastItem[Any]], threads: int
-) -> Iterator[tuple[PastItem[Any], Future[Any]]]:
-    """Downloads only a few ahead, as decoding may be slower than the link."""
-    pool, waiting = ThreadPoolExecutor(threads), deque[tuple[PastItem[Any], Future[Any]]]()
-    try:
-        for item in items:
-            waiting.append((item, pool.submit(item.fetch)))
-            if len(waiting) > threads:
-                yield waiting.popleft()
-        yield from waiting
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _length_s(spans: Iterable[Span]) -> float:
