@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from fulmen.evaluation.ahead import started_ahead
-from fulmen.evaluation.recording import Recording, Tick
+from fulmen.evaluation.recording import Recording
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
 from fulmen_hub.forecast.grids import GridModels
@@ -68,7 +68,7 @@ class RecordedForecasts:
         self._gridded = {time_s: [NOWCAST] for time_s in nowcast_s.tolist()}
         if FIRST_FLASH in names:
             for time_s in self._frames.first_flash_times_s(start_s, end_s, FORECAST_EVERY_S):
-                self._gridded.setdefault(time_s, []).append(FIRST_FLASH)
+                self._gridded.setdefault(float(np.ceil(time_s)), []).append(FIRST_FLASH)
 
     def moments(self, dwells_s: Iterable[float]) -> Floats:
         """When each forecast is made, and when a warning or a watch that it raised would end."""
@@ -77,7 +77,9 @@ class RecordedForecasts:
         made_s = [*self._gridded, *self._methods_s]
         return np.asarray(np.ceil(np.add.outer(made_s, waits_s)).ravel())
 
-    def added_to(self, ticks: Iterable[Tick]) -> Iterator[Tick]:
+    def added_to(
+        self, ticks: Iterable[tuple[float, list[SiteInput]]]
+    ) -> Iterator[tuple[float, list[SiteInput]]]:
         """Adds what the forecast service would submit. The ticks must include all `moments`."""
         ahead = started_ahead(self._on_the_grid, sorted(self._gridded), _THREADS, _AHEAD)
         for now_s, inputs in ticks:

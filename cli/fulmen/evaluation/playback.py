@@ -1,5 +1,6 @@
 """Turning recordings into the messages that a hub would have received, moment by moment."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -60,11 +61,17 @@ class _RecordedMill:
         start = Instant(recording.start_s, recording.start_s)
         self._agent = Agent(recording.config.site, series.station, [settings.build(None)], start)
 
-    def moments(self) -> Floats:
-        """The second in which each reading ends, and when the hub would notice each silence."""
+    def moments(self, waits_s: Sequence[float]) -> Floats:
+        """The second in which each reading ends, and when the hub would notice each silence.
+
+        Also each of `waits_s` after a reading ends, or begins after a silence.
+        """
+        cadence_s = max(1.0, self._series.cadence_s)
         ends_s = np.unique(np.ceil(self._known_s))
-        overdue_s = ends_s + grace_s(max(1.0, self._series.cadence_s)) + 1
-        return np.concatenate([ends_s, overdue_s[:-1][overdue_s[:-1] < ends_s[1:]], overdue_s[-1:]])
+        overdue_s = ends_s + grace_s(cadence_s) + 1
+        silent = overdue_s < np.append(ends_s[1:], np.inf)
+        waited_s = np.add.outer(np.union1d(ends_s, ends_s - cadence_s), waits_s)
+        return np.concatenate([ends_s, overdue_s[silent], np.unique(np.ceil(waited_s))])
 
     def step(self, now_s: float) -> Sequence[SiteInput]:
         first = self._next
@@ -75,6 +82,42 @@ class _RecordedMill:
         return self._agent.step([Sampled("mill", samples)], Instant(now_s, now_s))
 
 
+class _RecordedFeed:
+    def __init__(self, strikes: Strikes, recording: Recording, zones: Sequence[Zone]) -> None:
+        start_s, end_s = recording.start_s, float(np.ceil(recording.end_s))
+        self._recording, self._dwells_s = recording, {zone.dwell_s for zone in zones}
+        self._seen_s = start_s - recording.delay_s
+        strikes = strikes.between(self._seen_s - max(self._dwells_s), end_s + 1)
+        self._strikes, self._alarming_s = _nearby(zones, strikes)
+        self._told = 0
+        covered = [(start_s, end_s)] if recording.coverage is None else recording.coverage
+        self._begins_s, self._ends_s = np.reshape(covered, (-1, 2)).T
+
+    def moments(self, waits_s: Sequence[float]) -> list[Floats]:
+        """When a strike, a gap or its end is noticed, and when the waits that they start end."""
+        recording = self._recording
+        delay_s, grace = recording.delay_s, recording.config.strike_feeds[0].grace_s
+        since_s = np.maximum(self._begins_s, recording.start_s)
+        return [
+            self._alarming_s + delay_s,
+            *(np.ceil(self._alarming_s + dwell_s + delay_s) for dwell_s in self._dwells_s),
+            self._ends_s + delay_s,
+            np.floor(self._ends_s + grace) + 1,
+            np.ceil(self._begins_s + delay_s),
+            *(np.ceil(since_s + wait_s) for wait_s in waits_s),
+        ]
+
+    def step(self, now_s: float) -> Sequence[SiteInput]:
+        last_s, self._seen_s = self._seen_s, now_s - self._recording.delay_s
+        first, self._told = self._told, bisect_right(self._strikes.time_s, self._seen_s, self._told)
+        touched = slice(
+            bisect_left(self._ends_s, last_s), bisect_right(self._begins_s, self._seen_s)
+        )
+        spans = zip(self._begins_s[touched].tolist(), self._ends_s[touched].tolist(), strict=True)
+        covered = [(max(a, last_s), min(b, self._seen_s)) for a, b in spans]
+        return strike_reports(FEED, self._strikes[first : self._told], covered)
+
+
 def playback(
     recording: Recording, *, models: bool = True, zones: Sequence[Zone] = ()
 ) -> Iterator[Tick]:
@@ -83,39 +126,27 @@ def playback(
     With `models`, the mills run theirs and the hub's forecasts are among the messages. `zones`
     are those that will be judged, if they are not the recording's own, for which it forecasts.
     """
-    start_s, end_s, delay_s = recording.start_s, recording.end_s, recording.delay_s
     zones = zones or recording.config.zones
-    dwells_s = {zone.dwell_s for zone in zones}
+    holds_s = {hold_s for zone in zones for hold_s in (zone.dwell_s, zone.field_dwell_s) if hold_s}
     mills = [_RecordedMill(series, recording, models) for series in recording.mills]
-    moments = [np.array([start_s, np.ceil(end_s)]), *(mill.moments() for mill in mills)]
-    strikes, covered = Strikes.merged([]), []
-    if recording.strikes is not None:
-        strikes, alarming = _nearby(zones, recording.strikes)
-        whole = [(start_s, float(np.ceil(end_s)))]
-        covered = whole if recording.coverage is None else list(recording.coverage)
-        begins_s, ends_s = np.reshape(covered, (-1, 2)).T
-        waits_from_s = np.concatenate([alarming, np.maximum(begins_s, start_s)])
-        lapses_s = np.ceil(ends_s + recording.config.strike_feeds[0].grace_s + 1)
-        moments += [alarming + delay_s, ends_s + delay_s, lapses_s]
-        moments += [np.ceil(waits_from_s + dwell_s + delay_s) for dwell_s in dwells_s]
     forecasts = RecordedForecasts(recording) if models else None
-    moments += [forecasts.moments(dwells_s)] if forecasts else []
+    feed = None if recording.strikes is None else _RecordedFeed(recording.strikes, recording, zones)
+    start_s, end_s = recording.start_s, float(np.ceil(recording.end_s))
+    moments = [np.array([start_s, end_s])]
+    if forecasts:
+        moments.append(forecasts.moments({zone.dwell_s for zone in zones}))
+        holds_s.add(recording.config.forecast.warning_hold_s)
+    # A wait ends when coverage reaches its end, and a late feed's gets there between readings.
+    waits_s = [hold_s + recording.delay_s for hold_s in holds_s]
+    moments += [mill.moments(waits_s if feed and recording.delay_s else []) for mill in mills]
+    moments += feed.moments(waits_s) if feed else []
     times_s = np.unique(np.concatenate(moments))
-    times_s = times_s[(times_s >= start_s) & (times_s <= np.ceil(end_s))]
-    told = int(np.searchsorted(strikes.time_s, start_s - delay_s - max(dwells_s)))
-    last_s = start_s - delay_s
-    for now_s in times_s.tolist():
-        inputs = [message for mill in mills for message in mill.step(now_s)]
-        seen_s = now_s - delay_s
-        if recording.strikes is not None:
-            first, told = told, int(np.searchsorted(strikes.time_s, seen_s, "right"))
-            spans = [
-                (max(a, last_s), min(b, seen_s)) for a, b in covered if a <= seen_s and b >= last_s
-            ]
-            inputs += strike_reports(FEED, strikes[first:told], spans)
-        inputs += forecasts.step(now_s, inputs) if forecasts else []
-        last_s = seen_s
-        yield now_s, inputs
+    sources = [*mills, feed] if feed else mills
+    ticks = (
+        (now_s, [item for source in sources for item in source.step(now_s)])
+        for now_s in map(float, times_s[(times_s >= start_s) & (times_s <= end_s)])
+    )
+    yield from forecasts.added_to(ticks) if forecasts else ticks
 
 
 def _nearby(zones: Sequence[Zone], strikes: Strikes) -> tuple[Strikes, Floats]:

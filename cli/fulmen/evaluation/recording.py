@@ -13,7 +13,6 @@ from fulmen_core.rules.policy import Zone, check_preset
 from fulmen_core.settings import check_unique, read_toml, validate
 from fulmen_edge.drivers.mill import SLOWEST_S
 from fulmen_hub.forecast.recorded import RecordedFrames, read_site_frames
-from fulmen_hub.messages.inputs import SiteInput
 from fulmen_hub.settings.feeds import StrikeFeed, StrikeSource
 from fulmen_hub.settings.hub import HubConfig, Station
 from fulmen_models.readers.archive import archive_among, note_missing_frames, strikes_and_coverage
@@ -28,8 +27,6 @@ from fulmen_models.readers.table import Readable
 from fulmen_models.readers.times import DAY_S
 
 FEED = "strikes"
-
-Tick = tuple[float, list[SiteInput]]
 
 
 @dataclass(frozen=True)

@@ -73,4 +73,4 @@ def _session(recording: Recording) -> Session:
     def ticks(config: HubConfig, models: bool) -> Iterable[Tick]:
         return playback(recording, models=models, zones=config.zones)
 
-    return Session(recording.config, ticks, "radar" in recording.frames)
+    return Session(recording.config, ticks, "radar" in recording.frames.files)
