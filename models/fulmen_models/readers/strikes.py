@@ -96,7 +96,7 @@ def refuse_swapped(strikes: Strikes, places: Iterable[Place]) -> None:
         near = (np.sum(great_circle_km(at.lat, at.lon, lat, lon) < km) for at in site)
         return float(max(near, default=0)) / max(len(strikes), 1)
 
-    if share_within(_NEAR_KM, lat, lon):
+    if any((great_circle_km(at.lat, at.lon, lat, lon) < _NEAR_KM).any() for at in site):
         return
     if share_within(_NEAR_KM, lon, lat):
         raise InputError(
