@@ -10,16 +10,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
-from queue import Empty, Full, Queue
+from queue import Full
 from typing import Self
 
 from fulmen_core import topics
 from fulmen_core.alerts import Level, ZoneEvent, ZoneState
-from fulmen_core.clock import Clock, Instant, system_clock, to_datetime
+from fulmen_core.clock import Clock, Instant, system_clock
 from fulmen_core.errors import InputError
 from fulmen_core.link import Received
-from fulmen_core.messages import Ack
-from fulmen_core.probed_link import ProbedLink
+from fulmen_core.links import Links
 from fulmen_core.supervisor import describe, supervised
 from fulmen_hub.decide import checkpoint
 from fulmen_hub.decide.site import Site
@@ -37,16 +36,18 @@ from fulmen_hub.messages.inputs import (
     SiteInput,
 )
 from fulmen_hub.messages.step import StepResult
-from fulmen_hub.messages.strikes import Answer
 from fulmen_hub.messages.view import View, ViewUpdate
+from fulmen_hub.runtime.acks import Committed, acks
 from fulmen_hub.runtime.changes import PendingChanges
 from fulmen_hub.runtime.confirmations import Confirmations
+from fulmen_hub.runtime.inbox import Inbox
 from fulmen_hub.runtime.input_limits import InputLimits
 from fulmen_hub.runtime.leader_election import SoleLeader
 from fulmen_hub.runtime.parse import parse, subscriptions
 from fulmen_hub.runtime.read_progress import ReadProgress
 from fulmen_hub.runtime.recorder import Recorder
 from fulmen_hub.runtime.rivals import Rivals
+from fulmen_hub.runtime.several_brokers import SeveralBrokers
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.batch import Batch
 from fulmen_hub.store.database import open_database
@@ -72,20 +73,14 @@ SERVICES = {
 }
 IDLE_STEP_S = 0.1
 COMMIT_EVERY_S = 1.0
+# The checkpoint takes about 2 ms for every 500 stations.
+_REST_PER_500_S = 0.1
 VIEW_EVERY_S = 0.5
 OPENING_S = 3.0
 RIVAL_ANSWER_S = 0.5
 CLOSING_S = 10.0
-INBOX = 50_000
 MOST_PER_STEP = 1000
-# This many bytes, or this many strikes, are about as much work as one usual message.
-BYTES_PER_MESSAGE, STRIKES_PER_MESSAGE = 1000, 100
 MOST_PER_COMMIT = 5000
-# How many backlog messages all the stations together may have awaiting an ack. The limit leaves
-# room for live data.
-BACKLOG_BUDGET = 3000
-
-_Waiting = SiteInput | Received | ReadThrough | ViewUpdate
 
 
 class Hub:
@@ -115,22 +110,24 @@ class Hub:
         self._site.announcer.follow(self._marker.seq)
         self._views = ViewBuilder(self._site)
         self.view: View = self._views.view(clock(), system_clock())
-        self._inbox: Queue[_Waiting] = Queue(INBOX)
+        self._inbox = Inbox()
         self._limits, self._changes = InputLimits(), PendingChanges()
         self._read_progress = (
             ReadProgress(f.name for f in config.strike_feeds if f.polled) if live else None
         )
-        self._rivals = Rivals(config.site, len(config.zones), self.publish)
+        self._rivals = Rivals(config.site, len(config.zones), self.publish, len(config.brokers))
         self._recorder = Recorder()
         self._confirmations = Confirmations(zone.name for zone in config.zones)
         self._broker_answered = threading.Event()
         self._listeners: tuple[Callable[[StepResult], None], ...] = ()
-        self._link = ProbedLink(
-            config.broker,
+        self._link = Links(
+            config.brokers,
             [*subscriptions(config.site), *self._rivals.subscriptions],
             self._receive,
             self._answered,
+            every_copy=True,
         )
+        self._several = SeveralBrokers(config, self._link) if self._link.several else None
         self._writer = StoreWriter(
             self.engine, config, self._marker, self._restore, self._acknowledge
         )
@@ -190,6 +187,10 @@ class Hub:
         return self._writer.waiting + len(self._batch.measured)
 
     @property
+    def connections(self) -> int:
+        return self._link.connections
+
+    @property
     def publishing(self) -> bool:
         return self._leader.may_publish()
 
@@ -198,7 +199,8 @@ class Hub:
 
     def step(self, wait_s: float = IDLE_STEP_S, most: int = MOST_PER_STEP) -> StepResult:
         self._refuse_if_later()
-        items, unread = self._take(0.0 if self._site.busy or self._site.change else wait_s, most)
+        busy = self._site.busy or self._site.change
+        items, unread = self._inbox.take(0.0 if busy else wait_s, most)
         inputs: list[SiteInput] = []
         for item in items:
             if isinstance(item, Received):
@@ -218,6 +220,7 @@ class Hub:
             for zone in self.config.zones:
                 self._site.announcer.repeat(zone.name)
         self._changes.offer(self._site)
+        unread = unread or bool(self._several and self._several.in_doubt)
         outputs = self._site.step(inputs, now, real, unread=unread)
         sent = self._publish_result(outputs, real.mono_s)
         self._recorder.note_inputs(inputs)
@@ -227,8 +230,7 @@ class Hub:
         self._views.note(outputs)
         acted = any(isinstance(item, Action) for item in outputs.recorded)
         urgent = outputs.events or outputs.settings or acted
-        due = real.mono_s - self._committed_s >= COMMIT_EVERY_S
-        if urgent or due or len(self._batch.measured) >= MOST_PER_COMMIT:
+        if outputs.settings or acted or self._commit_is_due(real.mono_s):
             self._commit(now, real)
         if urgent or real.mono_s - self.view.real.mono_s >= VIEW_EVERY_S:
             self.view = self._views.view(now, real, self.received, self.unstored)
@@ -250,6 +252,8 @@ class Hub:
 
     def _follow(self, config: HubConfig) -> None:
         self.config = config
+        if self._several:
+            self._several.follow(config)
         self._rivals.expect(len(config.zones) + len(self.view.former_names))
         self._confirmations.zones = [zone.name for zone in config.zones]
         if self._read_progress:
@@ -259,6 +263,8 @@ class Hub:
         """Waits for the broker's retained states, and asks whether their hub is still running."""
         while not self._broker_answered.wait(0.01) and time.monotonic() < deadline_s:
             self._link.probe()
+        if self._several:
+            self._several.greet()
         if self._rivals.found_retained and self._leader.alone:
             self._rivals.ask()
             time.sleep(RIVAL_ANSWER_S)
@@ -271,28 +277,20 @@ class Hub:
                 " A standby needs PostgreSQL, shared by both"
             )
 
-    def _take(self, wait_s: float, most: int) -> tuple[list[_Waiting], bool]:
-        """Takes a bounded share of the inbox, and says whether anything was left waiting."""
-        try:
-            items = [self._inbox.get(timeout=wait_s)]
-        except Empty:
-            return [], False
-        work, waiting = _work(items[0]), self._inbox.qsize()
-        while len(items) <= waiting and work < most:
-            items.append(self._inbox.get())
-            work += _work(items[-1])
-        return items, len(items) <= waiting
-
     def _housekeeping(self, restored: bool, unread: bool, real_s: float) -> list[SiteInput]:
         # The checkpoint, with its holds, may still be in the inbox when the writer is ready.
         unopened = None if restored else "the database has not been read yet"
-        link_problem, connections = self._link.problem, self._link.connections
+        # With several brokers, a new connection may have cost no feed anything.
+        link_problem, connections = self._link.problem, 1 if self._several else self.connections
         found: list[SiteInput] = [
             Fault(STORE, self._writer.problem or unopened),
             Fault("broker", link_problem),
             *self._limits.refusals(),
             *self._rivals.heard(),
         ]
+        if self._several:
+            found += self._several.step(real_s)
+            self._rivals.remove_outdated(real_s, self._site.rules.zones, self._site.old_topics)
         if self._read_progress:
             self._link.probe()
             behind = unread or self._site.unread
@@ -314,8 +312,7 @@ class Hub:
             if isinstance(item, ZoneForecast):
                 self.publish(topics.zone(site, item.zone, "forecast"), item.model_dump_json())
         # A station with nothing to acknowledge still learns the hub's time.
-        for station in outputs.greeted:
-            self._send_ack(station, {})
+        self._send_acks({station: {} for station in outputs.greeted})
         return sent
 
     def _say(self, state: ZoneState, decided_s: float) -> bool:
@@ -329,6 +326,13 @@ class Hub:
         if isinstance(state, ZoneEvent):
             self.publish(topics.zone(state.site, state.zone, "event"), state.model_dump_json())
         return went_out
+
+    def _commit_is_due(self, real_s: float) -> bool:
+        """A change of level is stored at once, or as soon as the size of the checkpoint allows."""
+        wait_s = COMMIT_EVERY_S
+        if self._batch.events:
+            wait_s = min(wait_s, len(self.config.stations) // 500 * _REST_PER_500_S)
+        return real_s - self._committed_s >= wait_s or len(self._batch.measured) >= MOST_PER_COMMIT
 
     def _commit(self, now: Instant, real: Instant, *, closed: bool = False) -> None:
         # Until the last checkpoint has been taken in, a new one would overwrite its holds.
@@ -347,21 +351,16 @@ class Hub:
         # After a slow commit, another hub may have read the checkpoint already.
         if self._leader.may_write():
             self._confirmations.stored(item for _, item in batch.recorded)
-        for station, ranges in batch.acks().items():
-            self._send_ack(station, ranges)
+        self._send_acks(batch.acks())
 
-    def _send_ack(self, station: str, ranges: dict[str, list[tuple[int, int]]]) -> None:
-        ack = Ack(
-            site=self.config.site,
-            station=station,
-            ranges=ranges,
-            hub_time=to_datetime(self.clock().wall_s),
-            window=min(500, max(3, BACKLOG_BUDGET // (len(self.config.stations) or 1))),
-        )
-        self._link.publish(topics.station(self.config.site, station, "ack"), ack.model_dump_json())
+    def _send_acks(self, committed: Committed) -> None:
+        if committed:
+            self._link.publish_many(acks(self.config, committed, self.clock().wall_s))
 
     def _receive(self, received: Received) -> None:
-        if not self._rivals.hear(received):
+        if self._rivals.hear(received):
+            return
+        if self._several is None or self._several.is_first(received):
             self._limits.admit(received, self.clock().mono_s, self._inbox.put_nowait)
             self.received += 1
 
@@ -377,9 +376,3 @@ class Hub:
 
     def _crashed(self, name: str, error: BaseException) -> None:
         self.submit(Fault(name, f"stopped and was started again: {describe(error)}", passing=True))
-
-
-def _work(item: _Waiting) -> int:
-    if isinstance(item, Received):
-        return 1 + len(item.payload) // BYTES_PER_MESSAGE
-    return 1 + len(item.strikes) // STRIKES_PER_MESSAGE if isinstance(item, Answer) else 1
