@@ -60,8 +60,12 @@ class WideSite:
             {"name": "net", "area": {"lat": middle.lat, "lon": middle.lon, "radius": "2000 km"}},
             {"name": "radar", "kind": "radar", "folder": folder},
         ]
-        north_km = 300 if tall else 60
-        self.ends = [point("west", around, -1100, -north_km), point("east", around, 1100, north_km)]
+        # Near a pole the ends' own maps are turned, and 2,200 km would fit on a diagonal.
+        east_km, north_km = 1450 if middle.lat > 70 else 1100, 300 if tall else 60
+        self.ends = [
+            point("west", around, -east_km, -north_km),
+            point("east", around, east_km, north_km),
+        ]
         self.grid = grid = site_grid(self.config(self.ends).zones)
         row = SQUARE_CELLS if tall else grid.shape[0] // 2
         self.corner_km = grid.east_km[0] + 8 * SQUARE_CELLS, grid.north_km[row]
