@@ -37,7 +37,9 @@ class Spell:
         self.sources = [Source("net", Covering.STRIKES, area)]
         self.sources += [Source("world", Covering.STRIKES, None)] * rng.randrange(2)
         self.sources += [Source("late", Covering.STRIKES, None, 600)] * rng.randrange(2)
-        self._mills = {f"m{n}": self._place([MILL_REACH_KM, 2]) for n in range(rng.choice([0, 6]))}
+        self._mills = {
+            f"m{n}": self._place([MILL_REACH_KM, 2]) for n in range(rng.choice([0, 8, 8]))
+        }
         self.sources += [Source(name, Covering.MILLS, at) for name, at in self._mills.items()]
         self._covered_s = {one.name: START_S - rng.choice([0, 500]) for one in self.sources}
 

@@ -96,8 +96,10 @@ def replay_command(
 
         check_picture(picture)
     recording = records.recording()
+    # A hub's database keeps the time at which each strike arrived.
     ticks = announced(
-        playback(recording), lambda at: f"{_replaying(at)}, until {iso(recording.end_s)}"
+        playback(recording, each_strike=bool(broker or database)),
+        lambda at: f"{_replaying(at)}, until {iso(recording.end_s)}",
     )
     events = []
     with (

@@ -2,14 +2,14 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 
 from fulmen.evaluation.forecasts import RecordedForecasts
 from fulmen.evaluation.recording import FEED, Recording
+from fulmen.evaluation.strike_moments import StrikeMoments, thinned
 from fulmen_core.clock import Instant
-from fulmen_core.geometry import Floats, great_circle_km
+from fulmen_core.geometry import Floats
 from fulmen_core.quality import DOUBTFUL, Quality
 from fulmen_core.rules.mills import grace_s
 from fulmen_core.rules.policy import Zone
@@ -23,8 +23,6 @@ from fulmen_models.readers.records import MillSeries, Strikes
 Tick = tuple[float, list[SiteInput]]
 
 STRIKES_PER_REPORT = 1000
-# A strike this far outside every zone's watch radius is not reported.
-_MARGIN_KM = 30.0
 _DOUBT = "is doubtful in its recording, as when it is damp inside or most of its scans failed"
 
 
@@ -88,24 +86,35 @@ class _RecordedFeed:
         self._recording, self._dwells_s = recording, {zone.dwell_s for zone in zones}
         self._seen_s = start_s - recording.delay_s
         strikes = strikes.between(self._seen_s - max(self._dwells_s), end_s + 1)
-        self._strikes, self._alarming_s = _nearby(zones, strikes)
+        self._near = StrikeMoments(zones, strikes)
+        self._strikes = self._near.strikes
         self._told = 0
         covered = [(start_s, end_s)] if recording.coverage is None else recording.coverage
         self._begins_s, self._ends_s = np.reshape(covered, (-1, 2)).T
 
     def moments(self, waits_s: Sequence[float]) -> list[Floats]:
-        """When a strike, a gap or its end is noticed, and when the waits that they start end."""
+        """When a gap or its end is noticed, and when the waits that they start end."""
         recording = self._recording
         delay_s, grace = recording.delay_s, recording.config.strike_feeds[0].grace_s
         since_s = np.maximum(self._begins_s, recording.start_s)
         return [
-            self._alarming_s + delay_s,
-            *(np.ceil(self._alarming_s + dwell_s + delay_s) for dwell_s in self._dwells_s),
             self._ends_s + delay_s,
             np.floor(self._ends_s + grace) + 1,
             np.ceil(self._begins_s + delay_s),
             *(np.ceil(since_s + wait_s) for wait_s in waits_s),
         ]
+
+    def with_strikes(self, others_s: Floats, *, all_of_them: bool) -> Floats:
+        """Adds the moments at which strikes arrive and their holds end, or those that matter."""
+        near, delay_s = self._near, self._recording.delay_s
+        ends_s = (np.ceil(near.alarming_s + dwell_s + delay_s) for dwell_s in self._dwells_s)
+        times_s = np.unique(np.concatenate([others_s, near.alarming_s + delay_s, *ends_s]))
+        if all_of_them:
+            return times_s
+        starts_s, ends_at_s = near.holds
+        # Each of the other waits ends in the second before its moment.
+        falls_s = np.append(ends_at_s + delay_s, others_s - 0.5)
+        return thinned(times_s, np.append(starts_s + delay_s, others_s), falls_s)
 
     def step(self, now_s: float) -> Sequence[SiteInput]:
         last_s, self._seen_s = self._seen_s, now_s - self._recording.delay_s
@@ -119,12 +128,17 @@ class _RecordedFeed:
 
 
 def playback(
-    recording: Recording, *, models: bool = True, zones: Sequence[Zone] = ()
+    recording: Recording,
+    *,
+    models: bool = True,
+    zones: Sequence[Zone] = (),
+    each_strike: bool = False,
 ) -> Iterator[Tick]:
     """Yields a tick wherever a level could change, so idle time costs nothing.
 
     With `models`, the mills run theirs and the hub's forecasts are among the messages. `zones`
     are those that will be judged, if they are not the recording's own, for which it forecasts.
+    A strike that can change no level comes with a later tick, unless `each_strike` must be on time.
     """
     zones = zones or recording.config.zones
     holds_s = {hold_s for zone in zones for hold_s in (zone.dwell_s, zone.field_dwell_s) if hold_s}
@@ -141,19 +155,12 @@ def playback(
     moments += [mill.moments(waits_s if feed and recording.delay_s else []) for mill in mills]
     moments += feed.moments(waits_s) if feed else []
     times_s = np.unique(np.concatenate(moments))
+    if feed:
+        # Any strike may agree with a mill's hint.
+        times_s = feed.with_strikes(times_s, all_of_them=each_strike or bool(mills))
     sources = [*mills, feed] if feed else mills
     ticks = (
         (now_s, [item for source in sources for item in source.step(now_s)])
         for now_s in map(float, times_s[(times_s >= start_s) & (times_s <= end_s)])
     )
     yield from forecasts.added_to(ticks) if forecasts else ticks
-
-
-def _nearby(zones: Sequence[Zone], strikes: Strikes) -> tuple[Strikes, Floats]:
-    """The strikes worth reporting, and the times of those that may raise a level."""
-    beyond_km = np.full(len(strikes), np.inf)
-    for zone in zones:
-        away_km = strikes.nearest_km(partial(great_circle_km, zone.centre.lat, zone.centre.lon))
-        reach_km = zone.extent_km + zone.watch_radius_km + strikes.uncertainty_km
-        beyond_km = np.minimum(beyond_km, away_km - reach_km)
-    return strikes[beyond_km <= _MARGIN_KM], strikes.time_s[beyond_km <= 0]

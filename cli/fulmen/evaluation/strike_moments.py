@@ -18,11 +18,7 @@ _AT_ONCE = 10_000
 
 
 class StrikeMoments:
-    """`strikes` are those worth reporting, and `alarming_s` the times of those near a zone.
-
-    Of those, the ones at `starts_s` may start a hold, and a hold may end at `ends_s`. Any other
-    strike only prolongs a hold that a later one prolongs again.
-    """
+    """`strikes` are those worth reporting, and `alarming_s` the times of those near a zone."""
 
     def __init__(self, zones: Sequence[Zone], strikes: Strikes) -> None:
         self._index = index = ZoneIndex(zones)
@@ -33,9 +29,17 @@ class StrikeMoments:
         )
         beyond_km = strikes.nearest_km(lambda lat, lon: index.beyond_watch_km(lat, lon)[0])
         self.strikes = near = strikes[beyond_km - strikes.uncertainty_km <= _MARGIN_KM]
-        lots = [near[first : first + _AT_ONCE] for first in range(0, len(near) or 1, _AT_ONCE)]
-        self.alarming_s = np.concatenate([self._alarming_s(lot) for lot in lots])
-        self.starts_s, self.ends_s = map(np.concatenate, zip(*map(self._holds, lots), strict=True))
+        self._lots = [near[at : at + _AT_ONCE] for at in range(0, len(near) or 1, _AT_ONCE)]
+        self.alarming_s = np.concatenate([self._alarming_s(lot) for lot in self._lots])
+
+    @property
+    def holds(self) -> tuple[Floats, Floats]:
+        """When strikes may start a hold, and when a hold may end.
+
+        Any other strike only prolongs a hold that a later one prolongs again.
+        """
+        starts_s, ends_s = zip(*map(self._holds, self._lots), strict=True)
+        return np.concatenate(starts_s), np.concatenate(ends_s)
 
     def _alarming_s(self, strikes: Strikes) -> Floats:
         points = _points(strikes)

@@ -86,8 +86,8 @@ class ZoneIndex:
     def past_rings_km(self, points: Points) -> tuple[Numbers, Numbers, Floats]:
         """Pairs each event with the zones that may be watching it, once each, at its nearest.
 
-        Returns the events' numbers, the zones', and how far each event is outside the warning radius
-        and the watch radius. Those are the zones' true distances, but for rounding.
+        Returns the events' numbers, the zones', and how far each event is outside the warning
+        radius and the watch radius. Those are true distances, but for rounding.
         """
         point, zone = self.watching(points.lat, points.lon, points.margin_km)
         away_km = self._distances_km(points.lat[point], points.lon[point], zone)
