@@ -55,3 +55,40 @@ def test_only_a_covered_watch_can_be_tolerated():
     assert safe(True, Level.WATCH) == ["clear"]
     assert safe(True, Level.WARNING) == ["clear", "watch"]
     assert safe(False, Level.WARNING) == []
+
+
+def test_a_lagging_brokers_clear_never_follows_a_newer_warning():
+    follower = following()
+    follower.hear(state_json("warning", 9), False, 6, broker=0)
+    for seq in range(3, 9):
+        # The hub has died, and its last states come at their own pace through the other broker.
+        follower.hear(state_json("clear", seq), False, 5 * seq, broker=1)
+        state = follower.state(5 * seq)
+        assert (state and state.level) == ("warning" if 5 * seq <= 21 else None)
+
+
+def test_an_unreadable_message_lets_no_older_state_in_through_another_broker():
+    follower = following()
+    follower.hear(state_json("warning", 9), False, 6, broker=0)
+    follower.hear(b"{", False, 7, broker=0)
+    follower.hear(state_json("clear", 8), False, 8, broker=1)
+    assert follower.state(8) is None
+
+
+@pytest.mark.parametrize(("now", "retained"), [("warning", "clear"), ("clear", "warning")])
+def test_a_broker_that_comes_back_with_an_old_state_changes_nothing(now, retained):
+    follower = following()
+    follower.hear(state_json(now, 9), False, 6, broker=0)
+    follower.hear(state_json(retained, 3), True, 7, broker=1)
+    assert follower.state(7).level == now
+
+
+def test_of_two_hubs_on_different_brokers_the_worse_is_followed():
+    follower = following()
+    follower.hear(state_json("watch", 900), False, 6, broker=0)
+    follower.hear(state_json("unknown", 3, covered=False), False, 7, broker=1)
+    assert (follower.state(7).level, follower.state(7).covered) == ("watch", False)
+    follower.hear(state_json("warning", 4), False, 8, broker=1)
+    follower.hear(state_json("clear", 901), False, 11, broker=0)
+    assert follower.state(11).level == "warning"
+    assert follower.state(24).level == "clear"
