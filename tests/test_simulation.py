@@ -118,6 +118,21 @@ def test_changes_and_hours_pass_with_a_safeguard_and_fail_without(apart, safegua
     assert apart(findings_without, safeguard, layout, steps)[0].startswith(finding)
 
 
+@pytest.mark.parametrize(
+    ("safeguard", "only_on", "finding"),
+    [
+        ("know which broker carries a feed", 0, "false clear"),
+        ("speak on every broker", None, "no w"),
+    ],
+)
+def test_two_brokers_pass_with_a_safeguard_and_fail_without(apart, safeguard, only_on, finding):
+    feed = Feed("net0", "topic", 5, 6, False, False, only_on)
+    layout = Layout(60, (Zone("z0", 0.0, False, (), True, False),), (feed,), True, brokers=2)
+    steps = [Step(95, "broker 0", "restart", 30), Step(100, "sky z0", "strike")]
+    assert not apart(findings_without, None, layout, steps)
+    assert apart(findings_without, safeguard, layout, steps)[0].startswith(finding)
+
+
 def test_only_the_highest_seeds_draw_changes_and_they_draw_them_all(apart):
     def drawn(seeds):
         found = [scenario(seed, 1, glitching=False)[1] for seed in seeds]

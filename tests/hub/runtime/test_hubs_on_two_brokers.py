@@ -78,7 +78,7 @@ def test_a_removed_zones_clear_is_taken_off_a_broker_that_missed_its_end(hub, zo
 
 
 class Election:
-    """Two hubs, each of which reaches the brokers in `reach`. Time moves one heartbeat at a time."""
+    """Two hubs, each of which reaches the brokers in `reach`. Time moves by heartbeats."""
 
     def __init__(self, monkeypatch):
         self._now_s, self.holder, self.reach, self.beats = 0.0, 0, [(0, 1), (0, 1)], []

@@ -75,8 +75,10 @@ class Broker:
         whole = True
         if not self.up:
             return whole
-        if retain:
+        if retain and payload:
             self.retained[topic] = payload
+        elif retain:
+            self.retained.pop(topic, None)
         for client in self.clients:
             if client.known and any(_matches(wanted, topic) for wanted in client.wanted):
                 mishap, client.machine.mishap = client.machine.mishap, None

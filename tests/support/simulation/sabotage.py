@@ -8,6 +8,7 @@ from pkgutil import resolve_name
 from unittest.mock import patch
 
 from fulmen_core.rules.coverage import SourceCoverage
+from fulmen_hub.feeds.routes import RouteReview
 from fulmen_hub.outputs.timetable import ALWAYS
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_models.readers.envelope import Envelope
@@ -100,6 +101,15 @@ SAFEGUARDS = {
     ],
     "stop covering when a link breaks": lambda: [
         _silenced("fulmen_hub.decide.ingest.intake.Intake.interrupt", ())
+    ],
+    "know which broker carries a feed": lambda: [
+        _silenced("fulmen_hub.feeds.routes.FeedRoutes.review", RouteReview(None, False, False))
+    ],
+    "speak on every broker": lambda: [
+        _wrapped(
+            "fulmen_core.links.Links.publish",
+            lambda _, links, *message, **how: links.each[0].publish(*message, **how),
+        )
     ],
     "count a slow feed's strikes": lambda: [
         _wrapped(

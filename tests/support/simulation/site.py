@@ -213,7 +213,7 @@ class SimulatedSite:
     def _tap(self, topic, payload):
         """Hears each message as it leaves its program."""
         leaf = topic.rpartition("/")[2]
-        if leaf == "state":
+        if leaf == "state" and payload:
             state = self.last_states[topic] = json.loads(payload)
             self._note("state", state["zone"], state["level"])
         elif leaf == "day_ahead":
