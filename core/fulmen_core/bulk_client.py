@@ -85,6 +85,10 @@ class BulkClient(Client):
             self._flush()
         return code
 
+    def queued(self) -> int:
+        """How many packets wait to be sent."""
+        return len(self._out_packet)
+
     def want_write(self) -> bool:
         return bool(self._unsent) or super().want_write()
 

@@ -154,6 +154,11 @@ class Link:
     def connections(self) -> int:
         return self.via.connection
 
+    @property
+    def queued(self) -> int:
+        """How many messages the broker has been too slow to take."""
+        return self._client.queued()
+
     def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> bool:
         """Returns False if the message could not be sent. It is not kept for later."""
         return self.problem is None and not self._client.publish(topic, payload, 0, retain).rc

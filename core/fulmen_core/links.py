@@ -18,6 +18,9 @@ from fulmen_core.probed_link import ProbedLink
 CLOSING_S = 2.0
 # A frozen broker is given up after 20 s, in which a hub takes in about twice this many messages.
 MOST_AWAITED = 100_000
+# Input goes on through the others, so what is queued for a slow broker would grow without end. This
+# is twice the most that a hub sends at once: a state for each zone and an ack for each station.
+MOST_QUEUED = 20_000
 
 
 def fault_name(link: Link) -> str:
@@ -109,9 +112,11 @@ class Links:
 
     def publish(self, topic: str, payload: bytes | str, *, retain: bool = False) -> bool:
         """Returns False if no broker could be sent it. It never waits for one."""
+        if not self.several:
+            return self.each[0].publish(topic, payload, retain=retain)
         sent = False
         for link in self.each:
-            sent |= link.publish(topic, payload, retain=retain)
+            sent |= link.queued < MOST_QUEUED and link.publish(topic, payload, retain=retain)
         return sent
 
     def publish_many(self, messages: Sequence[tuple[str, bytes]]) -> None:

@@ -44,8 +44,9 @@ def test_copies_that_never_come_are_forgotten(monkeypatch):
     assert firsts(FirstCopies(2), "a0 b0 c0 d0 e0 e1 c1 a1") == "a0 b0 c0 d0 e0 a1"
 
 
-def test_a_frozen_broker_holds_up_neither_a_sender_nor_its_closing(tmp_path, monkeypatch):
+def test_a_frozen_broker_holds_nothing_up_and_its_queue_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setattr(links, "CLOSING_S", 0.1)
+    monkeypatch.setattr(links, "MOST_QUEUED", 5)
     heard, filler = [], b"x" * 500_000
     with two_brokers(tmp_path) as servers:
         brokers = [Broker(port=server.port) for server in servers]
@@ -53,7 +54,10 @@ def test_a_frozen_broker_holds_up_neither_a_sender_nor_its_closing(tmp_path, mon
             wait_for(lambda: both.any_problem is None)
             servers[0].process.send_signal(signal.SIGSTOP)
             # Far more than the system's buffers hold.
-            assert all(both.publish("unread", filler) for _ in range(60))
+            for _ in range(60):
+                wait_for(lambda: not both.each[1].queued)
+                assert both.publish("unread", filler)
+            assert 0 < both.each[0].queued <= 5
             assert both.publish("t", "warning")
             wait_for(lambda: heard)
             stuck = both.each[0]._client._thread

@@ -128,6 +128,9 @@ class Client:
     def connect_async(self, _host, port, _keepalive):
         self._broker = self._brokers.each[port - _FIRST_PORT]
 
+    def queued(self):
+        return len(self._up)
+
     def loop_start(self):
         self._scheduler.spawn(self._process, self._loop)
 
