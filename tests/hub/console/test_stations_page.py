@@ -131,12 +131,12 @@ def test_a_phone_finds_a_station_opens_it_at_its_row_and_takes_its_mill_out(site
     page = new_page(viewport=PHONE)
     # The rows grow when their health comes, which may be after one has been opened.
     held = []
-    page.route("**/api/v1/map?*", lambda route: held.append(route))
+    page.route("**/api/v1/health?*", lambda route: held.append(route))
     log_in(page, f"{site.url}/#stations", "operator")
     page.get_by_role("link", name="spare-10").click()
     expect(page.locator("[data-source=spare-10] #trace")).to_be_in_viewport(ratio=1)
     assert held
-    page.unroute("**/api/v1/map?*")
+    page.unroute("**/api/v1/health?*")
     expect(page.locator("[data-source=spare-10]")).to_contain_text("never heard")
     expect(page.locator("[data-source=spare-10] #trace")).to_be_in_viewport(ratio=1)
     expect(page.get_by_role("link", name="spare-10")).to_be_in_viewport()

@@ -4,8 +4,10 @@
 import "./shared/keys.js";
 import {
   acknowledge,
+  acknowledgeSome,
   drill,
   endDrill,
+  endSomeDrills,
   hold,
   mayAct,
   needsAcknowledging,
@@ -14,9 +16,10 @@ import {
 import { sound, soundButton } from "./shared/alarm.js";
 import { insist, session } from "./shared/api.js";
 import { $, button, h, render } from "./shared/dom.js";
-import { follow } from "./shared/follow.js";
+import { follow, wantInFull } from "./shared/follow.js";
 import { audible, followed } from "./shared/following.js";
 import { headline } from "./shared/levels.js";
+import { needsFinding } from "./shared/many.js";
 import { notices } from "./shared/notices.js";
 import { followSession } from "./shared/session.js";
 import { clock, site } from "./shared/site.js";
@@ -39,6 +42,7 @@ async function route() {
   const name = Object.hasOwn(VIEWS, wanted) && mayOpen(wanted) ? wanted : "now";
   if (name !== current) {
     leaving.abort();
+    wantInFull([]);
     [current, view, leaving] = [name, {}, new AbortController()];
     const [{ signal }, element] = [leaving, document.createElement("section")];
     $("main").replaceChildren(element);
@@ -58,7 +62,7 @@ function switchTheme() {
 }
 
 function bar() {
-  const troubled = status.troubled.length;
+  const troubled = status.troubled;
   return h("div", { class: "bar-row" }, [
     h("h1", { class: "brand" }, [h("img", { src: "/static/bolt.svg", alt: "Fulmen" }), site.title]),
     h("nav", [
@@ -98,14 +102,22 @@ function actions() {
   /** @param {string} label @param {string} key @param {() => void} act */
   const keyed = (label, key, act, more = {}) =>
     button(label, () => act(), { key, "aria-keyshortcuts": key, ...more });
+  const [solid, end] = [{ class: "solid" }, { key: "end", class: "solid" }];
+  const [acknowledging, ending] = needsFinding(status.zones)
+    ? [
+        keyed("Acknowledge…", "A", acknowledgeSome, solid),
+        button("End drills…", endSomeDrills, end),
+      ]
+    : [
+        keyed("Acknowledge all", "A", acknowledge, solid),
+        button("End all drills", () => endDrill(), end),
+      ];
   return [
-    status.zones.some(needsAcknowledging) &&
-      keyed("Acknowledge all", "A", acknowledge, { class: "solid" }),
+    status.zones.some(needsAcknowledging) && acknowledging,
     keyed("I heard thunder", "T", thunder),
     keyed("Hold", "H", hold),
     button("Drill", drill, { key: "drill" }),
-    status.zones.some((zone) => zone.drill) &&
-      button("End all drills", () => endDrill(), { key: "end", class: "solid" }),
+    status.zones.some((zone) => zone.drill) && ending,
   ].filter(Boolean);
 }
 

@@ -4,7 +4,8 @@ import { get } from "../shared/api.js";
 import { iso } from "../shared/words.js";
 
 /** Moments with the same `settingsFrom` share a plan. @typedef {{ atS: number, settingsFrom?: string }} Key */
-/** @typedef {Schema["Moment"] & { plan: Schema["SitePlan"] }} Moment */
+/** @typedef {{ plan: Schema["SitePlan"], planAt: string }} Plan `planAt` is a time when it held. */
+/** @typedef {Schema["Moment"] & Plan} Moment */
 
 /**
  * The hub works through every request that it is sent, wanted or not, and a dragged slider makes
@@ -13,7 +14,7 @@ import { iso } from "../shared/words.js";
 export class MomentLoader {
   /** @type {Promise<unknown>} */
   #last = Promise.resolve();
-  /** @type {Map<string | undefined, Schema["SitePlan"]>} */
+  /** @type {Map<string | undefined, Plan>} */
   #plans = new Map();
   /** @type {{ atS: number, moment: Moment } | undefined} */
   #ahead;
@@ -43,8 +44,11 @@ export class MomentLoader {
   /** @param {Key} key */
   async #fetch({ atS, settingsFrom }) {
     const at = iso(atS);
-    const plan = this.#plans.get(settingsFrom) ?? (await get("history/site", { at }));
+    const plan = this.#plans.get(settingsFrom) ?? {
+      plan: await get("history/site", { at, brief: true }),
+      planAt: at,
+    };
     this.#plans.set(settingsFrom, plan);
-    return { ...(await get("history/moment", { at })), plan };
+    return { ...(await get("history/moment", { at })), ...plan };
   }
 }

@@ -2,8 +2,8 @@
 /** @import { Schema } from "types/api" */
 /** @import { Loaded } from "../shared/keyed.js" */
 /** @import { Period } from "./period.js" */
+import { Finder } from "../now/finder.js";
 import { approachCaption, FIELD, scene } from "../now/scene.js";
-import { cards } from "../now/zones.js";
 import { get } from "../shared/api.js";
 import { caption, drawApproach, drawField } from "../shared/charts.js";
 import { button, h, render } from "../shared/dom.js";
@@ -43,6 +43,13 @@ const replayView = (page) => {
   const { signal } = page;
   const { top, zones, map, field, approach } = scene(page);
   const loader = new MomentLoader();
+  const finder = new Finder({
+    past: true,
+    changed(narrowed) {
+      draw();
+      if (narrowed) map.frame(finder.found);
+    },
+  });
   /** The timer of the next frame, while the replay plays. */
   let playing = 0;
 
@@ -171,7 +178,10 @@ const replayView = (page) => {
     const shown = whole && moment.shown;
     const then = dataOf(shown);
     const [found, lacking] = [whole && dataOf(strikes.shown), problemOf(strikes.shown)];
-    const states = worstFirst(then?.zones ?? []);
+    const groups = new Map(then?.plan.zones.map(({ name, group }) => [name, group]));
+    const states = worstFirst(
+      then?.zones.map((one) => ({ ...one, group: groups.get(one.zone) })) ?? [],
+    );
 
     if (whole && shown) {
       drawTop(controls(whole, shown.key.atS), [
@@ -184,14 +194,14 @@ const replayView = (page) => {
 
     // The cards' place keeps its height while they load, so that the page does not jump.
     const style = { minHeight: `${zones.firstElementChild?.clientHeight ?? 0}px` };
-    if (shown && states.length > 0) render(cards(states, shown.key.atS, true), zones);
+    if (shown && states.length > 0) render(finder.draw(states, shown.key.atS), zones);
     else {
       const none = h("p", { class: "band unknown" }, "The hub has no record of this time");
       render(h("section", { style }, [shown && whenReady(shown, () => none)]), zones);
     }
 
     if (shown && then) {
-      map.showPlan(then.plan.zones, then.plan.stations);
+      map.showPlan(then.plan.zones, then.plan.stations, then.planAt);
       map.showLevels(states);
       map.showLayers(then.picture);
       map.showStrikes(found?.rows ?? [], shown.key.atS);

@@ -74,7 +74,7 @@ export class Places {
     const levels = zones.map((zone) => [zone.zone, lookOf(zone)]);
     if (String(levels) === String(this.#levels)) return;
     this.#levels = levels;
-    this.#colour();
+    if (this.#zones.size) this.#colour();
   }
 
   /** @param {Schema["MapLayers"]["sources"]} sources */

@@ -1,9 +1,12 @@
 // The site's map: its plan, with the levels and the weather of one moment drawn over it.
 /** @import { Schema } from "types/api" */
 /** @import { Zone } from "../shared/follow.js" */
+import { get } from "../shared/api.js";
 import { $, h, render } from "../shared/dom.js";
+import { dataOf, Keyed } from "../shared/keyed.js";
 import { site } from "../shared/site.js";
 import { baseMap, L } from "./base.js";
+import { Crowd } from "./crowd.js";
 import { legend, roomy } from "./legend.js";
 import { Places } from "./places.js";
 import { ringParts } from "./rings.js";
@@ -21,9 +24,15 @@ const PANES = [
   "places",
   "labels",
   "fresh",
+  "crowd",
 ];
 const WEATHER = ["radar", "field", "forecast", "blind", "threats", "flashes"];
 const LEGEND_PX = 240;
+// The hub sends no more outlines or stations than these at once.
+const MOST_DRAWN = 100;
+const MOST_STATIONS = 500;
+
+/** @typedef {{ west: number, south: number, east: number, north: number }} Box */
 
 /** @param {HTMLElement} panel @param {AbortSignal} signal */
 export function siteMap(panel, signal) {
@@ -39,10 +48,14 @@ export function siteMap(panel, signal) {
   const layers = Object.fromEntries(
     [...WEATHER, "rings", "strikes"].map((name) => [name, L.layerGroup().addTo(map)]),
   );
-  const places = new Places(map);
+  const [places, crowd] = [new Places(map), new Crowd(map)];
   const { layer: strikes, show: showStrikes } = strikeLayers();
   strikes.addTo(layers.strikes);
   let extent = map.getBounds();
+  /** `at` is the time of a plan from the past. */
+  let plan = { zones: site.zones.slice(0, 0), stations: site.stations.slice(0, 0), at: "" };
+  /** Every zone, if the plan came without outlines. @type {import("./crowd.js").Dot[]} */
+  let dots = [];
   /** @type {import("./weather.js").Nearby} */
   const nearby = ([lat, lon]) => [
     lat,
@@ -52,10 +65,12 @@ export function siteMap(panel, signal) {
   let touched = false;
   for (const use of ["pointerdown", "wheel", "keydown"])
     map.getContainer().addEventListener(use, () => (touched = true), true);
+  /** What a search or a group has narrowed the map to. @type {L.LatLngBounds | undefined} */
+  let framed;
   function fit() {
     if (touched || !map.getSize().x) return;
     const legendPx = roomy() ? LEGEND_PX : 0;
-    map.fitBounds(extent, {
+    map.fitBounds(framed ?? extent, {
       animate: false,
       paddingTopLeft: [8, 14],
       paddingBottomRight: [8 + legendPx, 8],
@@ -63,7 +78,7 @@ export function siteMap(panel, signal) {
   }
   map.on("resize", fit);
 
-  /** @type {Record<string, string>} */
+  /** @type {Record<string, { content: unknown, key: string }>} */
   const drawn = {};
 
   /**
@@ -71,26 +86,100 @@ export function siteMap(panel, signal) {
    * @param {string} name @param {unknown} content @param {() => L.Layer[]} draw
    */
   function replace(name, content, draw) {
-    const key = JSON.stringify(content);
-    if (drawn[name] === key) return false;
-    drawn[name] = key;
+    const before = drawn[name];
+    if (before?.content === content) return false;
+    drawn[name] = { content, key: JSON.stringify(content) };
+    if (before?.key === drawn[name].key) return false;
     layers[name].clearLayers();
     for (const part of draw()) part.addTo(layers[name]);
     return true;
   }
 
-  /** Draws the site's zones and stations, or those of an earlier time. */
-  function showPlan(zones = site.zones, stations = site.stations) {
-    setGround(site);
+  /** @type {Keyed<{ zone: string[], at: string, edition: string }, Schema["SitePlan"]>} */
+  const outlines = new Keyed({
+    signal,
+    load: async ({ zone, at }, limits) =>
+      !zone.length
+        ? { ...site, zones: [] }
+        : at
+          ? get("history/site", { zone, at }, limits)
+          : get("site", { zone }, limits),
+    draw: drawPlan,
+  });
+
+  /** @returns {Box} */
+  function box() {
+    const view = map.getBounds();
+    const [south, north] = [Math.max(-90, view.getSouth()), Math.min(90, view.getNorth())];
+    const [west, east] = [Math.max(-720, view.getWest()), Math.min(720, view.getEast())];
+    return { west, south, east, north };
+  }
+
+  /** A large site's outlines and stations are drawn only when few enough are in view. */
+  function followView() {
+    const view = map.getBounds();
+    const near = dots.filter(({ reach }) => view.intersects(reach)).map(({ name }) => name);
+    const zone = near.length <= MOST_DRAWN ? near : [];
+    outlines.want({ zone, at: plan.at, edition: site.edition });
+    drawPlan();
+  }
+  map.on("moveend", followView);
+
+  function drawPlan() {
+    const zones = dots.length ? (dataOf(outlines.shown)?.zones ?? []) : plan.zones;
+    let stations = plan.stations.map(({ name, lat, lon }) => ({ name, at: nearby([lat, lon]) }));
+    if (stations.length > MOST_STATIONS) {
+      const view = map.getBounds();
+      stations = stations.filter(({ at }) => view.contains(at));
+      if (stations.length > MOST_STATIONS) stations = [];
+    }
+    crowd.show(zones.length ? [] : dots);
     const rings = () =>
       zones.length ? [...ringParts("watch", zones), ...ringParts("warning", zones)] : [];
-    if (!replace("rings", [zones, stations, site.edition], rings)) return;
-    if (zones.length) extent = L.latLngBounds(zones.flatMap((zone) => zone.watch_ring));
-    fit();
-    places.showPlan(
-      zones,
-      stations.map(({ name, lat, lon }) => ({ name, at: nearby([lat, lon]) })),
+    if (replace("rings", [zones, stations, site.edition], rings)) places.showPlan(zones, stations);
+  }
+
+  /** @param {Schema["ZonePlan"]} zone */
+  const reachOf = ({ centre, reach_km }) => L.latLng(nearby(centre)).toBounds(2000 * reach_km);
+
+  /** @param {Schema["ZonePlan"][]} zones */
+  const extentOf = (zones) =>
+    L.latLngBounds(
+      zones.flatMap((zone) => {
+        if (zone.watch_ring.length) return zone.watch_ring.map((at) => L.latLng(at));
+        return [reachOf(zone).getSouthWest(), reachOf(zone).getNorthEast()];
+      }),
     );
+
+  /** Draws the site's zones and stations, or those of the time `at`. */
+  function showPlan(zones = site.zones, stations = site.stations, at = "") {
+    setGround(site);
+    if (zones === plan.zones && stations === plan.stations) return;
+    plan = { zones, stations, at };
+    if (zones.length) {
+      // The others are then placed on the first zone's side of the date line.
+      extent = L.latLng(zones[0].centre).toBounds(1);
+      extent = extentOf(zones);
+    }
+    dots = zones
+      .filter((zone) => !zone.outline.length)
+      .map((zone) => ({ ...zone, at: L.latLng(nearby(zone.centre)), reach: reachOf(zone) }));
+    fit();
+    followView();
+  }
+
+  /** Shows these zones, or the whole site if there are none. @param {string[]} names */
+  function frame(names) {
+    const wanted = new Set(names);
+    const zones = plan.zones.filter(({ name }) => wanted.has(name));
+    [framed, touched] = [zones.length ? extentOf(zones) : undefined, false];
+    fit();
+  }
+
+  /** @param {Zone[]} zones Worst first. */
+  function showLevels(zones) {
+    places.showLevels(zones);
+    crowd.showLevels(zones);
   }
 
   /** @param {Schema["MapLayers"]} picture */
@@ -118,13 +207,14 @@ export function siteMap(panel, signal) {
     showLayers,
     showStrikes,
     setStale,
-    /** @param {Zone[]} zones Worst first. */
-    showLevels: (zones) => places.showLevels(zones),
+    showLevels,
+    box,
+    frame,
     /** Leaves only the plan, as while another moment loads. */
     clear() {
       for (const name of WEATHER) replace(name, null, () => []);
       showStrikes([], 0);
-      places.showLevels([]);
+      showLevels([]);
       places.showHealth({});
       setStale(true);
     },

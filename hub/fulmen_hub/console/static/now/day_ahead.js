@@ -27,18 +27,24 @@ const MARKS = { unknown: "?", unlikely: "·", possible: "○", likely: "●" };
 /** @type {Map<string, Schema["DayAhead"]>} */
 let days = new Map();
 
-/** Keeps the days fresh. One that is not renewed runs out by itself. @param {AbortSignal} signal */
-export const followDays = (signal) =>
-  new Keyed({
+/**
+ * Keeps the days of the wanted zones fresh, or of all. One that is not renewed runs out by itself.
+ * @param {AbortSignal} signal
+ */
+export function followDays(signal) {
+  let edition = "";
+  return new Keyed({
     signal,
     everyMs: EVERY_MS,
-    /** @param {string} _edition @param {{ signal: AbortSignal }} given */
-    load: (_edition, { signal }) => get("day-ahead", {}, { signal, timeoutMs: TIMEOUT_MS }),
+    /** @param {{ edition: string, zone?: string[] }} key @param {{ signal: AbortSignal }} given */
+    load: ({ zone }, { signal }) => get("day-ahead", { zone }, { signal, timeoutMs: TIMEOUT_MS }),
     draw(shown) {
-      if (shown.state === "loading") days = new Map();
+      if (shown.key.edition !== edition) days = new Map();
+      edition = shown.key.edition;
       if (shown.state === "ready") days = new Map(shown.data.zones.map((day) => [day.zone, day]));
     },
   });
+}
 
 /** @param {Hour} hour */
 const clockOf = (hour) => minute(seconds(hour.start));

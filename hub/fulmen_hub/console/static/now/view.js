@@ -6,35 +6,40 @@ import { get } from "../shared/api.js";
 import { caption, drawApproach, drawField } from "../shared/charts.js";
 import { render } from "../shared/dom.js";
 import { loadField } from "../shared/field.js";
-import { severity } from "../shared/follow.js";
+import { severity, wantInFull } from "../shared/follow.js";
 import { dataOf, Keyed } from "../shared/keyed.js";
+import { addressOf, groupInView, MOST_IN_FULL } from "../shared/many.js";
 import { site } from "../shared/site.js";
 import { iso, seconds } from "../shared/words.js";
 import { followDays } from "./day_ahead.js";
+import { Finder } from "./finder.js";
 import { approachCaption, FIELD, scene } from "./scene.js";
-import { cards } from "./zones.js";
 
 const HOUR_S = 3600;
 const MAP_TIMEOUT_MS = 8000;
 
 /**
  * The map's layers and the last hour's strikes, of which only new ones are fetched.
- * @typedef {{ picture: Schema["MapLayers"], strikes: number[][], cursor: string }} Weather
- * @param {number} statusS @param {{ signal: AbortSignal, before?: Weather }} given
+ * @typedef {{ picture: Schema["MapLayers"], strikes: number[][], cursor: string, known: string }} Weather
+ * @param {number} statusS @param {import("../map/site_map.js").Box} box @param {{ signal: AbortSignal, before?: Weather }} given
  * @returns {Promise<Weather>}
  */
-async function loadWeather(statusS, { signal, before }) {
+async function loadWeather(statusS, box, { signal, before }) {
   const limits = { signal, timeoutMs: MAP_TIMEOUT_MS };
-  const [picture, news] = await Promise.all([
-    get("map", {}, limits),
+  const [{ picture, cursor: known, kept: unchanged }, news] = await Promise.all([
+    get("map/news", { ...box, known: before?.known }, limits),
     get("strikes", { after: before?.cursor }, limits),
   ]);
+  for (const name of unchanged) {
+    if (before && name === "sight") picture.sight = before.picture.sight;
+    else if (before) picture.layers[name] = before.picture.layers[name];
+  }
   const nowS = Math.max(seconds(picture.time), statusS);
   // A strike stamped in the future counts from its arrival, as it does in the rules.
   for (const strike of news.strikes) strike[0] = Math.min(strike[0], nowS);
   const kept =
     news.whole || !before ? [] : before.strikes.filter(([timeS]) => timeS > nowS - HOUR_S);
-  return { picture, strikes: kept.concat(news.strikes), cursor: news.cursor };
+  return { picture, strikes: kept.concat(news.strikes), cursor: news.cursor, known };
 }
 
 /** @param {Element} card @param {Element} list */
@@ -56,7 +61,7 @@ const nowView = (page) => {
     signal,
     everyMs: 1000,
     /** @param {string} _edition @param {{ signal: AbortSignal, before?: Weather }} given */
-    load: (_edition, given) => loadWeather(status().timeS, given),
+    load: (_edition, given) => loadWeather(status().timeS, map.box(), given),
     draw(shown) {
       map.setStale(shown.state !== "ready" || Boolean(status().lost));
       const problem = shown.state === "failed" ? shown.problem : status().lost;
@@ -88,9 +93,16 @@ const nowView = (page) => {
     },
   });
   const days = followDays(signal);
+  const finder = new Finder({
+    open: (group) => location.assign(addressOf(group)),
+    changed(narrowed) {
+      drawCards(status());
+      if (narrowed) map.frame(finder.found);
+    },
+  });
 
   function load() {
-    for (const source of [weather, days]) source.want(site.edition);
+    weather.want(site.edition);
     if (!approach.hidden) gaps.want(site.edition);
     if (!field.hidden) trace.want(site.edition);
   }
@@ -99,15 +111,20 @@ const nowView = (page) => {
   function drawCards({ zones, timeS }) {
     const risen = zones
       .filter((zone) => severity(zone) > (severities.get(zone.zone) ?? Infinity))
+      .filter((zone) => finder.drawn.includes(zone.zone))
       .map((zone) => list.querySelector(`[data-zone="${CSS.escape(zone.zone)}"]`))
       .find((card) => card && isInView(card, list));
     severities = new Map(zones.map((zone) => [zone.zone, severity(zone)]));
-    render(cards(zones, timeS), list);
+    render(finder.draw(zones, timeS), list);
+    const some = zones.length > MOST_IN_FULL ? finder.drawn.toSorted() : undefined;
+    wantInFull(some ?? []);
+    if (some?.length !== 0) days.want({ edition: site.edition, zone: some });
     risen?.scrollIntoView({ block: "nearest" });
   }
 
   load();
   return {
+    go: () => finder.show(groupInView()),
     show(now) {
       drawCards(now);
       map.showLevels(now.zones);

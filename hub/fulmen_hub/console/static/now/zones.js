@@ -64,27 +64,27 @@ function footer(zone, nowS) {
   ]);
 }
 
-/** @param {Zone} zone */
-const star = (zone) =>
-  button(isFollowed(zone) ? "★" : "☆", () => toggleFollowing(zone), {
+/** @param {string} title @param {boolean} on @param {() => void} toggle */
+export const star = (title, on, toggle) =>
+  button(on ? "★" : "☆", toggle, {
     class: "star",
-    title: "Follow this zone",
-    "aria-label": `Follow ${titleOf(zone)}`,
-    "aria-pressed": isFollowed(zone),
+    title: "Follow",
+    "aria-label": `Follow ${title}`,
+    "aria-pressed": on,
   });
 
 /** @param {Zone} zone @param {number} nowS @param {boolean} past @param {number} count */
-function card(zone, nowS, past, count) {
+export function card(zone, nowS, past, count) {
   const live = !past && !zone.lost;
   const folded = count > MOST_IN_FULL && zone.level === "clear" && !isFollowed(zone);
-  const ahead = live ? forecasts(zone, nowS) : [];
+  const ahead = live && !zone.brief ? forecasts(zone, nowS) : [];
   return h(
     "article",
     { key: idOf(zone), class: ["zone", "panel", lookOf(zone), { past }], "data-zone": zone.zone },
     [
       h("header", [
         icon(zone.level),
-        h("h2", titleOf(zone)),
+        h("h2", [titleOf(zone), zone.group && h("small", zone.group)]),
         h("strong", { class: "level" }, past ? `was ${zone.level}` : zone.level),
         h("span", past ? "" : advice(zone)),
         h(
@@ -92,7 +92,7 @@ function card(zone, nowS, past, count) {
           { class: "since" },
           zone.since ? `since ${moment(seconds(zone.since), nowS)}` : "",
         ),
-        !past && count > 1 && star(zone),
+        !past && count > 1 && star(titleOf(zone), isFollowed(zone), () => toggleFollowing(zone)),
       ]),
       drillNotice(zone, nowS),
       !past && zone.level !== "clear" && waiting(zone, nowS),

@@ -3,7 +3,7 @@
 /** @import { Reason, Zone } from "./follow.js" */
 import { causeOf, send, session } from "./api.js";
 import { ask, choice, input, toast } from "./ask.js";
-import { site } from "./site.js";
+import { targetField, withTarget } from "./target.js";
 import { duration } from "./words.js";
 
 export const mayAct = () => session.role !== "viewer";
@@ -22,13 +22,6 @@ export async function act(order, done) {
 export const atOnce = (order, done) =>
   act(order, done).catch((error) => toast(`Not done: ${causeOf(error)}`, true));
 
-const zones = (chosen = "") =>
-  choice(
-    "Zone",
-    "zone",
-    [["", "All zones"], ...site.zones.map((zone) => [zone.name, zone.title])],
-    chosen,
-  );
 /** @param {number[]} minutes @param {number} chosen */
 const lengths = (minutes, chosen) =>
   choice(
@@ -45,14 +38,37 @@ export const acknowledge = (zone) => atOnce({ kind: "acknowledge", zone }, "Ackn
 /** @param {string} [zone] Every zone, if it is left out. */
 export const endDrill = (zone) => atOnce({ kind: "end_drill", zone }, "Drill ended");
 
+/** @param {"acknowledge" | "end_drill"} kind @param {string} verb @param {string} about @param {string} done */
+const somewhere = (kind, verb, about, done) => () =>
+  ask({
+    title: verb,
+    about,
+    fields: [targetField()],
+    verb,
+    submit: (values) => act({ kind, ...withTarget(values) }, done),
+  });
+
+export const acknowledgeSome = somewhere(
+  "acknowledge",
+  "Acknowledge",
+  "This stops the sound and the escalation for everyone who looks after those zones.",
+  "Acknowledged",
+);
+export const endSomeDrills = somewhere(
+  "end_drill",
+  "End drills",
+  "Drills in other zones go on.",
+  "Drill ended",
+);
+
 export const thunder = () =>
   ask({
     title: "I heard thunder",
     about:
       "This raises a warning and starts the whole wait for the all-clear. It cannot be taken back.",
-    fields: [zones(), note()],
+    fields: [targetField(), note()],
     verb: "Raise the warning",
-    submit: (values) => act({ kind: "thunder_heard", ...values }, "Warning raised"),
+    submit: (values) => act({ kind: "thunder_heard", ...withTarget(values) }, "Warning raised"),
   });
 
 export const hold = () =>
@@ -60,9 +76,9 @@ export const hold = () =>
     title: "Manual hold",
     about:
       "This holds a warning until its time is up or it is released. Other holds run on their own.",
-    fields: [zones(), lengths([15, 30, 60, 120, 240, 480, 1440], 30), note()],
+    fields: [targetField(), lengths([15, 30, 60, 120, 240, 480, 1440], 30), note()],
     verb: "Start the hold",
-    submit: (values) => act({ kind: "hold", ...values }, "Hold started"),
+    submit: (values) => act({ kind: "hold", ...withTarget(values) }, "Hold started"),
   });
 
 /** @param {string} zone @param {Reason} reason */
@@ -74,9 +90,9 @@ export function release(zone, { hold, source = "" }) {
     about:
       (own ? "" : `${owner} placed this hold. Ending it is logged under your name. `) +
       "Other holds, and a wait that a measurement or thunder started, keep running.",
-    fields: [zones(zone), note()],
+    fields: [targetField(zone), note()],
     verb: "Release",
-    submit: (values) => act({ kind: "release", hold, ...values }, "Hold released"),
+    submit: (values) => act({ kind: "release", hold, ...withTarget(values) }, "Hold released"),
   });
 }
 
@@ -86,7 +102,7 @@ export const drill = () =>
     about:
       "It is marked as a drill everywhere, reaches only machinery that opts in, and gives way to real lightning.",
     fields: [
-      zones(),
+      targetField(),
       choice("Level", "level", [
         ["warning", "Warning"],
         ["watch", "Watch"],
@@ -95,5 +111,5 @@ export const drill = () =>
       note(),
     ],
     verb: "Start the drill",
-    submit: (values) => act({ kind: "drill", ...values }, "Drill started"),
+    submit: (values) => act({ kind: "drill", ...withTarget(values) }, "Drill started"),
   });

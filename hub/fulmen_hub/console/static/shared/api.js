@@ -68,7 +68,7 @@ export async function request(path, { timeoutMs = 70_000, signal, ...options } =
  * Puts each value into its `{name}` in the path, or else into the query.
  * @param {string} path @param {object} values
  */
-function address(path, values) {
+export function address(path, values) {
   const query = new URLSearchParams();
   let filled = path;
   for (const [name, value] of Object.entries(values)) {
@@ -108,12 +108,12 @@ export async function send(method, path, body, query, limits) {
 /**
  * Repeats the request until the hub answers.
  * @template {Path<"get">} P
- * @param {P} path
+ * @param {P} path @param {Query<P, "get">} [query]
  */
-export async function insist(path) {
+export async function insist(path, query) {
   for (;;) {
     try {
-      return await get(path, undefined, { timeoutMs: 10_000 });
+      return await get(path, query, { timeoutMs: 10_000 });
     } catch {
       await sleep(RETRY_MS);
     }

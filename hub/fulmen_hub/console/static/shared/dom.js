@@ -1,7 +1,7 @@
 // Vue's virtual DOM keeps the focus across redraws, and writes every string as text.
 import { h } from "/lib/ui/vue.esm-browser.prod.js";
 
-export { h, render } from "/lib/ui/vue.esm-browser.prod.js";
+export { h, ref, render } from "/lib/ui/vue.esm-browser.prod.js";
 
 /** Anything that can be drawn. False and null draw nothing. @typedef {import("vue").VNodeChild} Child */
 
@@ -42,3 +42,18 @@ export const row = (cells, more = {}) =>
     more,
     cells.map((cell) => h("td", [cell])),
   );
+
+/** The key / leads to it. @param {string} label @param {string} value @param {(text: string) => void} change */
+export const searchBox = (label, value, change, more = {}) =>
+  h("input", {
+    type: "search",
+    value,
+    placeholder: label,
+    "aria-label": label,
+    "aria-keyshortcuts": "/",
+    autocapitalize: "none",
+    autocomplete: "off",
+    onClick: (/** @type {{ target: HTMLElement }} */ { target }) => target.focus(),
+    onInput: (/** @type {{ target: HTMLInputElement }} */ { target }) => change(target.value),
+    ...more,
+  });

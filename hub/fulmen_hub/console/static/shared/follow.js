@@ -1,5 +1,5 @@
 // Following the hub's status. Silence is never safe.
-import { Refusal, request, sleep } from "./api.js";
+import { address, Refusal, request, sleep } from "./api.js";
 import { loadSite, site } from "./site.js";
 import { seconds } from "./words.js";
 
@@ -8,9 +8,10 @@ import { seconds } from "./words.js";
  * @typedef {Schema["ZoneStatus"]["level"]} Level
  * @typedef {Pick<Schema["Reason"], "text"> & Partial<Schema["Reason"]>} Reason
  * @typedef {Partial<Omit<Schema["ZoneStatus"], "reasons">> & {
- *   zone: string, level: Level, reasons: Reason[], lost?: boolean
- * }} Zone A zone as it is drawn. Without the hub, little of it is known.
- * @typedef {Omit<Schema["SiteStatus"], "zones"> & {
+ *   zone: string, level: Level, reasons: Reason[], lost?: boolean, brief?: boolean
+ * }} Zone A zone as it is drawn. Without the hub, little of it is known. A `brief` one has its
+ *   level, but no reasons, countdown or forecasts.
+ * @typedef {Pick<Schema["LevelNews"], "time" | "step" | "faults" | "troubled"> & {
  *   zones: Zone[], timeS: number, lost: string | null
  * }} Status `lost` says why the page has no contact with the hub. `time` is empty if it never had.
  */
@@ -19,6 +20,16 @@ const RANKS = ["clear", "unknown", "watch", "warning"];
 const TIMEOUT_MS = 5000;
 const RETRY_MS = 500;
 const CHECK_MS = 250;
+// On a large site some level is always changing, and each page would ask without a pause.
+const LEAST_APART_MS = 150;
+
+/** @type {string[]} */
+let wanted = [];
+
+/** From the next status on, these zones are not brief. @param {string[]} names */
+export function wantInFull(names) {
+  wanted = names.toSorted();
+}
 
 /** @param {string | undefined} level */
 export const rank = (level) => RANKS.indexOf(level ?? "");
@@ -45,13 +56,14 @@ export const idOf = (zone) => zone.id ?? zone.zone;
  * When the hub is lost, a watch or warning stays on the page. Any other level becomes unknown.
  * @param {Zone} zone @returns {Zone}
  */
-function withoutContact({ zone, id, title, former_names, level, sheltering }) {
+function withoutContact({ zone, id, title, group, former_names, level, sheltering }) {
   const kept = rank(level) > rank("unknown") ? level : "unknown";
   const reasons = [{ text: "No contact with the hub" }];
   return {
     zone,
     id,
     title,
+    group,
     former_names,
     level: kept,
     sheltering,
@@ -76,9 +88,14 @@ function lasting(forMs, steadyMs = performance.now(), wallMs = Date.now()) {
 export function follow(show, siteChanged = () => {}) {
   /** @type {Status} */
   let last = {
-    zones: site.zones.map(({ name }) => ({ zone: name, level: "unknown", reasons: [] })),
+    zones: site.zones.map(({ name, group }) => ({
+      zone: name,
+      group,
+      level: "unknown",
+      reasons: [],
+    })),
     faults: {},
-    troubled: [],
+    troubled: 0,
     step: "",
     time: "",
     timeS: Date.now() / 1000,
@@ -86,6 +103,9 @@ export function follow(show, siteChanged = () => {}) {
   };
   let expired = lasting(TIMEOUT_MS);
   let [lost, loading] = [false, false];
+  /** Every zone as of `cursor`. @type {Map<string, Zone>} */
+  let levels = new Map();
+  let [cursor, inFull] = ["", ""];
 
   /** @param {string} why */
   function lose(why) {
@@ -104,16 +124,21 @@ export function follow(show, siteChanged = () => {}) {
   async function ask() {
     const asked = [performance.now(), Date.now()];
     try {
-      const response = await request(`status?after=${last.step}`, { timeoutMs: TIMEOUT_MS });
-      /** @type {Schema["SiteStatus"]} */
-      const status = await response.json();
+      // Cards that lack their reasons do not wait for the hub's next step.
+      const after = inFull === String(wanted) ? last.step : "";
+      inFull = String(wanted);
+      const path = address("levels", { after, known: cursor, zone: wanted });
+      const response = await request(path, { timeoutMs: TIMEOUT_MS });
+      /** @type {Schema["LevelNews"]} */
+      const news = await response.json();
       if (response.headers.get("Fulmen-Site") !== site.edition && !loading) takeInSite();
-      last = {
-        ...status,
-        zones: worstFirst(status.zones),
-        timeS: seconds(status.time),
-        lost: null,
-      };
+      if (news.whole) levels = new Map();
+      for (const one of news.levels) levels.set(one.zone, { ...one, reasons: [], brief: true });
+      cursor = news.cursor;
+      const details = new Map(news.details.map((one) => [one.zone, one]));
+      const zones = worstFirst([...levels].map(([name, one]) => details.get(name) ?? one));
+      const { time, step, faults, troubled } = news;
+      last = { time, step, faults, troubled, zones, timeS: seconds(time), lost: null };
       return lasting(1000 * Number(response.headers.get("Fulmen-Valid-For")), ...asked);
     } catch (error) {
       if (error instanceof Refusal) lose(error.message);
@@ -134,6 +159,10 @@ export function follow(show, siteChanged = () => {}) {
   setInterval(check, CHECK_MS);
   document.addEventListener("visibilitychange", check);
   (async () => {
-    for (;;) await renew().catch(reportError);
+    for (;;) {
+      const pause = last.zones.some((zone) => zone.brief) && sleep(LEAST_APART_MS);
+      await renew().catch(reportError);
+      await pause;
+    }
   })();
 }

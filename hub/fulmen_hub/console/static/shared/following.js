@@ -1,19 +1,27 @@
-// The zones that the person at this browser follows. They come first, and keep their place.
+// The zones and groups that the person at this browser follows. They come first, and keep their place.
 /** @import { Zone } from "./follow.js" */
 import { ask } from "./ask.js";
 import { h } from "./dom.js";
 import { idOf } from "./follow.js";
 import { titleOf } from "./levels.js";
+import { MOST_IN_FULL } from "./many.js";
 import { site } from "./site.js";
 
 const KEY = `following ${site.name}`;
 
-/** @type {{ ids: string[], quiet: boolean }} */
-let chosen = JSON.parse(localStorage.getItem(KEY) ?? "null") ?? { ids: [], quiet: false };
+/** @type {{ ids: string[], groups: string[], quiet: boolean }} */
+let chosen = {
+  ids: [],
+  groups: [],
+  quiet: false,
+  ...JSON.parse(localStorage.getItem(KEY) ?? "{}"),
+};
 
 /** @param {Partial<typeof chosen>} change */
 function choose(change) {
   chosen = { ...chosen, ...change };
+  // A choice of silence must not come back unasked with the next zone that is followed.
+  chosen.quiet &&= chosen.ids.length + chosen.groups.length > 0;
   localStorage.setItem(KEY, JSON.stringify(chosen));
   dispatchEvent(new Event("following"));
 }
@@ -21,23 +29,35 @@ function choose(change) {
 /** @param {Zone} zone */
 export const isFollowed = (zone) => chosen.ids.includes(idOf(zone));
 
-/** In an order that no change of level alters. @param {Zone[]} zones */
-export const followed = (zones) =>
-  zones
+/** @param {string | null | undefined} name */
+export const followsGroup = (name) => chosen.groups.includes(name ?? "");
+
+/**
+ * Those with a star, in an order that no change of level alters, then those of followed groups.
+ * @param {Zone[]} zones
+ */
+export const followed = (zones) => [
+  ...zones
     .filter(isFollowed)
-    .sort((a, b) => chosen.ids.indexOf(idOf(a)) - chosen.ids.indexOf(idOf(b)));
+    .sort((a, b) => chosen.ids.indexOf(idOf(a)) - chosen.ids.indexOf(idOf(b))),
+  ...zones.filter((zone) => followsGroup(zone.group) && !isFollowed(zone)),
+];
 
 /** The zones that sound. If those that were followed have gone, all do. @param {Zone[]} zones */
-export const audible = (zones) =>
-  chosen.quiet && zones.some(isFollowed) ? followed(zones) : zones;
+export function audible(zones) {
+  const own = chosen.quiet ? followed(zones) : [];
+  return own.length ? own : zones;
+}
+
+/** @param {string[]} list @param {string} item */
+const toggled = (list, item) =>
+  list.includes(item) ? list.filter((one) => one !== item) : [...list, item];
 
 /** @param {Zone} zone */
-export function toggleFollowing(zone) {
-  const others = chosen.ids.filter((id) => id !== idOf(zone));
-  const ids = isFollowed(zone) ? others : [...others, idOf(zone)];
-  // A choice of silence must not come back unasked with the next zone that is followed.
-  choose({ ids, quiet: chosen.quiet && ids.length > 0 });
-}
+export const toggleFollowing = (zone) => choose({ ids: toggled(chosen.ids, idOf(zone)) });
+
+/** @param {string} name */
+export const toggleGroup = (name) => choose({ groups: toggled(chosen.groups, name) });
 
 /** @param {string} name @param {string} words @param {boolean} checked */
 const tick = (name, words, checked) =>
@@ -45,24 +65,25 @@ const tick = (name, words, checked) =>
 
 /** @param {Zone[]} zones */
 export function chooseZones(zones) {
-  const sorted = zones.toSorted((a, b) =>
+  const many = zones.length > MOST_IN_FULL;
+  const sorted = (many ? zones.filter(isFollowed) : zones).toSorted((a, b) =>
     titleOf(a).localeCompare(titleOf(b), "en", { numeric: true }),
   );
   ask({
     title: "Follow zones",
-    about: "They stay at the top on this device. The band still tells of every zone.",
+    about: `${many ? "Press the star of a zone or group to add it. " : ""}They stay at the top on this device. The band still tells of every zone.`,
     fields: [
-      h(
-        "div",
-        { class: "ticks" },
-        sorted.map((zone) => tick(`zone ${idOf(zone)}`, titleOf(zone), isFollowed(zone))),
-      ),
+      h("div", { class: "ticks" }, [
+        ...chosen.groups.map((name) => tick(`group ${name}`, `Group ${name}`, true)),
+        ...sorted.map((zone) => tick(`zone ${idOf(zone)}`, titleOf(zone), isFollowed(zone))),
+      ]),
       tick("quiet", "Sound only for the zones that I follow", chosen.quiet),
     ],
     verb: "Follow",
     submit(values) {
       const ids = sorted.map(idOf).filter((id) => `zone ${id}` in values);
-      choose({ ids, quiet: "quiet" in values && ids.length > 0 });
+      const groups = chosen.groups.filter((name) => `group ${name}` in values);
+      choose({ ids, groups, quiet: "quiet" in values });
     },
   });
 }

@@ -5,10 +5,12 @@ import { h } from "./dom.js";
 import { isBlindWatch, worstFirst } from "./follow.js";
 import { groupBy } from "./lists.js";
 import { clock, deadline, zoneTitle } from "./site.js";
-import { countdown, seconds, sentence } from "./words.js";
+import { countdown, counted, figure, seconds, sentence } from "./words.js";
 
 const MOST_NAMED = 4;
 const MOST_LETTERS = 70;
+// Past this many, the first few names would say nothing of the rest.
+const MOST_SAMPLED = 30;
 
 const LEVELS = {
   clear: {
@@ -48,6 +50,15 @@ export const titleOf = (zone) => zone.title ?? zoneTitle(zone.zone);
 /** @param {Level} level */
 export const chip = (level) => h("span", { class: ["chip", level] }, [icon(level), level]);
 
+/** How many zones have each level. @param {Zone[]} zones Worst first. */
+export const tally = (zones) =>
+  [...groupBy(zones, lookOf)].map(([look, alike]) =>
+    h("span", { class: ["chip", look] }, [
+      icon(alike[0].level),
+      `${figure(alike.length)} ${look === "blind-watch" ? "blind watch" : look}`,
+    ]),
+  );
+
 /** @param {Zone} zone */
 export function advice(zone) {
   if (zone.level === "clear" && zone.drill) return "Follow the drill";
@@ -76,6 +87,7 @@ export const drillNotice = ({ drill }, nowS) =>
  * @param {Zone} zone @param {number} nowS
  */
 export function wait(zone, nowS) {
+  if (zone.brief) return { figure: "--:--", words: "Loading…" };
   if (!zone.earliest_clear) {
     return {
       figure: "--:--",
@@ -90,9 +102,22 @@ export function wait(zone, nowS) {
   return { figure: countdown(leftS), words, leftS };
 }
 
-/** The first few titles, in about two lines of a phone. @param {Zone[]} zones @param {number} total */
-export function named(zones, total) {
-  if (zones.length > 1 && zones.length === total) return "All zones";
+/**
+ * The first few titles, in about two lines of a phone, or else a count.
+ * @param {Zone[]} zones @param {number} total @param {Set<Zone>} own Those that the reader follows.
+ * @returns {string}
+ */
+export function named(zones, total, own = new Set()) {
+  if (zones.length > 1 && zones.length === total)
+    return total > MOST_SAMPLED ? `All ${figure(total)} zones` : "All zones";
+  if (zones.length > MOST_SAMPLED) {
+    const groups = new Set(zones.map((zone) => zone.group));
+    const within = groups.size === 1 ? zones[0].group : counted(groups.size, "group");
+    const yours = zones.filter((zone) => own.has(zone));
+    const which = yours.length > 2 ? `${figure(yours.length)} of yours` : named(yours, 0);
+    const where = zones.every((zone) => zone.group) ? ` in ${within}` : "";
+    return `${figure(zones.length)} zones${where}${which && `, with ${which}`}`;
+  }
   const titles = zones.slice(0, MOST_NAMED).map(titleOf);
   while (titles.length > 1 && titles.join().length > MOST_LETTERS) titles.pop();
   const more = zones.length - titles.length;
@@ -107,7 +132,7 @@ export function named(zones, total) {
  * @returns {Line[]}
  */
 function linesOf(zones, first) {
-  const ordered = [...new Set([...first, ...zones])];
+  const [ordered, own] = [[...new Set([...first, ...zones])], new Set(first)];
   const unsafe = worstFirst(ordered.filter((zone) => zone.level !== "clear"));
   const real = [...groupBy(unsafe, (zone) => lookOf(zone) + advice(zone)).values()];
   const drills = groupBy(
@@ -116,13 +141,13 @@ function linesOf(zones, first) {
   );
   /** @param {Zone[]} alike */
   function line(alike) {
-    const [{ level }, text] = [alike[0], `${advice(alike[0])}: ${named(alike, zones.length)}`];
+    const [{ level }, text] = [alike[0], `${advice(alike[0])}: ${named(alike, zones.length, own)}`];
     return { look: lookOf(alike[0]), level, word: level, text };
   }
   const lines = [
     ...real.map(line),
     ...[...drills].map(([level, alike]) => {
-      const text = `Practise a ${level}, which is not real: ${named(alike, zones.length)}`;
+      const text = `Practise a ${level}, which is not real: ${named(alike, zones.length, own)}`;
       return { look: "drill", level, word: "Drill", text };
     }),
   ];

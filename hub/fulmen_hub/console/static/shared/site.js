@@ -14,7 +14,7 @@ export const plans = new Map();
 let allowedServer;
 
 export async function loadSite() {
-  Object.assign(site, await insist("site"));
+  Object.assign(site, await insist("site", { brief: true }));
   // A page keeps the security policy that it came with, which lets in one server of `tiles`.
   const server = site.tiles ? new URL(site.tiles).origin : "";
   allowedServer ??= server;

@@ -31,3 +31,8 @@ export function countdown(leftS) {
     .map((part) => String(part).padStart(2, "0"))
     .join(":");
 }
+
+/** @param {number} count */
+export const figure = (count) => count.toLocaleString("en-GB");
+/** Such as "2,000 zones". @param {number} count @param {string} thing */
+export const counted = (count, thing) => `${figure(count)} ${thing}${count === 1 ? "" : "s"}`;

@@ -1,4 +1,4 @@
-// A station's or a feed's health, as one word and as sentences.
+// A station's or a feed's health in sentences.
 /** @import { Schema } from "types/api" */
 import { mayAct } from "../shared/actions.js";
 import { button, h } from "../shared/dom.js";
@@ -11,31 +11,8 @@ import { putBack } from "./take_out.js";
 // A station always has its last second or two waiting for the hub's acknowledgement.
 const BACKLOG = 100;
 
-/** Worst first. */
-export const STATES = {
-  offline: "Offline",
-  fault: "Fault",
-  slow: "Slow link",
-  backlog: "Catching up",
-  out: "Out of service",
-  unsure: "Unknown",
-  working: "Working",
-};
-
 /** @param {Source} source */
 const waiting = ({ backlog }) => (backlog && backlog > BACKLOG ? backlog : 0);
-
-/** @param {Source | undefined} source @returns {keyof typeof STATES} */
-export function stateOf(source) {
-  if (!source) return "unsure";
-  if (source.problems.length) {
-    if (source.offline) return "offline";
-    return source.slow_link && source.problems.length === 1 ? "slow" : "fault";
-  }
-  if (waiting(source)) return "backlog";
-  if (source.out_of_service.length) return "out";
-  return source.heard ? "working" : "unsure";
-}
 
 /** @param {Schema["OutOfService"]} out @param {number} nowS */
 function outOfService({ source, until, since, by, note }, nowS) {

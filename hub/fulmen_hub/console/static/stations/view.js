@@ -1,26 +1,34 @@
 // Stations and feeds: their health, and one station's past beside the list or under its row.
 /** @import { Source } from "./health.js" */
+/** @typedef {{ name: string, state: string, health?: Source }} Listed */
 import { mayAct } from "../shared/actions.js";
 import { get } from "../shared/api.js";
-import { $, button, h, render } from "../shared/dom.js";
+import { button, h, render, searchBox } from "../shared/dom.js";
 import { Keyed } from "../shared/keyed.js";
 import { site } from "../shared/site.js";
-import { duration, kilovolts, percent, seconds, sentence } from "../shared/words.js";
+import { duration, figure, kilovolts, percent, seconds, sentence } from "../shared/words.js";
 import { stationDetail } from "./detail.js";
-import { remarks, STATES, stateOf } from "./health.js";
+import { remarks } from "./health.js";
 import { takeOut } from "./take_out.js";
 
 const EVERY_MS = 1500;
 const TIMEOUT_MS = 8000;
-const RANKS = Object.keys(STATES);
+// The hub lists no more than this, and searches a longer list itself.
+const MOST_LISTED = 100;
 const narrow = matchMedia("(max-width: 1099px)");
 
 /** @param {string | undefined} name */
 const isStation = (name) => site.stations.some((station) => station.name === name);
+const allNames = () => [...site.stations.map(({ name }) => name), ...Object.keys(site.feeds)];
+/** @param {string} state */
+const stateChip = (state, more = "") =>
+  h("span", { class: "state", "data-state": state }, sentence(state) + more);
 
 /** @param {string} name @param {Source | undefined} source */
 const kindOf = (name, source) =>
-  isStation(name) ? (source?.sensors.join(", ") ?? "") : `feed of ${site.feeds[name]}`;
+  Object.hasOwn(site.feeds, name)
+    ? `feed of ${site.feeds[name]}`
+    : (source?.sensors.join(", ") ?? "");
 
 /** @param {Source} source @param {number} nowS */
 function figures({ field_v_per_m: field, probability, heard }, nowS) {
@@ -51,8 +59,8 @@ const stationsView = (page) => {
   const health = new Keyed({
     signal,
     everyMs: EVERY_MS,
-    load: (/** @type {string} */ _, { signal }) =>
-      get("map", undefined, { signal, timeoutMs: TIMEOUT_MS }),
+    load: (/** @type {string} */ search, { signal }) =>
+      get("health", { search, also: chosen() }, { signal, timeoutMs: TIMEOUT_MS }),
     draw({ state }) {
       draw();
       // The rows have just grown, and have pushed the open one down.
@@ -66,9 +74,9 @@ const stationsView = (page) => {
     else element.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
   }
 
-  /** @param {string} name @param {Source | undefined} source @param {number} thenS */
-  function entry(name, source, thenS) {
-    const [state, open] = [stateOf(source), name === chosen()];
+  /** @param {Listed} listed @param {number} thenS */
+  function entry({ name, state, health: source }, thenS) {
+    const open = name === chosen();
     const href = open && narrow.matches ? "#stations" : `#stations/${name}`;
     const mayTakeOut =
       mayAct() &&
@@ -80,7 +88,7 @@ const stationsView = (page) => {
           isStation(name) ? h("a", { href, "aria-expanded": open }, name) : name,
           h("small", kindOf(name, source)),
         ]),
-        h("span", { class: "state", "data-state": state }, STATES[state]),
+        stateChip(state),
         source && h("p", { class: "figures" }, figures(source, thenS)),
         source &&
           mayTakeOut &&
@@ -95,32 +103,40 @@ const stationsView = (page) => {
     const { shown } = health;
     const problem = status().lost ?? (shown?.state === "failed" && shown.problem);
     const known = !problem && shown?.state === "ready" ? shown.data : undefined;
-    /** @type {Record<string, Source | undefined>} */
-    const sources = known?.sources ?? {};
-    const names = [...site.stations.map(({ name }) => name), ...Object.keys(site.feeds)];
-    const rank = (/** @type {string} */ name) => RANKS.indexOf(stateOf(sources[name]));
+    const [names, open] = [allNames(), chosen()];
+    /** @type {Listed[]} */
+    const listed = known?.sources ?? names.map((name) => ({ name, state: "unknown" }));
     // A row whose chart is open keeps its place, so that it does not move from under the reader.
-    if (!(narrow.matches && chosen() && order.length === names.length))
-      order = names.sort((a, b) => rank(a) - rank(b));
+    if (!(narrow.matches && chosen() && order.length)) order = listed.map(({ name }) => name);
+    const places = new Map(order.map((name, index) => [name, index]));
     const words = search.toLowerCase().split(/\s+/);
-    const found = order.filter((name) => {
-      const text = `${name} ${kindOf(name, sources[name])} ${STATES[stateOf(sources[name])]}`;
-      return words.every((word) => text.toLowerCase().includes(word));
-    });
-    const counts = Object.entries(STATES).flatMap(([state, word]) => {
-      const count = names.filter((name) => stateOf(sources[name]) === state).length;
-      return count ? h("span", { class: "state", "data-state": state }, `${word}: ${count}`) : [];
-    });
+    /** @param {Listed} one */
+    function matches({ name, state, health }) {
+      const text = `${name} ${kindOf(name, health)} ${state}`.toLowerCase();
+      return words.every((word) => text.includes(word));
+    }
+    const all = search ? listed.filter(matches) : listed;
+    const found = all
+      .filter(({ name }, index) => index < MOST_LISTED || name === open)
+      .sort((a, b) => (places.get(a.name) ?? order.length) - (places.get(b.name) ?? order.length));
+    const more = (known && names.length > MOST_LISTED ? known.found : all.length) - found.length;
+    const counts = Object.entries(known?.counts ?? {}).map(([state, count]) =>
+      stateChip(state, `: ${figure(count)}`),
+    );
     const thenS = known ? seconds(known.time) : status().timeS;
     render(
       h("div", { id: "stations" }, [
         h("div", { id: "sources", class: "panel" }, [
-          h("div", { class: "summary" }, [searchBox(), known && h("p", counts)]),
+          h("div", { class: "summary" }, [
+            searchBox("Search by name, sensor or state", search, find),
+            known && h("p", counts),
+          ]),
           problem && h("p", { class: "band unknown" }, `Health unknown. ${sentence(problem)}.`),
           h(
             "ul",
-            found.map((name) => entry(name, sources[name], thenS)),
+            found.map((one) => entry(one, thenS)),
           ),
+          more > 0 && h("p", { class: "summary" }, `Search to see the other ${figure(more)}.`),
           !found.length && h("p", { class: "summary" }, `No station or feed matches “${search}”.`),
         ]),
         !narrow.matches && chosen() && h("div", { class: "panel beside" }, [slot()]),
@@ -129,26 +145,19 @@ const stationsView = (page) => {
     );
   }
 
-  const searchBox = () =>
-    h("input", {
-      type: "search",
-      placeholder: "Search by name, sensor or state",
-      "aria-label": "Search stations and feeds",
-      "aria-keyshortcuts": "/",
-      autocapitalize: "none",
-      onClick: () => $("input", element).focus(),
-      onInput(/** @type {Event} */ { target }) {
-        search = /** @type {HTMLInputElement} */ (target).value;
-        draw();
-      },
-    });
+  /** @param {string} text */
+  function find(text) {
+    search = text;
+    health.want(allNames().length > MOST_LISTED ? text : "");
+    draw();
+  }
 
   function layOut() {
     draw();
     detail.open(chosen());
   }
 
-  health.want("health");
+  health.want("");
   narrow.addEventListener("change", layOut, { signal });
   return {
     go(name = "") {
