@@ -86,10 +86,11 @@ class LiveMap:
 
         return await self._written(made)
 
-    async def strikes(self, cursor: str) -> str:
+    async def strikes(self, cursor: str, box: Box) -> str:
         def made() -> Payload:
             view = self._hub.view
-            return self._strikes(view.config).since(cursor, view.strikes, view.now.wall_s)
+            log, asked = self._strikes(view.config), (cursor, view.strikes, view.now.wall_s)
+            return log.since(*asked) if box == Box() else log.in_box(*asked, box)
 
         return await self._written(made)
 

@@ -57,6 +57,7 @@ def rewritten(text: str, old: Table, new: Table, earlier: tuple[str, Table] | No
 class _Document:
     def __init__(self, text: str, earlier: tuple[str, Table] | None) -> None:
         self.sections = _sections(text)
+        self._index: dict[_Address, _Section | None] | None = None
         self._earlier_sections = _sections(earlier[0]) if earlier else []
         self._earlier = earlier[1] if earlier else {}
 
@@ -100,8 +101,15 @@ class _Document:
 
     def _owner(self, address: _Address) -> _Section:
         """The section whose lines hold what is at an address, or would."""
-        around = (one for one in self.sections if address[: len(one.address)] == one.address)
-        return max(around, key=lambda one: len(one.address))
+        around = (self._by_address().get(address[:end]) for end in range(len(address), -1, -1))
+        return next(filter(None, around))
+
+    def _by_address(self) -> dict[_Address, _Section | None]:
+        """None is for an address that has sections only below it."""
+        if self._index is None:
+            above = (one.address[:end] for one in self.sections for end in range(len(one.address)))
+            self._index = dict.fromkeys(above) | {one.address: one for one in self.sections}
+        return self._index
 
     def _is_inline(self, address: _Address) -> bool:
         section = self._owner(address)
@@ -111,6 +119,8 @@ class _Document:
         return isinstance(value, InlineTable | list)
 
     def _remove(self, address: _Address) -> None:
+        if address not in self._by_address():
+            return
         kept: list[_Section] = []
         for section in self.sections:
             if section.address[: len(address)] != address:
@@ -118,7 +128,7 @@ class _Document:
             elif section.tail.strip():
                 kept[-1].tail = kept[-1].tail.rstrip("\n") + "\n" * ("#" in kept[-1].tail)
                 kept[-1].tail += section.tail
-        self.sections = kept
+        self.sections, self._index = kept, None
 
     def _put(self, address: _Address, value: Any) -> None:
         """Sets or removes a value, in the lines of the section that it belongs to."""
@@ -140,6 +150,7 @@ class _Document:
             section.body += _line(keys, value)
         if section.address in GROUPS and "#" not in section.text and not section.body.strip():
             self.sections.remove(section)
+            self._index = None
 
     def _change_list(self, path: Any, old: list[Table], new: list[Table]) -> None:
         pairs = _in_order(paired(old, new))
@@ -184,7 +195,7 @@ class _Document:
 
     def _insert(self, place: int, sections: list[_Section]) -> None:
         """Leaves an empty line before and after each."""
-        self.sections[place:place] = sections
+        self.sections[place:place], self._index = sections, None
         for section in self.sections[place - 1 : place + len(sections)]:
             if not section.text.endswith("\n\n"):
                 section.tail += "\n"

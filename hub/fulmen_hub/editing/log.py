@@ -45,6 +45,8 @@ class Version(SettingsChange):
 class ChangeLog:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        # A large site's files hold megabytes of settings beside the few lines that a page shows.
+        self._listed: dict[int, SettingsChange | None] = {}
 
     def locked(self) -> contextlib.AbstractContextManager[None]:
         make_private_folder(self.folder)
@@ -71,7 +73,11 @@ class ChangeLog:
 
     def page(self, count: int, before: int | None = None) -> list[SettingsChange]:
         numbers = [number for number in self.numbers() if before is None or number < before]
-        return list(filter(None, (self.read(one, SettingsChange) for one in numbers[:count])))
+        known = self._listed
+        self._listed = listed = {
+            one: known.get(one) or self.read(one, SettingsChange) for one in numbers[:count]
+        }
+        return list(filter(None, listed.values()))
 
     def append(self, version: Version) -> None:
         write_private(self._path(version.number), version.model_dump_json())

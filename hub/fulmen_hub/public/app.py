@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fulmen_core.clock import system_clock
 from fulmen_hub.public import pages
+from fulmen_hub.public.board import MOST_WHOLE
 from fulmen_hub.public.push.browsers import Browser
 from fulmen_hub.public.push.subscriptions import Subscriptions
 from fulmen_hub.public.snapshots import LIFETIME_S, Snapshot, WaitingRoom
@@ -25,6 +26,9 @@ log = logging.getLogger(__name__)
 MAX_BODY_BYTES = 16_384
 # A page that finds no place to wait asks again after this long.
 PAUSE_S = 3
+# So does a page of so many zones that one of them is always changing.
+PAUSE_OF_MANY_S = 2
+_LONGEST_SEARCH = 100
 _PAGES: dict[str, Callable[[Request, Snapshot], Response]] = {
     "": pages.page,
     "widget": pages.widget,
@@ -58,7 +62,7 @@ class PublicApp:
         if self._others and not is_ours:
             return await self._others(scope, receive, send)
         try:
-            if not (is_ours and (latest := self._latest()).zones):
+            if not (is_ours and (latest := self._latest()).boards.zones):
                 raise HTTPException(404)
             response = await self._answer(Request(scope, receive), latest)
         except HTTPException as error:
@@ -86,40 +90,49 @@ class PublicApp:
 
     async def _status(self, request: Request, latest: Snapshot) -> Response:
         began_s, query, headers = system_clock().mono_s, request.query_params, {}
+        scope = pages.scope_of(request)
+        if len(latest.boards.within(scope)) > MOST_WHOLE:
+            headers["Fulmen-Pause"] = str(PAUSE_OF_MANY_S)
         if self._room.full:
             headers["Fulmen-Pause"] = str(PAUSE_S)
-        elif latest.live and query.get("after") == latest.edition:
-            await self._room.wait_past(latest.edition)
+        elif latest.live and query.get("after") == latest.edition(scope):
+            await self._room.wait_past(scope, latest.edition(scope))
             latest, headers["Connection"] = self._latest(), "keep-alive"
-        if not latest.zones:
+        if not latest.boards.zones:
             raise HTTPException(404)
         if not latest.live:
             raise HTTPException(503, "No level is known. Treat every zone as unsafe.")
         headers |= {
             # From the request, which the page can time on its own clocks.
             "Fulmen-Valid-For": f"{latest.decided_s + LIFETIME_S - began_s:.2f}",
-            "Fulmen-Edition": latest.edition,
+            "Fulmen-Edition": latest.edition(scope),
             # By this the page knows that no cache has given it the answer to another request.
             "Fulmen-Asked": re.sub(r"[^0-9a-z]", "", query.get("asked", "")[:32]),
         }
+        start = query.get("start", "")[:6]
+        search = query.get("search", "")[:_LONGEST_SEARCH]
+        json, gzipped = latest.answer(scope, search, int(start) if start.isdecimal() else 0)
         if "gzip" not in request.headers.get("Accept-Encoding", ""):
-            return Response(latest.json, 200, headers, "application/json")
+            return Response(json, 200, headers, "application/json")
         headers["Content-Encoding"] = "gzip"
-        return Response(latest.gzipped, 200, headers, "application/json")
+        return Response(gzipped, 200, headers, "application/json")
 
     async def _push(self, name: str, request: Request, latest: Snapshot) -> Response:
         if not latest.settings.pushes and name != "push/leave":
             raise HTTPException(404)
         address, desk = request.client.host if request.client else "", self._subscriptions
+        zones = latest.boards.zones
         try:
             if name == "push/key":
                 return JSONResponse({"key": await desk.public_key(address)})
             browser = await _browser(request)
             if name == "push/check":
-                return JSONResponse(await desk.check(browser, address))
+                found = await desk.check(browser, address)
+                titles = {key: zones[key].title for key in found["zones"] if key in zones}
+                return JSONResponse(found | {"titles": titles})
             if name == "push/leave":
                 await desk.leave(browser, address)
-            elif browser.zones and browser.zones <= latest.zones.keys():
+            elif browser.zones and browser.zones <= zones.keys():
                 await desk.subscribe(browser, address, latest.settings.subscriptions)
             else:
                 raise HTTPException(422, "Choose at least one of the zones on this page.")

@@ -1,18 +1,17 @@
-"""One answer for every open page, and the wait for the next one."""
+"""One answer for all pages that ask the same, and the wait for the next one."""
 
 import asyncio
 import gzip
-import hashlib
 import math
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from fulmen_core.clock import system_clock
 from fulmen_hub.messages.view import View
-from fulmen_hub.public.board import board_of
+from fulmen_hub.public.board import Boards, Scope
+from fulmen_hub.public.standings import Standings
 from fulmen_hub.service import HubAccess
 from fulmen_hub.settings.public import PublicSettings
 from fulmen_hub.status.zones import STALLED_S, SiteLevels
@@ -24,17 +23,28 @@ LONGEST_WAIT_S = 4.0
 _LOOK_EVERY_S = 0.02
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Snapshot:
-    """`zones` has the public zones' titles by key. `edition` changes with what is urgent."""
-
     decided_s: float
     settings: PublicSettings
-    title: str
-    zones: dict[str, str]
-    edition: str
-    json: bytes
-    gzipped: bytes
+    boards: Boards
+    _editions: dict[Scope, str] = field(default_factory=dict)
+    _answers: dict[tuple[Scope, str, int], tuple[bytes, bytes]] = field(default_factory=dict)
+
+    def edition(self, scope: Scope) -> str:
+        """It changes with what is urgent for those zones, so other zones wake no page."""
+        if scope not in self._editions:
+            zones = self.boards.within(scope)
+            urgent = tuple((zone.key, zone.title, zone.condition, zone.drill) for zone in zones)
+            self._editions[scope] = f"{hash(urgent):x}"
+        return self._editions[scope]
+
+    def answer(self, scope: Scope, search: str, start: int) -> tuple[bytes, bytes]:
+        """The board as JSON, plain and gzipped."""
+        if (asked := (scope, search, start)) not in self._answers:
+            json = self.boards.board(*asked).model_dump_json().encode()
+            self._answers[asked] = json, gzip.compress(json, 3)
+        return self._answers[asked]
 
     @property
     def age_s(self) -> float:
@@ -46,33 +56,24 @@ class Snapshot:
         return self.age_s < STALLED_S
 
 
-def snapshot_of(view: View) -> Snapshot:
-    board = board_of(SiteLevels(view, view.zones, live=True))
-    urgent = repr([(zone.key, zone.title, zone.condition, zone.drill) for zone in board.zones])
-    json = board.model_dump_json().encode()
-    return Snapshot(
-        decided_s=view.real.mono_s,
-        settings=view.config.public,
-        title=board.title,
-        # In an order that tells nothing of levels, since pages that list them may be kept.
-        zones={one.key: one.title for one in sorted(board.zones, key=lambda z: (z.title, z.key))},
-        edition=hashlib.sha256(urgent.encode()).hexdigest()[:12],
-        json=json,
-        gzipped=gzip.compress(json, 3),
-    )
+def snapshot_of(view: View, standings: Standings) -> Snapshot:
+    config = view.config
+    zones = {zone.key: zone for zone in standings(SiteLevels(view, view.zones, live=True))}
+    boards = Boards(config.title or config.site, view.now.wall_s, config.time_zone, zones)
+    return Snapshot(view.real.mono_s, config.public, boards)
 
 
 class Snapshots:
     """Gives the hub's latest snapshot, which is made once for each view."""
 
     def __init__(self, hub: HubAccess, stop: threading.Event) -> None:
-        self._hub, self._stop = hub, stop
+        self._hub, self._stop, self._standings = hub, stop, Standings()
         self._made: tuple[View, Snapshot] | None = None
 
     def __call__(self) -> Snapshot:
         view = self._hub.view
         if self._made is None or self._made[0] is not view:
-            self._made = view, snapshot_of(view)
+            self._made = view, snapshot_of(view, self._standings)
         if self._hub.publishing and not self._stop.is_set():
             return self._made[1]
         return replace(self._made[1], decided_s=-math.inf)
@@ -83,27 +84,34 @@ class WaitingRoom:
 
     def __init__(self, latest: Callable[[], Snapshot], places: int) -> None:
         self._latest, self._places = latest, places
-        self._waiting: deque[tuple[float, str, asyncio.Event]] = deque()
+        self._waiting: dict[asyncio.Event, tuple[float, Scope, str]] = {}
         self._looking: asyncio.Task[None] | None = None
 
     @property
     def full(self) -> bool:
         return len(self._waiting) >= self._places
 
-    async def wait_past(self, edition: str) -> None:
+    async def wait_past(self, scope: Scope, edition: str) -> None:
         over = asyncio.Event()
-        self._waiting.append((time.monotonic() + LONGEST_WAIT_S, edition, over))
+        self._waiting[over] = time.monotonic() + LONGEST_WAIT_S, scope, edition
         if self._looking is None or self._looking.done():
             self._looking = asyncio.create_task(self._look())
         await over.wait()
 
     async def _look(self) -> None:
-        while self._waiting:
+        waiting, seen = self._waiting, None
+        while waiting:
             await asyncio.sleep(_LOOK_EVERY_S)
             latest, now_s = self._latest(), time.monotonic()
-            edition = latest.edition if latest.live else None
-            # The longest waiting are first, and so are those with an older edition.
-            while self._waiting and (
-                self._waiting[0][0] <= now_s or self._waiting[0][1] != edition
-            ):
-                self._waiting.popleft()[2].set()
+            live, is_new = latest.live, latest is not seen
+            woken = []
+            for over, (until_s, scope, edition) in waiting.items():
+                if until_s <= now_s or not live or (is_new and edition != latest.edition(scope)):
+                    woken.append(over)
+                elif not is_new:
+                    # The longest waiting are first.
+                    break
+            for over in woken:
+                del waiting[over]
+                over.set()
+            seen = latest

@@ -66,8 +66,8 @@ def test_a_surveyed_outline_shrinks_to_what_a_zone_takes_and_loses_no_ground(adm
         (json.dumps({"type": "Point", "coordinates": [7, 46]}), "holds no polygon"),
         (geojson_of(("a", [square(5_100_000, 400_000)])), "export it in WGS 84"),
         (
-            geojson_of(*[(f"{n}", [square(46, n / 50)]) for n in range(MOST_SHAPES + 1)]),
-            "holds 501 shapes",
+            geojson_of(*[(f"{n}", [square(46, n / 100)]) for n in range(MOST_SHAPES + 1)]),
+            f"holds {MOST_SHAPES + 1:,} shapes",
         ),
     ],
     ids=["empty", "cut", "a point", "metres", "too many"],

@@ -46,7 +46,7 @@ def test_nothing_but_the_listed_facts_of_public_zones_gets_out(school):
     assert school.client("viewer").get("/api/v1/status").text.count(SECRET) > 8
 
     assert set(pitch) == {
-        *("key", "name", "title", "level", "condition", "heading", "advice"),
+        *("key", "name", "title", "group", "level", "condition", "heading", "advice"),
         *("earliest_clear", "until", "drill", "day"),
     }
     get, vault = school.visitor.get, VAULT["name"]

@@ -5,10 +5,10 @@ import json
 import math
 
 from fulmen_core.clock import Instant
-from fulmen_hub.public.board import Condition
 from fulmen_hub.public.push import sender
 from fulmen_hub.public.push.bulletins import Bulletin, ZoneNews
 from fulmen_hub.public.push.news import Told, message
+from fulmen_hub.public.standings import Condition
 from fulmen_hub.store.subscriptions import Subscription
 from support.push import ADDRESS, APPLE, GOOGLE
 from support.sites import EPOCH_S

@@ -140,10 +140,10 @@ async def health(console: ThisConsole, search: Text = "", also: Label | None = N
 
 
 @router.get("/strikes", response_model=StrikeRows)
-async def strikes(console: ThisConsole, after: Cursor = "") -> Response:
-    """The last hour's strikes."""
+async def strikes(console: ThisConsole, box: InView, after: Cursor = "") -> Response:
+    """The last hour's strikes. With a box, a flood of them is thinned to what it shows."""
     require_live(console)
-    return _json(await console.live.map.strikes(after))
+    return _json(await console.live.map.strikes(after, box))
 
 
 @router.get("/day-ahead", response_model=SiteDayAhead)

@@ -15,12 +15,13 @@ from fulmen_core.outlines import Corners, Outline, outlines_in
 from fulmen_core.rules.policy import Zone
 from fulmen_hub.console.access import ADMIN
 from fulmen_hub.console.plan import ZonePlan, zone_plan
+from fulmen_hub.settings.hub import MAX_ZONES
 
 router = APIRouter(prefix="/api/v1/settings", tags=["settings"], dependencies=[ADMIN])
 
 # Less than a config's file may have: decoding JSON holds up every thread of the hub.
 MAX_UPLOAD_BYTES = 5_000_000
-MOST_SHAPES = 500
+MOST_SHAPES = MAX_ZONES
 # About a centimetre.
 _DECIMALS = 7
 
@@ -59,7 +60,7 @@ def _shapes_in(name: str, data: bytes, join: bool) -> list[FoundShape]:
         outlines = [part for outline in outlines for part in _parts(outline)]
     if len(outlines) > MOST_SHAPES:
         raise InputError(
-            f"{name}: holds {len(outlines):,} shapes; export the {MOST_SHAPES} or fewer"
+            f"{name}: holds {len(outlines):,} shapes; export the {MOST_SHAPES:,} or fewer"
             " that are your zones"
         )
     return [_found(outline) for outline in outlines]

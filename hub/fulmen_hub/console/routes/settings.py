@@ -12,6 +12,7 @@ from pydantic import Field
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
 from fulmen_core.messages import Payload
+from fulmen_core.settings import MAX_CONFIG_BYTES
 from fulmen_hub.console.access import ADMIN, Console, RequestBody, ThisConsole
 from fulmen_hub.console.accounts import Account
 from fulmen_hub.editing import device_files
@@ -26,7 +27,7 @@ from fulmen_hub.editing.sentences import sentences
 from fulmen_hub.editing.settings_file import HandEdit, SettingsFile
 from fulmen_hub.editing.tables import Table
 from fulmen_hub.messages.settings_change import SettingsChange
-from fulmen_hub.settings.hub import HubConfig
+from fulmen_hub.settings.hub import MAX_ZONES, HubConfig
 from fulmen_hub.setup.new_site import FIRST_SERIAL_PORT
 from fulmen_hub.setup.roles import BrokerRole
 from fulmen_hub.status.advice import standing_advice
@@ -35,7 +36,10 @@ from fulmen_hub.status.changes import effects_of
 log = logging.getLogger(__name__)
 
 router = APIRouter(
-    prefix="/api/v1/settings", tags=["settings"], dependencies=[ADMIN], max_body_size=2_000_000
+    prefix="/api/v1/settings",
+    tags=["settings"],
+    dependencies=[ADMIN],
+    max_body_size=2 * MAX_CONFIG_BYTES,
 )
 
 PAGE = 50
@@ -65,7 +69,7 @@ class WrittenSettings(Payload):
 
 
 class Edits(RequestBody):
-    edits: list[Edit] = Field(max_length=1000)
+    edits: list[Edit] = Field(max_length=2 * MAX_ZONES)
 
 
 class AtRevision(RequestBody):

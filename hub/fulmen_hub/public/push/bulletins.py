@@ -1,10 +1,12 @@
-"""What the sender of Web Push is told of the site. Its words come from the public board alone."""
+"""What the sender of Web Push is told of the site. Its words are only the public ones."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fulmen_core.clock import Instant, system_clock
-from fulmen_hub.public.board import Condition, board_of, local_time
+from fulmen_hub.public.board import local_time
+from fulmen_hub.public.standings import Condition, Standings
 from fulmen_hub.status.zones import SiteLevels
 
 # Thousands of phones do not ring for a gap shorter than this, nor for one shorter than `lasting`.
@@ -14,8 +16,7 @@ LIFETIME_S = 3.0
 _BLIND = (Condition.UNKNOWN, Condition.BLIND_WATCH)
 
 
-@dataclass(frozen=True, slots=True)
-class ZoneNews:
+class ZoneNews(NamedTuple):
     """`episode` tells one storm from the next. A loss of coverage is `brief` at first."""
 
     title: str
@@ -47,13 +48,14 @@ class Bulletin:
 class Bulletins:
     def __init__(self) -> None:
         self._blind_since_s: dict[str, float] = {}
+        self._standings = Standings()
 
     def of(self, levels: SiteLevels, now: Instant) -> Bulletin:
-        board, config = board_of(levels), levels.view.config
-        blind = (zone.key for zone in board.zones if zone.condition in _BLIND)
+        standings, config = self._standings(levels), levels.view.config
+        blind = (zone.key for zone in standings if zone.condition in _BLIND)
         self._blind_since_s = {key: self._blind_since_s.get(key, now.mono_s) for key in blind}
         zones = {}
-        for zone in board.zones:
+        for zone in standings:
             state, episode = levels.zones.get(zone.name), ""
             if state and state.level.is_alarm:
                 # A hub that has lost state cannot know what each phone was last told.
@@ -65,4 +67,5 @@ class Bulletins:
         clock = local_time(now.wall_s, now.wall_s, config.time_zone)
         # What was decided must not outlive its view, however lately it was passed on.
         made_s = levels.view.real.mono_s if levels.live else system_clock().mono_s
-        return Bulletin(now, made_s, config.public.address or "", board.title, clock, zones)
+        title = config.title or config.site
+        return Bulletin(now, made_s, config.public.address or "", title, clock, zones)

@@ -9,8 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from fulmen_hub.public.board import WORDS, Condition
+from fulmen_hub.public.board import WORDS
 from fulmen_hub.public.push.bulletins import Bulletin, ZoneNews
+from fulmen_hub.public.standings import Condition
 
 # How long a push service keeps a message for a phone that is out of reach. A danger can wait long,
 # because its all-clear takes its place there.

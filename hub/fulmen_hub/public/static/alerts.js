@@ -1,13 +1,17 @@
 // Turning alerts on this phone on and off.
-/** @import { Zone } from "./page.js" */
-import { $, chosen, onZones } from "./page.js";
+/** @import { Board } from "./page.js" */
+import { $ } from "./elements.js";
+import { onBoard } from "./page.js";
 
 const CONFIRM_MS = 1500;
 const CONFIRM_TIMES = 20;
+const MOST_NAMED = 5;
 
 const fields = $("#alerts fieldset");
-/** @type {Zone[]} */
-let zones = [];
+/** The keys of the zones that the page offers. @type {string[]} */
+let offered = [];
+/** By key, for every zone that has been offered or followed. @type {Map<string, string>} */
+const titles = new Map();
 /** The keys of the zones that the hub has for this phone. @type {string[]} */
 let followed = [];
 let [listed, busy, turn] = ["", false, 0];
@@ -50,30 +54,42 @@ async function subscription() {
 const ticked = () =>
   [...fields.querySelectorAll("input")].flatMap((box) => (box.checked ? [box.value] : []));
 
-/** @param {string[]} keys Those to tick. */
+/** @param {string[]} keys */
+const inOrder = (keys) =>
+  keys
+    .flatMap((key) => (titles.has(key) ? [{ key, title: `${titles.get(key)}` }] : []))
+    .sort((a, b) => a.title.localeCompare(b.title, undefined, { numeric: true }));
+
+/** A zone that is ticked stays in the list, whatever is searched for next. @param {string[]} keys Those to tick. */
 function list(keys) {
-  const labels = zones.map(({ key, title }) => {
+  const labels = inOrder([...new Set([...keys, ...offered])]).map(({ key, title }) => {
     const label = document.createElement("label");
     const box = { type: "checkbox", value: key, checked: keys.includes(key) };
     label.append(Object.assign(document.createElement("input"), box), title);
     return label;
   });
   $("#choices").replaceChildren(...labels);
+  if (!offered.length) $("#choices").append("Search above, or open a group, to choose zones.");
 }
 
 /** Shows what the hub has for this phone. Returns whether that is settled. */
 async function check() {
   const [own, mine] = [await subscription(), turn];
-  const { zones: keys, worked } = own ? await call("check", own) : { zones: [], worked: false };
+  const { zones: keys = [], worked, titles: known = {} } = own ? await call("check", own) : {};
   if (mine !== turn) return true;
   followed = keys;
-  const titles = zones.flatMap(({ key, title }) => (keys.includes(key) ? [title] : []));
+  for (const key of keys) {
+    if (key in known) titles.set(key, known[key]);
+    else titles.delete(key);
+  }
+  const named = inOrder(keys).map(({ title }) => title);
+  const more = named.length > MOST_NAMED ? ` and ${named.length - MOST_NAMED} more` : "";
   $("#join").textContent = keys.length ? "Save my zones" : "Turn on alerts";
   $("#leave").hidden = !keys.length;
   if (!keys.length)
     say(own ? "Alerts are off: messages did not reach this phone." : "Alerts are off.");
-  else if (!titles.length) say("The zones that you chose have no alerts any more.");
-  else if (worked) say(`Alerts are on for ${titles.join(", ")}.`);
+  else if (!named.length) say("The zones that you chose have no alerts any more.");
+  else if (worked) say(`Alerts are on for ${named.slice(0, MOST_NAMED).join(", ")}${more}.`);
   else say("Alerts do not work yet. Waiting to send a first message…");
   return worked || !keys.length;
 }
@@ -126,15 +142,24 @@ const acting = (change) => async (/** @type {Event} */ event) => {
   }
 };
 
-/** @param {Zone[]} latest */
-async function showZones(latest) {
-  zones = [...latest].sort((a, b) => a.title.localeCompare(b.title, undefined, { numeric: true }));
-  const [before, now] = [listed, JSON.stringify(zones.map(({ key, title }) => [key, title]))];
+/** @param {Board} board */
+async function showChoices({ choices, total }) {
+  const [before, now] = [
+    listed,
+    JSON.stringify(choices.map(({ key, title }) => [key, title]).sort()),
+  ];
   if (before === now) return;
   listed = now;
+  offered = choices.map(({ key }) => key);
+  // Every public zone is on offer, so any other is public no more.
+  const whole = choices.length === total;
+  if (whole) titles.clear();
+  for (const { key, title } of choices) titles.set(key, title);
   if (before) list(ticked());
+  if (before && !whole) return;
   await check().catch(() => say("Whether alerts are on could not be checked."));
-  if (!before) list(followed.length ? followed : chosen(zones).map(({ key }) => key));
+  const meant = choices.flatMap(({ key, chosen }) => (chosen ? [key] : []));
+  if (!before) list(followed.length ? followed : meant);
   fields.hidden = false;
 }
 
@@ -144,5 +169,5 @@ else if (!("serviceWorker" in navigator && "PushManager" in window && "Notificat
 else {
   $("#alerts").addEventListener("submit", acting(join));
   $("#leave").addEventListener("click", acting(leave));
-  onZones(showZones);
+  onBoard(showChoices);
 }

@@ -23,7 +23,7 @@ const pause = (aboutMs) =>
 
 /**
  * Calls `show` at each answer and when one runs out. An answer's lifetime counts from the request,
- * so one that was held up expires sooner.
+ * so one that was held up expires sooner. Returns a function that narrows what is asked for.
  * @param {(status: Status) => void} show
  */
 export function follow(show) {
@@ -31,6 +31,9 @@ export function follow(show) {
   let status = { contact: "checking" };
   let expired = () => false;
   let asking = new AbortController();
+  const query = new URLSearchParams(
+    [...new URLSearchParams(location.search)].filter(([name]) => ["zone", "group"].includes(name)),
+  );
 
   /** @param {Partial<Status>} change */
   function tell(change) {
@@ -46,7 +49,7 @@ export function follow(show) {
     const timer = setTimeout(abort, TIMEOUT_MS);
     signal.addEventListener("abort", abort);
     try {
-      const url = new URL(`status?after=${after}&asked=${asked}`, import.meta.url);
+      const url = new URL(`status?after=${after}&asked=${asked}&${query}`, import.meta.url);
       const {
         ok,
         status: code,
@@ -76,14 +79,20 @@ export function follow(show) {
    * list of apps or the back button, was then never clear. It asks for nothing meanwhile.
    * @param {boolean} inSight
    */
-  async function begin(inSight) {
+  function begin(inSight) {
+    const age = stopwatch();
+    expired = () => inSight && age() > FIRST_ANSWER_MS;
+    asking.abort();
+    tell({ contact: "checking" });
+    if (inSight) keepAsking();
+  }
+
+  async function keepAsking() {
     asking.abort();
     asking = new AbortController();
-    const [{ signal }, age] = [asking, stopwatch()];
-    expired = () => inSight && age() > FIRST_ANSWER_MS;
-    tell({ contact: "checking" });
+    const { signal } = asking;
     let after = "";
-    while (inSight && !signal.aborted)
+    while (!signal.aborted)
       after = await ask(after, signal).catch(() => pause(RETRY_MS).then(() => ""));
   }
 
@@ -95,4 +104,10 @@ export function follow(show) {
   addEventListener("pageshow", ({ persisted }) => persisted && resume());
   setInterval(() => expired() && status.contact !== "lost" && tell({ contact: "lost" }), CHECK_MS);
   resume();
+  /** @param {string} search @param {number} start */
+  return (search, start) => {
+    query.set("search", search);
+    query.set("start", `${start}`);
+    if (!document.hidden) keepAsking();
+  };
 }

@@ -3,7 +3,10 @@
  * @import { Schema } from "types/api"
  * @import { Status } from "./follow.js"
  * @typedef {Schema["PublicZone"]} Zone
+ * @typedef {Schema["Board"]} Board
  */
+import { $, link, zonesIn } from "./elements.js";
+import { drawFinding, onFinding } from "./finding.js";
 import { follow, stopwatch } from "./follow.js";
 
 const MOST_NAMED = 3;
@@ -20,23 +23,12 @@ const WITHOUT = {
   lost: ["lost", "No contact", "This page is not being updated. Treat as unsafe."],
 };
 
-/** @param {string} selector @param {ParentNode} within */
-export const $ = (selector, within = document) =>
-  /** @type {HTMLElement} */ (within.querySelector(selector));
-
-const wanted = new URLSearchParams(location.search).get("zone");
 /** @type {(() => void)[]} */
 let countdowns = [];
-/** @type {((zones: Zone[]) => void)[]} */
+/** @type {((board: Board) => void)[]} */
 const listeners = [];
-/** @type {Zone[] | undefined} */
+/** @type {Board | undefined} */
 let latest;
-
-/** The zones that this page's address asks for. @param {Zone[]} zones */
-export function chosen(zones) {
-  const one = zones.find(({ key }) => key === wanted) ?? zones.find(({ name }) => name === wanted);
-  return wanted === null ? zones : one ? [one] : [];
-}
 
 /**
  * Without contact, an order to be inside stays on the page. Nothing else does.
@@ -60,15 +52,16 @@ function countDown(wait, { earliest_clear, until }, nowMs) {
     : "Not clear yet. Wait for the all-clear.";
 }
 
-/** @param {Zone} zone @param {() => number} nowMs */
-function card(zone, nowMs) {
+/** @param {Zone} zone @param {() => number} nowMs @param {boolean} linked */
+function card(zone, nowMs, linked) {
   const item = $(
     "li",
     document.importNode(/** @type {HTMLTemplateElement} */ ($("#card")).content, true),
   );
   item.classList.add(zone.condition);
   item.dataset.zone = zone.name;
-  $("h2", item).textContent = zone.title;
+  $("h2", item).append(linked ? link({ zone: zone.key }, zone.title) : zone.title);
+  if (linked && zone.group) $("h2", item).append(" ", link({ group: zone.group }, zone.group));
   $("path", item).setAttribute("d", SHAPES[zone.level]);
   $(".heading", item).textContent = zone.heading;
   $(".advice", item).textContent = zone.drill ? "There is no real warning." : zone.advice;
@@ -86,56 +79,72 @@ function card(zone, nowMs) {
   return item;
 }
 
-/** The look, heading and text of the band. @param {Zone[]} zones The gravest first. */
-function summary(zones) {
-  if (!zones.length) return ["unknown", "Unknown", "This zone is not shown here. Treat as unsafe."];
-  const [{ condition, heading, advice }] = zones;
-  if (zones.length === 1) return [condition, heading, advice];
+/** The look, heading and text of the band. No search or page of the list changes it. @param {Board} board */
+function summary({ zones, tallies }) {
+  const total = zonesIn(tallies);
+  if (!total) {
+    const what = new URLSearchParams(location.search).has("zone") ? "zone" : "group";
+    return ["unknown", "Unknown", `This ${what} is not shown here. Treat as unsafe.`];
+  }
+  const [{ condition, heading, count }, ...milder] = tallies;
+  const others = zonesIn(milder.filter((one) => one.condition !== "clear"));
+  const rest = others ? ` ${others} other ${others > 1 ? "zones are" : "zone is"} not clear.` : "";
+  if (zones.length < total)
+    return [
+      condition,
+      heading,
+      `${count === total ? "All" : `${count} of`} ${total} zones.${rest}`,
+    ];
+  if (total === 1) return [condition, heading, zones[0].advice];
   const alike = zones.filter((zone) => zone.condition === condition);
   if (alike.length === zones.length) return [condition, heading, "Every zone on this page."];
   const named = alike.slice(0, MOST_NAMED).map(({ title }) => title);
   const more = alike.length - named.length;
-  const others = zones.filter(({ level }) => level !== "clear").length - alike.length;
-  const rest = others ? ` ${others} other ${others > 1 ? "zones are" : "zone is"} not clear.` : "";
   return [condition, heading, `${named.join(", ")}${more ? ` and ${more} more` : ""}.${rest}`];
 }
 
 /** @param {Status} status */
 function draw({ board, contact }) {
-  const [live, all] = [contact === "live", board?.zones ?? []];
-  const zones = live ? chosen(all) : chosen(all).map(withoutContact);
+  const live = contact === "live";
+  const zones = (live ? board?.zones : board?.zones.map(withoutContact)) ?? [];
+  const focused = document.activeElement?.closest("#zones a, #groups a")?.getAttribute("href");
   const [age, timeMs] = [stopwatch(), Date.parse(board?.time ?? "")];
   countdowns = [];
-  $("#zones").replaceChildren(...zones.map((zone) => card(zone, () => timeMs + age())));
+  $("#zones").replaceChildren(
+    ...zones.map((zone) =>
+      card(zone, () => timeMs + age(), Boolean(board?.has_search && $("#search"))),
+    ),
+  );
   tick();
+  drawFinding(board, live);
+  if (focused) $(`main a[href="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
 
   const [band, [look, heading, text]] = [
     $("#band"),
-    contact === "live" ? summary(zones) : WITHOUT[contact],
+    live && board ? summary(board) : WITHOUT[live ? "checking" : contact],
   ];
-  band.className = `band ${look}${live && zones.length === 1 ? " unseen" : ""}`;
+  band.className = `band ${look}${live && zones.length === 1 && zonesIn(board?.tallies ?? []) === 1 ? " unseen" : ""}`;
   // A screen reader says the band again whenever it is written.
   if ($("strong", band).textContent !== heading) $("strong", band).textContent = heading;
   if ($("span", band).textContent !== text) $("span", band).textContent = text;
   $("#clock").textContent = board ? `${live ? "Live" : "Last heard"} ${board.clock}` : "";
   if (board) $("#site").textContent = board.title;
   document.title = `${live && look === "clear" ? "Lightning" : heading}: ${$("#site").textContent}`;
-  $("#others")?.toggleAttribute("hidden", zones.length === all.length);
-  if (!live) return;
-  latest = all;
-  for (const listener of listeners) listener(all);
+  if (!live || !board) return;
+  latest = board;
+  for (const listener of listeners) listener(board);
 }
 
 function tick() {
   for (const countdown of countdowns) countdown();
 }
 
-/** It is given the public zones now, and at every answer. @param {(zones: Zone[]) => void} listener */
-export function onZones(listener) {
+/** It is given the board now, and at every answer. @param {(board: Board) => void} listener */
+export function onBoard(listener) {
   listeners.push(listener);
   if (latest) listener(latest);
 }
 
 $("footer a")?.setAttribute("href", `./${location.search}`);
 setInterval(tick, 250);
-follow(draw);
+onFinding(follow(draw));

@@ -28,6 +28,7 @@ const PANES = [
 ];
 const WEATHER = ["radar", "field", "forecast", "blind", "threats", "flashes"];
 const LEGEND_PX = 240;
+const SCALE_PX = 110;
 // The hub sends no more outlines or stations than these at once.
 const MOST_DRAWN = 100;
 const MOST_STATIONS = 500;
@@ -52,8 +53,8 @@ export function siteMap(panel, signal) {
   const { layer: strikes, show: showStrikes } = strikeLayers();
   strikes.addTo(layers.strikes);
   let extent = map.getBounds();
-  /** `at` is the time of a plan from the past. */
-  let plan = { zones: site.zones.slice(0, 0), stations: site.stations.slice(0, 0), at: "" };
+  /** `at` is the time of a past plan. @type {Pick<Schema["SitePlan"], "zones" | "stations"> & { at: string }} */
+  let plan = { zones: [], stations: [], at: "" };
   /** Every zone, if the plan came without outlines. @type {import("./crowd.js").Dot[]} */
   let dots = [];
   /** @type {import("./weather.js").Nearby} */
@@ -73,7 +74,8 @@ export function siteMap(panel, signal) {
     map.fitBounds(framed ?? extent, {
       animate: false,
       paddingTopLeft: [8, 14],
-      paddingBottomRight: [8 + legendPx, 8],
+      // The scale and the buttons must hide no dot.
+      paddingBottomRight: [8 + legendPx, dots.length ? SCALE_PX : 8],
     });
   }
   map.on("resize", fit);

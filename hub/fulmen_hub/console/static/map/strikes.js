@@ -85,14 +85,17 @@ export function strikeLayers() {
    * Rows are [timeS, lat, lon, inCloud, uncertaintyKm, nearestZoneKm].
    * @param {number[][]} rows @param {number} nowS
    */
-  function show(rows, nowS) {
+  function show(rows, nowS, thinned = false) {
     shown = { older: [], fresh: [], nowS };
     for (const row of rows) {
       const ageS = nowS - row[0];
       if (ageS >= -1 && ageS < 3600) shown[ageS < 60 * AGES_MIN[0] ? "fresh" : "older"].push(row);
     }
     const count = shown.older.length + shown.fresh.length;
-    Object.assign(older.canvas, { role: "img", ariaLabel: `${count} strikes in the last hour` });
+    Object.assign(older.canvas, {
+      role: "img",
+      ariaLabel: `${count} ${thinned ? "of the " : ""}strikes in the last hour`,
+    });
     older.draw();
     fresh.draw();
   }

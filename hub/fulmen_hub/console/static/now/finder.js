@@ -72,7 +72,7 @@ export class Finder {
       h("div", { key: " find", class: "find" }, [
         searchBox("Find a zone or group", this.#search, (text) => this.#find(text)),
         hidden.length > 0 &&
-          h("p", { class: "not-shown" }, [h("b", "No card below for"), ...tally(hidden)]),
+          h("p", { class: "not-shown" }, [h("b", "Not listed below:"), ...tally(hidden)]),
       ]),
       this.#group ? this.#heading(within) : this.#groups(zones),
       h("div", { key: " order", class: "buttons spread group" }, [

@@ -17,18 +17,22 @@ import { approachCaption, FIELD, scene } from "./scene.js";
 
 const HOUR_S = 3600;
 const MAP_TIMEOUT_MS = 8000;
+// Past this many, the hub is asked to thin the whole hour afresh.
+const MOST_THINNED = 60_000;
 
 /**
  * The map's layers and the last hour's strikes, of which only new ones are fetched.
- * @typedef {{ picture: Schema["MapLayers"], strikes: number[][], cursor: string, known: string }} Weather
+ * @typedef {{ picture: Schema["MapLayers"], strikes: number[][], cursor: string, known: string, thinned: boolean }} Weather
  * @param {number} statusS @param {import("../map/site_map.js").Box} box @param {{ signal: AbortSignal, before?: Weather }} given
  * @returns {Promise<Weather>}
  */
 async function loadWeather(statusS, box, { signal, before }) {
   const limits = { signal, timeoutMs: MAP_TIMEOUT_MS };
+  const after =
+    before?.thinned && before.strikes.length > MOST_THINNED ? undefined : before?.cursor;
   const [{ picture, cursor: known, kept: unchanged }, news] = await Promise.all([
     get("map/news", { ...box, known: before?.known }, limits),
-    get("strikes", { after: before?.cursor }, limits),
+    get("strikes", { ...box, after }, limits),
   ]);
   for (const name of unchanged) {
     if (before && name === "sight") picture.sight = before.picture.sight;
@@ -39,7 +43,13 @@ async function loadWeather(statusS, box, { signal, before }) {
   for (const strike of news.strikes) strike[0] = Math.min(strike[0], nowS);
   const kept =
     news.whole || !before ? [] : before.strikes.filter(([timeS]) => timeS > nowS - HOUR_S);
-  return { picture, strikes: kept.concat(news.strikes), cursor: news.cursor, known };
+  return {
+    picture,
+    strikes: kept.concat(news.strikes),
+    cursor: news.cursor,
+    known,
+    thinned: news.thinned,
+  };
 }
 
 /** @param {Element} card @param {Element} list */
@@ -67,10 +77,10 @@ const nowView = (page) => {
       const problem = shown.state === "failed" ? shown.problem : status().lost;
       caption(approach, approachCaption(), problem ? { message: problem } : null);
       if (shown.state !== "ready") return;
-      const { picture, strikes } = shown.data;
+      const { picture, strikes, thinned } = shown.data;
       map.showLayers(picture);
-      map.showStrikes(strikes, Math.max(seconds(picture.time), status().timeS));
-      drawApproach(approach, lastHour(), strikes, dataOf(gaps.shown));
+      map.showStrikes(strikes, Math.max(seconds(picture.time), status().timeS), thinned);
+      drawApproach(approach, lastHour(), strikes, thinned ? undefined : dataOf(gaps.shown));
     },
   });
   // The next answer about the weather draws these.

@@ -5,22 +5,25 @@
  * @import { Draft } from "./forms/draft.js"
  * @import { Known } from "./forms/known.js"
  * @import { Editor } from "./view.js"
- * @typedef {Schema["FoundShape"] & { use: string }} Found `use` is NEW, SKIP or a zone's name.
+ * @typedef {Schema["FoundShape"] & { use: string, titleInFile: string }} Found `use` is NEW, SKIP
+ *   or a zone's name. A search goes by `titleInFile`, so that a line stays while it is renamed.
  */
 import { causeOf, request, session } from "../shared/api.js";
 import { button, h } from "../shared/dom.js";
-import { groupBy } from "../shared/lists.js";
+import { groupBy, searched } from "../shared/lists.js";
 import { draftFor, formPanel } from "./form_page.js";
 import { field, group, NEEDED, select, textField, textInput, tick } from "./forms/fields.js";
 import { listAt, optionsAt, titleOf } from "./forms/known.js";
 import { shapeMap } from "./forms/shape_map.js";
 import { groupList, TITLE_LENGTH, zoneNameFor, zoneNames } from "./forms/zone.js";
+import { searchField, theOthers } from "./forms/zone_choice.js";
 import { heading } from "./lists.js";
 
 // No zone can be called either.
 const [NEW, SKIP] = ["+", "-"];
 // As the hub's limit, which would cut the upload off with no cause given.
 const MOST_MEGABYTES = 5;
+const MOST_LINES = 100;
 
 /** @param {File} file @param {boolean} join @returns {Promise<Schema["FoundShape"][]>} */
 async function shapesIn(file, join) {
@@ -62,6 +65,7 @@ async function read(draft, known, file, join) {
     found.map((shape) => ({
       ...shape,
       title: shape.title.slice(0, TITLE_LENGTH),
+      titleInFile: shape.title,
       group: shape.group.slice(0, TITLE_LENGTH),
       use: zoneOf(shape) ?? NEW,
     })),
@@ -78,7 +82,13 @@ function shapeLines(draft, known, shapes) {
     name,
     `Replace the ground of ${title}`,
   ]);
-  return shapes.map((shape, index) => {
+  const numbered = [...shapes.entries()];
+  const found = searched(
+    numbered,
+    draft.screen.search ?? "",
+    ([, one]) => `${one.titleInFile} ${one.group}`,
+  );
+  const shown = found.slice(0, MOST_LINES).map(([index, shape]) => {
     const amend = (/** @type {Partial<Found>} */ changed) =>
       draft.set("shapes", shapes.with(index, { ...shape, ...changed }));
     /** Only the list in use holds every zone, or there would be shapes x zones options. */
@@ -92,7 +102,7 @@ function shapeLines(draft, known, shapes) {
         ? zones
         : zones.filter(([name]) => name === shape.use)),
     ];
-    return h("div", { class: "line" }, [
+    return h("div", { class: "line", key: index }, [
       textInput(shape.title, (title) => amend({ title }), {
         "aria-label": `Name of shape ${index + 1}`,
         maxlength: TITLE_LENGTH,
@@ -111,6 +121,11 @@ function shapeLines(draft, known, shapes) {
       ),
     ]);
   });
+  return [
+    shapes.length > MOST_LINES && searchField(draft, "Find shapes by name or group"),
+    ...shown,
+    theOthers(found.length - MOST_LINES),
+  ];
 }
 
 /** @param {Found[]} shapes */

@@ -8,7 +8,7 @@ import { h } from "../shared/dom.js";
 import { sentence } from "../shared/words.js";
 import { Draft } from "./forms/draft.js";
 import { choiceField, fieldsOf, group, textField, tick } from "./forms/fields.js";
-import { optionsAt } from "./forms/known.js";
+import { zoneOptions } from "./forms/zone_choice.js";
 
 /** Returns the hub's note on how to install them. @param {string} name @param {object} wishes */
 async function download(name, wishes) {
@@ -42,6 +42,8 @@ export function installerPanel(editor, { saved }, kind) {
     if (screen.note && !screen.note.failed) wishes.set("new_login", null);
     await editor.reload().catch(redraw);
   }
+  const follows = relay || kind === "horn";
+  const { search, options } = zoneOptions(wishes, known, wishes.get("zone"));
   const fields = () => [
     kind === "station" &&
       saved.mill !== false &&
@@ -53,8 +55,9 @@ export function installerPanel(editor, { saved }, kind) {
         hint: "Only if a relay on the station stops equipment.",
         flaw: relay && !/^\d\d?$/.test(relay) && "Write only the number, such as 17",
       }),
-    (relay || kind === "horn") &&
-      choiceField(wishes, "zone", "The zone that it follows", optionsAt(known, ["zone"]), {
+    follows && search,
+    follows &&
+      choiceField(wishes, "zone", "The zone that it follows", options, {
         usual: "Choose…",
         flaw: !wishes.get("zone") && "Choose one",
       }),

@@ -86,12 +86,13 @@ export const zones = {
     ...zoneTables.edits(draft, known),
     ...firstPosition(known, draft.get("shape")),
   ],
-  summary({ name, shape, public: isPublic }) {
+  summary({ name, group, shape, public: isPublic }) {
     const [plan, round] = [
       plans.get(name),
       shape?.radius ? `A circle of radius ${shape.radius}` : "A point",
     ];
     return joined(
+      group,
       shape?.polygon ? `An outline of ${shape.polygon.length} corners` : round,
       plan && `warning at ${distance(plan.warning_radius_km)}`,
       isPublic && "public",

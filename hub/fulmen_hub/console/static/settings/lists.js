@@ -16,9 +16,10 @@
  * }} Kind `one` is its word, such as "zone". `start` is what a new one's form begins with.
  */
 import { button, h } from "../shared/dom.js";
+import { searched } from "../shared/lists.js";
 import { draftFor, formPanel } from "./form_page.js";
 import { textInput } from "./forms/fields.js";
-import { titleOf } from "./forms/known.js";
+import { textOf, titleOf } from "./forms/known.js";
 import { changeOf } from "./review.js";
 import { unsaved, unsavedIn } from "./unsaved.js";
 
@@ -50,10 +51,7 @@ function listPage(editor, title, kind) {
         h("small", summary),
       ]),
     ]);
-  const wanted = (screen.search ?? "").trim().toLowerCase();
-  const found = items.filter((item) =>
-    `${titleOf(item)} ${item.name}`.toLowerCase().includes(wanted),
-  );
+  const found = searched(items, screen.search ?? "", textOf);
   const begun = changed.filter((address) => !items.some((item) => addressOf(item) === address));
   /** @param {string} text */
   function search(text) {

@@ -4,8 +4,9 @@
  * @import { Known } from "./forms/known.js"
  */
 import { h } from "../shared/dom.js";
-import { group, textField, ticks } from "./forms/fields.js";
-import { listAt, optionsAt } from "./forms/known.js";
+import { group, textField } from "./forms/fields.js";
+import { listAt } from "./forms/known.js";
+import { zoneTicks } from "./forms/zone_choice.js";
 
 /** `shown` lists the zones that are public. @param {Draft} draft @param {Known} known */
 export const publicFields = (draft, known) => [
@@ -13,12 +14,10 @@ export const publicFields = (draft, known) => [
     draft,
     "shown",
     "Zones that anyone may see",
-    [
-      ticks(optionsAt(known, ["zone"]), draft.get("shown") ?? [], (names) =>
-        draft.set("shown", names),
-      ),
-    ],
-    { hint: "Their name, level, advice, countdown and the day's risk. Nothing else is shown." },
+    [zoneTicks(draft, known, draft.get("shown") ?? [], (names) => draft.set("shown", names))],
+    {
+      hint: "Their name, group, level, advice, countdown and the day's risk. Nothing else is shown.",
+    },
   ),
   textField(draft, "public.address", "Address of the page", {
     input: { inputmode: "url", placeholder: "https://lightning.example.org/public" },

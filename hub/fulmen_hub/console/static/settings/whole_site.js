@@ -34,8 +34,9 @@ function edits(draft, known) {
   for (const [field, value] of Object.entries(draft.value)) {
     if (field in TICKED) {
       const [path, key] = TICKED[field];
+      const ticked = new Set(value);
       for (const { name, [key]: on = false } of value ? listAt(known, path) : [])
-        if (on !== value.includes(name))
+        if (on !== ticked.has(name))
           all.push({ op: "set", path: [...path, name], value: { [key]: !on || null } });
     } else {
       const path = field.split(".");

@@ -16,6 +16,9 @@ export const unitOf = ({ settings }) => settings.distance_unit ?? "km";
 /** @param {Table} table @returns {string} */
 export const titleOf = (table) => table.title ?? table.name;
 
+/** What a search looks in. @param {Table} table */
+export const textOf = (table) => `${titleOf(table)} ${table.name} ${table.group ?? ""}`;
+
 /** [name, title] pairs. @param {Known} known @param {string[]} path */
 export const optionsAt = (known, path) =>
   listAt(known, path).map((table) => [table.name, titleOf(table)]);

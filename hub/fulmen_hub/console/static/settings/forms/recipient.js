@@ -18,12 +18,12 @@ import {
   select,
   switchField,
   textInput,
-  ticks,
 } from "./fields.js";
 import { optionsAt } from "./known.js";
 import { quantityField, times } from "./quantities.js";
 import { SERVICES, serviceOf } from "./services.js";
 import { trialButton } from "./trial.js";
+import { zoneTicks } from "./zone_choice.js";
 
 const KEEP = "keep";
 
@@ -111,7 +111,7 @@ function zonesField(draft, known) {
     "Which zones",
     [
       ...radios("scope", scopes, chosen ? "some" : "all", switchScope),
-      chosen && ticks(optionsAt(known, ["zone"]), chosen, change),
+      chosen && zoneTicks(draft, known, chosen, change),
     ],
     {
       hint: chosen && "Choose none for someone who is told only of faults.",

@@ -21,11 +21,13 @@
  */
 import { baseMap, L } from "../../map/base.js";
 import { label, Room, text } from "../../map/labels.js";
-import { h } from "../../shared/dom.js";
+import { colour, h } from "../../shared/dom.js";
 import { amount, distances } from "./quantities.js";
 
 // More handles than this could not be told apart, and would slow a phone.
 const MOST_HANDLES = 150;
+// Past this many, the other places are painted on a canvas, and have labels only close up.
+const MOST_OTHERS = 500;
 const CLOSE_ZOOM = 16;
 const TOWNS_ZOOM = 9;
 // About 10 cm.
@@ -49,6 +51,7 @@ class ShapeMap {
   #scene;
   #dragging = false;
   #lon = 0;
+  #canvas = L.canvas();
 
   /** @param {HTMLElement} element @param {Scene} scene */
   constructor(element, scene) {
@@ -125,9 +128,10 @@ class ShapeMap {
     this.#base.map.fitBounds(bounds.pad(withRings ? 0.05 : 0.3), view);
   }
 
-  /** @param {Shape} shape @param {string} className */
-  #outline(shape, className) {
-    const [points, style] = [pointsOf(shape).map(this.#near), { className, interactive: false }];
+  /** @param {Shape} shape @param {string} className @param {L.PathOptions | false} [more] */
+  #outline(shape, className, more) {
+    const points = pointsOf(shape).map(this.#near);
+    const style = { className, interactive: false, ...more };
     if (points.length === 0) return undefined;
     if (shape.polygon) return L.polygon(points, style);
     return radiusKm(shape)
@@ -138,13 +142,20 @@ class ShapeMap {
   /** @param {Scene["others"]} others */
   #drawOthers(others) {
     const layer = this.#layers.others.clearLayers();
-    for (const { shape } of others) this.#outline(shape, "other-place")?.addTo(layer);
+    const color = colour("accent");
+    const many = others.length > MOST_OTHERS && { renderer: this.#canvas, color };
+    for (const { shape } of others) this.#outline(shape, "other-place", many)?.addTo(layer);
   }
 
   /** As many as there is room for. @param {Scene["others"]} others */
   #drawLabels(others) {
     const [layer, room] = [this.#layers.labels.clearLayers(), new Room(this.#base.map)];
-    for (const { label: words, shape } of others) {
+    const view = this.#base.map.getBounds();
+    const near = others.filter(({ shape }) =>
+      pointsOf(shape).some((at) => view.contains(this.#near(at))),
+    );
+    if (near.length > MOST_OTHERS) return;
+    for (const { label: words, shape } of others.length > MOST_OTHERS ? near : others) {
       const points = pointsOf(shape).map(this.#near);
       const at = points.length > 0 && L.latLngBounds(points).getCenter();
       const side = at && room.take(at, words, ["above", "below"]);

@@ -141,7 +141,7 @@ export function zoneFields(draft, known) {
       "public",
       "Show it on the public page",
       false,
-      "Anyone can then see its name and level, with no login.",
+      "Anyone can then see its name, group and level, with no login.",
     ),
     folded(draft, "More about this zone", () => [
       onOrOff(
