@@ -99,7 +99,7 @@ const historyView = ({ element, signal, status }) => {
     get("history/storms", asQuery(key), limits),
   );
   const log = followed((/** @type {Period & typeof logFilter} */ key, limits) => {
-    const filter = { ...LOG_PARTS[key.part], zone: key.zone || undefined };
+    const filter = { ...LOG_PARTS[key.part], zone: key.zone ? [key.zone] : undefined };
     return get("history/log", { ...asQuery(key), ...filter, last: MOST_LISTED }, limits);
   });
   const totals = followed((/** @type {Period & { by: Unit }} */ key, limits) =>

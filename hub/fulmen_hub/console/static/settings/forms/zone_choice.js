@@ -41,7 +41,7 @@ export function zoneTicks(draft, known, chosen, change) {
   const ticked = new Set(chosen);
   const among = draft.screen.onlyTicked ? zones.filter(({ name }) => ticked.has(name)) : zones;
   const found = searched(among, draft.screen.search ?? "", textOf);
-  /** @param {{ name: string }[]} some @param {boolean} on */
+  /** @param {import("./draft.js").Table[]} some @param {boolean} on */
   function set(some, on) {
     const names = new Set(some.map(({ name }) => name));
     change(
