@@ -158,3 +158,22 @@ def test_a_removed_table_takes_its_own_comments_and_an_undo_brings_them_back():
     assert "# The quarry." in text and "# ---- The yard ----\n\n# Surveyed in May.\n" in text
     back = rewritten(text, table_of(text), table_of(TABLES), (TABLES, table_of(TABLES)))
     assert sorted(back.split("\n\n")) == sorted(TABLES.split("\n\n"))
+
+
+@pytest.mark.parametrize(
+    "broker",
+    [
+        "# Ours.\n[broker]   # [sic]\nport = 1\n",
+        '[ "broker" ]\r\nport = 1\r\n',
+        "[[broker]]\nport = 1\n",
+        "broker.port = 1\nbroker.tls = true\n",
+        "broker = { port = 1 }\n",
+        "broker = [{ port = 1 }]\n",
+    ],
+)
+def test_a_broker_is_added_to_any_form_of_the_first(broker):
+    text = f'site = "a"\n{broker}\n[[zone]]\nname = "z"\n'
+    old = tomllib.loads(text)
+    first = old["broker"] if isinstance(old["broker"], list) else [old["broker"]]
+    new = old | {"broker": [*first, {"port": 2}]}
+    assert tomllib.loads(rewritten(text, old, new)) == new
