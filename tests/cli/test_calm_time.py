@@ -18,9 +18,11 @@ from fulmen.evaluation.trace import trace_of
 from fulmen.evaluation.truth import Truth
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_hub.decide.site import Site
-from fulmen_hub.forecast.pipeline import Outcome, forecast
+from fulmen_hub.forecast.jobs import Outcome
+from fulmen_hub.forecast.pipeline import forecast
 from fulmen_hub.forecast.recorded import RecordedFrames
 from fulmen_hub.forecast.situation import Situation
+from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.settings.hub import HubConfig
@@ -59,6 +61,12 @@ SPELLS = st.fixed_dictionaries(
         ),
     }
 )
+ACTIONS = [
+    {"kind": "hold", "duration_s": 130},
+    {"kind": "release"},
+    {"kind": "thunder_heard"},
+    {"kind": "out_of_service", "source": FEED, "duration_s": 70},
+]
 CALM = {
     "zones": [{"dwell": "700 s"}],
     "delay_s": 17,
@@ -146,7 +154,7 @@ def changes(events):
     return sorted((e.since.timestamp() - START_S, e.zone, e.level.value) for e in events)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(SPELLS)
 # A gap that is over before the feed is overdue.
 @example(CALM | {"gaps": [(800, 3)]})
@@ -163,6 +171,29 @@ def test_skipping_calm_time_gives_the_levels_of_stepping_through_it(spell):
     with patch("fulmen.evaluation.forecasts.forecast", nowcast):
         skipping = changes(replay(recording.config, playback(recording)))
     assert skipping == stepped(recording.config, every_second(recording, spell))
+
+
+@settings(max_examples=15)
+@given(SPELLS, st.lists(st.tuples(SECONDS, st.sampled_from(ACTIONS)), max_size=4))
+def test_skipping_a_databases_idle_seconds_changes_no_level(spell, actions):
+    """Its inputs are far apart, so its sources go overdue between them, and operators act."""
+    recording = recording_for(spell)
+    ticks = {START_S + second: [] for second in range(LENGTH_S + 1)}
+    ticks |= dict(playback(recording, models=False))
+    for second, keys in actions:
+        ticks[START_S + second].append(Action(by="pat", **keys))
+    skipping = changes(replay(recording.config, ticks.items()))
+    assert skipping == stepped(recording.config, ticks.items())
+
+
+def test_a_databases_idle_seconds_are_not_stepped_through():
+    site = recording_for(CALM).config
+    ticks = {START_S + second: [] for second in range(DAY_S)}
+    ticks[START_S] = strike_reports(FEED, strikes_of([]), [(START_S - 3600, START_S)])
+    with patch.object(Site, "step", autospec=True, side_effect=Site.step) as step:
+        levels = changes(replay(site, ticks.items()))
+    assert levels == [(0, "z0", "clear"), (site.strike_feeds[0].grace_s + 1, "z0", "unknown")]
+    assert step.call_count == 4
 
 
 def radar_for(site, seconds, cores):

@@ -194,8 +194,10 @@ def history_of(records: SiteRecords, truth: object, truth_coverage: object, with
         raise InputError(f"give {argument('truth')}, the strikes to score by")
     sources, period_s = independent or records.strikes, with_margins(records.start_s, records.end_s)
     refuse_unseen_zones(sources, site.zones, within_km)
-    observed, fetched = strikes_and_coverage(sources, None, options, period_s)
-    refuse_swapped(observed, [zone.centre for zone in site.zones])
+    fetch, observed = archive_among(sources), None
+    if independent:
+        observed, _ = strikes_and_coverage(independent, None, options, period_s)
+        refuse_swapped(observed, [zone.centre for zone in site.zones])
     if records.stored:
         sessions = [stored_session(site, *records.stored_period_s)]
         delay_s = feed_delay_s(site) if site.strike_feeds else None
@@ -205,13 +207,15 @@ def history_of(records: SiteRecords, truth: object, truth_coverage: object, with
         delay_s = recording.delay_s if records.strikes else None
         site, sessions = recording.config, recorded_sessions(recording)
         given_s = np.empty(0) if recording.strikes is None else recording.strikes.time_s
+        observed = observed if independent else recording.strikes
+    assert observed is not None
     # Two networks never time many strikes alike to the millisecond.
     shared = np.isin(given_s.round(3), observed.time_s.round(3))
     is_input = not independent or bool(shared.sum() > len(shared) / 2)
     spans = inputs.table("truth_coverage", truth_coverage, options)
     spans = records.coverage if spans is None and is_input else spans
+    fetched = fetch.lightning()[1].coverage() if fetch else None
     covered = fetched if spans is None else overlap(read_coverage(spans, options), fetched)
-    fetch = archive_among(sources)
     names = {
         "Replayed": ["the hub's database"] if records.stored else [],
         "Strikes": _names(records.strikes),

@@ -12,7 +12,8 @@ from fulmen.evaluation.recording import Recording
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Floats
 from fulmen_hub.forecast.grids import GridModels
-from fulmen_hub.forecast.pipeline import NOWCAST, forecast, forecasters
+from fulmen_hub.forecast.jobs import NOWCAST
+from fulmen_hub.forecast.pipeline import forecast, forecasters
 from fulmen_hub.forecast.recorded import beats
 from fulmen_hub.forecast.situation import MillMinutes, Situation, StrikeCoverage
 from fulmen_hub.messages.inputs import Fault, SiteInput

@@ -62,14 +62,19 @@ def replay_with_changes(
     configs: Sequence[tuple[float, HubConfig]], ticks: Iterable[Tick]
 ) -> Iterator[ZoneEvent]:
     """As `replay`, with a restart into each config at its time. The first holds from the start."""
-    site = None
+    site, stepped_s, quiet_s = None, -math.inf, -math.inf
     for now_s, inputs in ticks:
         now = Instant(now_s, now_s)
         config = configs[bisect_right(configs, now_s, lo=1, key=itemgetter(0)) - 1][1]
         if site and site.config is not config:
             inputs, site = [checkpoint_of(site, now), *inputs], None
+        if not inputs and now_s < quiet_s:
+            continue
         site = site or Site(config, now)
         yield from site.step(inputs, now, _STILL).events
+        # Coverage is judged only in the first step of each second.
+        is_idle = not inputs and math.floor(now_s) > stepped_s
+        stepped_s, quiet_s = now_s, site.quiet_until_s(now_s) if is_idle else -math.inf
 
 
 @contextlib.contextmanager

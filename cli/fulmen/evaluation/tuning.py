@@ -15,7 +15,7 @@ from fulmen.evaluation.truth import Truth, calm
 from fulmen_core.alerts import Level
 from fulmen_core.errors import InputError
 from fulmen_core.rules.policy import Zone
-from fulmen_hub.forecast.pipeline import NOWCAST
+from fulmen_hub.forecast.jobs import NOWCAST
 from fulmen_hub.forecast.zones import judged
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.inputs import SiteInput

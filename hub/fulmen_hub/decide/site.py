@@ -86,6 +86,18 @@ class Site:
         """Strikes that may raise a level are waiting for the next step."""
         return any(checks.unread for checks in self.intake.checks.values())
 
+    def quiet_until_s(self, now_s: float) -> float:
+        """Until when a step without input changes no level, once this second has been judged.
+
+        Only input starts a hold or extends coverage, so what is left is a source going overdue.
+        """
+        if self.busy or self.change or self._locator.waiting:
+            return now_s
+        times_s = [one.due_s for one in self.rules.log.histories.values() if one.due_s >= now_s]
+        # The mills' gain is judged as each minute ends.
+        times_s += [(now_s // 60 + 1) * 60] if self.intake.stations else []
+        return min(times_s, default=math.inf)
+
     def name_now(self, zone: str) -> str:
         """The present name of the zone that has or had this one."""
         return zone if zone in self.rules.zones else self.old_topics.former_names.get(zone, zone)
