@@ -13,10 +13,12 @@ from gpiozero.pins.mock import MockFactory
 from fulmen.emulation.edge_config import load_edge
 from fulmen_core.clock import iso
 from fulmen_core.settings import load
+from fulmen_core.strikes import StrikeReport
 from fulmen_edge.disk.mill_history import read_history
 from fulmen_edge.runtime.service import EdgeService
 from fulmen_edge.siren.config import SirenConfig
 from fulmen_edge.siren.service import Siren
+from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import queries
 from fulmen_hub.store.database import opened
@@ -71,6 +73,22 @@ def assert_same(today, released):
     assert released and without_new_keys(today, released) == released
 
 
+def assert_same_inputs(today, released):
+    """A report's strikes are now stored apart from its coverage."""
+    reports = [item for item in today if isinstance(item, CheckedReport)]
+    others = [item.model_dump(mode="json") for item in today if not isinstance(item, CheckedReport)]
+    assert_same(others, [one for one in released if "report" not in one])
+    then = [
+        (one["feed"], StrikeReport.model_validate(one["report"]))
+        for one in released
+        if "report" in one
+    ]
+    strikes = [(feed, strike) for feed, report in then for strike in report.strikes]
+    assert_same([(one.feed, s) for one in reports for s in one.strikes.listed()], strikes)
+    spans = [(feed, report.span) for feed, report in then if report.span]
+    assert_same([(one.feed, one.span) for one in reports if one.span], spans)
+
+
 def causes(state):
     return {(reason["rule"], reason["source"]) for reason in state["reasons"]}
 
@@ -81,16 +99,17 @@ def test_every_row_reads_with_all_its_fields(site):
         read = {
             "readings": [item for item in known if isinstance(item, queries.Readings)],
             "detections": [item for item in known if isinstance(item, queries.Detection)],
-            "inputs": [item for _, item in queries.recorded(database, "cape")],
             "alerts": queries.alerts(database, "cape"),
             "deliveries": [delivery.notice for delivery in deliveries(database, "cape")],
         }
+        inputs = [item for _, item in queries.recorded(database, "cape")]
         checkpoint = queries.read_checkpoint(database, "cape")
         assert database.exec_driver_sql("SELECT count(*) FROM set_aside").scalar() == 1
     for table, items in read.items():
         assert_same(
             [json.loads(item.model_dump_json()) for item in items], released_payloads(table)
         )
+    assert_same_inputs(inputs, released_payloads("inputs"))
     query = "SELECT payload FROM notes WHERE name = 'snapshot'"
     [saved] = rows(RELEASED / "site" / "data" / "fulmen.db", query)
     assert_same(json.loads(checkpoint.model_dump_json()), json.loads(saved))

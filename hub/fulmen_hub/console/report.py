@@ -141,9 +141,7 @@ def report(
         period,
         step_s,
         [
-            _zone(
-                one, totals_of(connection, site, one, edges_s).whole, near[one.id], deleted, distant
-            )
+            _zone(one, totals_of(one, edges_s).whole, near[one.id], deleted, distant)
             for one in records
         ],
         stations,

@@ -4,7 +4,9 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from fulmen_core.alerts import ZoneState
 from fulmen_core.clock import Instant
+from fulmen_hub.decide.announcer import FEW_STATES
 from fulmen_hub.decide.checkpoint import saved_zones
 from fulmen_hub.decide.site import Site
 from fulmen_hub.decide.station_view import StationViews
@@ -88,10 +90,7 @@ class ViewBuilder:
                 site.evidence.since_s,
                 site.evidence.to_recall,
             ),
-            zones={
-                name: site.announcer.describe(name, state.drill, now, real)
-                for name, state in site.announcer.states.items()
-            },
+            zones=self._zones(now, real),
             stations=self._stations.at(now),
             feeds={
                 name: FeedView(feed.covered, histories[name].problem(now.mono_s))
@@ -119,6 +118,15 @@ class ViewBuilder:
             cap_notices=self._cap_notices,
             days_ahead=self._days_ahead,
         )
+
+    def _zones(self, now: Instant, real: Instant) -> dict[str, ZoneState]:
+        """A large site shows the published states, whose figures may be a few seconds old."""
+        announcer = self._site.announcer
+        if len(announcer.states) > FEW_STATES:
+            return dict(announcer.states)
+        return {
+            k: announcer.describe(k, one.drill, now, real) for k, one in announcer.states.items()
+        }
 
     def _recent_strikes(self, now: Instant) -> RecentStrikes:
         if self._arrivals:

@@ -13,7 +13,7 @@ from fulmen_hub.decide.changes.evidence_log import WEAKEST_KEPT_V_PER_M
 from fulmen_hub.decide.ingest.feed_ledger import FeedLedger
 from fulmen_hub.decide.ingest.field_watch import FieldWatch
 from fulmen_hub.decide.ingest.gain import NetworkGain
-from fulmen_hub.decide.ingest.nearness import ZoneIndex
+from fulmen_hub.decide.ingest.nearness import Nearness
 from fulmen_hub.decide.ingest.stations import StationLedger
 from fulmen_hub.decide.ingest.strike_checks import StrikeChecks
 from fulmen_hub.decide.locate.flashes import Sighting
@@ -42,7 +42,7 @@ class Intake:
         self.stations = {name: StationLedger(name) for name in self._places}
         self._feeds = config.strike_feeds
         self.feeds = {feed.name: FeedLedger(feed) for feed in self._feeds}
-        zones = ZoneIndex(config.zones)
+        zones = Nearness(config.zones)
         self.checks = {feed.name: StrikeChecks(feed, zones) for feed in config.strike_feeds}
         self._look_back_s = look_back_s(config.zones)
         self._on_own_topics = [feed.name for feed in config.strike_feeds if not feed.polled]

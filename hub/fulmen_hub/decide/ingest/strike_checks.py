@@ -18,7 +18,7 @@ from fulmen_core.geometry import Floats, great_circle_km
 from fulmen_core.messages import MAX_CLOCK_SKEW_S
 from fulmen_core.ranges import Span, join
 from fulmen_core.rules.coverage import JOIN_S
-from fulmen_hub.decide.ingest.nearness import ZoneIndex
+from fulmen_hub.decide.ingest.nearness import Nearness
 from fulmen_hub.messages.strikes import Answer, CheckedReport, printable
 from fulmen_hub.settings.feeds import StrikeFeed
 from fulmen_models.readers.records import Strikes
@@ -33,6 +33,7 @@ _MOST_WAITING = 1_000_000
 _MOST_SPANS = 100
 _MOST_CHANGES = 50
 _DAY_S = 86_400.0
+_TOO_MANY = "the hub cannot keep up with its strikes, and has dropped some"
 
 
 class _SeenStrikes:
@@ -52,26 +53,51 @@ class _SeenStrikes:
         return np.array(new, bool)
 
 
+class _Waiting:
+    """Strikes that have yet to be released. The newest answer goes first."""
+
+    def __init__(self) -> None:
+        self._lots: deque[Strikes] = deque()
+        self.count = 0
+
+    def add(self, strikes: Strikes) -> None:
+        self._lots.append(strikes)
+        self.count += len(strikes)
+
+    def take(self, most: int) -> Strikes:
+        strikes = self._lots.pop()
+        if len(strikes) > most:
+            self._lots.append(strikes[most:])
+        self.count -= min(most, len(strikes))
+        return strikes[:most]
+
+    def drop_oldest(self) -> bool:
+        """Makes room if too many wait, and says whether it did. The newest answer stays whole."""
+        before = self.count
+        while self.count > _MOST_WAITING and len(self._lots) > 1:
+            self.count -= len(self._lots.popleft())
+        return self.count < before
+
+
 class StrikeChecks:
     """`take` checks one feed's answers. `release` hands on what passed, a bounded lot at a time."""
 
-    def __init__(self, feed: StrikeFeed, zones: ZoneIndex) -> None:
+    def __init__(self, feed: StrikeFeed, zones: Nearness) -> None:
         self._feed, self._zones = feed, zones
         self._seen = _SeenStrikes()
         self._vouched: list[Span] = []
-        # Released in this order: strikes that may raise a level (the newest are last in the list),
-        # the coverage that waits for them, and strikes for the map and the forecast.
-        self._urgent: list[Strikes] = []
+        # Released in this order: strikes that may raise a level, the coverage that waits for them,
+        # and strikes for the map and the forecast.
+        self._urgent = _Waiting()
         self._claims: list[CheckedReport] = []
-        self._distant: deque[Strikes] = deque()
-        self._distant_count = 0
+        self._distant = _Waiting()
         self.newest_s = -math.inf
         self.known_before_s = -math.inf
         """After a restart, strikes up to this time count as repeats until the feed catches up."""
         self.lists_apart = False
         """The feed has sent strikes outside a report's interval, so it may never resend one."""
         # Each change of settings that the feed has yet to catch up with, and what came before it.
-        self._changes: list[tuple[float, Area | None, ZoneIndex]] = []
+        self._changes: list[tuple[float, Area | None, Nearness]] = []
 
     def successor(self, fresh: "StrikeChecks", now_s: float) -> "StrikeChecks":
         """These checks, with the feed's settings and the zones of `fresh`."""
@@ -83,11 +109,11 @@ class StrikeChecks:
 
     @property
     def unread(self) -> bool:
-        return bool(self._urgent)
+        return bool(self._urgent.count)
 
     @property
     def waiting(self) -> bool:
-        return bool(self._urgent or self._distant)
+        return bool(self._urgent.count or self._distant.count)
 
     def take(self, answer: Answer, now_s: float, oldest_s: float) -> CheckedReport | None:
         """Queues an answer's strikes and coverage, and returns a report of any problem.
@@ -107,17 +133,17 @@ class StrikeChecks:
         # Far-future times are capped, since the year 9999 cannot be stored. Such a strike counts
         # from its arrival anyway.
         fresh = replace(fresh, time_s=np.minimum(fresh.time_s, now_s + _DAY_S))
-        self._queue(fresh, away_km[timely], nearest[timely])
+        dropped = self._queue(fresh, away_km[timely], nearest[timely])
         new_s = answer.strikes.time_s[new]
         problem = answer.problem
-        # A misdated strike would pass as a harmless repeat next time, so no later answer may fill
-        # the gap that it leaves.
+        # A misdated or dropped strike would pass as a harmless repeat next time, so no later answer
+        # may fill the gap that it leaves.
         unexpected = (new_s > self.known_before_s) & ~self._newly_wanted(answer.strikes[new])
-        misdated = self._misdated(answer, new_s[unexpected], now_s)
-        if doubt := misdated or next(self._doubts(answer, now_s), None):
+        lost = _TOO_MANY if dropped else self._misdated(answer, new_s[unexpected], now_s)
+        if doubt := lost or next(self._doubts(answer, now_s), None):
             problem = f"{answer.name}: {doubt}"
         self._note(answer, new_s, now_s)
-        mendable_as = answer.name if answer.mendable and not misdated else None
+        mendable_as = answer.name if answer.mendable and not lost else None
         if problem:
             self._claims = [claim for claim in self._claims if claim.mendable_as != answer.name]
             return CheckedReport(
@@ -137,32 +163,26 @@ class StrikeChecks:
         """Yields up to `most` strikes, and coverage only after all that may raise a level."""
         parts = []
         while most and self.waiting:
-            urgent = bool(self._urgent)
-            strikes = self._urgent.pop() if urgent else self._distant.pop()
-            if len(strikes) > most:
-                (self._urgent if urgent else self._distant).append(strikes[most:])
-            parts.append(strikes[:most])
+            parts.append((self._urgent if self.unread else self._distant).take(most))
             most -= len(parts[-1])
-            self._distant_count -= 0 if urgent else len(parts[-1])
         if parts:
             yield CheckedReport(feed=self._feed.name, strikes=Strikes.merged(parts))
-        if not self._urgent:
+        if not self.unread:
             claims, self._claims = self._claims, []
             yield from claims
 
-    def _queue(self, strikes: Strikes, away_km: Floats, nearest: NDArray[np.intp]) -> None:
+    def _queue(self, strikes: Strikes, away_km: Floats, nearest: NDArray[np.intp]) -> bool:
+        """Returns whether older strikes had to be dropped."""
         urgent = away_km <= 0
         if urgent.any():
             # Each zone's nearest strike goes first, so that a storm over one zone delays no other.
             order = np.argsort(away_km, kind="stable")[: urgent.sum()]
             leads = np.zeros(len(order), bool)
             leads[np.unique(nearest[order], return_index=True)[1]] = True
-            self._urgent.append(strikes[np.concatenate([order[leads], order[~leads]])])
+            self._urgent.add(strikes[np.concatenate([order[leads], order[~leads]])])
         if not urgent.all():
-            self._distant.append(strikes[~urgent])
-            self._distant_count += len(self._distant[-1])
-            while self._distant_count > _MOST_WAITING:
-                self._distant_count -= len(self._distant.popleft())
+            self._distant.add(strikes[~urgent])
+        return self._urgent.drop_oldest() | self._distant.drop_oldest()
 
     def _newly_wanted(self, strikes: Strikes) -> NDArray[np.bool_]:
         """Strikes that are new only because earlier settings did not ask for them or keep them."""
@@ -240,7 +260,7 @@ class StrikeChecks:
         if outside_km.min() > ASTRAY_KM:
             yield "its strikes are far outside the feed's area: are lat and lon swapped?"
         far = strikes[(outside_km > NEAR_KM) & (np.abs(strikes.lon) <= 90)]
-        if len(far) and self._zones.points_beyond_km(far.lon, far.lat)[0].min() <= 0:
+        if len(far) and self._zones.index.beyond_watch_km(far.lon, far.lat)[0].min() <= 0:
             yield "a strike far outside the feed's area is near a zone with lat and lon swapped"
 
 

@@ -32,17 +32,16 @@ _Facts = tuple[Level, bool, bool, Silence | None]
 
 _LEVELS = schema.levels.c
 _OF_SITE = select(
-    *_LEVELS["run", "zone", "time", "level", "covered", "sheltering", "silence"]
+    *_LEVELS["id", "run", "zone", "time", "level", "covered", "sheltering", "silence"]
 ).where(_LEVELS.site == bindparam("site"))
-_LAST_BEFORE = (
-    _OF_SITE.where(_LEVELS.zone == bindparam("zone"), _LEVELS.time < bindparam("before_s"))
+_OF_ZONE = _OF_SITE.where(_LEVELS.zone == bindparam("zone")).limit(1)
+_LAST_OF_RUN = (
+    _OF_ZONE.where(_LEVELS.run == bindparam("run"))
+    .where(_LEVELS.time >= bindparam("start_s"), _LEVELS.time < bindparam("before_s"))
     .order_by(_LEVELS.time.desc(), _LEVELS.id.desc())
-    .limit(1)
 )
-_LAST_HEARD = _LAST_BEFORE.where(_LEVELS.silence.is_(None))
-_LAST_OF_RUN = _LAST_BEFORE.where(
-    _LEVELS.run == bindparam("run"), _LEVELS.time >= bindparam("start_s")
-)
+_HEARD_BEFORE = _OF_ZONE.where(_LEVELS.id < bindparam("row"), _LEVELS.silence.is_(None))
+_HEARD_BEFORE = _HEARD_BEFORE.order_by(_LEVELS.id.desc())
 
 
 class LevelSpan(NamedTuple):
@@ -66,12 +65,14 @@ class LevelSpan(NamedTuple):
 class ZoneRecord:
     """One zone in a period. `spans` fill the time in which it existed.
 
-    `zone` has its last settings in the period, and `settings` all of them in turn.
+    `zone` has its last settings in the period, and `settings` all of them in turn. `stops_s`
+    has the start of each stop that began in the period.
     """
 
     id: str
     spans: list[LevelSpan]
     settings: list[Piece[Zone]]
+    stops_s: list[float]
 
     @property
     def zone(self) -> Zone:
@@ -116,8 +117,11 @@ def each_zone_record(
     keys = list(settings)
     for first in range(0, len(keys), _ZONES_AT_ONCE):
         some = keys[first : first + _ZONES_AT_ONCE]
-        said = _said(connection, site, period, runs, some)
-        yield from (ZoneRecord(k, _spans(said[k], settings[k], gaps), settings[k]) for k in some)
+        rows = _rows(connection, site, period, runs, some)
+        said, stops_s = _said(rows, runs), _stops_s(connection, site, rows, period)
+        yield from (
+            ZoneRecord(k, _spans(said[k], settings[k], gaps), settings[k], stops_s[k]) for k in some
+        )
 
 
 def recorded_through_s(runs: Sequence[Run], time_s: float) -> float:
@@ -141,12 +145,6 @@ def outages(records: Iterable[ZoneRecord]) -> list[HubOutage]:
     return found
 
 
-def sheltering_before(connection: Connection, site: str, zone: str, time_s: float) -> bool:
-    """Whether work had stopped, by the zone's last state before that time."""
-    last = connection.execute(_LAST_HEARD, {"site": site, "zone": zone, "before_s": time_s}).first()
-    return bool(last and last.sheltering)
-
-
 def zone_settings(found: Sequence[Setup], wanted: Wanted = None) -> dict[str, list[Piece[Zone]]]:
     """Each zone's settings in turn, by its id."""
     asked = None if wanted is None else set(wanted)
@@ -162,9 +160,10 @@ def zone_settings(found: Sequence[Setup], wanted: Wanted = None) -> dict[str, li
     return settings
 
 
-def _said(
+def _rows(
     connection: Connection, site: str, period: Period, runs: Sequence[Run], zones: Sequence[str]
-) -> Mapping[str, list[Piece[_Said]]]:
+) -> list[Any]:
+    """Each zone's are in time order."""
     rows: list[Any] = []
     for run in runs:
         for zone in zones if run.start_s < period.start_s < run.through_s + TAIL_S else ():
@@ -175,13 +174,35 @@ def _said(
     within = Period(period.start_s, min(END_OF_TIME_S, period.end_s + TAIL_S))
     query = _OF_SITE.where(_LEVELS.zone.in_(zones), within.holds(_LEVELS.time))
     rows += connection.execute(query.order_by(*_LEVELS["zone", "time", "id"]), {"site": site}).all()
+    return rows
+
+
+def _stops_s(
+    connection: Connection, site: str, rows: Iterable[Any], period: Period
+) -> Mapping[str, list[float]]:
+    """No silence ends a stop. Runs follow in the order of their rows, whatever the clock said."""
+    stopped: dict[tuple[str, str], bool] = {}
+    stops_s = defaultdict(list)
+    for row, run, zone, time_s, _, _, sheltering, silence in rows:
+        if silence:
+            continue
+        was_stopped, stopped[run, zone] = stopped.get((run, zone)), sheltering
+        if sheltering and not was_stopped and period.start_s <= time_s < period.end_s:
+            if was_stopped is None:
+                keys = {"site": site, "zone": zone, "row": row}
+                was_stopped = any(one.sheltering for one in connection.execute(_HEARD_BEFORE, keys))
+            stops_s[zone] += [] if was_stopped else [time_s]
+    return stops_s
+
+
+def _said(rows: Sequence[Any], runs: Sequence[Run]) -> Mapping[str, list[Piece[_Said]]]:
     through_s = {run.key: run.through_s for run in runs}
     if runs and runs[-1].ending is None:
         # What was said at the very end of the record can be asked about.
         through_s[runs[-1].key] = Period.at(runs[-1].through_s).end_s
     next_s: dict[tuple[str, str], float] = {}
     said = defaultdict(list)
-    for key, zone, start_s, level, covered, sheltering, silence in reversed(rows):
+    for _, key, zone, start_s, level, covered, sheltering, silence in reversed(rows):
         own, outlived = _sayings(key, level, covered, sheltering, silence)
         over_s = through_s[key]
         end_s, next_s[key, zone] = next_s.get((key, zone), over_s), start_s

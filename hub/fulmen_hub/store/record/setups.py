@@ -4,7 +4,7 @@ import hashlib
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
@@ -14,7 +14,7 @@ from fulmen_core.rules.mills import mill_source
 from fulmen_core.rules.policy import Zone
 from fulmen_hub.messages.record import Run, SetupChange, Silence
 from fulmen_hub.settings.feeds import StrikeFeed
-from fulmen_hub.settings.hub import HubConfig, Station
+from fulmen_hub.settings.hub import MAX_ZONES, HubConfig, Station
 from fulmen_hub.store import schema
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.queries import END_OF_TIME_S, read_note
@@ -98,14 +98,10 @@ def setups(
     """
 
     @cache
-    def zone(note: str) -> Zone:
-        return Zone.model_validate_json(read_note(connection, site, note) or "")
-
-    @cache
     def sources(note: str) -> Sources:
         return Sources.model_validate_json(read_note(connection, site, note) or "")
 
-    table, found = schema.setups, []
+    table, found, zones = schema.setups, [], dict[str, Zone]()
     pieces = _in_force(connection, site, read_runs(connection, site) if runs is None else runs)
     payloads = (
         (piece, connection.scalar(select(table.c.payload).where(table.c.id == piece.value)))
@@ -114,11 +110,12 @@ def setups(
     )
     for payload, group in itertools.groupby(payloads, key=lambda pair: pair[1]):
         stored, alike = StoredSetup.model_validate_json(payload), [piece for piece, _ in group]
+        zones |= _read_zones(connection, site, set(stored.zones.values()) - zones.keys())
         found.append(
             Setup(
                 max(period.start_s, alike[0].start_s),
                 min(period.end_s, alike[-1].end_s),
-                {key: zone(note) for key, note in stored.zones.items()},
+                {key: zones[note] for key, note in stored.zones.items()},
                 stored.covering,
                 sources(stored.sources) if stored.sources else None,
             )
@@ -128,6 +125,20 @@ def setups(
 
 def setup_at(connection: Connection, site: str, time_s: float) -> Setup | None:
     return next(iter(setups(connection, site, Period.at(time_s))), None)
+
+
+def _read_zones(connection: Connection, site: str, names: set[str]) -> dict[str, Zone]:
+    notes = schema.notes
+    query = select(notes.c.name, notes.c.payload).where(
+        notes.c.site == site, notes.c.name.in_(names)
+    )
+    return {name: _zone(payload) for name, payload in connection.execute(query)}
+
+
+# Every question about the past reads the same zones again.
+@lru_cache(maxsize=MAX_ZONES)
+def _zone(payload: str) -> Zone:
+    return Zone.model_validate_json(payload)
 
 
 def _in_force(connection: Connection, site: str, runs: Sequence[Run]) -> list[Piece[int]]:

@@ -14,11 +14,9 @@ from fulmen_core.geometry import Floats
 from fulmen_core.rules.policy import Zone
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.levels import (
-    LevelSpan,
     Wanted,
     ZoneRecord,
     each_zone_record,
-    sheltering_before,
 )
 
 Unit = Literal["day", "month", "year"]
@@ -72,42 +70,32 @@ def totals(
 ) -> list[ZoneTotals]:
     """Each zone's totals from the first edge to the last, and between each edge and the next."""
     records = each_zone_record(connection, site, Period(edges_s[0], edges_s[-1]), wanted)
-    return [totals_of(connection, site, record, edges_s) for record in records]
+    return [totals_of(record, edges_s) for record in records]
 
 
-def totals_of(
-    connection: Connection, site: str, record: ZoneRecord, edges_s: Sequence[float]
-) -> ZoneTotals:
-    # Only a first state that stops work may continue an earlier stop.
-    first = next((span for span in record.spans if not span.silence), None)
-    stopped = bool(
-        first and first.sheltering and sheltering_before(connection, site, record.id, edges_s[0])
-    )
+def totals_of(record: ZoneRecord, edges_s: Sequence[float]) -> ZoneTotals:
     names = list(dict.fromkeys(piece.value.name for piece in record.settings))
-    return ZoneTotals(record.id, record.zone, names, _tally(record.spans, edges_s, stopped))
+    return ZoneTotals(record.id, record.zone, names, _tally(record, edges_s))
 
 
-def _tally(spans: Sequence[LevelSpan], edges_s: Sequence[float], stopped: bool) -> Floats:
-    """`stopped` says whether work had stopped before the first span. No silence ends a stop."""
+def _tally(record: ZoneRecord, edges_s: Sequence[float]) -> Floats:
     figures = np.zeros((len(edges_s) - 1, len(_LEVELS) + 4))
-    if not spans:
+    if not record.spans:
         return figures
-    starts_s, ends_s, levels, covered, sheltering, silences, _ = zip(*spans, strict=True)
-    began_s, sheltered = np.array(starts_s), np.array(sheltering)
+    starts_s, ends_s, levels, covered, sheltering, silences, _ = zip(*record.spans, strict=True)
+    began_s = np.array(starts_s)
     silent = np.fromiter(map(bool, silences), bool)
     at_level = np.fromiter(map(_LEVELS.index, levels), int) == np.arange(len(_LEVELS))[:, None]
     # An alarm outranks `unknown`, and so can hide that nothing was watching.
     blind = at_level[_LEVELS.index(Level.UNKNOWN)] | ~np.array(covered)
-    counted, lengths_s = np.vstack([at_level, silent, sheltered, blind]).T, ends_s - began_s
+    counted, lengths_s = np.vstack([at_level, silent, sheltering, blind]).T, ends_s - began_s
     # Each figure up to each edge: that of the spans before the one at the edge, and a part of it.
     edges = np.array(edges_s)
     before_s = np.vstack([np.zeros_like(counted[:1]), counted * lengths_s[:, None]]).cumsum(axis=0)
     current = (began_s.searchsorted(edges, "right") - 1).clip(0)
     into_s = (edges - began_s[current]).clip(0, lengths_s[current])
     figures[:, :-1] = np.diff(before_s[current] + counted[current] * into_s[:, None], axis=0)
-    heard = sheltered[~silent]
-    stops_s = began_s[~silent][heard & ~np.append(stopped, heard)[:-1]]
-    figures[:, -1] = np.diff(stops_s.searchsorted(edges))
+    figures[:, -1] = np.diff(np.searchsorted(record.stops_s, edges))
     return figures
 
 
