@@ -7,10 +7,8 @@ import httpx
 
 from fulmen_core.clock import Instant
 from fulmen_hub.console.accounts import Accounts, Role
-from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.runtime.hub import Hub
-from fulmen_hub.store.batch import CHECKPOINT
-from fulmen_hub.store.queries import read_note
+from fulmen_hub.store.queries import read_checkpoint
 from support.outputs import LiveHub
 from support.servers import free_port, listening, wait_for
 from support.sites import EPOCH_S, Mill, feed_report, hub_config
@@ -99,7 +97,7 @@ class ConsoleHub(LiveHub):
 
         def stored():
             with self.hub.engine.connect() as connection:
-                note = read_note(connection, self.config.site, CHECKPOINT)
-            return note and Checkpoint.model_validate_json(note).seq >= seq
+                saved = read_checkpoint(connection, self.config.site)
+            return saved and saved.seq >= seq
 
         wait_for(stored)

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from fulmen_core.alerts import ZoneState
 from fulmen_core.clock import Instant
-from fulmen_hub.decide.announcer import FEW_STATES
 from fulmen_hub.decide.checkpoint import saved_zones
 from fulmen_hub.decide.site import Site
 from fulmen_hub.decide.station_view import StationViews
+from fulmen_hub.messages.checkpoint import SavedZones
 from fulmen_hub.messages.day_ahead import DayAhead
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.located import FieldMap, Flash
@@ -19,6 +19,8 @@ from fulmen_hub.messages.step import StepResult
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.messages.view import STRIKE_MEMORY_S, FeedView, Past, View, ViewUpdate
 from fulmen_models.readers.records import Strikes
+
+_FEW = 100
 
 
 class ViewBuilder:
@@ -35,6 +37,19 @@ class ViewBuilder:
         self._days_ahead: Sequence[DayAhead] = ()
         self._zone_ids: Mapping[str, str] = site.zone_ids
         self._pruned_s = -math.inf
+        self._saved: SavedZones | None = None
+        self._past: Past | None = None
+
+    @property
+    def is_large(self) -> bool:
+        """A large site's view has the published states and the last checkpoint, not new ones.
+
+        Its levels are as prompt, but the figures in a reason may be a few seconds old.
+        """
+        return max(len(self._site.config.zones), len(self._site.config.stations)) > _FEW
+
+    def note_saved(self, saved: SavedZones | None) -> None:
+        self._saved = saved
 
     def note(self, outputs: StepResult) -> None:
         for flash in outputs.flashes:
@@ -84,12 +99,7 @@ class ViewBuilder:
             config=site.config,
             zone_ids=site.zone_ids,
             former_names=site.old_topics.former_names,
-            past=Past(
-                saved_zones(site, now.mono_s),
-                site.rules.log.copy(),
-                site.evidence.since_s,
-                site.evidence.to_recall,
-            ),
+            past=self._recent_past(now),
             zones=self._zones(now, real),
             stations=self._stations.at(now),
             feeds={
@@ -119,10 +129,20 @@ class ViewBuilder:
             days_ahead=self._days_ahead,
         )
 
+    def _recent_past(self, now: Instant) -> Past:
+        site, saved = self._site, self._saved if self.is_large else None
+        if self._past is None or self._past.saved is not saved:
+            self._past = Past(
+                saved or saved_zones(site, now.mono_s),
+                site.rules.log.copy(),
+                site.evidence.since_s,
+                site.evidence.to_recall,
+            )
+        return self._past
+
     def _zones(self, now: Instant, real: Instant) -> dict[str, ZoneState]:
-        """A large site shows the published states, whose figures may be a few seconds old."""
         announcer = self._site.announcer
-        if len(announcer.states) > FEW_STATES:
+        if self.is_large:
             return dict(announcer.states)
         return {
             k: announcer.describe(k, one.drill, now, real) for k, one in announcer.states.items()

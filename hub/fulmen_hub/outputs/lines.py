@@ -14,7 +14,7 @@ from fulmen_hub.outputs.news import DueNotice, Line, OpenLine
 from fulmen_hub.outputs.wording import Reader, Wording
 from fulmen_hub.sending.senders import channel_of
 from fulmen_hub.settings.hub import HubConfig
-from fulmen_hub.settings.outputs import Recipient, Route
+from fulmen_hub.settings.outputs import CAP_FEED, Recipient, Route
 from fulmen_hub.status.zones import SiteLevels
 from fulmen_hub.store.deliveries import Delivery, DeliveryStatus
 
@@ -179,6 +179,11 @@ class Lines:
         if last and last.readdressed and last.delivery.key == news.key:
             # Addresses that the old URL had too have been told.
             delivery = replace(delivery, reached=last.delivery.reached)
+        if route is CAP_FEED:
+            # It is served from these lines, so there is nothing to send.
+            delivery = replace(
+                delivery, status=DeliveryStatus.DELIVERED, attempts=1, finished_s=now.wall_s
+            )
         self._keep(delivery)
         return QueuedNotice(delivery, news, now.mono_s, wanted=True)
 

@@ -38,7 +38,7 @@ class Confirmations:
             return result
         recorded: list[Recorded] = [one for one in result.recorded if not isinstance(one, Action)]
         for applied_s, action in list(self._waiting):
-            zones = [action.zone] if action.zone else self.zones
+            zones = action.named or self.zones
             echoed = all(echoed_s.get(zone, -math.inf) >= applied_s for zone in zones)
             if echoed or action.id in self._stored:
                 self._waiting.remove((applied_s, action))

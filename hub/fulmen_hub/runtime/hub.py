@@ -1,20 +1,16 @@
 """A site being served: the link, the store and the services around `Site.step`."""
 
 import contextlib
-import logging
 import math
-import pkgutil
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
 from queue import Full
 from typing import Self
 
-from fulmen_core import topics
-from fulmen_core.alerts import Level, ZoneEvent, ZoneState
 from fulmen_core.clock import Clock, Instant, system_clock
 from fulmen_core.errors import InputError
 from fulmen_core.link import Received
@@ -26,11 +22,9 @@ from fulmen_hub.decide.view_builder import ViewBuilder
 from fulmen_hub.editing.settings_file import SettingsFile
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
-from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.messages.inputs import (
     BROKER,
     STORE,
-    UNREAD_S,
     Fault,
     ReadThrough,
     SiteInput,
@@ -40,13 +34,16 @@ from fulmen_hub.messages.view import View, ViewUpdate
 from fulmen_hub.runtime.acks import Committed, acks
 from fulmen_hub.runtime.changes import PendingChanges
 from fulmen_hub.runtime.confirmations import Confirmations
-from fulmen_hub.runtime.inbox import Inbox
+from fulmen_hub.runtime.inbox import Inbox, Waiting
 from fulmen_hub.runtime.input_limits import InputLimits
 from fulmen_hub.runtime.leader_election import SoleLeader
+from fulmen_hub.runtime.listeners import Listeners
 from fulmen_hub.runtime.parse import parse, subscriptions
+from fulmen_hub.runtime.publisher import Publisher
 from fulmen_hub.runtime.read_progress import ReadProgress
 from fulmen_hub.runtime.recorder import Recorder
 from fulmen_hub.runtime.rivals import Rivals
+from fulmen_hub.runtime.services import service_jobs
 from fulmen_hub.runtime.several_brokers import SeveralBrokers
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.batch import Batch
@@ -54,27 +51,10 @@ from fulmen_hub.store.database import open_database
 from fulmen_hub.store.marker import SaveMarker
 from fulmen_hub.store.writer import StoreWriter
 
-log = logging.getLogger(__name__)
-
-# Each is `run(hub, stop)`, on a thread of its own for as long as this hub leads the site.
-SERVICES = {
-    "map": "fulmen_hub.field_map.service:run",
-    "recall": "fulmen_hub.upkeep.recall:run",
-    "recent_strikes": "fulmen_hub.upkeep.recent_strikes:run",
-    "retention": "fulmen_hub.upkeep.retention:run",
-    "clips": "fulmen_hub.upkeep.clips:run",
-    "settings": "fulmen_hub.upkeep.settings:run",
-    "models": "fulmen_hub.upkeep.station_models:run",
-    "feeds": "fulmen_hub.feeds.service:run",
-    "forecast": "fulmen_hub.forecast.service:run",
-    "day_ahead": "fulmen_hub.forecast.day_ahead:run",
-    "outputs": "fulmen_hub.outputs.service:run",
-    "console": "fulmen_hub.console.service:run",
-}
 IDLE_STEP_S = 0.1
 COMMIT_EVERY_S = 1.0
-# The checkpoint takes about 2 ms for every 500 stations.
-_REST_PER_500_S = 0.1
+# A checkpoint takes about 2 ms for every 500 stations or 200 zones, and earns a rest this long.
+_REST_S = 0.1
 VIEW_EVERY_S = 0.5
 OPENING_S = 3.0
 RIVAL_ANSWER_S = 0.5
@@ -116,10 +96,11 @@ class Hub:
             ReadProgress(f.name for f in config.strike_feeds if f.polled) if live else None
         )
         self._rivals = Rivals(config.site, len(config.zones), self.publish, len(config.brokers))
+        self._publisher = Publisher(self._site, self._rivals, self.publish, live=live)
         self._recorder = Recorder()
         self._confirmations = Confirmations(zone.name for zone in config.zones)
         self._broker_answered = threading.Event()
-        self._listeners: tuple[Callable[[StepResult], None], ...] = ()
+        self._listeners = Listeners()
         self._link = Links(
             config.brokers,
             [*subscriptions(config.site), *self._rivals.subscriptions],
@@ -133,7 +114,7 @@ class Hub:
         )
         self.store_opened = self._writer.opened
         self._batch, self._committed_s = Batch(), -math.inf
-        self._services = tuple(SERVICES) if services is None else services
+        self._services = services
         self._exits = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -149,7 +130,7 @@ class Hub:
         deadline_s = max(deadline_s, time.monotonic() + 1)
         while self._writer.problem and time.monotonic() < deadline_s:
             time.sleep(0.01)
-        jobs = {name: partial(self._run_service, name) for name in self._services}
+        jobs = service_jobs(self, self._services)
         self._exits.enter_context(supervised(jobs, self._crashed, CLOSING_S))
         return self
 
@@ -171,12 +152,7 @@ class Hub:
         return self._changes.add(self.config, config)
 
     def listen(self, listener: Callable[[StepResult], None]) -> Callable[[], None]:
-        self._listeners += (listener,)
-
-        def remove_listener() -> None:
-            self._listeners = tuple(other for other in self._listeners if other is not listener)
-
-        return remove_listener
+        return self._listeners.add(listener)
 
     @property
     def problem(self) -> str | None:
@@ -201,28 +177,17 @@ class Hub:
         self._refuse_if_later()
         busy = self._site.busy or self._site.change
         items, unread = self._inbox.take(0.0 if busy else wait_s, most)
-        inputs: list[SiteInput] = []
-        for item in items:
-            if isinstance(item, Received):
-                self._limits.taken(item)
-                inputs += parse(item)
-            elif isinstance(item, ViewUpdate):
-                self._views.show(item)
-            elif not isinstance(item, ReadThrough):
-                inputs.append(item)
-            elif self._read_progress:
-                self._read_progress.note(item)
+        inputs = self._sort(items)
         now, real = self.clock(), system_clock()
         restored = self._site.restored or any(isinstance(item, Checkpoint) for item in inputs)
         inputs += self._housekeeping(restored, unread, real.mono_s)
-        if not self._leader.alone and any(isinstance(item, Action) for item in inputs):
-            # A standby would find the action in these states, even if no level changes.
-            for zone in self.config.zones:
-                self._site.announcer.repeat(zone.name)
+        self._repeat_for_actions(inputs)
         self._changes.offer(self._site)
         unread = unread or bool(self._several and self._several.in_doubt)
         outputs = self._site.step(inputs, now, real, unread=unread)
-        sent = self._publish_result(outputs, real.mono_s)
+        sent = self._publisher.publish(outputs, real.mono_s)
+        # A station with nothing to acknowledge still learns the hub's time.
+        self._send_acks({station: {} for station in outputs.greeted})
         self._recorder.note_inputs(inputs)
         fenced = not (self.publishing or self._link.problem)
         self._recorder.step(self._site, outputs, real, sent, self._rivals.echoes(), fenced)
@@ -240,15 +205,34 @@ class Hub:
         confirmed = outputs
         if not self._leader.alone:
             confirmed = self._confirmations.step(outputs, real.mono_s, self._rivals.echoed_s)
-        for listener in self._listeners:
-            try:
-                listener(confirmed)
-            except Exception as error:
-                if "listener" not in self._site.faults:
-                    log.exception("an output failed")
-                self._site.faults.passing("listener", f"an output failed: {error}", now.mono_s)
+        self._listeners.tell(confirmed, self._site.faults)
         self._leader.advanced()
         return outputs
+
+    def _sort(self, items: Iterable[Waiting]) -> list[SiteInput]:
+        """Returns the site's inputs, and hands the other items to where they belong."""
+        inputs: list[SiteInput] = []
+        for item in items:
+            if isinstance(item, Received):
+                self._limits.taken(item)
+                inputs += parse(item)
+            elif isinstance(item, ViewUpdate):
+                self._views.show(item)
+            elif not isinstance(item, ReadThrough):
+                inputs.append(item)
+            elif self._read_progress:
+                self._read_progress.note(item)
+        return inputs
+
+    def _repeat_for_actions(self, inputs: Iterable[SiteInput]) -> None:
+        """A standby, and a large site's view, find an action in its zones' next states."""
+        site = self._site
+        if self._leader.alone and not self._views.is_large:
+            return
+        for action in (item for item in inputs if isinstance(item, Action)):
+            for name in map(site.name_now, action.named or site.rules.zones):
+                if name in site.rules.zones:
+                    site.announcer.repeat(name)
 
     def _follow(self, config: HubConfig) -> None:
         self.config = config
@@ -297,41 +281,12 @@ class Hub:
             found += self._read_progress.step(real_s, link_problem, connections, behind)
         return found
 
-    def _publish_result(self, outputs: StepResult, decided_s: float) -> list[ZoneState]:
-        """Returns the zones' states that went out."""
-        site, sent = self.config.site, []
-        for state in outputs.states:
-            if self._say(state, decided_s):
-                sent.append(state)
-            else:
-                self._site.announcer.retry(state.zone)
-        for state in outputs.old_topics:
-            if not self._say(state, decided_s):
-                self._site.old_topics.retry(state.zone)
-        for item in outputs.recorded:
-            if isinstance(item, ZoneForecast):
-                self.publish(topics.zone(site, item.zone, "forecast"), item.model_dump_json())
-        # A station with nothing to acknowledge still learns the hub's time.
-        self._send_acks({station: {} for station in outputs.greeted})
-        return sent
-
-    def _say(self, state: ZoneState, decided_s: float) -> bool:
-        """Returns False if the state did not go out."""
-        # The process may have been frozen since it decided.
-        stale = self._read_progress and system_clock().mono_s - decided_s > UNREAD_S
-        if stale and state.covered and state.level is not Level.WARNING:
-            return False
-        payload = state.model_dump_json(exclude={"previous"}).encode()
-        went_out = self._rivals.say(state.zone, payload, decided_s)
-        if isinstance(state, ZoneEvent):
-            self.publish(topics.zone(state.site, state.zone, "event"), state.model_dump_json())
-        return went_out
-
     def _commit_is_due(self, real_s: float) -> bool:
         """A change of level is stored at once, or as soon as the size of the checkpoint allows."""
         wait_s = COMMIT_EVERY_S
         if self._batch.events:
-            wait_s = min(wait_s, len(self.config.stations) // 500 * _REST_PER_500_S)
+            size = len(self.config.stations) // 500 + len(self.config.zones) // 200
+            wait_s = min(wait_s, size * _REST_S)
         return real_s - self._committed_s >= wait_s or len(self._batch.measured) >= MOST_PER_COMMIT
 
     def _commit(self, now: Instant, real: Instant, *, closed: bool = False) -> None:
@@ -339,6 +294,7 @@ class Hub:
         if self._site.restored:
             self._batch.checkpoint = checkpoint.checkpoint_of(self._site, now)
             self._batch.checkpoint.closed = closed
+        self._views.note_saved(self._batch.checkpoint)
         self._batch.record = self._recorder.take()
         self._writer.write(self._batch)
         self._batch, self._committed_s = Batch(), real.mono_s
@@ -368,11 +324,6 @@ class Hub:
         with contextlib.suppress(Full):
             self._inbox.put_nowait(ReadThrough(BROKER, through_s))
         self._broker_answered.set()
-
-    def _run_service(self, name: str, stop: threading.Event) -> None:
-        """A service returns at once if the site has no use for it."""
-        pkgutil.resolve_name(SERVICES[name])(self, stop)
-        stop.wait()
 
     def _crashed(self, name: str, error: BaseException) -> None:
         self.submit(Fault(name, f"stopped and was started again: {describe(error)}", passing=True))

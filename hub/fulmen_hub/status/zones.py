@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -12,7 +11,7 @@ from fulmen_hub.messages.view import View
 from fulmen_hub.service import HubAccess
 
 LOOK_EVERY_S = 0.5
-_LITTLE_WORK_S, _REST_PER_WORK = 0.005, 4
+_REST_PER_200_S = 0.02
 # Rules that have not run for this long have stalled. A leader that has stalled, or has had no
 # broker for this long, lets another hub try.
 STALLED_S = 5.0
@@ -70,18 +69,18 @@ def follow_levels(
 ) -> Iterator[SiteLevels]:
     """Yields the levels at each change, on `wake`, and twice a second, while this hub leads.
 
-    The caller's work on a large site is followed by a rest, so that a stream of changes leaves the
+    On a large site a new view is followed by a rest, so that a stream of changes leaves the
     interpreter to the rules.
     """
+    seen = None
     remove_listener = hub.listen(lambda outputs: wake.set() if outputs.events else None)
     try:
         while not stop.is_set():
             wake.clear()
-            began_s = time.thread_time()
             if hub.publishing:
-                yield levels_of(hub)
-            if (worked_s := time.thread_time() - began_s) > _LITTLE_WORK_S:
-                stop.wait(min(_REST_PER_WORK * worked_s, LOOK_EVERY_S))
+                yield (levels := levels_of(hub))
+                if seen is not (seen := levels.view) and (size := len(seen.zones) // 200):
+                    stop.wait(size * _REST_PER_200_S)
             wake.wait(LOOK_EVERY_S)
     finally:
         remove_listener()

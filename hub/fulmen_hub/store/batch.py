@@ -17,6 +17,7 @@ from fulmen_hub.messages.record import RecordUpdate
 from fulmen_hub.messages.step import BootStart, StepResult
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.store import schema
+from fulmen_hub.store.checkpoint_text import to_text
 from fulmen_hub.store.database import insert
 from fulmen_hub.store.measured import MeasuredRow, measured_row, write_measured
 from fulmen_hub.store.run_log import jumped
@@ -96,7 +97,7 @@ class Batch:
             if values := [row | {"site": site} for row in rows]:
                 connection.execute(_insert_new(connection.dialect.name, table), values)
         if self.checkpoint:
-            write_note(connection, site, CHECKPOINT, self.checkpoint.model_dump_json())
+            write_note(connection, site, CHECKPOINT, to_text(self.checkpoint))
 
     def _drop_oldest_strikes(self) -> None:
         kept: list[tuple[float, Recorded]] = []

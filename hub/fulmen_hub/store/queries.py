@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Collection, Iterator, Sequence
 
-from pydantic import ValidationError
 from sqlalchemy import Connection, Table, func, select
 
 from fulmen_core.alerts import ZoneEvent
@@ -12,6 +11,7 @@ from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import RECORDED, Recorded
 from fulmen_hub.store import schema, strikes
 from fulmen_hub.store.batch import CHECKPOINT
+from fulmen_hub.store.checkpoint_text import from_text
 
 # The year 3000, which both databases can hold.
 END_OF_TIME_S = 32_503_680_000.0
@@ -27,10 +27,7 @@ def read_note(connection: Connection, site: str, name: str) -> str | None:
 def read_checkpoint(connection: Connection, site: str) -> Checkpoint | None:
     """The site's checkpoint, or None if it has never stored one."""
     payload = read_note(connection, site, CHECKPOINT)
-    try:
-        return None if payload is None else Checkpoint.model_validate_json(payload)
-    except ValidationError:
-        return Checkpoint(forgotten="the hub's saved state cannot be read")
+    return None if payload is None else from_text(payload)
 
 
 def alerts(

@@ -8,7 +8,8 @@ import sqlite3
 from sqlalchemy import select
 
 from fulmen_hub.messages.actions import Action
-from fulmen_hub.runtime.hub import SERVICES, Hub
+from fulmen_hub.runtime.hub import Hub
+from fulmen_hub.runtime.services import SERVICES
 from fulmen_hub.store import schema, writer
 from fulmen_hub.store.batch import CHECKPOINT, write_note
 from fulmen_hub.store.database import migrate, open_database

@@ -13,7 +13,7 @@ from unittest.mock import patch
 from fulmen_core.geometry import Place
 from fulmen_edge.drivers.registry import DRIVERS
 from fulmen_hub.runtime import embedded_broker
-from fulmen_hub.runtime.hub import SERVICES
+from fulmen_hub.runtime.services import SERVICES
 from support.simulation import judge, weather
 from support.simulation.broker_faults import broker_faults
 from support.simulation.changes import changes, with_hours
