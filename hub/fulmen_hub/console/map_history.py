@@ -22,6 +22,7 @@ from fulmen_hub.messages.record import Silence
 from fulmen_hub.settings.hub import HubConfig, Station
 from fulmen_hub.store import history
 from fulmen_hub.store.history import Period
+from fulmen_hub.store.record.levels import Wanted
 from fulmen_hub.store.record.moments import ZoneMoment, moment_at
 from fulmen_hub.store.record.thinned import thinned
 
@@ -49,8 +50,10 @@ class MapHistory:
     def __init__(self) -> None:
         self._map: _PastMap | None = None
 
-    def at(self, connection: Connection, today: HubConfig, time_s: float) -> Moment:
-        moment = moment_at(connection, today.site, time_s)
+    def at(
+        self, connection: Connection, today: HubConfig, time_s: float, wanted: Wanted = None
+    ) -> Moment:
+        moment = moment_at(connection, today.site, time_s, wanted)
         config = moment.setup.applied_to(today) if moment.setup else today
         if self._map is None or self._map.config != config:
             self._map = _PastMap(config)
@@ -64,7 +67,12 @@ class MapHistory:
 
 def _past_zone(config: HubConfig, one: ZoneMoment) -> PastZone:
     status = zone_status(config, one.state, earliest_clear=None)
-    then = {"title": one.zone.title, "silence": one.silence, "covered_by": one.covered_by}
+    then = {
+        "title": one.zone.title,
+        "group": one.zone.group,
+        "silence": one.silence,
+        "covered_by": one.covered_by,
+    }
     return PastZone.model_validate(dict(status) | then | {"id": one.id})
 
 

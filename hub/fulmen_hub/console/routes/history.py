@@ -135,9 +135,11 @@ async def log(
 
 
 @router.get("/moment")
-async def moment(console: ThisConsole, time_s: PastTime) -> Moment:
+async def moment(console: ThisConsole, time_s: PastTime, zones: SomeZones = None) -> Moment:
     """The zones and the map as they were."""
-    return await console.history.read(lambda db: console.map_history.at(db, console.config, time_s))
+    return await console.history.read(
+        lambda db: console.map_history.at(db, console.config, time_s, zones)
+    )
 
 
 @router.get("/site", response_model=SitePlan)

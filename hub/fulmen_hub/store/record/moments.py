@@ -11,7 +11,7 @@ from fulmen_core.rules.policy import Zone
 from fulmen_hub.messages.record import Run, Silence
 from fulmen_hub.store import schema
 from fulmen_hub.store.history import Period
-from fulmen_hub.store.record.levels import recorded_through_s, zone_records
+from fulmen_hub.store.record.levels import Wanted, recorded_through_s, zone_records
 from fulmen_hub.store.record.setups import Setup, setups
 from fulmen_hub.store.record.timeline import read_runs
 
@@ -39,7 +39,9 @@ class SiteMoment:
     problems: Mapping[str, str | None]
 
 
-def moment_at(connection: Connection, site: str, time_s: float) -> SiteMoment:
+def moment_at(
+    connection: Connection, site: str, time_s: float, wanted: Wanted = None
+) -> SiteMoment:
     runs = read_runs(connection, site)
     period = Period.at(time_s)
     if (through_s := recorded_through_s(runs, period.end_s)) != period.end_s:
@@ -48,7 +50,9 @@ def moment_at(connection: Connection, site: str, time_s: float) -> SiteMoment:
     if not found:
         return SiteMoment(None, [], {})
     setup, by_key = found[-1], {run.key: run for run in runs}
-    records = [one for one in zone_records(connection, site, period) if one.id in setup.zones]
+    records = [
+        one for one in zone_records(connection, site, period, wanted) if one.id in setup.zones
+    ]
     # A hub that is silent may have stalled, and then it judges nothing.
     speaking = next((one.spans[-1].run for one in records if not one.spans[-1].silence), None)
     problems = _problems(connection, site, by_key[speaking], setup, period) if speaking else {}

@@ -1,8 +1,11 @@
 // A period's storms and its log, with zones under the titles that they had then.
 /** @import { Query, Schema } from "types/api" */
 /** @import { Level } from "../shared/follow.js" */
+/** @import { Where } from "./where.js" */
+import { address as withValues } from "../shared/api.js";
 import { h, row, table } from "../shared/dom.js";
 import { chip } from "../shared/levels.js";
+import { MOST_IN_FULL } from "../shared/many.js";
 import { DAY_S, minute, second } from "../shared/site.js";
 import { duration, seconds } from "../shared/words.js";
 import { stamp } from "./calendar.js";
@@ -18,17 +21,18 @@ export const link = (words, href) => h("a", { class: "button", href }, words);
 
 /** @param {string} path @param {import("./period.js").Period} period */
 export const address = (path, period, more = {}) =>
-  `${path}?${new URLSearchParams({ ...asQuery(period), ...more })}`;
+  withValues(path, { ...asQuery(period), ...more });
 
 /** @param {import("./period.js").Period} period */
-export const replayAddress = ({ startS, endS }) => `#replay/${startS}/${endS}`;
+export const replayAddress = ({ startS, endS, where }) =>
+  `#replay/${startS}/${endS}${where ? `/${where.part}` : ""}`;
 
-/** @param {Schema["AlarmPeriod"]} storm @param {number} nowS */
-function stormRow(storm, nowS) {
+/** @param {Schema["AlarmPeriod"]} storm @param {number} nowS @param {Where} [where] */
+function stormRow(storm, nowS, where) {
   const [startS, endS] = [seconds(storm.start), storm.end ? seconds(storm.end) : nowS];
   const fromS = Math.ceil((startS - BEFORE_S) / 10) * 10;
   const toS = Math.ceil(Math.min(endS + AFTER_S, fromS + LONGEST_REPLAY_DAYS * DAY_S));
-  const around = { startS: fromS, endS: toS };
+  const around = { startS: fromS, endS: toS, where };
   const titles = storm.zone_details.map(({ title, name }) => title ?? name);
   const more = titles.length - MOST_NAMED;
   return row([
@@ -38,7 +42,7 @@ function stormRow(storm, nowS) {
       duration(endS - startS) + (storm.end ? "" : " so far"),
       storm.cut_off && h("span", { class: "problem" }, ", then the hub fell silent"),
     ],
-    h("span", { title: titles.join(" · ") }, [
+    h("span", { title: titles.slice(0, MOST_IN_FULL).join(" · ") }, [
       titles.slice(0, MOST_NAMED).join(" · "),
       more > 0 && ` and ${more} more`,
     ]),
@@ -49,12 +53,12 @@ function stormRow(storm, nowS) {
   ]);
 }
 
-/** @param {Schema["AlarmPeriod"][]} storms @param {number} nowS */
-export const stormTable = (storms, nowS) =>
+/** @param {Schema["AlarmPeriod"][]} storms @param {number} nowS @param {Where} [where] */
+export const stormTable = (storms, nowS, where) =>
   storms.length > 0
     ? table(
         ["Began", "Highest", "Lasted", "Zones", ""],
-        storms.map((storm) => stormRow(storm, nowS)),
+        storms.map((storm) => stormRow(storm, nowS, where)),
       )
     : h("p", { class: "aside" }, "The hub gave no watch or warning in this period");
 

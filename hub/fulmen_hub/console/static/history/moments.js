@@ -3,7 +3,7 @@
 import { get } from "../shared/api.js";
 import { iso } from "../shared/words.js";
 
-/** Moments with the same `settingsFrom` share a plan. @typedef {{ atS: number, settingsFrom?: string }} Key */
+/** Moments with the same `settingsFrom` share a plan. @typedef {{ atS: number, zone?: string[], settingsFrom?: string }} Key */
 /** @typedef {{ plan: Schema["SitePlan"], planAt: string }} Plan `planAt` is a time when it held. */
 /** @typedef {Schema["Moment"] & Plan} Moment */
 
@@ -16,11 +16,11 @@ export class MomentLoader {
   #last = Promise.resolve();
   /** @type {Map<string | undefined, Plan>} */
   #plans = new Map();
-  /** @type {{ atS: number, moment: Moment } | undefined} */
+  /** @type {{ key: string, moment: Moment } | undefined} */
   #ahead;
 
   /** @param {Key} key */
-  has = (key) => this.#ahead?.atS === key.atS;
+  has = (key) => this.#ahead?.key === JSON.stringify(key);
 
   /** @param {Key} key @param {AbortSignal} [signal] @returns {Promise<Moment>} */
   load(key, signal) {
@@ -36,19 +36,19 @@ export class MomentLoader {
   /** Makes the next `load` of this key immediate. If it fails, that `load` asks again. @param {Key} key */
   async fetchAhead(key) {
     this.#ahead = await this.load(key).then(
-      (moment) => ({ atS: key.atS, moment }),
+      (moment) => ({ key: JSON.stringify(key), moment }),
       () => undefined,
     );
   }
 
   /** @param {Key} key */
-  async #fetch({ atS, settingsFrom }) {
+  async #fetch({ atS, zone, settingsFrom }) {
     const at = iso(atS);
     const plan = this.#plans.get(settingsFrom) ?? {
       plan: await get("history/site", { at, brief: true }),
       planAt: at,
     };
     this.#plans.set(settingsFrom, plan);
-    return { ...(await get("history/moment", { at })), ...plan };
+    return { ...(await get("history/moment", { at, zone })), ...plan };
   }
 }

@@ -4,7 +4,10 @@ import { DAY_S, offset, site, timesShowing, toInput } from "../shared/site.js";
 import { iso } from "../shared/words.js";
 import { dateOf, dayStartS } from "./calendar.js";
 
-/** It may end in the future, and then reaches to now. @typedef {{ startS: number, endS: number }} Period */
+/**
+ * It may end in the future, and then reaches to now. Without `where` it is of the whole site.
+ * @typedef {{ startS: number, endS: number, where?: import("./where.js").Where }} Period
+ */
 /** What an input holds, and the time that it means if it means one. @typedef {{ text: string, timeS?: number }} End */
 /** @typedef {{ from: End, to: End }} Choice */
 
@@ -31,7 +34,11 @@ export function shortcut(name, nowS) {
 }
 
 /** @param {Period} period */
-export const asQuery = ({ startS, endS }) => ({ from: iso(startS), to: iso(endS) });
+export const asQuery = ({ startS, endS, where }) => ({
+  from: iso(startS),
+  to: iso(endS),
+  zone: where?.ids,
+});
 
 /** As the hub judges it. @param {Period} period @param {number} nowS @param {number} days */
 export const fits = ({ startS, endS }, nowS, days) =>

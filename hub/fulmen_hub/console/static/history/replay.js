@@ -17,12 +17,13 @@ import { address, link } from "./lists.js";
 import { MomentLoader } from "./moments.js";
 import { asQuery, periodOf } from "./period.js";
 import { track } from "./track.js";
+import { whereOf } from "./where.js";
 
 const FRAME_MS = 400;
 const FRAMES = 120;
 const STEP_S = 10;
 
-/** @param {Schema["Stretch"]} stretch @returns {Period} */
+/** @param {Schema["Stretch"]} stretch */
 const periodIn = ({ start, end }) => ({ startS: seconds(start), endS: seconds(end) });
 
 /** @template K, D @param {Loaded<K, D> | undefined} shown */
@@ -52,6 +53,10 @@ const replayView = (page) => {
   });
   /** The timer of the next frame, while the replay plays. */
   let playing = 0;
+  /** @type {import("./where.js").Where | undefined} */
+  let where;
+  /** @type {typeof where} */
+  let framed;
 
   /** @type {Keyed<Period, Schema["Timeline"]>} */
   const timeline = new Keyed({
@@ -59,7 +64,7 @@ const replayView = (page) => {
     load: (key, limits) => get("history/timeline", asQuery(key), limits),
     draw(shown) {
       if (shown.state === "ready") {
-        for (const part of [readings, strikes]) part.want(periodIn(shown.data));
+        for (const part of [readings, strikes]) part.want({ ...periodIn(shown.data), where });
         moveTo(openingS(shown.data));
       }
       draw();
@@ -92,7 +97,11 @@ const replayView = (page) => {
   /** @param {number} atS */
   function keyAt(atS) {
     const settings = dataOf(timeline.shown)?.settings ?? [];
-    return { atS, settingsFrom: settings.findLast(({ start }) => seconds(start) <= atS)?.start };
+    return {
+      atS,
+      zone: where?.ids,
+      settingsFrom: settings.findLast(({ start }) => seconds(start) <= atS)?.start,
+    };
   }
 
   /** @param {number} atS */
@@ -121,7 +130,7 @@ const replayView = (page) => {
 
   /** @param {Schema["Timeline"]} whole @param {number} atS */
   function controls(whole, atS) {
-    const period = periodIn(whole);
+    const period = { ...periodIn(whole), where };
     function playOrPause() {
       const fromS = atS < Math.floor(period.endS) ? atS : period.startS;
       if (playing) pause();
@@ -161,7 +170,7 @@ const replayView = (page) => {
     const again = button("Try again", () => Promise.all(failed.map((part) => part.refresh())));
     render(
       h("div", { class: "panel slider" }, [
-        h("strong", "Replay"),
+        h("strong", where ? `Replay of ${where.title} alone` : "Replay"),
         middle,
         failed.length > 0 && again,
         h("a", { class: "button primary", href: "#now" }, "Back to now"),
@@ -178,10 +187,7 @@ const replayView = (page) => {
     const shown = whole && moment.shown;
     const then = dataOf(shown);
     const [found, lacking] = [whole && dataOf(strikes.shown), problemOf(strikes.shown)];
-    const groups = new Map(then?.plan.zones.map(({ name, group }) => [name, group]));
-    const states = worstFirst(
-      then?.zones.map((one) => ({ ...one, group: groups.get(one.zone) })) ?? [],
-    );
+    const states = worstFirst(then?.zones ?? []);
 
     if (whole && shown) {
       drawTop(controls(whole, shown.key.atS), [
@@ -202,6 +208,9 @@ const replayView = (page) => {
 
     if (shown && then) {
       map.showPlan(then.plan.zones, then.plan.stations, then.planAt);
+      // The other zones' levels were not asked for, and are drawn as unknown.
+      if (where && framed !== where) map.frame(states.map(({ zone }) => zone));
+      framed = where;
       map.showLevels(states);
       map.showLayers(then.picture);
       map.showStrikes(found?.rows ?? [], shown.key.atS);
@@ -219,10 +228,11 @@ const replayView = (page) => {
   }
 
   return {
-    go(from, to) {
+    go(from, to, part = "") {
       pause();
       const period = periodOf(from, to);
-      if (period) timeline.want(period);
+      where = whereOf(part, page.status().zones);
+      if (period && where?.ids.length !== 0) timeline.want({ ...period, where });
       else location.replace("#history");
     },
     siteChanged: draw,

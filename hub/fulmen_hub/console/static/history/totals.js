@@ -1,8 +1,9 @@
 // Hours stopped, stops and hours blind: for each zone, and for one zone's days, months or years.
 /** @import { Schema } from "types/api" */
 import { button, h, table } from "../shared/dom.js";
+import { MOST_IN_FULL } from "../shared/many.js";
 import { day } from "../shared/site.js";
-import { duration, seconds, sentence } from "../shared/words.js";
+import { counted, duration, seconds, sentence } from "../shared/words.js";
 
 /** @typedef {"day" | "month" | "year"} Unit */
 /** @typedef {Pick<Schema["CalendarTotals"], "stopped_s" | "stops" | "blind_s">} Figures */
@@ -36,6 +37,24 @@ function figureRows(rows, heading) {
       time(one.blind_s, "unknown"),
     ]),
   );
+}
+
+/**
+ * Too many zones to show by time: those that were stopped longest.
+ * @param {Schema["SiteTotals"]} totals @param {(id: string) => void} open
+ */
+export function longestStopped({ zones }, open) {
+  const most = zones
+    .toSorted((a, b) => b.stopped_s - a.stopped_s || b.blind_s - a.blind_s)
+    .slice(0, MOST_IN_FULL);
+  return h("div", { id: "totals-by-zone" }, [
+    h("h3", `The ${most.length} of ${counted(zones.length, "zone")} that were stopped longest`),
+    table(
+      ["Zone", ...HEADINGS],
+      figureRows(most, (one) => button(one.title, () => open(one.id))),
+    ),
+    h("p", { class: "aside" }, "Choose a zone or a group to see it by day. The CSV has them all."),
+  ]);
 }
 
 /**

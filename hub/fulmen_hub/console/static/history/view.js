@@ -6,6 +6,7 @@
 import { get, sleep } from "../shared/api.js";
 import { button, h, render } from "../shared/dom.js";
 import { dataOf, Keyed, whenReady } from "../shared/keyed.js";
+import { MOST_IN_FULL, needsFinding } from "../shared/many.js";
 import { day, minute } from "../shared/site.js";
 import { duration, seconds, sentence } from "../shared/words.js";
 import { stamp } from "./calendar.js";
@@ -28,8 +29,9 @@ import {
   shortcut,
   USUAL,
 } from "./period.js";
-import { totalsTables, UNITS } from "./totals.js";
+import { longestStopped, totalsTables, UNITS } from "./totals.js";
 import { lengthS, track, trackKey } from "./track.js";
+import { partFor, whereForm, whereOf } from "./where.js";
 
 const REFRESH_MS = 60_000;
 // Each digit that is typed makes a new period.
@@ -81,7 +83,11 @@ const historyView = ({ element, signal, status }) => {
   let unit;
   let zoneId = "";
   let logFilter = { part: "Everything", zone: "" };
-  let today = "";
+  let [today, wherePart, search] = ["", "", ""];
+  /** @type {import("./where.js").Where | undefined} */
+  let where;
+  /** @param {Period} period */
+  const isOfMany = (period) => (period.where?.ids ?? status().zones).length > MOST_IN_FULL;
 
   /** @template K, D @param {(key: K, limits: { signal: AbortSignal }) => Promise<D>} ask */
   const followed = (ask) =>
@@ -99,11 +105,11 @@ const historyView = ({ element, signal, status }) => {
     get("history/storms", asQuery(key), limits),
   );
   const log = followed((/** @type {Period & typeof logFilter} */ key, limits) => {
-    const filter = { ...LOG_PARTS[key.part], zone: key.zone ? [key.zone] : undefined };
+    const filter = { ...LOG_PARTS[key.part], zone: key.zone ? [key.zone] : key.where?.ids };
     return get("history/log", { ...asQuery(key), ...filter, last: MOST_LISTED }, limits);
   });
   const totals = followed((/** @type {Period & { by: Unit }} */ key, limits) =>
-    get("history/totals", { ...asQuery(key), by: key.by }, limits),
+    get("history/totals", { ...asQuery(key), by: isOfMany(key) ? undefined : key.by }, limits),
   );
 
   const nowS = () => status().timeS ?? Date.now() / 1000;
@@ -118,14 +124,30 @@ const historyView = ({ element, signal, status }) => {
         ? "month"
         : "year");
 
-  function update() {
+  /** The period, or what is wrong with it. @returns {Period | string} */
+  function wanted() {
     const period = chosen(onScreen(), nowS());
+    if (where?.ids.length === 0) return `The site has no group called ${where.title}`;
+    return typeof period === "string" ? period : { ...period, where };
+  }
+
+  /** @param {string} part @param {string} text */
+  function narrow(part, text) {
+    if (part !== wherePart) logFilter = { ...logFilter, zone: "" };
+    [wherePart, search] = [part, text];
+    update();
+  }
+
+  function update() {
+    where = whereOf(wherePart, status().zones);
+    const period = wanted();
     if (typeof period !== "string") {
       totals.want({ ...period, by: unitFor(period) });
       for (const part of [timeline, storms]) part.want(period);
       log.want({ ...period, ...logFilter });
-      if (choice || unit)
-        history.replaceState(null, "", `#history/${period.startS}/${period.endS}/${unit ?? ""}`);
+      const parts = [period.startS, period.endS, unit, ...(where ? [where.part] : [])];
+      if (choice || unit || where || location.hash.includes("="))
+        history.replaceState(null, "", `#history/${parts.join("/")}`);
     }
     draw();
   }
@@ -166,10 +188,12 @@ const historyView = ({ element, signal, status }) => {
       link("Totals CSV", address("/api/v1/history/totals.csv", shown.key, { by })),
     ];
     const body = whenReady(shown, (data) =>
-      totalsTables(data, by, zoneId, (id) => {
-        zoneId = id;
-        draw();
-      }),
+      isOfMany(shown.key)
+        ? longestStopped(data, (zone) => narrow(partFor({ zone }), ""))
+        : totalsTables(data, by, zoneId, (id) => {
+            zoneId = id;
+            draw();
+          }),
     );
     return panel("totals", "Totals", buttons, body);
   }
@@ -191,7 +215,9 @@ const historyView = ({ element, signal, status }) => {
     }
     /** @type {Schema["SiteTotals"] | undefined} */
     const known = dataOf(totals.shown);
-    const zones = new Map(known?.zones.map(({ id, title }) => [id, title]));
+    const zones = new Map(
+      isOfMany(shown.key) ? [] : known?.zones.map(({ id, title }) => [id, title]),
+    );
     // The chosen zone stays named, also in a period that did not have it.
     if (zone && !zones.has(zone)) zones.set(zone, zone);
     const parts = Object.keys(LOG_PARTS).map((name) => [name, name]);
@@ -218,7 +244,7 @@ const historyView = ({ element, signal, status }) => {
           "storms",
           "Storms",
           [],
-          whenReady(storms.shown, (all) => stormTable(all, nowS())),
+          whenReady(storms.shown, (all) => stormTable(all, nowS(), where)),
         ),
       log.shown && logPanel(log.shown),
     ];
@@ -226,7 +252,7 @@ const historyView = ({ element, signal, status }) => {
 
   function draw() {
     if (signal.aborted) return;
-    const period = chosen(onScreen(), nowS());
+    const [period, { zones }] = [wanted(), status()];
     const form = periodForm(onScreen(), nowS(), (next) => {
       choice = next;
       update();
@@ -234,7 +260,11 @@ const historyView = ({ element, signal, status }) => {
     /** @param {Child[]} top @param {Child[]} below */
     const sheet = (top, below) =>
       h("div", { class: "sheet history" }, [
-        h("div", { class: "panel period" }, [...form, ...top]),
+        h("div", { class: "panel period" }, [
+          (where || needsFinding(zones)) && whereForm(where, zones, search, narrow),
+          ...form,
+          ...top,
+        ]),
         ...below,
       ]);
     render(
@@ -254,7 +284,8 @@ const historyView = ({ element, signal, status }) => {
   }
 
   return {
-    go(from, to, by) {
+    go(from, to, by, part = "") {
+      wherePart = part;
       const period = periodOf(from, to);
       choice = period && choiceOf(period);
       unit = UNITS.find((one) => one === by);
