@@ -92,10 +92,14 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
     except RecursionError:
         raise InputError(f"{path}: its brackets are nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f'{path}: {error}; write key = "text" in straight quotes, with / in paths,'
-            " or key = 1.5, or key = true"
-        ) from error
+        advice = (
+            'write key = "text" in straight quotes, with / in paths, or key = 1.5, or key = true'
+        )
+        if str(error).startswith(("Cannot declare", "Cannot overwrite")):
+            advice = (
+                "it is given twice. To repeat a table, head each with double brackets: [[name]]"
+            )
+        raise InputError(f"{path}: {error}; {advice}") from error
 
 
 def load(kind: type[S], path: Path) -> S:

@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,7 @@ from fulmen_core import links
 from fulmen_core.errors import InputError
 from fulmen_core.link import Broker, Received, Via
 from fulmen_core.links import FirstCopies, Links
-from fulmen_core.settings import validate
+from fulmen_core.settings import parse_toml, validate
 from fulmen_edge.siren.config import SirenConfig
 from fulmen_hub.settings.hub import HubConfig
 from support.servers import wait_for
@@ -87,6 +88,12 @@ def test_one_table_is_a_list_of_one():
 def test_a_wrong_list_is_refused(broker, cause):
     with pytest.raises(InputError, match=cause):
         siren(broker)
+
+
+@pytest.mark.parametrize("second", ["[broker]", "[[broker]]"])
+def test_a_second_table_after_single_brackets_is_explained(second):
+    with pytest.raises(InputError, match="head each with double brackets"):
+        parse_toml(f"[broker]\nport = 1\n{second}\nport = 2\n", Path("edge.toml"))
 
 
 def test_an_embedded_broker_takes_no_second():
