@@ -75,8 +75,10 @@ class Broker:
         whole = True
         if not self.up:
             return whole
-        if retain:
+        if retain and payload:
             self.retained[topic] = payload
+        elif retain:
+            self.retained.pop(topic, None)
         for client in self.clients:
             if client.known and any(_matches(wanted, topic) for wanted in client.wanted):
                 mishap, client.machine.mishap = client.machine.mishap, None
@@ -125,6 +127,9 @@ class Client:
 
     def connect_async(self, _host, port, _keepalive):
         self._broker = self._brokers.each[port - _FIRST_PORT]
+
+    def queued(self):
+        return len(self._up)
 
     def loop_start(self):
         self._scheduler.spawn(self._process, self._loop)
