@@ -25,6 +25,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 from sqlalchemy import text
 
 from fulmen_core import topics
+from fulmen_core.bulk_client import BulkClient
 from fulmen_core.link import Broker, Link
 from fulmen_hub.store.database import open_database
 from support.command import FULMEN
@@ -78,13 +79,13 @@ def counter(url):
     engine.dispose()
 
 
-def bare_loop(port, path, ready):
+def bare_loop(kind, port, path, ready):
     database, rows = sqlite3.connect(path), SimpleQueue()
     database.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
         "CREATE TABLE readings (id INTEGER PRIMARY KEY, station, sequence, payload);"
     )
-    client = paho.Client(CallbackAPIVersion.VERSION2)
+    client = kind(CallbackAPIVersion.VERSION2)
     client.on_message = lambda _client, _data, message: rows.put(message.payload)
     client.on_subscribe = lambda *_: ready.set()
     client.connect("127.0.0.1", port)
@@ -121,17 +122,18 @@ def ingest(folder, scale, database):
         with hub(folder, broker.port) as pid:
             url = database or f"sqlite:///{folder}/data/fulmen.db"
             ours, our_mb = stored_per_s(broker.port, url, pid, *load)
-        spawn = multiprocessing.get_context("spawn")
-        ready, path = spawn.Event(), folder / "bare.db"
-        peer = spawn.Process(target=bare_loop, args=[broker.port, path, ready], daemon=True)
-        peer.start()
-        ready.wait()
-        bare, bare_mb = stored_per_s(broker.port, f"sqlite:///{path}", peer.pid, *load)
-        peer.kill()
-    print(
-        f"{messages:,} blocks from {load[0]:,} stations: {ours:,.0f} stored a second in"
-        f" {our_mb:.0f} MB, {ours / bare:.2f} of a bare loop's {bare:,.0f} in {bare_mb:.0f} MB"
-    )
+        print(f"{messages:,} blocks, {load[0]:,} stations: {ours:,.0f} a second, {our_mb:.0f} MB")
+        for kind, name in ((paho.Client, "paho"), (BulkClient, "the hub's own client")):
+            spawn = multiprocessing.get_context("spawn")
+            ready, path = spawn.Event(), folder / f"{kind.__name__}.db"
+            peer = spawn.Process(
+                target=bare_loop, args=[kind, broker.port, path, ready], daemon=True
+            )
+            peer.start()
+            ready.wait()
+            bare, mb = stored_per_s(broker.port, f"sqlite:///{path}", peer.pid, *load)
+            peer.kill()
+            print(f"  {ours / bare:.2f} of a bare loop on {name}: {bare:,.0f}, {mb:.0f} MB")
 
 
 def run_stations(port, count, per_s, length_s, triggers, results):

@@ -89,7 +89,7 @@ class BulkClient(Client):
         return bool(self._unsent) or super().want_write()
 
     def _take_plain(self) -> None:
-        """Hands on the whole plain messages of under 16 kB that come next in the chunk."""
+        """Hands on the plain messages under 16 kB that come next. Anything else is paho's."""
         chunk, at = self._unread.getvalue(), self._unread.tell()
         receive: Any = self.on_message
         while receive and at + 5 <= len(chunk) and chunk[at] == _PLAIN:
@@ -97,13 +97,12 @@ class BulkClient(Client):
             low, high = chunk[at + 1], chunk[at + 2]
             body, length = (at + 2, low) if low < 128 else (at + 3, low - 128 + 128 * high)
             end, payload = body + length, body + 2 + 256 * chunk[body] + chunk[body + 1]
-            topic = chunk[body + 2 : payload]
-            if (low >= 128 and high >= 128) or not (
-                payload <= end <= len(chunk) and topic.isascii()
-            ):
+            topic = chunk[body + 2 : payload].decode("latin-1")
+            whole = (low < 128 or high < 128) and payload <= end <= len(chunk)
+            if not (whole and topic and topic.isascii() and topic.isprintable()):
                 return
             self._unread.seek(at := end)
-            receive(self, None, _Plain(topic.decode(), chunk[payload:end]))
+            receive(self, None, _Plain(topic, chunk[payload:end]))
 
     def _sock_recv(self, bufsize: int) -> bytes:
         if data := self._unread.read(bufsize):

@@ -1,8 +1,12 @@
 """Many messages in each system call, and none lost, cut or carried over to a new connection."""
 
+import select
 import socket
 import threading
+from itertools import pairwise
 
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
@@ -36,30 +40,48 @@ def test_a_thousand_messages_take_a_few_system_calls_each_way(monkeypatch):
     assert len(reads) < 20 and len(writes) < 20
 
 
-def test_a_stream_reads_the_same_wherever_it_is_cut():
-    def publish(topic, payload, first=0x30):
-        body = len(topic.encode()).to_bytes(2) + topic.encode() + payload
-        length = [len(body)] if len(body) < 128 else [len(body) % 128 + 128, len(body) // 128]
-        return bytes([first, *length]) + body
+def framed(first, topic, payload, claimed=0):
+    body = (len(topic) + claimed).to_bytes(2) + topic + payload
+    return bytes(Client._pack_remaining_length(None, bytearray([first]), len(body))) + body
 
-    expected = [
-        ("t", b"0", False),
-        ("t", b"", False),
-        ("t/kept", b"0", True),
-        ("t/" + "long" * 70, b"\x30" * 9, False),
-        ("t/å", b"0", False),
-        ("t", b"last", False),
-    ]
-    stream = b"".join(publish(topic, payload, 0x30 + kept) for topic, payload, kept in expected)
-    for cut in range(1, len(stream)):
-        heard, client = [], BulkClient(CallbackAPIVersion.VERSION2)
-        client.on_message = lambda _, __, m, to=heard: to.append((m.topic, m.payload, m.retain))
-        client._sock, other = socket.socketpair()
-        with other, client._sock:
-            for part in (stream[:cut], stream[cut:]):
-                other.sendall(part)
-                assert not client.loop_read()
-        assert heard == expected
+
+PACKETS = st.one_of(
+    st.builds(
+        framed,
+        st.sampled_from([0x30, 0x30, 0x30, 0x31, 0x38]),
+        st.sampled_from([b"t", b"t/" + b"long" * 70, "t/å".encode(), b"\xff", b"", b"t\0"]),
+        st.binary(max_size=130) | st.sampled_from([b"0" * 16_380, b"0" * 16_381]),
+        st.sampled_from([0, 0, 0, 0, 0, 1, 200]),
+    ),
+    st.sampled_from([b"\xd0\x00", b"\x30\x00", b"\x30\x01\x00", b"\x30\x80\x00"]),
+)
+
+
+def outcome(kind, parts):
+    """The messages that a client hears, until anything ends its connection."""
+    heard, client = [], kind(CallbackAPIVersion.VERSION2)
+    client.on_message = lambda _, __, one: heard.append((one.topic, one.payload, one.retain))
+    client._sock, other = ours, _ = socket.socketpair()
+    ours.setblocking(False)
+    with ours, other:
+        for part in parts:
+            other.sendall(part)
+            while select.select([ours], [], [], 0)[0]:
+                try:
+                    if client.loop_read():
+                        return heard, "ended"
+                except Exception as error:
+                    return heard, type(error)
+    return heard, "open"
+
+
+@given(st.lists(PACKETS, max_size=8), st.binary(max_size=6), st.lists(st.floats(0, 1), max_size=4))
+@settings(max_examples=300)
+def test_any_stream_cut_anywhere_reads_as_it_does_for_paho(packets, rest, shares):
+    stream = b"".join([packet(b"first"), *packets, rest])
+    cuts = [0, *sorted(int(share * len(stream)) for share in shares), len(stream)]
+    parts = [stream[start:end] for start, end in pairwise(cuts)]
+    assert outcome(BulkClient, parts) == outcome(Client, parts)
 
 
 def test_messages_of_any_size_from_several_threads_arrive_whole_and_in_order(mosquitto):

@@ -1,8 +1,10 @@
 """Who was told what, and when: the stored notices and their delivery."""
 
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy import (
@@ -16,6 +18,7 @@ from sqlalchemy import (
 from fulmen_hub.messages.notice import Notice
 from fulmen_hub.store import schema
 from fulmen_hub.store.database import insert
+from fulmen_hub.store.many_rows import rows_at_once
 from fulmen_hub.store.queries import END_OF_TIME_S
 
 MOST_UNSTORED = 50_000
@@ -62,7 +65,7 @@ def deliveries(
     where = [_TABLE.c.queued_at >= start_s, _TABLE.c.queued_at < end_s]
     if zone:
         where.append((_TABLE.c.zone == zone) | _TABLE.c.zone.is_(None))
-    return _read(connection, _TABLE.c.site == site, *where)
+    return _read(connection, site, *where)
 
 
 def latest(connection: Connection, site: str) -> list[Delivery]:
@@ -79,31 +82,33 @@ def latest(connection: Connection, site: str) -> list[Delivery]:
     next_target = newest.where(other.c.target < last.c.target)
     hop = func.coalesce(same_target.scalar_subquery(), next_target.scalar_subquery())
     hops = hops.union_all(select(hop).join_from(hops, last, last.c.id == hops.c.id))
-    return _read(connection, _TABLE.c.id.in_(select(hops.c.id)))
+    rows = rows_at_once(connection, select(_TABLE).where(_TABLE.c.id.in_(select(hops.c.id))))
+    return [_delivery(row) for row in sorted(rows, key=itemgetter("id"))]
 
 
 def find(connection: Connection, site: str, notice_id: str) -> Delivery | None:
-    return next(iter(_read(connection, _TABLE.c.site == site, _TABLE.c.notice == notice_id)), None)
+    return next(iter(_read(connection, site, _TABLE.c.notice == notice_id)), None)
 
 
-def _read(connection: Connection, *where: ColumnElement[bool]) -> list[Delivery]:
-    query = select(_TABLE).where(*where).order_by(_TABLE.c.id)
-    return [
-        Delivery(
-            row.target,
-            row.subject,
-            row.channel,
-            row.key,
-            Notice.model_validate_json(row.payload),
-            DeliveryStatus(row.status),
-            row.attempts,
-            row.finished_at,
-            row.problem,
-            frozenset((row.reached or "").split()),
-            row.address,
-        )
-        for row in connection.execute(query)
-    ]
+def _read(connection: Connection, site: str, *where: ColumnElement[bool]) -> list[Delivery]:
+    query = select(_TABLE).where(_TABLE.c.site == site, *where).order_by(_TABLE.c.id)
+    return [_delivery(row) for row in connection.execute(query).mappings()]
+
+
+def _delivery(row: Mapping[Any, Any]) -> Delivery:
+    return Delivery(
+        row["target"],
+        row["subject"],
+        row["channel"],
+        row["key"],
+        Notice.model_validate_json(row["payload"]),
+        DeliveryStatus(row["status"]),
+        row["attempts"],
+        row["finished_at"],
+        row["problem"],
+        frozenset((row["reached"] or "").split()),
+        row["address"],
+    )
 
 
 class DeliveryLog:

@@ -1,15 +1,16 @@
-"""Giving the database thousands of rows in a few statements.
+"""Passing thousands of rows to and from the database in a few calls.
 
-SQLAlchemy's work on each value would be most of the cost of storing a reading. And a statement for
+SQLAlchemy's work on each value would be most of the cost of storing a reading. And a call for
 each row would give up the GIL each time, and wait behind a busy step to get it back.
 """
 
 import functools
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import JSON, ColumnElement, Connection, Select, Table, cast, func
 from sqlalchemy.types import TypeEngine
 
 from fulmen_core.clock import to_datetime
@@ -46,6 +47,30 @@ def insert_new(
     for query, values in as_query(connection, types, rows):
         into = f"INSERT INTO {table.name} ({', '.join(names)})"
         connection.exec_driver_sql(f"{into} {query} ON CONFLICT DO NOTHING", values)
+
+
+def each_of(connection: Connection, texts: Iterable[str]) -> ColumnElement[str]:
+    """The one column of a table that holds these texts."""
+    texts = list(texts)
+    if connection.dialect.name == "postgresql":
+        return func.json_array_elements_text(cast(texts, JSON)).table_valued("value").c.value
+    return func.json_each(json.dumps(texts)).table_valued("value").c.value
+
+
+def rows_at_once(connection: Connection, query: Select[Any]) -> list[dict[str, Any]]:
+    """A query's rows of texts, whole numbers and times, by column and in no particular order."""
+    if connection.dialect.name == "postgresql":
+        return [dict(row) for row in connection.execute(query).mappings()]
+    # Unlike psycopg, sqlite3 gives up the GIL for each row that it fetches.
+    columns, dialect = query.subquery().c, connection.dialect
+    packed = connection.scalar(func.json_group_array(func.json_array(*columns)).select())
+    readers = {
+        one.name: one.type.dialect_impl(dialect).result_processor(dialect, None) for one in columns
+    }
+    return [
+        {k: read(v) if read else v for (k, read), v in zip(readers.items(), row, strict=True)}
+        for row in json.loads(packed)
+    ]
 
 
 def stored_time(dialect: str, wall_s: float) -> object:

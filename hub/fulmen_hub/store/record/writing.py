@@ -2,10 +2,10 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Insert, Select, Table, bindparam, select, update
+from sqlalchemy import Connection, Insert, Table, select, update
 
 from fulmen_core.alerts import STATE_LIFETIME_S, ZoneState
 from fulmen_hub.messages.record import (
@@ -21,7 +21,7 @@ from fulmen_hub.messages.record import (
 )
 from fulmen_hub.store import schema
 from fulmen_hub.store.database import insert
-from fulmen_hub.store.many_rows import insert_new
+from fulmen_hub.store.many_rows import each_of, insert_new, rows_at_once
 from fulmen_hub.store.record.setups import setup_at, to_store
 from fulmen_hub.store.record.timeline import read_runs
 
@@ -81,22 +81,37 @@ def _recalled(connection: Connection, site: str, record: RecordUpdate) -> Iterat
     earlier = [run for run in read_runs(connection, site) if run.key not in record.runs]
     setup = setup_at(connection, site, earlier[-1].through_s) if earlier else None
     ids = {zone.name: key for key, zone in setup.zones.items()} if setup else {}
+    lasts = _last_levels(connection, site, earlier[-1], ids.values()) if ids else {}
     for state in record.retained:
-        if state.zone in ids:
-            yield from _last_words(connection, site, earlier[-1], ids[state.zone], state)
+        if zone := ids.get(state.zone):
+            yield from _last_words(earlier[-1], zone, state, lasts.get(zone))
+
+
+def _last_levels(
+    connection: Connection, site: str, run: Run, zones: Iterable[str]
+) -> dict[str, dict[str, Any]]:
+    """The `time` and `silence` of each zone's last row in that run."""
+    table, other, zone = schema.levels, schema.levels.alias(), each_of(connection, zones)
+    last = (
+        select(other.c.id)
+        .where(other.c.site == site, other.c.zone == zone, other.c.run == run.key)
+        .where(other.c.time >= run.start_s)
+        .order_by(other.c.time.desc(), other.c.id.desc())
+    )
+    ids = select(last.limit(1).scalar_subquery()).select_from(zone.table)
+    query = select(table.c.zone, table.c.time, table.c.silence).where(table.c.id.in_(ids))
+    return {row["zone"]: row for row in rows_at_once(connection, query)}
 
 
 def _last_words(
-    connection: Connection, site: str, run: Run, zone: str, state: ZoneState
+    run: Run, zone: str, state: ZoneState, last: dict[str, Any] | None
 ) -> Sequence[Change]:
     issued_s = state.issued_at.timestamp()
-    asked = {"site": site, "zone": zone, "run": run.key, "start_s": run.start_s}
-    last = connection.execute(_last_level(), asked).first()
     expiry_s = issued_s + STATE_LIFETIME_S
     lapse = LevelChange(run.key, expiry_s, zone, Heard(silence=run.ending or Silence.CRASHED))
-    if issued_s < run.through_s or (last and issued_s < last.time):
+    if issued_s < run.through_s or (last and issued_s < last["time"]):
         # The record has that state, and lacks only its end.
-        return [lapse] if last and not last.silence and expiry_s > run.through_s else []
+        return [lapse] if last and not last["silence"] and expiry_s > run.through_s else []
     if issued_s > run.through_s + LAST_COMMIT_S:
         # The hub ran on unrecorded, so one state says too little.
         return []
@@ -105,19 +120,6 @@ def _last_words(
         StateChange(run.key, issued_s, zone, state),
         lapse,
     ]
-
-
-@functools.cache
-def _last_level() -> Select[Any]:
-    """Built once, since a restart asks it for each zone."""
-    table = schema.levels
-    return (
-        select(table.c.time, table.c.silence)
-        .where(*(table.c[name] == bindparam(name) for name in ("site", "zone", "run")))
-        .where(table.c.time >= bindparam("start_s"))
-        .order_by(table.c.time.desc(), table.c.id.desc())
-        .limit(1)
-    )
 
 
 @functools.cache
