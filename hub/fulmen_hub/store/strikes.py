@@ -103,6 +103,17 @@ def as_known(
         yield from sorted(lots, key=lambda lot: lot[0])
 
 
+def newest_first(
+    connection: Connection, site: str, start_s: float, end_s: float
+) -> Iterator[tuple[float, int]]:
+    """When each row of a period became known, and how many strikes it has."""
+    table = schema.strikes
+    query = select(table.c.known_at, table.c.count).order_by(table.c.known_at.desc())
+    query = query.where(table.c.site == site, table.c.known_at.between(start_s, end_s))
+    with connection.execute(query.execution_options(yield_per=1000)) as rows:
+        yield from rows.tuples()
+
+
 def fallen(
     connection: Connection,
     site: str,

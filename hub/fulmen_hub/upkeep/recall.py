@@ -3,16 +3,18 @@
 import contextlib
 import threading
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from fulmen_hub.decide.changes.evidence_log import WEAKEST_KEPT_V_PER_M
+from fulmen_hub.decide.changes.evidence_log import MOST_KEPT, WEAKEST_KEPT_V_PER_M
 from fulmen_hub.decide.changes.recall import Stored, recalled
 from fulmen_hub.messages.recall import Recall, Recalled, Stretch
 from fulmen_hub.service import HubAccess
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.evidence import possible_triggers
+from fulmen_hub.store.strikes import newest_first
 
 LOOK_EVERY_S = 1.0
 # The database rounds its times.
@@ -33,14 +35,27 @@ def run(hub: HubAccess, stop: threading.Event) -> None:
 
 
 def read_back(connection: Connection, config: HubConfig, asked: Recall) -> Recalled:
-    return recalled(config, asked, _stored(connection, config.site, asked))
+    since_s = _earliest_kept_s(connection, config.site, asked)
+    found = recalled(config, asked, _stored(connection, config.site, asked, since_s))
+    return replace(found, since_s=max(found.since_s, since_s))
+
+
+def _earliest_kept_s(connection: Connection, site: str, asked: Recall) -> float:
+    """A flood's older strikes would not be kept, so they are not read."""
+    count = 0
+    for stretch in reversed(asked.stretches):
+        from_s = max(stretch.from_wall_s, asked.since_s - stretch.offset_s)
+        for known_s, more in newest_first(connection, site, from_s, stretch.to_wall_s + _MARGIN_S):
+            if (count := count + more) > MOST_KEPT:
+                return known_s + stretch.offset_s
+    return asked.since_s
 
 
 def _stored(
-    connection: Connection, site: str, asked: Recall
+    connection: Connection, site: str, asked: Recall, since_s: float
 ) -> Iterator[tuple[Stretch, float, Stored]]:
     for stretch in asked.stretches:
-        oldest_s = max(0.0, asked.since_s - stretch.offset_s)
+        oldest_s = max(0.0, since_s - stretch.offset_s)
         known = max(stretch.from_wall_s - _MARGIN_S, oldest_s), stretch.to_wall_s + _MARGIN_S
         found = possible_triggers(connection, site, known, oldest_s, WEAKEST_KEPT_V_PER_M)
         yield from ((stretch, known_s, item) for known_s, item in found)
