@@ -1,5 +1,6 @@
 """What a site knows at one moment, which is all that its forecasts are made from."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,15 +8,17 @@ from functools import cached_property
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from fulmen_core.area import Area
+from fulmen_core.geometry import Floats
 from fulmen_core.messages import Readings
 from fulmen_core.rules.policy import Zone
 from fulmen_hub.forecast.tiles import Tile
 from fulmen_hub.messages.view import View
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.settings.hub import HubConfig
-from fulmen_models.gridded.scene import Scene
+from fulmen_models.gridded.scene import Scene, is_wide
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.grid import Grid
 from fulmen_models.readers.records import Strikes
@@ -35,6 +38,11 @@ class StrikeCoverage:
     end_s: float
     area: Area | None = None
 
+    def spans(self, lat: Floats, lon: Floats) -> NDArray[np.bool_]:
+        if not self.area:
+            return np.ones(lat.shape, bool)
+        return np.asarray(shapely.contains_xy(self.area.shape, *self.area.plane.to_km(lat, lon)))
+
 
 @dataclass(frozen=True)
 class Situation:
@@ -53,6 +61,8 @@ class Situation:
     mill_minutes: Mapping[str, Sequence[tuple[float, float]]] = field(default_factory=dict)
     metars: Series | None = None
     tile: Tile | None = None
+    newest_strike_s: float = -math.inf
+    """In any tile, so that all of them find the same lag."""
 
     @property
     def grid(self) -> Grid:
@@ -75,10 +85,10 @@ class Situation:
             return Situation(config, self.now_s, frames=frames, tile=tile)
         inside = tile.window.holds(*self._strike_cells, _STRIKE_MARGIN_CELLS)
         near = self.strikes[np.flatnonzero(inside)]
-        # Every tile must find the same lag, though the newest strike lies in only one.
-        newest_s = min(self.strikes.time_s.max(initial=-np.inf), self.now_s)
-        coverage = [replace(one, end_s=max(one.end_s, newest_s)) for one in self.coverage]
-        return Situation(config, self.now_s, near, coverage, frames, tile=tile)
+        newest_s = self.strikes.time_s.max(initial=-math.inf)
+        return Situation(
+            config, self.now_s, near, self.coverage, frames, tile=tile, newest_strike_s=newest_s
+        )
 
     @cached_property
     def _strike_cells(self) -> tuple[np.ndarray, np.ndarray]:
@@ -89,18 +99,25 @@ class Situation:
         grid = self.grid
         if not self.coverage:
             return Scene(grid, self.now_s, None, self.frames)
-        inside = [
-            shapely.contains_xy(feed.area.shape, *feed.area.plane.to_km(*grid.lat_lon))
-            if feed.area
-            else np.ones(grid.shape, bool)
-            for feed in self.coverage
-        ]
+        lat_lon = grid.lat_lon
+        watched = np.any([feed.spans(*lat_lon) for feed in self.coverage], axis=0)
         # A model would take the minutes that a lagging feed has yet to report for the end of the
         # storm, so the strikes are moved later by the lag. One from the future counts as just now.
-        time_s = self.strikes.time_s
-        lag_s = max(0.0, self.now_s - time_s.max(initial=max(f.end_s for f in self.coverage)))
-        strikes = replace(self.strikes, time_s=np.minimum(time_s + lag_s, self.now_s - 0.001))
-        return Scene(grid, self.now_s, strikes, self.frames, np.any(inside, 0), lag_s)
+        strikes, end_s = self.strikes, max(feed.end_s for feed in self.coverage)
+        lag_s = max(0.0, self.now_s - strikes.time_s.max(initial=max(end_s, self.newest_strike_s)))
+        if len(self.coverage) > 1 and (self.tile or is_wide(grid)):
+            strikes = self._level_with(end_s)
+        strikes = replace(strikes, time_s=np.minimum(strikes.time_s + lag_s, self.now_s - 0.001))
+        return Scene(grid, self.now_s, strikes, self.frames, watched, lag_s)
+
+    def _level_with(self, end_s: float) -> Strikes:
+        """The strikes, moved later wherever only feeds that end before `end_s` see."""
+        lat, lon = self.strikes.lat, self.strikes.lon
+        behind_s = np.fmin.reduce(
+            [np.where(feed.spans(lat, lon), end_s - feed.end_s, np.nan) for feed in self.coverage]
+        )
+        time_s = self.strikes.time_s + np.nan_to_num(behind_s)
+        return replace(self.strikes, time_s=time_s)[np.argsort(time_s, kind="stable")]
 
 
 def _bare(zone: Zone) -> Zone:

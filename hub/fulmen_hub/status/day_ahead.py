@@ -1,5 +1,6 @@
 """Making a zone's `DayAhead` from what its sources say."""
 
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -78,6 +79,8 @@ def summary(hours: Sequence[HourAhead], time_zone: ZoneInfo) -> str:
     return f"Lightning {'; '.join(parts + rest)}"
 
 
+# Most zones have the same hours, and 2,000 would otherwise hold 50 MB of them.
+@functools.lru_cache(maxsize=512)
 def _hour(hour: HourRisk, now_s: float, *, overruled: bool) -> HourAhead:
     start, end = to_datetime(hour.start_s), to_datetime(hour.start_s + HOUR_S)
     if hour.risk is None or hour.issued_s is None:

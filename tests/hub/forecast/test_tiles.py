@@ -5,10 +5,13 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray
 
-from fulmen_core.clock import Instant
+import fulmen
+from fulmen_core.area import Area
+from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.geometry import Place, Plane
 from fulmen_core.supervisor import JobEnded
 from fulmen_hub.console.map_layers import MapBuilder
@@ -249,6 +252,27 @@ def test_every_tile_finds_the_same_lag(site):
     late = Situation(config, NOW_S + 300, storm, [StrikeCoverage(NOW_S - 7200, NOW_S - 200)])
     lags_s = {late.in_tile(tile).scene().strike_lag_s for tile in site_tiles(config.zones)}
     assert lags_s == {late.scene().strike_lag_s} == {312}
+
+
+def test_a_prompt_feed_in_the_west_does_not_end_the_storm_of_a_late_one_in_the_east(site):
+    config, storm = site.with_zones(site.point("town", 0)), site.storm(0)
+    west, middle = (Area(lat=z.lat, lon=z.lon, radius="400 km") for z in config.zones[::2])
+    late, now_s = StrikeCoverage(NOW_S - 7200, NOW_S, middle), NOW_S + 600
+    alone, beside = (
+        by_zone(forecast(Situation(config, now_s, storm, feeds), ["nowcast"]).forecasts)["town"]
+        for feeds in ([late], [late, StrikeCoverage(NOW_S - 7200, now_s, west)])
+    )
+    assert beside.warning and beside.probability == alone.probability
+
+
+def test_a_replay_of_a_wide_site_warns_before_the_first_strike_is_near(site):
+    town, storm = site.point("town", 0), site.storm(0)
+    zones = {one["name"]: (one["lat"], one["lon"]) for one in [*site.ends, town]}
+    table = pd.DataFrame({"lat": storm.lat, "lon": storm.lon})
+    table["time"] = pd.to_datetime(storm.time_s, unit="s", utc=True)
+    changes = fulmen.replay(strikes=table[-80:], zones=zones, end=to_datetime(NOW_S + 60))
+    warned = changes[changes.level == "warning"]
+    assert list(warned.zone) == ["town"] and "may strike soon" in str(warned.reasons.iloc[0])
 
 
 def test_a_tile_gets_the_outlook_of_its_own_part_of_a_run(site):
