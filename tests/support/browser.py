@@ -10,6 +10,25 @@ from support.needs import program
 
 PHONE, WALL = {"width": 390, "height": 844}, {"width": 1920, "height": 1080}
 TIMEOUT_MS = 60_000
+# The words that run out of their tile or off the screen, and the smallest type.
+CUT_OFF = """() => {
+  const cut = [], range = document.createRange();
+  let smallest = Infinity;
+  for (const tile of document.querySelectorAll("main > *")) {
+    const box = tile.getBoundingClientRect(), main = tile.parentNode.getBoundingClientRect();
+    const texts = document.createTreeWalker(tile, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) {
+      range.selectNode(texts.currentNode);
+      const { left, right, top, bottom } = range.getBoundingClientRect();
+      const inside = (one) => left >= one.left - 1 && right <= one.right + 1
+        && top >= one.top - 1 && bottom <= one.bottom + 1;
+      if (!inside(box) || !inside(main)) cut.push(texts.currentNode.data);
+      const { fontSize } = getComputedStyle(texts.currentNode.parentNode);
+      smallest = Math.min(smallest, parseFloat(fontSize));
+    }
+  }
+  return [cut, smallest, document.documentElement.scrollHeight - innerHeight];
+}"""
 # `notes` lists the pitch of each note that the page has played.
 _LISTEN = """
 window.notes = [];

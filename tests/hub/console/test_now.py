@@ -5,32 +5,13 @@ from playwright.sync_api import expect
 
 from fulmen_core.clock import to_datetime
 from fulmen_hub.messages.forecast import ZoneForecast
-from support.browser import PHONE, WALL, log_in, press
+from support.browser import CUT_OFF, PHONE, WALL, log_in, press
 from support.many_zones import COUNT, ManyZones, title
 from support.servers import Mosquitto, wait_for
 
 pytestmark = pytest.mark.browser
 
 WARNING_NOTE, UNSAFE_NOTE = 880, 330
-# The words that run out of their tile or off the screen, and the smallest type.
-CUT_OFF = """() => {
-  const cut = [], range = document.createRange();
-  let smallest = Infinity;
-  for (const tile of document.querySelectorAll("main > *")) {
-    const box = tile.getBoundingClientRect(), main = tile.parentNode.getBoundingClientRect();
-    const texts = document.createTreeWalker(tile, NodeFilter.SHOW_TEXT);
-    while (texts.nextNode()) {
-      range.selectNode(texts.currentNode);
-      const { left, right, top, bottom } = range.getBoundingClientRect();
-      const inside = (one) => left >= one.left - 1 && right <= one.right + 1
-        && top >= one.top - 1 && bottom <= one.bottom + 1;
-      if (!inside(box) || !inside(main)) cut.push(texts.currentNode.data);
-      const { fontSize } = getComputedStyle(texts.currentNode.parentNode);
-      smallest = Math.min(smallest, parseFloat(fontSize));
-    }
-  }
-  return [cut, smallest, document.documentElement.scrollHeight - innerHeight];
-}"""
 IS_PAINTED = """one =>
   one.getContext("2d").getImageData(0, 0, one.width, one.height).data.some(Boolean)"""
 HEIGHT = "pane => +pane.style.zIndex"
