@@ -20,6 +20,7 @@ from fulmen_hub.decide.changes.reconfiguration import Reconfiguration
 from fulmen_hub.decide.changes.sights import Sights
 from fulmen_hub.decide.dangers import Dangers
 from fulmen_hub.decide.faults import Faults
+from fulmen_hub.decide.ingest.feed_strikes import FeedStrikes, one_by_one
 from fulmen_hub.decide.ingest.forecasts import forecast_evidence
 from fulmen_hub.decide.ingest.intake import Intake
 from fulmen_hub.decide.locate.flashes import FlashLocator, Sighting
@@ -47,6 +48,8 @@ log = logging.getLogger(__name__)
 
 MOST_STRIKES_PER_STEP = 1000
 _RIVAL = "another hub is publishing this site's levels"
+
+Fact = Input | FeedStrikes
 
 
 class Site:
@@ -116,7 +119,7 @@ class Site:
         is `unread` input.
         """
         outputs = StepResult(now)
-        found: list[Input | Sighting] = []
+        found: list[Fact | Sighting] = []
         for item in itertools.chain(inputs, self._checked()):
             try:
                 found += self._take(item, outputs)
@@ -134,7 +137,13 @@ class Site:
         facts = list(self._in_service(facts, now.mono_s))
         stored, unread = STORE not in self.faults, unread or self.unread
         urgent = self._rival_s == now.mono_s or any(map(_ends_coverage, outputs.recorded))
-        self.rules.step(facts, now.mono_s, may_fall=stored, unread=unread, urgent=urgent)
+        self.rules.step(
+            one_by_one(facts, distant=False),
+            now.mono_s,
+            may_fall=stored,
+            unread=unread,
+            urgent=urgent,
+        )
         arrived = self.evidence.note(facts, self.rules, self.zone_ids, now, stored, unread)
         if (change := self.change) and not self._has_risen:
             change.step(self, now, arrived, unread=unread)
@@ -168,7 +177,7 @@ class Site:
         outputs.events = announcer.in_order(s for s in outputs.states if isinstance(s, ZoneEvent))
         outputs.old_topics += self.old_topics.step(outputs.states, self.announcer, now, real)
 
-    def _take(self, item: SiteInput, outputs: StepResult) -> Iterable[Input | Sighting]:
+    def _take(self, item: SiteInput, outputs: StepResult) -> Iterable[Fact | Sighting]:
         now = outputs.now
         if isinstance(item, Readings | Detection | Health):
             if item.station not in self.intake.stations:
@@ -224,7 +233,7 @@ class Site:
         self.evidence.recall(found)
         self.change = Reconfiguration.after_recall(self, now.mono_s)
 
-    def _answered(self, answer: Answer, outputs: StepResult) -> Iterable[Input | Sighting]:
+    def _answered(self, answer: Answer, outputs: StepResult) -> Iterable[Fact | Sighting]:
         try:
             doubt = self.intake.check(answer, outputs.now)
         except Exception as error:
@@ -256,7 +265,7 @@ class Site:
         elif item.span and name in self._doubts:
             self.faults.passing(name, self._doubts.pop(name), now_s)
 
-    def _recorded(self, item: Recorded, now: Instant) -> Iterator[Input]:
+    def _recorded(self, item: Recorded, now: Instant) -> Iterator[Fact]:
         if isinstance(item, Action):
             self.old_topics.release(() if item.named else item.ended)
             yield from self.overrides.take(item, now)
@@ -280,13 +289,15 @@ class Site:
             return []
         return evidence
 
-    def _in_service(self, facts: Iterable[Input], now_s: float) -> Iterator[Input]:
+    def _in_service(self, facts: Iterable[Fact], now_s: float) -> Iterator[Fact]:
         for fact in facts:
             if isinstance(fact, Coverage):
                 # Coverage must not include a time when the source's triggers were ignored.
                 back_s = self.overrides.back_in_service_s(fact.source)
                 yield fact if back_s <= fact.start_s else replace(fact, start_s=back_s)
-            elif not isinstance(fact, Evidence) or self.overrides.in_service(fact.source, now_s):
+            elif not isinstance(fact, Evidence | FeedStrikes) or self.overrides.in_service(
+                fact.source, now_s
+            ):
                 yield fact
 
 

@@ -40,12 +40,14 @@ class CheckedReport(Payload):
     """Checked strikes, a `span` of coverage, or a `problem` that leaves a gap until `lost_s`.
 
     The strikes are no part of its JSON, since they are stored in a table of their own.
+    `distant` ones are outside the watch radius of every present zone.
     """
 
     model_config = ConfigDict(extra="forbid")
 
     feed: str
     strikes: InstanceOf[Strikes] = Field(default_factory=lambda: NO_STRIKES, exclude=True)
+    distant: bool = Field(default=False, exclude=True)
     span: Span | None = None
     mendable_as: str | None = None
     problem: str | None = None

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -32,6 +33,9 @@ FILE_TURN_S = 0.2
 JOBS_CLOSING_S = 2.0
 # A step for every message would trade the GIL with the link's thread thousands of times a second.
 GATHER_S = 0.005
+# A step lets go of the GIL in many of NumPy's calls, and waits this long each time for a service
+# that has taken it. Python's own is 5 ms.
+SWITCH_S = 0.001
 
 
 def serve(
@@ -44,6 +48,7 @@ def serve(
     sites = [_SiteRunner(config, clock) for config in configs]
     downloads = sites[0].config.data_dir / "shared-downloads" if len(sites) > 1 else None
     _collect_garbage_less()
+    sys.setswitchinterval(SWITCH_S)
     with contextlib.ExitStack() as exits:
         for site in sites:
             exits.enter_context(site.lead_alone())

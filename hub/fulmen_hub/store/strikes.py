@@ -111,7 +111,7 @@ def newest_first(
     query = select(table.c.known_at, table.c.count).order_by(table.c.known_at.desc())
     query = query.where(table.c.site == site, table.c.known_at.between(start_s, end_s))
     with connection.execute(query.execution_options(yield_per=1000)) as rows:
-        yield from rows.tuples()
+        yield from ((known_s, count) for known_s, count in rows)
 
 
 def fallen(

@@ -58,6 +58,11 @@ class Strikes:
     def __len__(self) -> int:
         return len(self.time_s)
 
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        # Pickle would hold the GIL while it went through a million empty extents.
+        bare = {} if self.extent.astype(bool).any() else {"extent": self.extent[:0]}
+        return type(self), tuple((vars(self) | bare).values())
+
     def __getitem__(self, which: slice | NDArray[np.bool_] | NDArray[np.intp]) -> Self:
         return type(self)(*(column[which] for column in vars(self).values()))
 

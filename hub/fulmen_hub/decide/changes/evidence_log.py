@@ -10,6 +10,7 @@ from fulmen_core.rules.coverage import SourceCoverage
 from fulmen_core.rules.inputs import Coverage, Evidence, EvidenceKind, Input
 from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.site import Rules
+from fulmen_hub.decide.ingest.feed_strikes import FeedStrikes, one_by_one
 from fulmen_hub.messages.checkpoint import Checkpoint, SavedEvidence
 from fulmen_hub.messages.recall import Recall, Recalled, Stretch
 
@@ -33,7 +34,8 @@ class Lot:
 
     began_s: float
     zone_ids: Mapping[str, str]
-    evidence: list[Evidence] = field(default_factory=list)
+    evidence: list[Evidence | FeedStrikes] = field(default_factory=list)
+    count: int = 0
     working: set[str] | None = None
     ended_s: float = math.inf
     coverage: Mapping[str, SourceCoverage] | None = None
@@ -62,7 +64,7 @@ class EvidenceLog:
 
     def note(
         self,
-        facts: Iterable[Input],
+        facts: Iterable[Input | FeedStrikes],
         rules: Rules,
         zone_ids: Mapping[str, str],
         now: Instant,
@@ -76,7 +78,7 @@ class EvidenceLog:
         self._was_stored |= stored
         self._note_clock(now)
         for fact in facts:
-            if isinstance(fact, Evidence):
+            if isinstance(fact, Evidence | FeedStrikes):
                 if _is_kept(fact):
                     self._keep(fact, rules, zone_ids, now_s)
             elif self._open and self._open.working and not isinstance(fact, Coverage):
@@ -127,15 +129,23 @@ class EvidenceLog:
         self.to_recall, self._restored_s = None, found.since_s
         self._count += len(found.evidence)
         for start in reversed(range(0, len(found.evidence), _MOST_PER_LOT)):
-            evidence = list(found.evidence[start : start + _MOST_PER_LOT])
-            self.lots.appendleft(Lot(asked.at_s, asked.zone_ids, evidence, ended_s=asked.at_s))
+            some = found.evidence[start : start + _MOST_PER_LOT]
+            self.lots.appendleft(
+                Lot(asked.at_s, asked.zone_ids, [*some], len(some), ended_s=asked.at_s)
+            )
 
-    def _keep(self, fact: Evidence, rules: Rules, ids: Mapping[str, str], now_s: float) -> None:
-        if self._open and len(self._open.evidence) >= _MOST_PER_LOT:
+    def _keep(
+        self, fact: Evidence | FeedStrikes, rules: Rules, ids: Mapping[str, str], now_s: float
+    ) -> None:
+        if self._open and self._open.count >= _MOST_PER_LOT:
             self.close(now_s)
         self._open = lot = self._open or Lot(now_s, ids)
+        count = len(fact.strikes) if isinstance(fact, FeedStrikes) else 1
+        lot.count, self._count = lot.count + count, self._count + count
+        if isinstance(fact, FeedStrikes):
+            lot.evidence.append(fact)
+            return
         lot.evidence.append(fact if fact.at_s <= now_s else replace(fact, at_s=now_s))
-        self._count += 1
         if fact.kind is EvidenceKind.FIELD and (lot.working is None or now_s > self._checked_s):
             # Looking a second ahead finds each mill that falls overdue before the next look.
             self._checked_s, histories = now_s + 1, rules.log.histories
@@ -156,14 +166,16 @@ class EvidenceLog:
         self._since_s = max(self._since_s, oldest_s)
         while self.lots and (self.lots[0].ended_s < oldest_s or self._count > MOST_KEPT):
             lot = self.lots.popleft()
-            self._count -= len(lot.evidence)
+            self._count -= lot.count
             self._since_s = max(self._since_s, lot.ended_s)
         self._stored_since_s = max(self._stored_since_s, oldest_s)
         while self._stretches[0].ended_s < oldest_s or len(self._stretches) > _MOST_STRETCHES:
             self._stored_since_s = max(self._stored_since_s, self._stretches.pop(0).ended_s)
 
 
-def _is_kept(evidence: Evidence) -> bool:
+def _is_kept(evidence: Evidence | FeedStrikes) -> bool:
+    if isinstance(evidence, FeedStrikes):
+        return True
     if evidence.kind is EvidenceKind.FIELD:
         return abs(evidence.value) >= WEAKEST_KEPT_V_PER_M
     return evidence.kind not in _NOT_KEPT
@@ -176,10 +188,11 @@ def reach_s(zone: Zone, since_s: float, now_s: float) -> float:
 
 def renamed(lot: Lot, zone_ids: Mapping[str, str]) -> Sequence[Evidence]:
     """The lot's evidence, with what was said of a zone put under the name that it has now."""
-    if lot.zone_ids == zone_ids or not any(one.zone for one in lot.evidence):
-        return lot.evidence
+    evidence: list[Evidence] = list(one_by_one(lot.evidence, distant=True))
+    if not any(one.zone for one in evidence) or lot.zone_ids == zone_ids:
+        return evidence
     names = {key: name for name, key in zone_ids.items()}
     return [
         replace(one, zone=names.get(lot.zone_ids.get(one.zone, ""), one.zone)) if one.zone else one
-        for one in lot.evidence
+        for one in evidence
     ]

@@ -10,7 +10,7 @@ from fulmen_core.rules.inputs import Evidence
 from fulmen_core.rules.mills import mill_evidence
 from fulmen_core.rules.sensed import SENSOR_OF
 from fulmen_hub.decide.changes.evidence_log import MOST_KEPT
-from fulmen_hub.decide.ingest.feed_ledger import strike_evidence
+from fulmen_hub.decide.ingest.feed_strikes import strike_evidence
 from fulmen_hub.decide.ingest.forecasts import forecast_evidence
 from fulmen_hub.decide.locate.flashes import GATHER_S, FlashLocator, Sighting
 from fulmen_hub.decide.overrides import OperatorOverrides

@@ -5,11 +5,11 @@ import math
 from collections.abc import Iterable, Iterator
 
 from fulmen_core.clock import Instant
-from fulmen_core.geometry import Place
 from fulmen_core.messages import MAX_CLOCK_SKEW_S
 from fulmen_core.ranges import Span, join
 from fulmen_core.rules.coverage import JOIN_S
-from fulmen_core.rules.inputs import Coverage, Evidence, EvidenceKind, Input, Outage
+from fulmen_core.rules.inputs import Coverage, Input, Outage
+from fulmen_hub.decide.ingest.feed_strikes import FeedStrikes, strike_facts
 from fulmen_hub.messages.checkpoint import SavedFeed
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.settings.feeds import StrikeFeed
@@ -18,22 +18,6 @@ _MOST_SPANS = 100
 _MOST_MENDABLE = 20
 _FOR_GOOD = ""
 _SET_BACK = "has not covered since the hub's clock was set back"
-
-
-def strike_evidence(item: CheckedReport, placing: Instant, lag_s: float) -> Iterator[Evidence]:
-    columns = (column.tolist() for column in vars(item.strikes).values())
-    for time_s, lat, lon, in_cloud, uncertainty_km, extent in zip(*columns, strict=True):
-        yield Evidence(
-            item.feed,
-            EvidenceKind.STRIKE,
-            placing.mono_of(time_s),
-            place=Place(lat, lon),
-            uncertainty_km=uncertainty_km,
-            sensor="strike feed",
-            in_cloud=in_cloud,
-            extent=tuple(Place(*point) for point in extent),
-            lag_s=lag_s,
-        )
 
 
 class FeedLedger:
@@ -71,12 +55,12 @@ class FeedLedger:
         """The time now, by the fastest clock that has lately judged the age of strikes."""
         return None if self._placed is None else self._placed.wall_of(now.mono_s)
 
-    def hear(self, item: CheckedReport, now: Instant) -> Iterator[Input]:
+    def hear(self, item: CheckedReport, now: Instant) -> Iterator[Input | FeedStrikes]:
         # If the hub's clock has jumped ahead, a new strike must not pass for an old one.
         placing = Instant(min(now.wall_s, self.wall_s(now)), now.mono_s)
         if placing.wall_s > (self.placed_wall_s(now) or -math.inf):
             self._placed = placing
-        yield from strike_evidence(item, placing, self._grace_s)
+        yield from strike_facts(item, placing, self._grace_s)
         if item.problem:
             problem = f"gives no coverage for {item.problem}"
             yield self.lose(problem, now, item.mendable_as, item.lost_s)

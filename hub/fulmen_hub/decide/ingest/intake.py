@@ -11,6 +11,7 @@ from fulmen_core.rules.mills import mill_evidence, mill_source
 from fulmen_core.rules.sensed import SENSOR_OF
 from fulmen_hub.decide.changes.evidence_log import WEAKEST_KEPT_V_PER_M
 from fulmen_hub.decide.ingest.feed_ledger import FeedLedger
+from fulmen_hub.decide.ingest.feed_strikes import FeedStrikes
 from fulmen_hub.decide.ingest.field_watch import FieldWatch
 from fulmen_hub.decide.ingest.gain import NetworkGain
 from fulmen_hub.decide.ingest.nearness import Nearness
@@ -81,7 +82,7 @@ class Intake:
         oldest_s = min(now.wall_s, self.feeds[answer.feed].wall_s(now)) - self._look_back_s
         return self.checks[answer.feed].take(answer, now.wall_s, oldest_s)
 
-    def hear_feed(self, item: CheckedReport, now: Instant) -> Iterator[Input]:
+    def hear_feed(self, item: CheckedReport, now: Instant) -> Iterator[Input | FeedStrikes]:
         ledger = self.feeds[item.feed]
         if item.feed in self._unproven:
             self._unproven.remove(item.feed)

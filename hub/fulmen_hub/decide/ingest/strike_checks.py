@@ -161,12 +161,14 @@ class StrikeChecks:
 
     def release(self, most: int) -> Iterator[CheckedReport]:
         """Yields up to `most` strikes, and coverage only after all that may raise a level."""
-        parts = []
-        while most and self.waiting:
-            parts.append((self._urgent if self.unread else self._distant).take(most))
-            most -= len(parts[-1])
-        if parts:
-            yield CheckedReport(feed=self._feed.name, strikes=Strikes.merged(parts))
+        for waiting in (self._urgent, self._distant):
+            parts = []
+            while most and waiting.count:
+                parts.append(waiting.take(most))
+                most -= len(parts[-1])
+            if parts:
+                strikes, distant = Strikes.merged(parts), waiting is self._distant
+                yield CheckedReport(feed=self._feed.name, strikes=strikes, distant=distant)
         if not self.unread:
             claims, self._claims = self._claims, []
             yield from claims

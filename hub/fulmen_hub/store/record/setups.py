@@ -17,6 +17,7 @@ from fulmen_hub.settings.feeds import StrikeFeed
 from fulmen_hub.settings.hub import MAX_ZONES, HubConfig, Station
 from fulmen_hub.store import schema
 from fulmen_hub.store.history import Period
+from fulmen_hub.store.many_rows import rows_at_once
 from fulmen_hub.store.queries import END_OF_TIME_S, read_note
 from fulmen_hub.store.record.timeline import Piece, overlay, read_runs
 
@@ -132,7 +133,7 @@ def _read_zones(connection: Connection, site: str, names: set[str]) -> dict[str,
     query = select(notes.c.name, notes.c.payload).where(
         notes.c.site == site, notes.c.name.in_(names)
     )
-    return {name: _zone(payload) for name, payload in connection.execute(query)}
+    return {row["name"]: _zone(row["payload"]) for row in rows_at_once(connection, query)}
 
 
 # Every question about the past reads the same zones again.
