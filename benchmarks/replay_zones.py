@@ -13,18 +13,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from fulmen.evaluation.playback import playback
-from fulmen.evaluation.recording import read_recording
-from fulmen.evaluation.replay import replay
 from fulmen_core.geometry import Place, Plane
-from fulmen_core.settings import load
-from fulmen_hub.settings.hub import HubConfig
-from fulmen_models.readers.options import ReadOptions
 
 ZONES, STRIKES, SECONDS = 500, 20_000, 3 * 3600
 START_S = 1_750_000_000
@@ -84,6 +79,14 @@ def whole_command(config, strikes):
 
 
 def replay_itself_s(config, strikes):
+    """Has a process to itself, since a command's peak memory includes that of its parent."""
+    from fulmen.evaluation.playback import playback
+    from fulmen.evaluation.recording import read_recording
+    from fulmen.evaluation.replay import replay
+    from fulmen_core.settings import load
+    from fulmen_hub.settings.hub import HubConfig
+    from fulmen_models.readers.options import ReadOptions
+
     recording = read_recording(load(HubConfig, config), [], [strikes], None, ReadOptions())
     began_s = time.process_time()
     for _ in replay(recording.config, playback(recording)):
@@ -99,14 +102,15 @@ def main(arguments=None):
     options = parser.parse_args(arguments)
     count = round(STRIKES * options.scale)
     for layout in options.layout:
-        with tempfile.TemporaryDirectory() as name:
+        with tempfile.TemporaryDirectory() as name, ProcessPoolExecutor(1) as apart:
             folder = Path(name)
             each = write_files(folder, layout, options.zones, count)
             print(f"{layout}: {count:,} strikes, each within {each:.1f} zones' watch radius")
             took_s = []
             for zones, config in ((1, "one.toml"), (options.zones, "all.toml")):
                 files = folder / config, folder / "strikes.csv"
-                (whole_s, peak_mb, changes), own_s = whole_command(*files), replay_itself_s(*files)
+                whole_s, peak_mb, changes = whole_command(*files)
+                own_s = apart.submit(replay_itself_s, *files).result()
                 took_s.append((whole_s, own_s))
                 print(
                     f"  {zones:5,} zones: command {whole_s:5.2f} s of CPU and {peak_mb:.0f} MB,"
