@@ -11,6 +11,7 @@ from fulmen_hub.messages.view import View
 from fulmen_hub.service import HubAccess
 
 LOOK_EVERY_S = 0.5
+_REST_PER_200_S = 0.02
 # Rules that have not run for this long have stalled. A leader that has stalled, or has had no
 # broker for this long, lets another hub try.
 STALLED_S = 5.0
@@ -66,13 +67,20 @@ def removed(last: ZoneState, wall_s: float) -> ZoneState:
 def follow_levels(
     hub: HubAccess, stop: threading.Event, wake: threading.Event
 ) -> Iterator[SiteLevels]:
-    """Yields the levels at each change, on `wake`, and twice a second, while this hub leads."""
+    """Yields the levels at each change, on `wake`, and twice a second, while this hub leads.
+
+    On a large site a new view is followed by a rest, so that a stream of changes leaves the
+    interpreter to the rules.
+    """
+    seen = None
     remove_listener = hub.listen(lambda outputs: wake.set() if outputs.events else None)
     try:
         while not stop.is_set():
             wake.clear()
             if hub.publishing:
-                yield levels_of(hub)
+                yield (levels := levels_of(hub))
+                if seen is not (seen := levels.view) and (size := len(seen.zones) // 200):
+                    stop.wait(size * _REST_PER_200_S)
             wake.wait(LOOK_EVERY_S)
     finally:
         remove_listener()
