@@ -7,6 +7,7 @@ import argparse
 import gc
 import resource
 import time
+from unittest.mock import patch
 
 import numpy as np
 
@@ -56,7 +57,9 @@ class SteppedSite:
 
 
 def under_strikes(land, per_s, seconds):
-    config, steps = land.config(), range(round(seconds / STEP_S))
+    # The step is timed past the limit on a site's zones too.
+    with patch("fulmen_hub.settings.hub.MAX_ZONES", len(land.zones)):
+        config, steps = land.config(), range(round(seconds / STEP_S))
     took_ms, run = timed(SteppedSite, config)
     print(f"  starting, up to the first states: {took_ms / 1000:.2f} s")
     show("a calm step, with its share of repeats", [run.step(_calm) for _ in steps])

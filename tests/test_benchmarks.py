@@ -66,3 +66,15 @@ def test_a_run_records_its_commit_and_any_change_to_the_code(script, tmp_path, m
     assert provenance.measuring() == clean
     (tmp_path / "model.py").touch()
     assert provenance.measuring().uncommitted_changes
+
+
+def test_the_zones_steps_are_timed(script, capsys):
+    script("zone_steps").main(["--scale", "0.01", "--seconds", "2"])
+    assert "a checkpoint in that storm" in capsys.readouterr().out
+
+
+def test_the_replay_of_many_zones_is_timed(script, tmp_path):
+    benchmark = script("replay_zones")
+    assert benchmark.write_files(tmp_path, "city", 10, 100) > 0
+    files = tmp_path / "all.toml", tmp_path / "strikes.csv"
+    assert benchmark.whole_command(*files)[2] > 10 and benchmark.replay_itself_s(*files) > 0

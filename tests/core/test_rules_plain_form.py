@@ -38,7 +38,7 @@ def whole(zone, now_s):
 def compare(spell, plan):
     quick = Rules(spell.zones, spell.sources)
     plain = plain_rules.PlainRules(spell.zones, spell.sources)
-    told, saved = {}, {}
+    told = {}
     for gap_s, happenings, read in [*plan, (1, [], True)]:
         inputs, options, changes = spell.step(gap_s, happenings)
         for rules in (quick, plain):
@@ -48,12 +48,10 @@ def compare(spell, plan):
         for name, true in plain.zones.items():
             zone = quick.zones[name]
             assert gist(zone) == gist(true)
-            # Whoever follows `changed`, or keeps something until `revision` moves, misses nothing.
+            # Whoever follows `changed` misses nothing.
             news = true.level, true.covered, {key: one.level for key, one in true.holds.items()}
             assert name in quick.changed or told[name] == news
-            state = true.level, true.sheltering, true.requires, dict(true.holds)
             told[name] = news
-            assert saved.setdefault((name, zone.revision), state) == state
             if read:
                 assert whole(zone, spell.now_s) == whole(true, spell.now_s)
         quick.changed.clear()
@@ -78,6 +76,12 @@ def seeded(seed):
     return Spell(origin, ground, seed), plan
 
 
+def only_at_first(rules, zone):
+    rules.changed.add(zone.zone.name)
+    if zone not in rules._cohorts._keys:
+        rules._cohorts.changed.add(zone)
+
+
 SEEDS = 12
 SABOTAGES = {
     "the index is ten metres short": (zone_index, "_ROUNDING_KM", -0.01),
@@ -88,7 +92,7 @@ SABOTAGES = {
     "sifted strikes are forgotten": (Triggers, "note_strikes", lambda *_: None),
     "a prolonged hold is not": (ZoneRules, "holds", property(lambda zone: zone._holds)),
     "all zones are one cohort": (ZoneRules, "cohort", 0),
-    "a changed zone stays in its cohort": (ZoneRules, "_changed", lambda _: None),
+    "a changed zone stays in its cohort": (Rules, "_note_change", only_at_first),
     "a zone leaves its cohort unreviewed": (cohorts._Cohort, "remove", lambda *_: None),
 }
 

@@ -51,12 +51,7 @@ class ZoneRules(ZoneCoverage):
     @sheltering.setter
     def sheltering(self, sheltering: bool) -> None:
         self._sheltering = sheltering
-        self._changed()
-
-    @property
-    def revision(self) -> int:
-        """Rises whenever the zone's level, holds or waits change."""
-        return self._revision
+        self.on_change(self)
 
     @property
     def first_end_s(self) -> float:
@@ -66,19 +61,19 @@ class ZoneRules(ZoneCoverage):
     def carry_on(self, before: "ZoneRules | None", *, judged_again: bool) -> None:
         """Takes the place of the running rules. Holds and waits are passed on apart from this."""
         levels = [before.level if before else Level.UNKNOWN]
-        levels += (hold.level for hold in self.holds.values())
+        levels += (hold.level for hold in self._holds.values())
         self.level = max(levels, key=lambda level: level.rank)
         self._judging_since_s = -math.inf
         if before and not judged_again:
             self.triggers.remember(before.triggers)
-        self._changed()
+        self.on_change(self)
 
     def take(self, evidence: Evidence, now_s: float) -> None:
         """Start or extend holds. The level rises here at once, and falls only in `review`."""
         self._log.now_s = now_s
         if evidence.kind is EvidenceKind.RELEASE and evidence.zone in (None, self.zone.name):
             self._holds.pop(evidence.hold or EvidenceKind.MANUAL_HOLD, None)
-            self._changed()
+            self.on_change(self)
         if evidence.kind is EvidenceKind.FORECAST_KEEPS_WARNING and not self._warned_by_weather:
             return
         for trigger in self.triggers.of(evidence):
@@ -114,10 +109,8 @@ class ZoneRules(ZoneCoverage):
         hold = self._holds.get(rule)
         if not hold or hold.level is not STRIKE_LEVELS[rule] or self.triggers.may_agree(times_s[0]):
             return False
-        before, dwell_s = self._prolonged.get(rule), self.zone.dwell_s
-        if latest.at_s + dwell_s > (before.at_s + dwell_s if before else hold.until_s):
+        if latest.at_s + self.zone.dwell_s > self._until_s(rule):
             self._prolonged[rule] = latest
-            self._revision += 1
         self.triggers.note_strikes(latest, times_s)
         return True
 
@@ -141,14 +134,18 @@ class ZoneRules(ZoneCoverage):
         run = self.current_run(now_s)
         return run is not None and run.through_s >= until_s
 
+    def _until_s(self, key: str) -> float:
+        strike = self._prolonged.get(key)
+        return strike.at_s + self.zone.dwell_s if strike else self._holds[key].until_s
+
     def hold(self, trigger: Trigger) -> None:
-        running = self.holds.get(trigger.key)
-        if running is None or trigger.until_s > running.until_s:
+        if trigger.key not in self._holds or trigger.until_s > self._until_s(trigger.key):
             self._holds[trigger.key] = trigger
+            self._prolonged.pop(trigger.key, None)
         if trigger.level.rank > self.level.rank:
             self.level = trigger.level
         self._sheltering |= self.level is Level.WARNING
-        self._changed()
+        self.on_change(self)
 
     def review(self, now_s: float, may_fall: bool, unread: bool = False) -> None:
         self.review_coverage(now_s, may_fall)
@@ -156,7 +153,7 @@ class ZoneRules(ZoneCoverage):
 
     def review_level(self, may_fall: bool) -> None:
         """Ends the holds that the last review of coverage has earned, and sets the level."""
-        run, before = self._run, (self.level, len(self._holds), self._sheltering)
+        run = self._run
         if run and may_fall and run.through_s >= self.first_end_s:
             self._holds = {
                 key: hold
@@ -169,7 +166,6 @@ class ZoneRules(ZoneCoverage):
             levels.append(self.level)
         self.level = max(levels, key=lambda level: level.rank)
         self._sheltering &= self.level is not Level.CLEAR
-        self._revision += before != (self.level, len(self._holds), self._sheltering)
 
     def decision(self, now: Instant) -> Decision:
         # What was measured comes before what is forecast, however fresh the forecast is.

@@ -48,7 +48,7 @@ class ZoneCoverage:
     ) -> None:
         self.zone, self.requires = zone, requires
         self.on_change: Callable[[Self], None] = lambda _: None
-        self.last_review, self._revision = Review(), 0
+        self.last_review = Review()
         self._feeds = feeds = teams(zone, sources, Covering.STRIKES)[0]
         self._late = {one.name: one for one in sources if one.late_s and one.name in feeds}
         self._prompt = [name for name in feeds if name not in self._late]
@@ -69,10 +69,6 @@ class ZoneCoverage:
         self._counts_since_s: Mapping[str, float] = {}
         self.waiting_because: str | None = None
 
-    def _changed(self) -> None:
-        self._revision += 1
-        self.on_change(self)
-
     @property
     def judging_since_s(self) -> float:
         return self._judging_since_s
@@ -84,7 +80,7 @@ class ZoneCoverage:
     @evidence_since_s.setter
     def evidence_since_s(self, since_s: float) -> None:
         self._evidence_since_s = since_s
-        self._changed()
+        self.on_change(self)
 
     @property
     def counts_since_s(self) -> Mapping[str, float]:
@@ -93,7 +89,7 @@ class ZoneCoverage:
     @counts_since_s.setter
     def counts_since_s(self, since_s: Mapping[str, float]) -> None:
         self._counts_since_s = since_s
-        self._changed()
+        self.on_change(self)
 
     @property
     def cohort(self) -> Hashable:
@@ -122,7 +118,7 @@ class ZoneCoverage:
         self.requires, self.teams = self._in_full
         if (kept := [kind for kind in self.requires if kind in kinds]) and kept != self.requires:
             self.requires, self.teams = kept, self._teams_for(kept)
-        self._changed()
+        self.on_change(self)
 
     @property
     def _is_awaiting(self) -> bool:
@@ -141,13 +137,13 @@ class ZoneCoverage:
         """Discounts all coverage up to now, because a trigger may have been missed in that time."""
         if now_s >= self.judging_since_s:
             self._judging_since_s, self.waiting_because = now_s, because
-            self._changed()
+            self.on_change(self)
 
     def review_coverage(self, now_s: float, may_fall: bool) -> None:
         if self.has_gained(now_s):
             self.requires, self.teams = self._in_full
         self._log.now_s, self.last_review = now_s, Review(self.current_run(now_s), may_fall)
-        self._changed()
+        self.on_change(self)
 
     @property
     def _run(self) -> CoverageRun | None:

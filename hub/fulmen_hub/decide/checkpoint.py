@@ -148,12 +148,12 @@ def settle_strays(site: "Site", now: Instant) -> None:
     No `clear` may stay on the broker, and an alarm that the last hub was giving carries on.
     """
     last_s = max(site.said_wall_s, site.stored_wall_s or 0.0) - STATE_LIFETIME_S
+    dwell_s = max(zone.dwell_s for zone in site.config.zones)
     while site.strays:
         state = site.strays.pop()
         current = state.issued_at.timestamp() >= last_s
         known = state.zone in site.old_topics or state.zone in site.rules.zones
         if not known and state.level is not Level.UNKNOWN:
-            dwell_s = max(zone.dwell_s for zone in site.config.zones)
             holds = list(_holds_in(state, dwell_s, now)) if current else []
             site.old_topics.adopt(state, holds, now.mono_s)
         if current:

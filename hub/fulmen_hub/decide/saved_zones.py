@@ -25,7 +25,8 @@ class ZoneSaver:
         before, self._timeless, saved = self._timeless, {}, {}
         for name, rules in zones.items():
             key, since_wall_s = ids[name], announced[name].since_wall_s
-            stamp, known = (rules, rules.revision, key, since_wall_s), before.get(name)
+            state = rules.level, rules.sheltering, rules.waiting_because, rules.requires
+            stamp, known = (rules, key, since_wall_s, state), before.get(name)
             if not known or known[0] != stamp:
                 known = stamp, _timeless(rules, key, since_wall_s)
             self._timeless[name], saved[name] = known, _timed(known[1], rules, now_s)

@@ -21,6 +21,7 @@ from fulmen_core.errors import InputError
 from fulmen_core.rules.inputs import Covering
 from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.site import Rules
+from fulmen_core.rules.zone_index import ZoneIndex
 from fulmen_core.units import MILL_REACH_KM
 from fulmen_edge.config import EdgeConfig
 from fulmen_edge.drivers.mill import MillSettings
@@ -93,9 +94,11 @@ def _zones(config: HubConfig) -> Iterator[Verdict]:
         if sole := [team[0] for _, team in rules.teams if len(team) == 1]:
             text += f"; it cannot do without {', '.join(sole)}"
         yield ok(subject, text)
+    index = ZoneIndex(config.zones)
     for name, place in config.mills.items():
-        nearest_km = min(zone.distance_km(place) for zone in config.zones)
-        if nearest_km > MILL_REACH_KM:
+        _, near = index.near([place.lat], [place.lon], MILL_REACH_KM)
+        if all(config.zones[number].distance_km(place) > MILL_REACH_KM for number in near):
+            nearest_km = min(zone.distance_km(place) for zone in config.zones)
             yield warn(
                 f"station {name}", f"is {nearest_km:,.0f} km from a zone, too far to warn it"
             )

@@ -8,7 +8,7 @@ from fulmen_core.alerts import STATE_LIFETIME_S, STATE_REPEAT_S, Level, Reason, 
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_core.rules.triggers import Trigger
 from fulmen_core.rules.zone import reason_for
-from fulmen_hub.decide.announcer import Announcer
+from fulmen_hub.decide.announcer import FEW_STATES, Announcer
 from fulmen_hub.decide.changes.succession import Succession, dated
 from fulmen_hub.messages.actions import LONGEST_S
 from fulmen_hub.messages.checkpoint import RemovedZone
@@ -61,7 +61,8 @@ class OldTopics:
         for name, zone in saved.zones.items():
             key = change.saved_ids[name]
             topics[name] = _Topic(key, now_s + OLD_NAME_S)
-            removed[key] = RemovedZone(**dict(zone), name=name)
+            if key not in change.names:
+                removed[key] = RemovedZone(**dict(zone), name=name)
         old._topics = {name: topic for name, topic in topics.items() if name not in change.ids}
         for key, gone in removed.items():
             if key not in change.names:
@@ -119,10 +120,12 @@ class OldTopics:
     ) -> Iterator[ZoneState]:
         """The states to publish beside those of the zones."""
         for key, removed in list(self._removed.items()):
-            removed.holds = [hold for hold in removed.holds if now.mono_s < removed.ends_s(hold)]
-            if now.mono_s - removed.removed_s > REMOVED_S and not removed.holds:
+            if removed.holds:
+                removed.holds = [one for one in removed.holds if now.mono_s < removed.ends_s(one)]
+            elif now.mono_s - removed.removed_s > REMOVED_S:
                 del self._removed[key]
         by_name = {state.zone: state for state in states} if self._topics else {}
+        due = []
         for name, topic in list(self._topics.items()):
             if topic.zone_id in self._names:
                 if state := by_name.get(self._names[topic.zone_id]):
@@ -135,7 +138,9 @@ class OldTopics:
             elif real.mono_s >= topic.quiet_s:
                 del self._topics[name]
             elif real.mono_s - topic.said_s >= STATE_REPEAT_S:
-                yield self._ending(name, topic, announcer.next_seq(), now, real)
+                due.append((name, topic))
+        for name, topic in sorted(due, key=lambda one: one[1].said_s)[:FEW_STATES]:
+            yield self._ending(name, topic, announcer.next_seq(), now, real)
 
     def _ending(self, name: str, topic: _Topic, seq: int, now: Instant, real: Instant) -> ZoneState:
         removed = self._removed.get(topic.zone_id)
