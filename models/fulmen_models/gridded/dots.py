@@ -1,5 +1,6 @@
 """The size of a grid cell, and strikes placed on a grid."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from fulmen_models.gridded.motion import Maps
 
 CELL_KM = 4.0
 RADIUS_KM = 8.0
+# With no more than this, it is quicker to go over each dot's surroundings than to search a tree.
+_FEW_DOTS = 80
 
 
 @dataclass(frozen=True)
@@ -43,14 +46,28 @@ class Dots:
 
     def distance_km(self, shape: tuple[int, int], limit_km: float) -> Maps:
         """From each cell's centre to the nearest strike; infinite beyond `limit_km`."""
-        distance_km = np.full(shape, np.inf, np.float32)
         if not len(self.row):
-            return distance_km
-        places, reach = np.c_[self.row, self.column], limit_km / CELL_KM
-        # Storms seldom fill the grid, and the search is the slowest part of a forecast.
+            return np.full(shape, np.inf, np.float32)
+        search = self._from_each_dot if len(self.row) <= _FEW_DOTS else self._from_each_cell
+        return (search(shape, limit_km / CELL_KM) * CELL_KM).astype(np.float32)
+
+    def _from_each_dot(self, shape: tuple[int, int], reach: float) -> Floats:
+        steps = np.arange(-math.ceil(reach), math.ceil(reach) + 1)
+        row, column = (
+            (np.rint(place).astype(int)[:, None] + steps).clip(0, side - 1)
+            for place, side in zip((self.row, self.column), shape, strict=True)
+        )
+        down, across = (row - self.row[:, None]) ** 2, (column - self.column[:, None]) ** 2
+        cells = row[:, :, None] * shape[1] + column[:, None]
+        squares = np.full(shape[0] * shape[1], np.inf)
+        np.minimum.at(squares, cells.ravel(), (down[:, :, None] + across[:, None]).ravel())
+        return np.where(squares < reach**2, np.sqrt(squares), np.inf).reshape(shape)
+
+    def _from_each_cell(self, shape: tuple[int, int], reach: float) -> Floats:
+        places, cells = np.c_[self.row, self.column], np.full(shape, np.inf)
+        # Storms seldom fill the grid.
         low, high = places.min(axis=0) - reach, places.max(axis=0) + reach + 1
         box = tuple(map(slice, *np.clip([low, high], 0, shape).astype(int)))
         tree = KDTree(places, balanced_tree=False)
-        cells, _ = tree.query(np.moveaxis(np.mgrid[box], 0, -1), distance_upper_bound=reach)
-        distance_km[box] = cells * CELL_KM
-        return distance_km
+        cells[box], _ = tree.query(np.moveaxis(np.mgrid[box], 0, -1), distance_upper_bound=reach)
+        return cells

@@ -16,6 +16,8 @@ BLOCK_CELLS = 8
 NEAR_BLOCKS, FAR_BLOCKS = 0.8, 3.0
 FADING = 0.7
 SHARPNESS = 10
+# A fainter match is zero once it is sharpened, and powers that underflow are slow.
+_FAINTEST = 2e-5
 _SIDE = 2 * REACH_CELLS + 1
 # Each cell with a value takes 900 bytes while it is matched.
 _CELLS_AT_ONCE = 20_000
@@ -62,7 +64,9 @@ def motion(maps: Maps) -> Maps:
     if not match.any():
         return np.zeros((2, *maps.shape[1:]), np.float32)
     match = blur(match, NEAR_BLOCKS) + 2 * blur(match, FAR_BLOCKS) + 1e-9
-    peak = (match / match.max(axis=0)) ** SHARPNESS
+    match /= match.max(axis=0)
+    peak, near = np.zeros(match.shape, match.dtype), match > _FAINTEST
+    peak[near] = match[near] ** SHARPNESS
     shifts = REACH_CELLS - np.indices((_SIDE, _SIDE)).reshape(2, -1)
     coarse = np.tensordot(shifts, peak, 1) / peak.sum(axis=0)
     places = (np.indices(maps.shape[1:]) + 0.5) / BLOCK_CELLS - 0.5

@@ -5,6 +5,7 @@ import pytest
 from scipy import ndimage
 
 from fulmen_models.gridded import motion
+from fulmen_models.gridded.dots import CELL_KM, Dots
 from fulmen_models.gridded.motion import blur, carried
 
 SHAPE = (30, 44)
@@ -34,6 +35,18 @@ def test_carrying_is_plain_interpolation_to_the_last_bit():
         origins = np.indices(SHAPE, "f4") - moved.astype("f4")
         plain = [ndimage.map_coordinates(m, origins, order=1, mode="grid-constant") for m in maps]
         np.testing.assert_array_equal(carried(maps, moved.astype("f4")), plain)
+
+
+@pytest.mark.parametrize("count", [0, 1, 30, 300])
+@pytest.mark.parametrize("limit_km", [8.0, 10.5, 40.0])
+def test_few_dots_and_many_give_the_plain_distances(count, limit_km):
+    """Some lie off the grid, and the first is exactly at the limit from some cells."""
+    places = np.random.default_rng(count).uniform(-12, 50, (2, count))
+    places[:, :1] = 7
+    offsets = np.indices(SHAPE)[..., None] - places[:, None, None]
+    plain_km = CELL_KM * np.sqrt(np.square(offsets).sum(axis=0).min(axis=-1, initial=np.inf))
+    found_km = Dots(np.zeros(count), *places).distance_km(SHAPE, limit_km)
+    np.testing.assert_allclose(found_km, np.where(plain_km < limit_km, plain_km, np.inf), 1e-6)
 
 
 def test_motion_is_the_same_when_a_flood_is_matched_in_lots(monkeypatch):
