@@ -62,7 +62,8 @@ def hub(folder, port):
         (folder / "log").open("w") as log,
         Server([*FULMEN, "hub", folder / "hub.toml"], stderr=log) as server,
     ):
-        wait_for(lambda: len(heard) > 1)
+        # By then every service has loaded.
+        wait_for(lambda: len(heard) > 1 and "console of" in (folder / "log").read_text())
         yield server.process.pid
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, field_serializer
 
 from fulmen_core.quality import Quality
 from fulmen_core.topics import NAME_PATTERN
@@ -68,6 +68,11 @@ class Readings(Measured):
     after_gap: bool = False
     problem: Text | None = Field(default=None, description="Why this block gives no coverage.")
     follows: Counter = Field(description="The sequence of this mill's previous block, or 0.")
+
+    @field_serializer("quality", when_used="json")
+    def _as_text(self, quality: list[Quality]) -> list[str]:
+        """Looking up each member's value would be half the work of writing a block."""
+        return list(quality)
 
     @property
     def mean_v_per_m(self) -> float | None:

@@ -14,7 +14,8 @@ from fulmen_hub.settings.hub import Station
 if TYPE_CHECKING:
     from fulmen_hub.decide.site import Site
 
-STATIONS_PER_S = 1250
+# A network of more stations than the first figure has this many of their views made each second.
+FEW_STATIONS, STATIONS_PER_S = 500, 1000
 _SILENT_S = 6 * HEALTH_REPEAT_S
 # A relay drops 10 to 15 s after its station loses the hub. One lost health message is allowed for.
 _RELAYS_KNOWN_S = 2.2 * HEALTH_REPEAT_S
@@ -39,7 +40,7 @@ class StationViews:
         count = len(stations)
         if under != self._under:
             self._under, self._views, self._next = under, {}, 0
-        elif count > STATIONS_PER_S:
+        elif count > FEW_STATIONS:
             count = math.ceil(min(count, (now.mono_s - self._made_s) * STATIONS_PER_S))
         first, self._made_s = self._next, now.mono_s
         self._next += count

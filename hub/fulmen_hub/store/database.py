@@ -16,6 +16,7 @@ from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 from fulmen_core.errors import InputError
 
 _MIGRATION_LOCK = 0x46554C4D
+_MOST_UNWRITTEN_PAGES = 16_383
 # Alembic keeps its context in module globals.
 _migrating = threading.Lock()
 
@@ -52,6 +53,9 @@ def open_database(url: str) -> Engine:
     @event.listens_for(engine, "connect")
     def _durable(connection: Any, _: Any) -> None:
         connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+        # A commit alters a page of two indexes for each station. Past 2 MB they would be written
+        # out early, and again for each further row. Only a large transaction takes this memory.
+        connection.execute(f"PRAGMA cache_spill = {_MOST_UNWRITTEN_PAGES}")
 
     return engine
 

@@ -6,6 +6,7 @@ each row would give up the GIL each time, and wait behind a busy step to get it 
 
 import functools
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -75,8 +76,16 @@ def rows_at_once(connection: Connection, query: Select[Any]) -> list[dict[str, A
 
 def stored_time(dialect: str, wall_s: float) -> object:
     """What the driver would be given for a `Time`."""
-    moment = to_datetime(wall_s)
-    return moment.isoformat(" ", "microseconds")[:-6] if dialect == "sqlite" else moment
+    if dialect != "sqlite":
+        return to_datetime(wall_s)
+    whole_s = math.floor(wall_s)
+    carried_s, micros = divmod(round((wall_s - whole_s) * 1e6), 1_000_000)
+    return f"{_second(whole_s + carried_s)}.{micros:06}"
+
+
+@functools.lru_cache(maxsize=4096)
+def _second(wall_s: int) -> str:
+    return to_datetime(wall_s).isoformat(" ").removesuffix("+00:00")
 
 
 @functools.cache

@@ -71,6 +71,7 @@ def test_a_field_too_weak_for_one_zone_still_raises_a_keener_one():
 
 
 def test_station_views_are_made_in_turns_but_an_action_shows_at_once(monkeypatch):
+    monkeypatch.setattr(station_view, "FEW_STATIONS", 2)
     monkeypatch.setattr(station_view, "STATIONS_PER_S", 2)
     bench = Bench(hub_config(stations="abcdefgh"))
     views = station_view.StationViews(bench.site)

@@ -54,12 +54,13 @@ def test_thousands_of_stations_are_stored_and_moved_in_a_few_statements(db):
     assert {(row.known_at, row.mean_v_per_m) for row in rows} == {(EPOCH_S + 60, None)}
 
 
-@pytest.mark.parametrize("fraction_s", [0, 0.000001, 0.5])
+@pytest.mark.parametrize("fraction_s", [0, 0.000001, 0.5, 0.9999998, -EPOCH_S - 0.25])
 def test_a_time_is_stored_as_any_other_is(db, fraction_s):
     table, at_s = schema.thinned, EPOCH_S + fraction_s
     at = stored_time(db.dialect.name, at_s)
     insert_new(db, table, table.c.keys(), [("field", "detail", at, at)])
-    assert db.scalar(select(table.c.until).where(table.c.start == at_s)) == at_s
+    found_s = db.scalar(select(table.c.until).where(table.c.start == at_s))
+    assert found_s == to_datetime(at_s).timestamp()
 
 
 def work_of(db, read):
