@@ -42,6 +42,19 @@ def test_a_reset_from_an_older_page_is_refused_and_undoes_no_demotion(site, page
     assert site.accounts.by_password("bo", NEW_PASSWORD).role is Role.VIEWER
 
 
+def test_the_login_form_cannot_be_sent_before_its_script_has_come(site, page):
+    held = []
+    page.route("**/account/login.js", lambda route: held.append(route))
+    with page.expect_request("**/account/login.js"):
+        page.goto(f"{site.url}/login", wait_until="commit")
+    expect(page.locator("form")).to_be_attached()
+    assert not page.locator("form").is_visible()
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+    expect(page.get_by_label("Name")).to_be_focused()
+
+
 def test_open_tabs_outlive_a_new_password_and_learn_of_a_new_role_and_a_removal(site, page):
     site.accounts.add_user("cy", Role.OPERATOR, PASSWORD)
     log_in(page, f"{site.url}/#account", "Cy ")

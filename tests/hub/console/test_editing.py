@@ -2,16 +2,19 @@
 
 import tomllib
 import zipfile
+from unittest import mock
 
 import pytest
 from apprise import Apprise
 from playwright.sync_api import expect
 
 from fulmen_hub.console.accounts import Role
+from fulmen_hub.settings.tiles import TILE_PROVIDERS
 from support.console import MARKUP, PASSWORD
 from support.editor import Admin, clear_site
 from support.mail import mail_server
 from support.outputs import Receiver
+from support.servers import free_port
 from support.settings import SITE, add, put, remove, save
 
 pytestmark = pytest.mark.browser
@@ -28,7 +31,13 @@ def new_page(chromium):
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory, new_page):
-    with clear_site(tmp_path_factory.mktemp("editing"), TEXT) as (site, levels):
+    # A map that opens while streets are chosen must not ask the real server for them.
+    tiles = f"http://127.0.0.1:{free_port()}/{{z}}/{{x}}/{{y}}.png"
+    streets = TILE_PROVIDERS["streets"].model_copy(update={"url": tiles})
+    with (
+        mock.patch.dict(TILE_PROVIDERS, streets=streets),
+        clear_site(tmp_path_factory.mktemp("editing"), TEXT) as (site, levels),
+    ):
         site.accounts.add_user("ben", Role.ADMIN, PASSWORD)
         yield Admin(new_page(), site), levels
 

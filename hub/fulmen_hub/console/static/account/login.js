@@ -27,3 +27,7 @@ form.addEventListener("submit", async (event) => {
     problem.textContent = `Not logged in: ${causeOf(error)}.`;
   }
 });
+
+// On a slow link the page comes long before this script, without which the form does nothing.
+form.hidden = false;
+form.querySelector("input")?.focus();
