@@ -18,8 +18,8 @@ from pathlib import Path
 
 import numpy as np
 import sqlalchemy as sa
+from delivery import linked
 from many_stations import SITE, Stations, Usage, layout
-from stations import linked
 
 from fulmen_core import topics
 from fulmen_core.clock import iso
@@ -170,7 +170,8 @@ class Site:
         with self.hub() as hub:
             zones = len(self.land.zones)
             wait_for(lambda: sum(v != "unknown" for v in self.levels().values()) == zones, 100)
-            time.sleep(3)
+            self.acked_s.clear()
+            wait_for(lambda: len(self.acked_s) > 2 * MILLS, 100)
             hub.process.terminate()
             hub.process.wait()
         return self.levels()

@@ -20,28 +20,21 @@ from queue import SimpleQueue
 import numpy as np
 import paho.mqtt.client as paho
 import tomlkit
+from delivery import hub, linked
 from many_stations import SITE, STRONG_V_PER_M, Stations, Usage, layout
 from paho.mqtt.enums import CallbackAPIVersion
 from sqlalchemy import text
 
 from fulmen_core import topics
 from fulmen_core.bulk_client import BulkClient
-from fulmen_core.link import Broker, Link
 from fulmen_hub.store.database import open_database
 from support.command import FULMEN
-from support.servers import Mosquitto, Postgres, Server, free_port, wait_for
+from support.servers import Mosquitto, Postgres, free_port, wait_for
 
 STATIONS, BACKLOG_STATIONS, BACKLOG_MESSAGES = 5000, 1000, 200_000
 # A whole minute, so that every station's models report and the hub's work of each minute is done.
 SETTLING_S, TRIALS_S, OVERLOAD_S = 6.0, 60.0, 25.0
 TICK_S = 0.005
-
-
-@contextlib.contextmanager
-def linked(port, *subscriptions, receive=None):
-    with Link(Broker(port=port), subscriptions, receive) as link:
-        wait_for(lambda: link.problem is None)
-        yield link
 
 
 def write_config(folder, port, count, database=None, zones=None):
@@ -52,19 +45,6 @@ def write_config(folder, port, count, database=None, zones=None):
     rows = [f"[[{head}]]\n{tomlkit.dumps(one)}" for head, one in heads]
     (folder / "hub.toml").write_text("\n".join([tomlkit.dumps(table), *rows]))
     return [int(zone["name"][1:]) for zone in every_zone]
-
-
-@contextlib.contextmanager
-def hub(folder, port):
-    heard = []
-    with (
-        linked(port, topics.site(SITE, "threats"), receive=heard.append),
-        (folder / "log").open("w") as log,
-        Server([*FULMEN, "hub", folder / "hub.toml"], stderr=log) as server,
-    ):
-        # By then every service has loaded.
-        wait_for(lambda: len(heard) > 1 and "console of" in (folder / "log").read_text())
-        yield server.process.pid
 
 
 @contextlib.contextmanager
@@ -159,6 +139,7 @@ def run_stations(port, count, per_s, length_s, triggers, results):
         stations.send()
         time.sleep(TICK_S)
         stations.look_at_the_clock()
+    stations.close()
     results.put((sent_s, turns, stations.acks))
 
 

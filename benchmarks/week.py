@@ -23,8 +23,6 @@ from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import queries, schema
 from fulmen_hub.store.batch import Batch
 from fulmen_hub.store.database import migrate, open_database
-from fulmen_hub.store.marker import SaveMarker
-from fulmen_hub.store.writer import StoreWriter
 from fulmen_models.simulator.mills import SimulatedMill
 from fulmen_models.simulator.scenarios import demo_storm
 
@@ -42,23 +40,15 @@ def timed_ms(job):
     return statistics.median(once() for _ in range(9))
 
 
-def measure(engine, config, storm_s):
+def measure(engine, storm_s):
     def query():
         with engine.connect() as connection:
             queries.alerts(connection, "field", storm_s, storm_s + 7200)
             assert list(queries.history(connection, "field", storm_s + 3600, storm_s + 7200))
 
-    def restart():
-        def restore(saved, _strikes):
-            now = Instant(saved.wall_s, 0)
-            Site(config, now).step([saved], now)
-
-        reopened = open_database(config.database_url)
-        StoreWriter(reopened, config, SaveMarker(config), restore, print)._open()
-
     with engine.connect() as connection:
         rows = connection.scalar(select(func.count()).select_from(schema.readings))
-    return rows, timed_ms(query), timed_ms(restart)
+    return rows, timed_ms(query)
 
 
 def main(folder):
@@ -83,12 +73,10 @@ def main(folder):
             (batch := Batch(checkpoint=checkpoint_of(site, now))).add(outputs)
             with engine.begin() as connection:
                 batch.write(connection, "field")
-        sizes.append(measure(engine, config, began_s))
+        sizes.append(measure(engine, began_s))
         print(f"day {0.7 * (tenth + 1):.1f}: {psutil.Process().memory_info().rss / 1e6:.0f} MB")
-    for rows, query_ms, restart_ms in (sizes[0], sizes[-1]):
-        print(
-            f"{rows:,} rows: an hour's history in {query_ms:.0f} ms, restart in {restart_ms:.0f} ms"
-        )
+    for rows, query_ms in (sizes[0], sizes[-1]):
+        print(f"{rows:,} rows: an hour's history in {query_ms:.0f} ms")
 
 
 if __name__ == "__main__":

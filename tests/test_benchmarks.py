@@ -1,12 +1,18 @@
 """The benchmarks import, and their saved results say what they measured."""
 
+import contextlib
+import queue
 import shutil
 import subprocess
+import time
 
 import pytest
 
+from fulmen_core.messages import Detection, Health, Readings
+from fulmen_hub.runtime.parse import parse
 from fulmen_models.scoring.results import Provenance, Unrecorded
 from support.needs import ROOT, program
+from support.servers import wait_for
 
 FOLDER = ROOT / "benchmarks"
 
@@ -78,3 +84,21 @@ def test_the_replay_of_many_zones_is_timed(script, tmp_path):
     assert benchmark.write_files(tmp_path, "city", 10, 100) > 0
     files = tmp_path / "all.toml", tmp_path / "strikes.csv"
     assert benchmark.whole_command(*files)[2] > 10 and benchmark.replay_itself_s(*files) > 0
+
+
+def test_stations_load_is_what_agents_send(script, mosquitto):
+    stations, heard = script("stations"), []
+    with stations.linked(mosquitto.port, "fulmen/v1/field/station/#", receive=heard.append):
+        results = queue.SimpleQueue()
+        stations.run_stations(mosquitto.port, 5, 100, 0.2, [(0.0, 3)], results)
+        wait_for(lambda: len({one.topic for one in heard}) >= 11)
+    assert {type(item) for one in heard for item in parse(one)} == {Readings, Detection, Health}
+
+
+def test_a_restart_is_timed_on_rows_that_were_copied_into_the_past(script, tmp_path):
+    restart = script("restart")
+    with contextlib.ExitStack() as exits:
+        site = restart.Site(tmp_path, 4, None, exits)
+        levels = site.first_start()
+        assert restart.add_the_past(site.url, time.time() - 60, 0, 0.05) > 4000
+        assert len(site.restart(levels, then_kill=True)) == 4

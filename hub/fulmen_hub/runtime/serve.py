@@ -18,7 +18,7 @@ from fulmen_core.process import report_progress
 from fulmen_core.supervisor import Job, describe, supervised
 from fulmen_hub.editing import opening
 from fulmen_hub.editing.settings_file import SettingsFile, cause_of
-from fulmen_hub.runtime.hub import IDLE_STEP_S, Hub
+from fulmen_hub.runtime.hub import IDLE_STEP_S, MOST_PER_STEP, Hub
 from fulmen_hub.runtime.leader_election import LeaderElection, SoleLeader
 from fulmen_hub.runtime.standby.settings import fill_in_from_database
 from fulmen_hub.runtime.standby.sharing import Sharing
@@ -178,8 +178,10 @@ class _SiteRunner:
         with hub:
             log.info("serving %s", config.site)
             while leader.leads() and not stop.is_set():
-                for event in hub.step().events:
+                result = hub.step()
+                for event in result.events:
                     log.info("%s is %s: %s", event.zone, event.level, event.reasons[0].text)
                 self.advanced_s = time.monotonic()
-                time.sleep(GATHER_S)
+                if len(result.measured) < MOST_PER_STEP / 2:
+                    time.sleep(GATHER_S)
         log.info("no longer serving %s", config.site)
