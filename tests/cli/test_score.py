@@ -248,7 +248,7 @@ def test_a_late_strike_reaches_the_nowcast_late_too():
     recording = recording_of(site, [], storms([(-1, 5)]), None, NOW_S - 3600, NOW_S + 360, 120)
     trace = trace_of(recording.config, playback(recording))
     assert trace.changes["pitch"][-1] == (NOW_S + 60, "warning")
-    assert [time_s for time_s, _ in trace.by_zone["pitch"]] == [NOW_S + 300]
+    assert trace.by_zone["pitch"][::2].tolist() == [NOW_S + 300]
 
 
 def test_tune_counts_the_delay(tmp_path):

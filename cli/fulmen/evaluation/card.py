@@ -155,7 +155,7 @@ class Card:
     def _verify(
         self,
         model: str,
-        said: Sequence[tuple[float, float]],
+        said: Sequence[float],
         strike_s: Floats,
         horizon_s: float,
         days: Iterable[Day],

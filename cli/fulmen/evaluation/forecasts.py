@@ -43,8 +43,8 @@ class RecordedForecasts:
     The forecasts on a grid need nothing from the replay, so they are made ahead of it on threads.
     """
 
-    def __init__(self, recording: Recording) -> None:
-        config = recording.config
+    def __init__(self, recording: Recording, *, storm_words: bool) -> None:
+        config, self._storm_words = recording.config, storm_words
         self._config, self._mills, self._delay_s = config, MillMinutes(), recording.delay_s
         start_s, end_s = recording.start_s, recording.end_s
         self._strikes, self._covered = Strikes.merged([]), np.empty((0, 2))
@@ -107,6 +107,7 @@ class RecordedForecasts:
             self._frames.at(now_s),
             mill_minutes=self._mills.recent,
             metars=self._metars and _reported_by(self._metars, now_s),
+            storm_words=self._storm_words,
         )
         outcome = forecast(situation, names)
         # The site logs each fault once, and a replay has no other place to show one.

@@ -1,6 +1,7 @@
 """The levels, strong fields and probabilities of one replayed session."""
 
 import math
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -19,12 +20,12 @@ from fulmen_models.scoring.alarms import spans
 
 PLAIN_FIELD_V_PER_M = 1000.0
 
-Chances = defaultdict[str, list[tuple[float, float]]]
+Chances = defaultdict[str, "array[float]"]
 
 
 @dataclass
 class Trace:
-    """`strong_s` is when each mill passed 1 kV/m. Chances are (time, probability)."""
+    """`strong_s` is when each mill passed 1 kV/m. Chances alternate time and probability."""
 
     start_s: float = math.inf
     end_s: float = -math.inf
@@ -32,8 +33,8 @@ class Trace:
         default_factory=lambda: defaultdict(list)
     )
     strong_s: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    by_mill: Chances = field(default_factory=lambda: defaultdict(list))
-    by_zone: Chances = field(default_factory=lambda: defaultdict(list))
+    by_mill: Chances = field(default_factory=lambda: defaultdict(lambda: array("d")))
+    by_zone: Chances = field(default_factory=lambda: defaultdict(lambda: array("d")))
 
     def periods(self, zone: str, levels: Sequence[Level]) -> Floats:
         changes = self.changes[zone]
@@ -55,9 +56,9 @@ class Trace:
                     if abs(item.peak_v_per_m or 0) >= PLAIN_FIELD_V_PER_M:
                         self.strong_s[item.station].append(now_s)
                 elif isinstance(item, Detection) and item.kind == "probability":
-                    self.by_mill[item.station].append((now_s, item.value))
+                    self.by_mill[item.station].extend((now_s, item.value))
                 elif isinstance(item, ZoneForecast) and item.source == "nowcast":
-                    self.by_zone[item.zone].append((now_s, item.probability[WATCH_MINUTES]))
+                    self.by_zone[item.zone].extend((now_s, item.probability[WATCH_MINUTES]))
             yield now_s, inputs
 
 

@@ -233,9 +233,8 @@ def _for_zones(situation: Situation, grid: Forecast, scene: Scene, models: GridM
     problems = {GPU: problem} if (problem := models.gpu_problem) else {}
     if not grid.inputs:
         return Outcome(problems=problems)
-    read = functools.partial(
-        zone_forecasts, situation.config, storms=StormWords(scene), tile=situation.tile
-    )
+    storms = StormWords(scene) if situation.storm_words else None
+    read = functools.partial(zone_forecasts, situation.config, storms=storms, tile=situation.tile)
     if not grid.without_carrying:
         return Outcome(list(read(grid)), [grid], problems)
     pairs = list(zip(read(grid), read(grid.without_carrying), strict=True))

@@ -63,6 +63,8 @@ class Situation:
     tile: Tile | None = None
     newest_strike_s: float = -math.inf
     """In any tile, so that all of them find the same lag."""
+    storm_words: bool = True
+    """Whether reasons say where the storm is, which is slow to find and changes no level."""
 
     @property
     def grid(self) -> Grid:
@@ -87,7 +89,14 @@ class Situation:
         near = self.strikes[np.flatnonzero(inside)]
         newest_s = self.strikes.time_s.max(initial=-math.inf)
         return Situation(
-            config, self.now_s, near, self.coverage, frames, tile=tile, newest_strike_s=newest_s
+            config,
+            self.now_s,
+            near,
+            self.coverage,
+            frames,
+            tile=tile,
+            newest_strike_s=newest_s,
+            storm_words=self.storm_words,
         )
 
     @cached_property
