@@ -18,7 +18,7 @@ from fulmen_hub.decide.changes.succession import Succession, named
 from fulmen_hub.decide.dangers import Dangers
 from fulmen_hub.decide.overrides import OperatorOverrides
 from fulmen_hub.messages.actions import LONGEST_S
-from fulmen_hub.messages.checkpoint import Checkpoint, SavedOverrides, SavedZones
+from fulmen_hub.messages.checkpoint import Checkpoint, SavedBoot, SavedOverrides, SavedZones
 
 if TYPE_CHECKING:
     from fulmen_hub.decide.site import Site
@@ -28,13 +28,26 @@ UNSTORED_S = 10.0
 _ALWAYS_WARN = (EvidenceKind.MANUAL_HOLD, EvidenceKind.THUNDER_HEARD, FORECAST_WARNING)
 
 
+def save_stations(site: "Site", heard: Iterable[str]) -> None:
+    """Does these stations' part of the next checkpoint now. All at once would delay a step."""
+    for name in heard:
+        _save_station(site, name)
+
+
+def _save_station(site: "Site", name: str) -> SavedBoot | None:
+    ledger, history = (
+        site.intake.stations.get(name),
+        site.rules.log.histories.get(mill_source(name)),
+    )
+    return ledger.save(history.intervals if history else ()) if ledger else None
+
+
 def checkpoint_of(site: "Site", now: Instant) -> Checkpoint:
-    histories = site.rules.log.histories
-    stations = {}
-    for name, ledger in site.intake.stations.items():
-        history = histories.get(mill_source(name))
-        if saved := ledger.saved(history.intervals if history else ()):
-            stations[name] = saved
+    stations = {
+        name: saved
+        for name, ledger in site.intake.stations.items()
+        if (saved := ledger.saved or _save_station(site, name))
+    }
     return Checkpoint.model_construct(
         wall_s=now.wall_s,
         seq=site.announcer.seq,

@@ -21,6 +21,8 @@ from fulmen_hub.messages.view import STRIKE_MEMORY_S, FeedView, Past, View, View
 from fulmen_models.readers.records import Strikes
 
 _FEW = 100
+# Sources whose coverage is copied in a second. Only the preview of a change reads the copy.
+_COPIED_PER_S = 1500
 
 
 class ViewBuilder:
@@ -36,7 +38,7 @@ class ViewBuilder:
         self._cap_notices: Sequence[Notice] = ()
         self._days_ahead: Sequence[DayAhead] = ()
         self._zone_ids: Mapping[str, str] = site.zone_ids
-        self._pruned_s = -math.inf
+        self._pruned_s = self._copied_s = -math.inf
         self._saved: SavedZones | None = None
         self._past: Past | None = None
 
@@ -132,9 +134,14 @@ class ViewBuilder:
     def _recent_past(self, now: Instant) -> Past:
         site, saved = self._site, self._saved if self.is_large else None
         if self._past is None or self._past.saved is not saved:
+            log = site.rules.log
+            if self._past and now.mono_s - self._copied_s < len(log.histories) // _COPIED_PER_S:
+                coverage = self._past.coverage
+            else:
+                coverage, self._copied_s = log.copy(), now.mono_s
             self._past = Past(
                 saved or saved_zones(site, now.mono_s),
-                site.rules.log.copy(),
+                coverage,
                 site.evidence.since_s,
                 site.evidence.to_recall,
             )

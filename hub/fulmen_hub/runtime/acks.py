@@ -1,6 +1,6 @@
 """The hub's acknowledgements to its stations, of which there may be thousands a second."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic_core import to_json
 
@@ -12,6 +12,8 @@ from fulmen_hub.settings.hub import HubConfig
 # How many backlog messages all the stations together may have awaiting an ack. The limit leaves
 # room for live data.
 BACKLOG_BUDGET = 3000
+# A broker takes some 10 ms over this many. A warning that followed thousands would wait for all.
+ACKS_AT_ONCE, BETWEEN_SHARES_S = 500, 0.015
 
 Committed = Mapping[str, Mapping[str, Sequence[tuple[int, int]]]]
 
@@ -25,3 +27,9 @@ def acks(config: HubConfig, committed: Committed, wall_s: float) -> list[tuple[s
         (topics.station(site, name, "ack"), to_json(shared | {"station": name, "ranges": ranges}))
         for name, ranges in committed.items()
     ]
+
+
+def in_shares(committed: Committed) -> Iterator[Committed]:
+    stations = list(committed.items())
+    for first in range(0, len(stations), ACKS_AT_ONCE):
+        yield dict(stations[first : first + ACKS_AT_ONCE])

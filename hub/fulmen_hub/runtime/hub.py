@@ -31,7 +31,7 @@ from fulmen_hub.messages.inputs import (
 )
 from fulmen_hub.messages.step import StepResult
 from fulmen_hub.messages.view import View, ViewUpdate
-from fulmen_hub.runtime.acks import Committed, acks
+from fulmen_hub.runtime.acks import BETWEEN_SHARES_S, Committed, acks, in_shares
 from fulmen_hub.runtime.changes import PendingChanges
 from fulmen_hub.runtime.confirmations import Confirmations
 from fulmen_hub.runtime.inbox import Inbox, Waiting
@@ -192,6 +192,8 @@ class Hub:
         fenced = not (self.publishing or self._link.problem)
         self._recorder.step(self._site, outputs, real, sent, self._rivals.echoes(), fenced)
         self._batch.add(outputs)
+        if not unread:
+            checkpoint.save_stations(self._site, {*outputs.greeted, *(k for k, _ in outputs.boots)})
         self._views.note(outputs)
         acted = any(isinstance(item, Action) for item in outputs.recorded)
         urgent = outputs.events or outputs.settings or acted
@@ -307,7 +309,10 @@ class Hub:
         # After a slow commit, another hub may have read the checkpoint already.
         if self._leader.may_write():
             self._confirmations.stored(item for _, item in batch.recorded)
-        self._send_acks(batch.acks())
+        for number, share in enumerate(in_shares(batch.acks())):
+            if number:
+                time.sleep(BETWEEN_SHARES_S)
+            self._send_acks(share)
 
     def _send_acks(self, committed: Committed) -> None:
         if committed:

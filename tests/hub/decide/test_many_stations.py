@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from fulmen_core.geometry import Place, great_circle_km
 from fulmen_core.messages import Detection
 from fulmen_core.rules.inputs import EvidenceKind
-from fulmen_hub.decide import station_view
+from fulmen_hub.decide import checkpoint, station_view
 from fulmen_hub.decide.ingest import gain
 from fulmen_hub.decide.ingest.field_watch import MILLS_AT_ONCE, FieldWatch
 from fulmen_hub.decide.locate import kriging
@@ -68,6 +68,24 @@ def test_a_field_too_weak_for_one_zone_still_raises_a_keener_one():
     bench = Bench(hub_config(zones=zones))
     assert bench.run(2, Mill(), field=200) == {"unknown"}
     assert bench.site.rules.zones["keen"].level == "warning"
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from("rlhsn")), max_size=25))
+def test_a_checkpoint_that_was_made_in_parts_is_the_one_that_would_be_made_at_once(happenings):
+    bench, mills = Bench(hub_config(stations="ab")), {name: Mill(name) for name in "ab"}
+    for name, what in happenings:
+        if what in "rl":
+            bench.run(2, mills[name], lose=[] if what == "l" else None)
+        elif what == "h":
+            bench.step(mills[name].agent.health(mills[name].clock(bench.now_s + 1)))
+        elif what == "n":
+            mills[name] = Mill(name, now_s=bench.now_s)
+        else:
+            checkpoint.save_stations(bench.site, name)
+    in_parts = bench.saved()
+    for ledger in bench.site.intake.stations.values():
+        ledger.saved = None
+    assert in_parts.stations == bench.saved().stations
 
 
 def test_station_views_are_made_in_turns_but_an_action_shows_at_once(monkeypatch):

@@ -9,7 +9,7 @@ from fulmen_core.clock import to_datetime
 from fulmen_core.link import Received
 from fulmen_core.messages import Ack
 from fulmen_hub.messages.inputs import Fault
-from fulmen_hub.runtime.acks import acks
+from fulmen_hub.runtime.acks import ACKS_AT_ONCE, acks, in_shares
 from fulmen_hub.runtime.inbox import INBOX, Inbox
 from support.sites import EPOCH_S, hub_config
 
@@ -57,3 +57,10 @@ def test_acks_are_what_their_schema_would_give():
         )
         for name, ranges in committed.items()
     ]
+
+
+def test_thousands_of_acks_go_in_shares_that_leave_none_out():
+    committed = {f"s{number}": {"boot": [(1, 1)]} for number in range(2 * ACKS_AT_ONCE + 1)}
+    shares = list(in_shares(committed))
+    assert [len(share) for share in shares] == [ACKS_AT_ONCE, ACKS_AT_ONCE, 1]
+    assert {name: boots for share in shares for name, boots in share.items()} == committed

@@ -61,6 +61,7 @@ class Intake:
         """Carries on from `running` for each source that both have, and leaves it as it is."""
         for name in self.stations.keys() & running.stations.keys():
             self.stations[name] = running.stations[name]
+            self.stations[name].saved = None
         for feed in self._feeds:
             if feed.name in running.feeds:
                 self.feeds[feed.name] = running.feeds[feed.name].successor(feed)

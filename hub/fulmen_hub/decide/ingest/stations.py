@@ -66,6 +66,8 @@ class StationLedger:
         self.health: Health | None = None
         # When the station made that report, which a slow link puts well before its arrival.
         self.health_s = -math.inf
+        self.saved: SavedBoot | None = None
+        """What `save` last gave, unless the station has been heard since."""
 
     @property
     def sensors(self) -> Mapping[str, Sequence[str]]:
@@ -84,13 +86,14 @@ class StationLedger:
         return problems
 
     def report(self, health: Health, now: Instant) -> None:
+        self.saved = None
         self._alive(health.boot, health.observed_at.timestamp(), now)
         self.clock.hear(health.boot, health.uptime_s, self._skew_s, now, ended=False)
         self.health, self.health_s = health, now.mono_s - self.clock.delay_s
 
     def admit(self, message: Readings | Detection, now: Instant) -> bool:
         """Records that a message arrived. Returns False if it is a repeat."""
-        boot = self._boot(message.boot)
+        boot, self.saved = self._boot(message.boot), None
         if kind := "mill" if isinstance(message, Readings) else SENSOR_OF.get(message.kind):
             self._kinds_heard[kind] = message.sensor
         uptime_s, ended = message.uptime_s + message.age_s, message.earlier_boot
@@ -138,19 +141,20 @@ class StationLedger:
             elif needed[0] <= boot.forgotten:
                 del boot.waiting[needed]
 
-    def saved(self, covered: Sequence[tuple[float, float]]) -> SavedBoot | None:
+    def save(self, covered: Sequence[tuple[float, float]]) -> SavedBoot | None:
         name = self._live[-1] if self._live else next(iter(self._boots), None)
         if name is None or (boot := self._boots.get(name)) is None:
             return None
         spans = list(boot.dormant)
         if (offset_s := boot.offset_s) is not None:
             spans += [(start_s - offset_s, end_s - offset_s) for start_s, end_s in covered]
-        return SavedBoot(name, list(boot.received.spans), spans, self.clock.saved(name))
+        self.saved = SavedBoot(name, list(boot.received.spans), spans, self.clock.saved(name))
+        return self.saved
 
     def restore(self, saved: SavedBoot) -> None:
         if saved.start:
             self.clock.restore(saved.boot, saved.start)
-        boot = self._boot(saved.boot)
+        boot, self.saved = self._boot(saved.boot), None
         boot.received.update(saved.received)
         boot.dormant = saved.covered
 
