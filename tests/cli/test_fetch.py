@@ -259,6 +259,19 @@ def test_storm_days_take_radar_only_around_lightning_and_scores_say_so(fmi, capl
     assert "radar for only 6% of the hours" in caplog.text
 
 
+def test_a_wide_site_is_fetched_and_scored_but_too_wide_to_train_on(fmi, tmp_path, monkeypatch):
+    server, config = fmi
+    monkeypatch.setattr(PROVIDERS["fmi"], "area", Area(lat=52, lon=25, radius="2000 km"))
+    server.storm(DAY_S + 600)
+    far = f'\n[[zone]]\nname = "far"\nlat = {server.lat - 21}\nlon = {server.lon}'
+    config.write_text(config.read_text() + far)
+    fetch(config, DAY_S, DAY_S + 1500.0)
+    assert Archive.at(past(config)).manifest.grid.shape[0] > 600
+    assert "far" in run("score", archive=past(config), config=config)
+    with pytest.raises(InputError, match="span over 2,000 km, too far to train on"):
+        read_history(ModelFiles([], strikes=[past(config)]), {})
+
+
 @pytest.fixture(scope="module")
 def summer(tmp_path_factory):
     """The config of a fetched folder with two storms. Radar shows the second before it flashes.

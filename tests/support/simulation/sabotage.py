@@ -10,7 +10,7 @@ from unittest.mock import patch
 from fulmen_core.rules.coverage import SourceCoverage
 from fulmen_hub.feeds.routes import RouteReview
 from fulmen_hub.outputs.timetable import ALWAYS
-from fulmen_hub.settings.forecast import site_grid
+from fulmen_models.gridded.scene import grid_around
 from fulmen_models.readers.envelope import Envelope
 from fulmen_models.readers.records import Strikes
 
@@ -55,7 +55,7 @@ def _centres_only(real, document):
 
 
 def _needs_a_grid(real, config, view):
-    site_grid(config.zones)
+    grid_around([zone.centre for zone in config.zones])
     return real(config, view)
 
 

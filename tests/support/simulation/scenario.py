@@ -285,9 +285,9 @@ def _layout(rng):
         count = rng.choice((0, 0, 0, 1, 2) if feeds else (1, 1, 2))
         mills = tuple(rng.choice((3, 10, 10, 30)) for _ in range(count))
         polygon, relay, siren = (rng.random() < share for share in (0.4, 0.4, 0.4))
-        # Too far for one forecast grid, and for one satellite.
+        # Far enough to be forecast in tiles, and too far for one satellite.
         far = number == 2 and all(feed.transport != "goes" for feed in feeds)
         zones.append(
-            Zone(f"z{number}", 8200.0 if far else 80.0 * number, polygon, mills, relay, siren)
+            Zone(f"z{number}", 2200.0 if far else 80.0 * number, polygon, mills, relay, siren)
         )
     return Layout(rng.choice((60, 60, 90)), tuple(zones), tuple(feeds), rng.random() < 0.5)
