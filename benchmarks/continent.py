@@ -120,7 +120,7 @@ class Usage:
 
     def __init__(self, pid):
         self._hub, self._seen = psutil.Process(pid), {}
-        self.peak_mb = 0.0
+        self.peak_mb = self.main_mb = 0.0
         self.look()
         self._before = dict(self._seen)
 
@@ -132,6 +132,7 @@ class Usage:
                 self._seen[one.pid] = np.array(
                     [sum(one.cpu_times()[:2]), one.io_counters().write_bytes]
                 )
+        self.main_mb = max(self.main_mb, self._hub.memory_info().rss / 1e6)
         self.peak_mb = max(self.peak_mb, resident / 1e6)
 
     def spent(self):
@@ -224,8 +225,8 @@ def measure(folder, count, per_second, seconds, past_s=STRIKE_MEMORY_S):
     print(f"{count:,} zones, {sent / (ended_s - began_s):,.0f} strikes a second for {seconds:g} s")
     judge(heard, struck_s, began_s, ended_s)
     print(
-        f"  all processes {usage.peak_mb:.0f} MB; CPU {cpu_s / seconds:.0%} of a core, and"
-        f" {others_s / seconds:.0%} in forecasts\n"
+        f"  all processes {usage.peak_mb:.0f} MB, of which the main one {usage.main_mb:.0f} MB\n"
+        f"  CPU {cpu_s / seconds:.0%} of a core, and {others_s / seconds:.0%} in forecasts\n"
         f"  {1e6 * cpu_s / sent:.0f} us a strike in all: {cpu_s / peer_s:.1f} times a bare STRtree"
         f" query ({1e6 * peer_s / sent:.1f} us)\n"
         f"  the database grew by {grown / sent:.0f} bytes a strike; {written / seconds / 1e6:.1f}"

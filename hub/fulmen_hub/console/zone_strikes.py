@@ -1,9 +1,8 @@
 """What a period's strikes meant for each zone, by the settings that the zone had at the time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from sqlalchemy import Connection
 
 from fulmen_core.rules.policy import Zone
@@ -15,7 +14,7 @@ from fulmen_hub.store.record.levels import ZoneRecord, zone_records
 from fulmen_hub.store.record.storms import stop_began_s
 from fulmen_hub.store.record.timeline import Piece
 from fulmen_hub.store.strike_parts import strike_parts
-from fulmen_hub.store.strikes import tiles_around, tiles_of
+from fulmen_hub.store.strikes import by_place, tiles_around
 from fulmen_models.readers.records import Strikes
 
 _LONGEST_DWELL_S = 14_400.0
@@ -43,28 +42,17 @@ def zone_strikes(
     since_s: float,
 ) -> dict[str, ZoneStrikes]:
     """By the zone's id. No storm that `records` touch began before `since_s`."""
-    around = _by_place(strikes)
-    judged = {record.id: _judged(around(record), record.settings) for record in records}
+    around = by_place(strikes)
+    judged = {
+        record.id: _judged(around(piece.value for piece in record.settings), record.settings)
+        for record in records
+    }
     firsts_s = {key: within_s[0] for key, (within_s, _) in judged.items() if within_s}
     leads = _leads(connection, config, firsts_s, since_s) if firsts_s else {}
     return {
         key: ZoneStrikes(len(within_s), min(away_km, default=None), *leads.get(key, ()))
         for key, (within_s, away_km) in judged.items()
     }
-
-
-def _by_place(strikes: Strikes) -> Callable[[ZoneRecord], Strikes]:
-    """Returns a function that gives the strikes of a zone's own record."""
-    tiles = tiles_of(strikes)
-    order = np.argsort(tiles, kind="stable")
-    numbers, firsts = np.unique(tiles[order], return_index=True)
-    in_tile = dict(zip(numbers.tolist(), np.split(order, firsts[1:]), strict=False))
-
-    def around(record: ZoneRecord) -> Strikes:
-        near = tiles_around(piece.value for piece in record.settings) & in_tile.keys()
-        return strikes[np.sort(np.concatenate([order[:0], *(in_tile[tile] for tile in near)]))]
-
-    return around
 
 
 def _leads(

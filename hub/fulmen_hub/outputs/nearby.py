@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from fulmen_core.rules.policy import Zone
 from fulmen_hub.messages.recent_strikes import RecentStrikes
 from fulmen_hub.messages.view import STRIKE_MEMORY_S, View
 from fulmen_hub.status.zones import SiteLevels
+from fulmen_hub.store.strikes import by_place
 from fulmen_models.readers.records import CountedStrikes
 
 
@@ -30,35 +33,58 @@ class Storms:
     """Works the figures out again every few seconds, and at a change of level."""
 
     def __init__(self) -> None:
+        # The views at which all figures were last dropped, and from which the strikes were taken.
+        self._began: View | None = None
         self._view: View | None = None
-        self._strikes = RecentStrikes().since()
+        self._around = by_place(RecentStrikes().since())
         self._zones: dict[str, Zone] = {}
-        self._found: dict[str, Nearby] = {}
+        self._found: dict[str, tuple[datetime, Nearby]] = {}
 
     def near(self, levels: SiteLevels, name: str) -> Nearby | None:
         """None unless a feed has covered the whole dwell, since a part could look calmer."""
-        state, view, made = levels.zones.get(name), levels.view, self._view
+        state, view, began = levels.zones.get(name), levels.view, self._began
         if state is None or not state.covered or state.mills_only:
+            self._found.pop(name, None)
             return None
-        then = made.zones.get(name) if made and made.config is view.config else None
-        same = then is not None and (then.since, then.covered) == (state.since, True)
-        if not (made and same and view.now.mono_s - made.now.mono_s < STATE_REPEAT_S):
-            self._view, self._strikes, self._found = view, view.strikes_in_service.since(), {}
+        if not (
+            began
+            and began.config is view.config
+            and view.now.mono_s - began.now.mono_s < STATE_REPEAT_S
+        ):
+            self._began, self._found = view, {}
             self._zones = {zone.name: zone for zone in view.config.zones}
-        if name not in self._found:
-            self._found[name] = _nearby(self._zones[name], self._strikes, view.now.wall_s)
-        found = self._found[name]
+        zone = self._zones[name]
+        since_s = view.now.wall_s - min(zone.dwell_s, STRIKE_MEMORY_S)
+        if view.strikes.whole_since_s > since_s:
+            return None
+        if name not in self._found or self._found[name][0] != state.since:
+            if self._view is not view:
+                longest_s = max(one.dwell_s for one in view.config.zones)
+                recent = view.strikes_in_service.since(view.now.wall_s - longest_s)
+                self._view, self._around = view, by_place(recent)
+            recent = self._around([zone]).between(since_s, math.inf)
+            self._found[name] = state.since, _nearby(zone, recent)
+        found = self._found[name][1]
         # Stations may have located lightning that no feed saw.
         sensed = any(reason.rule in ("strike", "near_strike") for reason in state.reasons)
         return None if sensed and not found.count else found
 
 
-def _nearby(zone: Zone, strikes: CountedStrikes, wall_s: float) -> Nearby:
-    recent = strikes.between(wall_s - min(zone.dwell_s, STRIKE_MEMORY_S), math.inf)
-    reach_km = zone.watch_radius_km + recent.uncertainty_km.max(initial=0.0)
-    away_km = recent.nearest_km(lambda lat, lon: zone.distances_km(lat, lon, reach_km))
-    within = away_km - recent.uncertainty_km <= zone.watch_radius_km
-    counted = np.flatnonzero(within & (zone.in_cloud | ~recent.in_cloud))
+def _nearby(zone: Zone, recent: CountedStrikes) -> Nearby:
+    recent = recent if zone.in_cloud else recent[~recent.in_cloud]
+    # The distance to the circle around the zone settles all but a few, which are measured exactly.
+    away_km = recent.nearest_km(partial(zone.distances_km, within_km=-math.inf))
+    if zone.polygon:
+        spare_km, width_km = (
+            zone.watch_radius_km + recent.uncertainty_km - away_km,
+            2 * zone.extent_km,
+        )
+        nearest_km = away_km[spare_km >= width_km].min(initial=math.inf) + width_km
+        doubtful = (spare_km >= 0) & ((spare_km < width_km) | (away_km <= nearest_km))
+        away_km[doubtful] = recent[doubtful].nearest_km(
+            partial(zone.distances_km, within_km=math.inf)
+        )
+    counted = np.flatnonzero(away_km - recent.uncertainty_km <= zone.watch_radius_km)
     if not len(counted):
         return Nearby(0)
     one = counted[away_km[counted].argmin()]

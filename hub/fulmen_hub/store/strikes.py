@@ -7,8 +7,8 @@ import itertools
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,8 @@ _MINUTE_S = 60
 # A row is compressed float64s: when its strikes were known, their times, latitudes, longitudes,
 # types, uncertainties and sizes of extent, and then the points of those extents.
 _COLUMNS = 7
+
+S = TypeVar("S", bound=Strikes)
 
 
 def tile_of(lat: Any, lon: Any) -> Any:
@@ -59,6 +61,20 @@ def tiles_of(strikes: Strikes) -> NDArray[np.int64]:
     np.maximum.at(reach_km, owners, away_km)
     wide = reach_km + strikes.uncertainty_km > AROUND_KM
     return np.where(wide, ANYWHERE, tile_of(strikes.lat, strikes.lon)).astype(np.int64)
+
+
+def by_place(strikes: S) -> Callable[[Iterable[Zone]], S]:
+    """Returns a function that gives those of the strikes that lie around some zones."""
+    tiles = tiles_of(strikes)
+    order = np.argsort(tiles, kind="stable")
+    numbers, firsts = np.unique(tiles[order], return_index=True)
+    in_tile = dict(zip(numbers.tolist(), np.split(order, firsts[1:]), strict=False))
+
+    def around(zones: Iterable[Zone]) -> S:
+        near = (in_tile[tile] for tile in tiles_around(zones) & in_tile.keys())
+        return strikes[np.sort(np.concatenate([order[:0], *near]))]
+
+    return around
 
 
 def write_strikes(connection: Connection, site: str, known: Iterable[tuple[float, object]]) -> None:

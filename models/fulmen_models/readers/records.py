@@ -106,7 +106,7 @@ class Strikes:
                 uncertainty_km=min(uncertainty_km, _MOST_UNCERTAINTY_KM),
                 extent=list(extent),
             )
-            for time_s, lat, lon, in_cloud, uncertainty_km, extent in zip(
+            for time_s, lat, lon, in_cloud, uncertainty_km, extent, *_ in zip(
                 *(column.tolist() for column in vars(self).values()), strict=True
             )
         ]

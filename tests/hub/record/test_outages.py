@@ -163,6 +163,15 @@ def test_a_clock_set_back_hides_no_warning_and_counts_no_time_twice(site):
     assert (zone["stops"], sum(zone["seconds"].values())) == (1, site.now_s - site.start_s)
 
 
+def test_a_stop_that_is_on_when_the_clock_is_set_back_counts_once(site):
+    site.run(400)
+    site.run(20, strikes_km=[2])
+    site.set_clock(-400)
+    site.run(500)
+    [zone] = site.get("totals").json()["zones"]
+    assert zone["stops"] == 1 and zone["stopped_s"] > 60
+
+
 def test_a_first_start_in_1970_adds_no_blind_years(tmp_path, mosquitto):
     with RecordedSite(tmp_path, mosquitto, start_s=100.0) as site:
         site.run(10)
