@@ -12,13 +12,14 @@ from fulmen_core.messages import Payload
 from fulmen_core.rules.policy import Zone
 from fulmen_core.rules.zone_index import ZoneIndex
 from fulmen_hub.console.box import Box
-from fulmen_hub.messages.recent_strikes import RecentStrikes
+from fulmen_hub.messages.recent_strikes import MOST_PER_MINUTE, RecentStrikes
 from fulmen_models.readers.records import Strikes
 
 SHOWN_S = 3600.0
 MOST_SHOWN = 200_000
-# With more in the hour, a map gets only what it can tell apart in its box.
-MOST_WHOLE, MOST_THINNED = 60_000, 20_000
+# With more in the hour, or in any minute, a map gets only what it can tell apart in its box.
+MOST_WHOLE, MOST_IN_A_MINUTE = 60_000, MOST_PER_MINUTE // 2
+MOST_THINNED = 20_000
 _CELLS_ACROSS = 200
 
 
@@ -116,7 +117,8 @@ class StrikeLog:
         """As `since`, but for a flood."""
         oldest_s = now_s - SHOWN_S
         minutes = [rows.strikes for rows in strikes.kept(oldest_s).minutes.values()]
-        if sum(map(len, minutes)) <= MOST_WHOLE:
+        counts = list(map(len, minutes))
+        if sum(counts) <= MOST_WHOLE and max(counts, default=0) <= MOST_IN_A_MINUTE:
             return self.since(cursor, strikes, now_s)
         own = f"{self._edition}{abs(hash(box)):x}"
         edition, _, number = cursor.partition("-")

@@ -6,15 +6,17 @@ import { address as withValues } from "../shared/api.js";
 import { h, row, table } from "../shared/dom.js";
 import { chip } from "../shared/levels.js";
 import { MOST_IN_FULL } from "../shared/many.js";
-import { DAY_S, minute, second } from "../shared/site.js";
+import { DAY_S, minute, second, site } from "../shared/site.js";
 import { duration, seconds } from "../shared/words.js";
 import { stamp } from "./calendar.js";
 import { asQuery } from "./period.js";
+import { partFor, whereOf } from "./where.js";
 
 export const LONGEST_REPLAY_DAYS = 7;
 const BEFORE_S = 20 * 60;
 const AFTER_S = 10 * 60;
 const MOST_NAMED = 4;
+const MOST_IN_ADDRESS = 200;
 
 /** @param {string} words @param {string} href */
 export const link = (words, href) => h("a", { class: "button", href }, words);
@@ -32,7 +34,11 @@ function stormRow(storm, nowS, where) {
   const [startS, endS] = [seconds(storm.start), storm.end ? seconds(storm.end) : nowS];
   const fromS = Math.ceil((startS - BEFORE_S) / 10) * 10;
   const toS = Math.ceil(Math.min(endS + AFTER_S, fromS + LONGEST_REPLAY_DAYS * DAY_S));
-  const around = { startS: fromS, endS: toS, where };
+  const ids = storm.zone_details.map(({ id }) => id);
+  // A large site's storm is far from most of its zones.
+  const isPart = site.zones.length > MOST_IN_FULL && ids.length <= MOST_IN_ADDRESS;
+  const own = isPart ? whereOf(partFor(ids.map((id) => ["zone", id])), []) : undefined;
+  const around = { startS: fromS, endS: toS, where: where ?? own };
   const titles = storm.zone_details.map(({ title, name }) => title ?? name);
   const more = titles.length - MOST_NAMED;
   return row([

@@ -10,7 +10,7 @@ const MOST_OFFERED = 8;
 
 /** `part` names it in an address. @typedef {{ part: string, title: string, ids: string[] }} Where */
 
-/** @param {Record<string, string>} named */
+/** @param {Record<string, string> | string[][]} named */
 export const partFor = (named) => `${new URLSearchParams(named)}`;
 
 /**
@@ -18,7 +18,9 @@ export const partFor = (named) => `${new URLSearchParams(named)}`;
  * @param {string} part @param {Zone[]} zones @returns {Where | undefined}
  */
 export function whereOf(part, zones) {
-  const { group, zone } = Object.fromEntries(new URLSearchParams(part));
+  const named = new URLSearchParams(part);
+  const [group, [zone, ...more]] = [named.get("group"), named.getAll("zone")];
+  if (more.length) return { part, title: `${more.length + 1} zones`, ids: [zone, ...more] };
   if (group) {
     const ids = zones.filter((one) => one.group === group).map(idOf);
     return { part, title: group, ids: ids.sort() };
