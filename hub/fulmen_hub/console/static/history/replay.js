@@ -3,14 +3,14 @@
 /** @import { Loaded } from "../shared/keyed.js" */
 /** @import { Period } from "./period.js" */
 import { Finder } from "../now/finder.js";
-import { approachCaption, FIELD, scene } from "../now/scene.js";
+import { approachCaption, FIELD, hasFieldChart, MOST_MILLS, scene } from "../now/scene.js";
 import { get } from "../shared/api.js";
 import { caption, drawApproach, drawField } from "../shared/charts.js";
 import { button, h, render } from "../shared/dom.js";
 import { loadField } from "../shared/field.js";
 import { worstFirst } from "../shared/follow.js";
 import { dataOf, Keyed, whenReady } from "../shared/keyed.js";
-import { second } from "../shared/site.js";
+import { second, site } from "../shared/site.js";
 import { seconds } from "../shared/words.js";
 import { stamp } from "./calendar.js";
 import { address, link } from "./lists.js";
@@ -73,7 +73,10 @@ const replayView = (page) => {
   const readings = new Keyed({
     signal,
     draw,
-    load: (/** @type {Period} */ key, limits) => loadField(key, limits),
+    load: async (/** @type {Period} */ key, limits) =>
+      site.stations.filter(({ mill }) => mill).length > MOST_MILLS
+        ? undefined
+        : loadField(key, limits),
   });
   const strikes = new Keyed({
     signal,
@@ -215,7 +218,7 @@ const replayView = (page) => {
       map.showLayers(then.picture);
       map.showStrikes(found?.rows ?? [], shown.key.atS);
       map.setStale(false);
-      field.hidden = !then.plan.stations.some((station) => station.mill);
+      field.hidden = !hasFieldChart(then.plan.stations);
       approach.hidden = !Object.values(then.plan.feeds).includes("strikes");
     } else map.clear();
 

@@ -69,12 +69,13 @@ export class Crowd {
       const alike = marks.filter((mark) => mark.look === look);
       const radius = look === "clear" ? CLEAR_PX : UNSAFE_PX;
       pen.fillStyle = colour(look);
+      pen.beginPath();
       for (const { point } of alike) {
-        pen.beginPath();
+        pen.moveTo(point.x + radius, point.y);
         pen.arc(point.x, point.y, radius, 0, 2 * Math.PI);
-        pen.stroke();
-        pen.fill();
       }
+      pen.stroke();
+      pen.fill();
       this.#painted = [...alike, ...this.#painted];
     }
   }

@@ -4,6 +4,14 @@ import { $, h, render } from "../shared/dom.js";
 import { site } from "../shared/site.js";
 
 export const FIELD = "Electric field over all mills, kV/m";
+// The range over more mills than this says nothing of any place, and takes long to read.
+export const MOST_MILLS = 500;
+
+/** @param {{ mill: boolean }[]} stations */
+export function hasFieldChart(stations) {
+  const count = stations.filter((station) => station.mill).length;
+  return count > 0 && count <= MOST_MILLS;
+}
 export const approachCaption = () => `Nearest strike to a zone, ${site.distance_unit}`;
 
 /** @param {string} id @param {boolean} wanted */
@@ -25,10 +33,7 @@ export function scene({ element, signal }) {
         h("div", { id: "zones" }),
         h("div", { id: "map-and-charts" }, [
           h("div", { id: "map-panel", class: "panel stale" }),
-          figure(
-            "field",
-            site.stations.some((station) => station.mill),
-          ),
+          figure("field", hasFieldChart(site.stations)),
           figure("approach", Object.values(site.feeds).includes("strikes")),
         ]),
       ]),
