@@ -74,6 +74,8 @@ class Links:
         self._receive, self._receiving = receive, threading.Lock()
         self._copies = None if every_copy else FirstCopies(len(brokers))
         self._closed = False
+        # A link's queue counts many messages as one. These were added since it was last empty.
+        self._in_bulk = [0] * len(brokers)
         self.each = [
             ProbedLink(broker, subscriptions, self._merge if self.several else receive, answered, n)
             for n, broker in enumerate(brokers)
@@ -120,8 +122,11 @@ class Links:
         return sent
 
     def publish_many(self, messages: Sequence[tuple[str, bytes]]) -> None:
-        for link in self.each:
-            link.publish_many(messages)
+        for place, link in enumerate(self.each):
+            held = self._in_bulk[place] if self.several and link.queued else 0
+            if held < MOST_QUEUED:
+                link.publish_many(messages)
+                self._in_bulk[place] = held + len(messages)
 
     def probe(self) -> None:
         for link in self.each:

@@ -58,7 +58,11 @@ def test_a_frozen_broker_holds_nothing_up_and_its_queue_is_bounded(tmp_path, mon
             for _ in range(60):
                 wait_for(lambda: not both.each[1].queued)
                 assert both.publish("unread", filler)
-            assert 0 < both.each[0].queued <= 5
+            for _ in range(60):
+                wait_for(lambda: not both.each[1].queued)
+                both.publish_many([("unread", b"ack")] * 5)
+            assert 0 < both.each[0].queued <= 5 + 1
+            wait_for(lambda: not both.each[1].queued)
             assert both.publish("t", "warning")
             wait_for(lambda: heard)
             stuck = both.each[0]._client._thread
