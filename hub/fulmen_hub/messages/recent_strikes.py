@@ -84,7 +84,7 @@ class RecentStrikes:
         """The strikes from that time on, in time order."""
         rows = self._together(
             rows[np.searchsorted(rows.strikes.time_s, time_s) :]
-            for rows in self.minutes.values()
+            for _, rows in sorted(self.minutes.items())
             if rows.strikes.time_s[-1] >= time_s
         )
         return CountedStrikes(**vars(rows.strikes), count=rows.counts.astype(float))
@@ -108,14 +108,13 @@ def _runs(rising: NDArray[np.generic]) -> tuple[NDArray[np.generic], Counts, Cou
 def _joined(parts: Sequence[_Rows]) -> _Rows:
     """In time order."""
     none = np.empty(0, np.int64)
-    order = np.argsort(
-        np.concatenate([none, *(one.strikes.time_s for one in parts)]), kind="stable"
+    rows = _Rows(
+        Strikes.joined([one.strikes for one in parts]),
+        np.concatenate([none, *(one.counts for one in parts)]),
+        np.concatenate([none, *(one.numbers for one in parts)]),
     )
-    return _Rows(
-        Strikes.merged([one.strikes for one in parts]),
-        np.concatenate([none, *(one.counts for one in parts)])[order],
-        np.concatenate([none, *(one.numbers for one in parts)])[order],
-    )
+    time_s = rows.strikes.time_s
+    return rows[np.argsort(time_s, kind="stable")] if (time_s[1:] < time_s[:-1]).any() else rows
 
 
 def _once(rows: _Rows) -> _Rows:

@@ -179,8 +179,7 @@ def _within(
 
 
 def _packed(lot: Sequence[tuple[float, Strikes]]) -> Iterator[tuple[float, int, int, int, bytes]]:
-    columns = zip(*(vars(strikes).values() for _, strikes in lot), strict=True)
-    strikes = Strikes(*map(np.concatenate, columns))
+    strikes = Strikes.joined([some for _, some in lot])
     known_s = np.repeat([known_s for known_s, _ in lot], [len(some) for _, some in lot])
     *numbers, extents = vars(strikes).values()
     sizes = _sizes(strikes)

@@ -121,14 +121,19 @@ class Strikes:
 
     @staticmethod
     def merged(parts: Sequence["Strikes"]) -> "Strikes":
+        joined = Strikes.joined(parts)
+        return joined[np.argsort(joined.time_s, kind="stable")]
+
+    @staticmethod
+    def joined(parts: Sequence["Strikes"]) -> "Strikes":
+        """One after the other, which may not be in time order."""
         none = np.empty(0)
         columns = zip(
             (none, none, none, none.astype(bool), none, none.astype(object)),
             *(vars(part).values() for part in parts),
             strict=True,
         )
-        joined = Strikes(*(np.concatenate(column) for column in columns))
-        return joined[np.argsort(joined.time_s, kind="stable")]
+        return Strikes(*(np.concatenate(column) for column in columns))
 
 
 @dataclass(frozen=True)
