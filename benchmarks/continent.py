@@ -180,7 +180,8 @@ def judge(heard, struck_s, began_s, ended_s):
             f"  {len(timely_ms):,} warnings: median {median:.0f} ms, p99 {p99:.0f} ms,"
             f" slowest {timely_ms.max():.0f} ms"
         )
-    print(f"  {len(onset_ms)} more as all storms began at once: slowest {onset_ms.max():.0f} ms")
+    at_once_ms = onset_ms[np.isfinite(onset_ms)]
+    print(f"  {len(at_once_ms)} more as all storms began: slowest {at_once_ms.max():.0f} ms")
     missed = np.isinf([*onset_ms, *later_ms]).sum()
     print(f"  struck and not yet warned {LAST_WARNINGS_S:.0f} s after the last strike: {missed}")
     print(f"  longest time between a zone's states {max(gaps_s):.2f} s")
@@ -227,7 +228,7 @@ def measure(folder, count, per_second, seconds, past_s=STRIKE_MEMORY_S):
     print(
         f"  all processes {usage.peak_mb:.0f} MB, of which the main one {usage.main_mb:.0f} MB\n"
         f"  CPU {cpu_s / seconds:.0%} of a core, and {others_s / seconds:.0%} in forecasts\n"
-        f"  {1e6 * cpu_s / sent:.0f} us a strike in all: {cpu_s / peer_s:.1f} times a bare STRtree"
+        f"  {1e6 * cpu_s / sent:.0f} us a strike sent: {cpu_s / peer_s:.1f} times a bare STRtree"
         f" query ({1e6 * peer_s / sent:.1f} us)\n"
         f"  the database grew by {grown / sent:.0f} bytes a strike; {written / seconds / 1e6:.1f}"
         " MB written a second"

@@ -12,7 +12,7 @@ from fulmen_hub.decide import site as site_module
 from fulmen_hub.decide.announcer import Announcer
 from fulmen_hub.decide.changes import recall
 from fulmen_hub.decide.checkpoint import checkpoint_of
-from fulmen_hub.decide.ingest import feed_strikes, strike_checks
+from fulmen_hub.decide.ingest import feed_strikes, strike_queue
 from fulmen_hub.decide.view_builder import ViewBuilder
 from fulmen_hub.messages import recent_strikes
 from fulmen_hub.messages.recent_strikes import RecentStrikes
@@ -101,19 +101,26 @@ def test_the_strikes_of_a_feed_that_is_out_of_service_raise_nothing():
 
 @pytest.mark.parametrize("east_km", [15, 150])
 def test_a_hub_that_must_drop_strikes_says_so_and_clears_nothing(monkeypatch, east_km):
-    monkeypatch.setattr(strike_checks, "_MOST_WAITING", 100)
+    monkeypatch.setattr(strike_queue, "MOST_WAITING", 100)
     monkeypatch.setattr(site_module, "MOST_STRIKES_PER_STEP", 10)
     site = cleared(settings(zone(), zone("quiet", -100), feeds=WIDE_FEED))
     for count in range(60, 70):
         site.step(answer(site, burst(count, east_km, site.now.wall_s)))
-    checks = site.site.intake.checks["net"]
-    assert checks._urgent.count + checks._distant.count <= 100
+    assert len(site.site.intake.checks["net"]._queue) <= 100
     assert "cannot keep up" in site.view.faults["feed net input"]
     site.settle()
     site.run(DWELL - TICK)
     assert site.levels["quiet"] == "unknown"
     site.run(3 * TICK)
     assert site.levels["quiet"] == "clear"
+
+
+def test_a_strike_on_a_calm_zone_passes_the_newer_strikes_of_a_storm(monkeypatch):
+    monkeypatch.setattr(site_module, "MOST_STRIKES_PER_STEP", 10)
+    site = cleared(settings(zone(), zone("quiet", -100), feeds=WIDE_FEED))
+    lots = [burst(count, km, site.now.wall_s) for count, km in ((1, -100), (500, 0), (501, 0))]
+    site.step(*(answer(site, strikes) for strikes in lots))
+    assert site.levels == {"pitch": "warning", "quiet": "warning"}
 
 
 def test_a_restart_reads_only_the_end_of_a_flood_and_only_a_new_zone_waits(monkeypatch):

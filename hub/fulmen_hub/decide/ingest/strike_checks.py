@@ -5,7 +5,6 @@ Strikes always reach the rules. A doubt about an answer stops only its coverage.
 
 import copy
 import math
-from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -19,6 +18,7 @@ from fulmen_core.messages import MAX_CLOCK_SKEW_S
 from fulmen_core.ranges import Span, join
 from fulmen_core.rules.coverage import JOIN_S
 from fulmen_hub.decide.ingest.nearness import Nearness
+from fulmen_hub.decide.ingest.strike_queue import StrikeQueue
 from fulmen_hub.messages.strikes import Answer, CheckedReport, printable
 from fulmen_hub.settings.feeds import StrikeFeed
 from fulmen_models.readers.records import Strikes
@@ -29,7 +29,6 @@ NEAR_KM = 300.0
 ASTRAY_KM = 2000.0
 _MOST_ERROR_KM = 2000.0
 _MOST_REMEMBERED = 300_000
-_MOST_WAITING = 1_000_000
 _MOST_SPANS = 100
 _MOST_CHANGES = 50
 _DAY_S = 86_400.0
@@ -53,32 +52,6 @@ class _SeenStrikes:
         return np.array(new, bool)
 
 
-class _Waiting:
-    """Strikes that have yet to be released. The newest answer goes first."""
-
-    def __init__(self) -> None:
-        self._lots: deque[Strikes] = deque()
-        self.count = 0
-
-    def add(self, strikes: Strikes) -> None:
-        self._lots.append(strikes)
-        self.count += len(strikes)
-
-    def take(self, most: int) -> Strikes:
-        strikes = self._lots.pop()
-        if len(strikes) > most:
-            self._lots.append(strikes[most:])
-        self.count -= min(most, len(strikes))
-        return strikes[:most]
-
-    def drop_oldest(self) -> bool:
-        """Makes room if too many wait, and says whether it did. The newest answer stays whole."""
-        before = self.count
-        while self.count > _MOST_WAITING and len(self._lots) > 1:
-            self.count -= len(self._lots.popleft())
-        return self.count < before
-
-
 class StrikeChecks:
     """`take` checks one feed's answers. `release` hands on what passed, a bounded lot at a time."""
 
@@ -86,11 +59,9 @@ class StrikeChecks:
         self._feed, self._zones = feed, zones
         self._seen = _SeenStrikes()
         self._vouched: list[Span] = []
-        # Released in this order: strikes that may raise a level, the coverage that waits for them,
-        # and strikes for the map and the forecast.
-        self._urgent = _Waiting()
+        self._queue = StrikeQueue()
+        # Coverage waits for the strikes that may raise a level.
         self._claims: list[CheckedReport] = []
-        self._distant = _Waiting()
         self.newest_s = -math.inf
         self.known_before_s = -math.inf
         """After a restart, strikes up to this time count as repeats until the feed catches up."""
@@ -109,11 +80,11 @@ class StrikeChecks:
 
     @property
     def unread(self) -> bool:
-        return bool(self._urgent.count)
+        return bool(self._queue.near)
 
     @property
     def waiting(self) -> bool:
-        return bool(self._urgent.count or self._distant.count)
+        return bool(self._queue)
 
     def take(self, answer: Answer, now_s: float, oldest_s: float) -> CheckedReport | None:
         """Queues an answer's strikes and coverage, and returns a report of any problem.
@@ -133,7 +104,7 @@ class StrikeChecks:
         # Far-future times are capped, since the year 9999 cannot be stored. Such a strike counts
         # from its arrival anyway.
         fresh = replace(fresh, time_s=np.minimum(fresh.time_s, now_s + _DAY_S))
-        dropped = self._queue(fresh, away_km[timely], nearest[timely])
+        dropped = self._queue.add(fresh, away_km[timely], nearest[timely], now_s)
         new_s = answer.strikes.time_s[new]
         problem = answer.problem
         # A misdated or dropped strike would pass as a harmless repeat next time, so no later answer
@@ -161,30 +132,14 @@ class StrikeChecks:
 
     def release(self, most: int) -> Iterator[CheckedReport]:
         """Yields up to `most` strikes, and coverage only after all that may raise a level."""
-        for waiting in (self._urgent, self._distant):
-            parts = []
-            while most and waiting.count:
-                parts.append(waiting.take(most))
-                most -= len(parts[-1])
+        for parts, distant in zip(self._queue.take(most), (False, True), strict=True):
             if parts:
-                strikes, distant = Strikes.merged(parts), waiting is self._distant
-                yield CheckedReport(feed=self._feed.name, strikes=strikes, distant=distant)
+                yield CheckedReport(
+                    feed=self._feed.name, strikes=Strikes.merged(parts), distant=distant
+                )
         if not self.unread:
             claims, self._claims = self._claims, []
             yield from claims
-
-    def _queue(self, strikes: Strikes, away_km: Floats, nearest: NDArray[np.intp]) -> bool:
-        """Returns whether older strikes had to be dropped."""
-        urgent = away_km <= 0
-        if urgent.any():
-            # Each zone's nearest strike goes first, so that a storm over one zone delays no other.
-            order = np.argsort(away_km, kind="stable")[: urgent.sum()]
-            leads = np.zeros(len(order), bool)
-            leads[np.unique(nearest[order], return_index=True)[1]] = True
-            self._urgent.add(strikes[np.concatenate([order[leads], order[~leads]])])
-        if not urgent.all():
-            self._distant.add(strikes[~urgent])
-        return self._urgent.drop_oldest() | self._distant.drop_oldest()
 
     def _newly_wanted(self, strikes: Strikes) -> NDArray[np.bool_]:
         """Strikes that are new only because earlier settings did not ask for them or keep them."""
