@@ -64,8 +64,8 @@ def save_tiles(config: HubConfig, outcomes: Mapping[Job, Outcome]) -> Outcome:
     values = np.full((1, *whole.shape), np.nan, np.float32)
     for tile, grid in parts:
         cells = values[(slice(None), *tile.window.cells)]
-        own = tile.square.holds(*np.ogrid[tile.window.cells])
-        np.copyto(cells, grid.values, where=own | np.isnan(cells))
+        rows, columns = np.ogrid[tile.window.cells]
+        np.copyto(cells, grid.values, where=tile.square.holds(rows, columns) | np.isnan(cells))
     newest = max((grid for _, grid in parts), key=lambda grid: grid.time_s)
     models = tuple(dict.fromkeys(model for _, grid in parts for model in grid.models))
     made = replace(newest, grid=whole, values=values, models=models)

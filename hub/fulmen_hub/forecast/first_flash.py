@@ -1,6 +1,5 @@
 """Warning a zone of a cloud that is about to flash."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,27 +10,22 @@ from fulmen_core.geometry import compass_point
 from fulmen_hub.forecast.tiles import Tile
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.settings.hub import HubConfig
-from fulmen_models.first_flash.prediction import VERSION, Cores, cores_aloft
+from fulmen_models.first_flash.prediction import VERSION, Cells, Cores, cores_aloft
 from fulmen_models.gridded.dots import CELL_KM, RADIUS_KM
-from fulmen_models.gridded.scene import Scene
+from fulmen_models.gridded.scene import Scene, position
 from fulmen_models.registry import FIRST_FLASH
 
 # A core may lie anywhere in its cell.
 REACH_KM = RADIUS_KM + CELL_KM / 2
-_REACH_CELLS = math.ceil(REACH_KM / CELL_KM) + 1
+# No core is carried this far, even from a frame that is nearly stale.
+_FARTHEST_KM = 120.0
 
 
 def first_flash_forecasts(
     config: HubConfig, scene: Scene, tile: Tile | None = None
 ) -> Iterator[ZoneForecast]:
     """Only for the zones that a core is at, or will be carried to within minutes."""
-    products = cores_aloft(scene)
-    if tile:
-        # A zone that runs on into other tiles leaves to them the cores that they see better.
-        products = [
-            cores[tile.answers_for(cores.lat, cores.lon, _REACH_CELLS).any(axis=0)]
-            for cores in products
-        ]
+    products = cores_aloft(scene, _within_reach(config, tile) if tile else True)
     for zone in config.zones:
         for cores in products:
             if threat := _threat(zone, cores):
@@ -51,6 +45,17 @@ def first_flash_forecasts(
                     hold_s=config.forecast.warning_hold_s,
                 )
                 break
+
+
+def _within_reach(config: HubConfig, tile: Tile) -> Cells:
+    """The tile's cells from which a core could come to the ground that it answers for."""
+    rows, columns = np.ogrid[tile.window.cells]
+    near = np.zeros(tile.grid.shape, bool)
+    for zone in config.zones:
+        row, column = position(tile.whole, zone.centre.lat, zone.centre.lon)
+        reach = (zone.extent_km + _FARTHEST_KM) / CELL_KM
+        near |= (np.abs(rows - row) <= reach) & (np.abs(columns - column) <= reach)
+    return near & tile.square.holds(rows, columns, round(_FARTHEST_KM / CELL_KM))
 
 
 def _threat(zone: Area, cores: Cores) -> tuple[float, str] | None:

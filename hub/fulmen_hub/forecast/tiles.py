@@ -44,8 +44,8 @@ class Tile:
     def grid(self) -> Grid:
         return self.whole.part(self.window)
 
-    def answers_for(self, lat: ArrayLike, lon: ArrayLike, margin_cells: int = 0) -> np.ndarray:
-        return self.square.holds(*position(self.whole, lat, lon), margin_cells)
+    def answers_for(self, lat: ArrayLike, lon: ArrayLike) -> np.ndarray:
+        return self.square.holds(*position(self.whole, lat, lon))
 
 
 def site_tiles(zones: Sequence[Area]) -> Sequence[Tile]:

@@ -50,18 +50,18 @@ class Cores:
     dbz: Floats
     inputs: tuple[str, ...]
 
-    def __getitem__(self, which: Cells) -> "Cores":
+    def __getitem__(self, which: Cells | np.bool_) -> "Cores":
         lat, lon = self.lat[:, which], self.lon[:, which]
         return Cores(self.ahead_s, lat, lon, self.dbz[which], self.inputs)
 
 
-def cores_aloft(scene: Scene) -> list[Cores]:
-    """One for each fresh radar product that shows the sign somewhere."""
+def cores_aloft(scene: Scene, wanted: Cells | bool = True) -> list[Cores]:
+    """One for each fresh radar product that shows the sign in one of the `wanted` cells."""
     found = []
     for name, judge in ((MOSAIC, _in_mosaic), (VOLUME, _in_volume)):
         if len(times_s := scene.times_s("radar", name)):
             [values] = scene.maps("radar", name, times_s[-1:])
-            cells = judge(scene, values)
+            cells = judge(scene, values) & wanted
             if cells.any() and (cells := _changing(scene, name, times_s, cells)).any():
                 dbz = values[cells] if name == MOSAIC else np.full(cells.sum(), CORE_DBZ)
                 inputs = ("radar",) if name == MOSAIC else ("radar", "wrf")
@@ -109,9 +109,16 @@ def _changing(scene: Scene, name: str, times_s: Floats, cells: Cells) -> Cells:
     """Those of the cells that are not fixed."""
     if len(times_s) < _FIXED_FRAMES or np.ptp(times_s) < _FIXED_S:
         return cells
-    past = np.array([scene.maps("radar", name, at_s)[0][cells] for at_s in times_s[:, None]])
+    [newest] = scene.maps("radar", name, times_s[-1:])
+    same = np.full(cells.sum(), len(times_s))
+    for at_s in times_s[:, None]:
+        [earlier] = scene.maps("radar", name, at_s)
+        same -= ~(np.abs(earlier[cells] - newest[cells]) <= _UNCHANGED[name])
+        # The oldest few frames usually settle it, and each one is slow to read.
+        if (changed := same / len(times_s) < _FIXED_SHARE).all():
+            break
     changing = cells.copy()
-    changing[cells] = (np.abs(past - past[-1]) <= _UNCHANGED[name]).mean(axis=0) < _FIXED_SHARE
+    changing[cells] = changed
     return changing
 
 

@@ -102,7 +102,9 @@ class Scene:
         for values, gaps_s in zip(maps, apart_s, strict=True):
             near = np.flatnonzero(gaps_s <= (within_s or INPUT_AGES[kind].tolerance_s))
             for *_, index in sorted((gaps_s[i], -frames[i].known_s, i) for i in near):
-                np.copyto(values, frames[index].fields[name], where=np.isnan(values))
+                if not (missing := np.isnan(values)).any():
+                    break
+                np.copyto(values, frames[index].fields[name], where=missing)
         return maps
 
     def past(self, kind: str, name: str, count: int, step_s: float) -> Maps:

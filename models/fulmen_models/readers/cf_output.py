@@ -36,7 +36,7 @@ def write_maps(
 
     A `compact` file holds values from 0 to 1 in whole hundredths, and no cell's lat and lon.
     """
-    coordinates = {
+    coordinates: dict[str, tuple[tuple[str, ...], ArrayLike, str, str]] = {
         "time": (("time",), times_s, "seconds since 1970-01-01 00:00:00", "time"),
         "y": (("y",), grid.north_km * 1000, "m", "projection_y_coordinate"),
         "x": (("x",), grid.east_km * 1000, "m", "projection_x_coordinate"),
