@@ -9,6 +9,7 @@ from gpiozero.pins.mock import MockFactory
 
 from fulmen_core.alerts import Level, ZoneState
 from fulmen_core.clock import Instant
+from fulmen_core.link import Broker
 from fulmen_core.settings import validate
 from fulmen_edge.disk.writer import DiskWriter
 from fulmen_edge.siren.config import SirenConfig
@@ -18,7 +19,7 @@ from fulmen_edge.siren.saved_alarm import SavedAlarm
 from fulmen_edge.siren.service import Siren
 from support.damage import damaged_versions
 from support.outputs import last_json, overheard
-from support.servers import wait_for
+from support.servers import free_port, wait_for
 from support.states import state_json
 
 LATER = "2030-01-01T01:00:00Z"
@@ -271,3 +272,14 @@ def test_a_dead_pin_and_a_full_disk_are_reported_and_the_rest_works(tmp_path, mo
         status = last_json(heard, "status")
     assert "cannot drive GPIO 53" in status["problem"]
     assert (status["horn"], status["strobe"]) == (True, False)
+
+
+def test_a_siren_that_hears_its_zone_still_names_a_lost_broker(tmp_path, mosquitto, pins):
+    post, dead = Post(tmp_path, mosquitto), Broker(port=free_port())
+    post.config = post.config.model_copy(update={"brokers": [dead, *post.config.brokers]})
+    with overheard(mosquitto, STATUS) as (link, heard), post.running():
+        wait_for(lambda: heard)
+        post.now_s = 20
+        link.publish(STATE, state_json("warning", 1))
+        wait_for(lambda: last_json(heard, "status")["horn"])
+    assert last_json(heard, "status")["problem"] == f"cannot reach the broker at {dead.where}"

@@ -6,9 +6,12 @@ import pytest
 
 from fulmen_core.clock import Instant
 from fulmen_core.link import Broker, Received, Via
+from fulmen_hub.decide.station_view import station_view
+from fulmen_hub.messages.inputs import Fault
 from fulmen_hub.runtime import leader_election, rivals
 from fulmen_hub.runtime.leader_election import BEAT_S, LeaderElection
 from fulmen_hub.runtime.rivals import Rivals
+from support.sites import Bench, Mill, hub_config
 from support.states import state_json
 
 TOPIC = "fulmen/v1/field/zone/pitch/state"
@@ -132,3 +135,12 @@ def test_the_last_leaders_late_heartbeats_do_not_unseat_the_next(monkeypatch):
     for beat in old:
         election.hubs[1]._hear(beat._replace(via=Via(1)))
     assert election.hubs[1].may_publish()
+
+
+def test_a_station_is_not_blamed_for_a_broker_that_the_hub_has_lost_too():
+    bench, agent = Bench(hub_config()), Mill().agent
+    for name in ("broker/a:1", "broker/b:1"):
+        agent.note(name, "lost")
+    bench.step(Fault("broker/a:1", "lost"), agent.health(Mill().clock(0)))
+    problems = station_view(bench.site, bench.config.stations[0], bench.now).problems
+    assert [name for name in problems if "broker" in name] == ["broker/b:1"]
