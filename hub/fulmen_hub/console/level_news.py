@@ -35,7 +35,7 @@ class LevelNews(Payload):
     time: datetime = Field(description="By the hub's clock.")
     step: str = Field(description="Pass it as `after` to wait for the next answer.")
     cursor: str = Field(description="Pass it as `known` to get only the levels that change.")
-    whole: bool = Field(description="True if `levels` has every zone, in the settings' order.")
+    whole: bool = Field(description="True if `levels` has every zone.")
     levels: list[ZoneLevel]
     details: list[ZoneStatus] = Field(
         description=f"The zones that were asked for, or all of a site of {MOST_IN_FULL} or fewer."

@@ -34,9 +34,10 @@ class LiveSite:
         """Why the hub's view cannot be trusted, or None if it can."""
         if not self._hub.publishing:
             return "another hub may have taken over the site"
-        if not self._hub.view.zones:
+        view = self._hub.view
+        if len(view.zones) < len(view.config.zones):
             return "the hub is starting"
-        return "the hub's rules have stalled" if valid_for_s(self._hub.view) <= 0 else None
+        return "the hub's rules have stalled" if valid_for_s(view) <= 0 else None
 
     async def wait_past(self, step: str) -> None:
         deadline_s = time.monotonic() + LONGEST_WAIT_S

@@ -27,6 +27,8 @@ from fulmen_hub.store.record.moments import ZoneMoment, moment_at
 from fulmen_hub.store.record.thinned import thinned
 
 _MOST_SIGHTINGS = 1000
+# Each mill's reading takes a query, so a larger site's past map has no field.
+_MOST_MILLS_READ = 500
 _UNRECORDED = "is not on record for this time"
 
 
@@ -107,9 +109,11 @@ class _PastMap:
         self, connection: Connection, time_s: float, problems: Mapping[str, str | None]
     ) -> dict[str, SourceHealth]:
         sources = {station.name: SourceHealth(covering=False) for station in self.config.stations}
-        for name in self.config.mills:
+        site, mills = self.config.site, self.config.mills
+        for name in mills:
             heard_s = field = None
-            if last := history.last_block(connection, self.config.site, name, time_s):
+            few = len(mills) <= _MOST_MILLS_READ
+            if few and (last := history.last_block(connection, site, name, time_s)):
                 heard_s, block = last
                 if time_s - heard_s <= grace_s(block.span_s) and Quality.STUCK not in block.quality:
                     field = block.peak_v_per_m

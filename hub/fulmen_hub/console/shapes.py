@@ -1,7 +1,7 @@
 """Grids and areas as outlines in degrees, which stay sharp and in place at any zoom."""
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import contourpy
@@ -46,7 +46,8 @@ def ring(plane: Plane, points_km: Floats) -> Ring:
 
 def rings(plane: Plane, shape_km: Any) -> list[Ring]:
     edges = shapely.get_rings(shapely.get_parts(shape_km))
-    return [ring(plane, shapely.get_coordinates(edge)) for edge in edges]
+    points = iter(ring(plane, shapely.get_coordinates(edges)))
+    return [list(itertools.islice(points, count)) for count in shapely.get_num_points(edges)]
 
 
 def rounded(points: Floats) -> Floats:
@@ -86,14 +87,22 @@ def sight(config: HubConfig, covering: Collection[str]) -> list[Ring]:
     # A polygon of few corners lies inside its circle, so it claims no ground that is not seen.
     steps = 16 if len(places) <= _MANY_MILLS else 3
     discs = shapely.buffer(shapely.points(*plane.to_km(*places.T)), MILL_REACH_KM, quad_segs=steps)
-    mills, near = dict(zip(config.mills, discs, strict=True)), _around(config.zones)
+    near = _around(config.zones)
     feeds = {feed.name: _on_plane(plane, feed.area, near) for feed in config.strike_feeds}
-    seen = lost = shapely.Polygon()
-    for kind in (mills, feeds):
-        working = shapely.union_all([area for name, area in kind.items() if name in covering])
-        seen = seen | working
-        lost = lost | (shapely.union_all(list(kind.values())) - working)
-    return rings(plane, seen - lost)
+    fed = _joined(area for name, area in feeds.items() if name in covering)
+    unfed = _joined(area for name, area in feeds.items() if name not in covering)
+    works = np.array([name in covering for name in config.mills], bool)
+    failed = _joined(discs[~works])
+    # Thousands of mills take long to join, and those under a feed change nothing.
+    matters = works & (shapely.intersects(failed, discs) | ~shapely.covers(fed, discs))
+    milled = _joined(discs[matters])
+    return rings(plane, (fed | milled) - ((unfed - fed) | (failed - milled)))
+
+
+def _joined(areas: Iterable[Any]) -> Any:
+    whole = shapely.union_all([shapely.Polygon(), *areas])
+    shapely.prepare(whole)
+    return whole
 
 
 def _around(zones: Sequence[Area]) -> Any:

@@ -263,9 +263,11 @@ def test_the_kiosk_is_legible_with_any_number_unsafe_and_tells_what_it_leaves_ou
     )
     cut, smallest_px, beyond_px = page.evaluate(CUT_OFF)
     assert (cut, beyond_px, smallest_px >= 20) == ([], 0, True)
-    page.goto(f"{site.url}/kiosk?group=District 4&group=Gone")
+    page.goto(f"{site.url}/kiosk?group=District 4&group=Long gone")
     expect(page.locator(".clear-list [data-zone]")).to_have_count(20)
-    expect(page.locator(".tile.unknown")).to_contain_text("Gone")
+    expect(page.locator(".tile.unknown")).to_contain_text("Long gone")
+    site.order("hold", zone="z4", duration_s=60).raise_for_status()
+    expect(page.locator(".tile.warning")).to_contain_text("Held by operator")
     expect(page.locator("footer")).to_contain_text("Not on this screen: 80 unsafe zones")
 
 

@@ -110,7 +110,9 @@ function draw(status, elsewhere) {
   const tiled = [notable, unsafe].find((some) => some.length <= MOST_TILES) ?? [];
   const listed = zones.filter((zone) => !isUnsafe(zone) && !tiled.includes(zone));
   const lists = unsafe.length > MOST_TILES ? unsafeLists(unsafe) : [];
-  wantInFull([...new Set([...tiled, ...zones])].slice(0, MOST_IN_FULL).map(({ zone }) => zone));
+  // One with no id came from the address, and the hub would refuse its name.
+  const real = [...new Set([...tiled, ...zones])].filter((zone) => zone.id);
+  wantInFull(real.slice(0, MOST_IN_FULL).map(({ zone }) => zone));
   document.title = `${word.toUpperCase()} · ${site.title}`;
   render(
     h("div", { class: "wall" }, [
