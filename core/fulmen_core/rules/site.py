@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from fulmen_core.rules.cohorts import Cohorts
 from fulmen_core.rules.coverage import CoverageLog
@@ -39,8 +40,8 @@ class Rules:
         """`nearby` is what `nearby_sources` gives for the zone."""
         requires = [] if self._timed else zone.requires or self._present
         self.zones[zone.name] = rules = ZoneRules(zone, nearby, requires, self.log)
-        rules.on_change, self._sifter = self._note_change, None
-        self._note_change(rules)
+        rules.on_change, self._sifter = partial(self._note_change, rules), None
+        rules.on_change()
         self.log.keep_s = max(self.log.keep_s, 2 * zone.dwell_s, 2 * (zone.field_dwell_s or 0))
         self._weakest_v_per_m = min(self._weakest_v_per_m, zone.watch_field_v_per_m)
         return rules

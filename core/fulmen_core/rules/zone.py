@@ -38,9 +38,9 @@ class ZoneRules(ZoneCoverage):
 
     @property
     def holds(self) -> Mapping[str, Trigger]:
-        while self._prolonged:
-            rule, strike = self._prolonged.popitem()
+        for rule, strike in self._prolonged.items():
             self._holds[rule] = self.triggers.strike(strike, *self.triggers.measure(strike))
+        self._prolonged.clear()
         return self._holds
 
     @property
@@ -51,7 +51,7 @@ class ZoneRules(ZoneCoverage):
     @sheltering.setter
     def sheltering(self, sheltering: bool) -> None:
         self._sheltering = sheltering
-        self.on_change(self)
+        self.on_change()
 
     @property
     def first_end_s(self) -> float:
@@ -66,14 +66,15 @@ class ZoneRules(ZoneCoverage):
         self._judging_since_s = -math.inf
         if before and not judged_again:
             self.triggers.remember(before.triggers)
-        self.on_change(self)
+        self.on_change()
 
     def take(self, evidence: Evidence, now_s: float) -> None:
         """Start or extend holds. The level rises here at once, and falls only in `review`."""
         self._log.now_s = now_s
         if evidence.kind is EvidenceKind.RELEASE and evidence.zone in (None, self.zone.name):
-            self._holds.pop(evidence.hold or EvidenceKind.MANUAL_HOLD, None)
-            self.on_change(self)
+            released = evidence.hold or EvidenceKind.MANUAL_HOLD
+            self._holds = {key: hold for key, hold in self.holds.items() if key != released}
+            self.on_change()
         if evidence.kind is EvidenceKind.FORECAST_KEEPS_WARNING and not self._warned_by_weather:
             return
         for trigger in self.triggers.of(evidence):
@@ -145,7 +146,7 @@ class ZoneRules(ZoneCoverage):
         if trigger.level.rank > self.level.rank:
             self.level = trigger.level
         self._sheltering |= self.level is Level.WARNING
-        self.on_change(self)
+        self.on_change()
 
     def review(self, now_s: float, may_fall: bool, unread: bool = False) -> None:
         self.review_coverage(now_s, may_fall)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Self
 
 from fulmen_core.alerts import Level, Reason
 from fulmen_core.geometry import Place
@@ -47,7 +46,7 @@ class ZoneCoverage:
         self, zone: Zone, sources: Sequence[Source], requires: Sequence[Covering], log: CoverageLog
     ) -> None:
         self.zone, self.requires = zone, requires
-        self.on_change: Callable[[Self], None] = lambda _: None
+        self.on_change: Callable[[], None] = lambda: None
         self.last_review = Review()
         self._feeds = feeds = teams(zone, sources, Covering.STRIKES)[0]
         self._late = {one.name: one for one in sources if one.late_s and one.name in feeds}
@@ -80,7 +79,7 @@ class ZoneCoverage:
     @evidence_since_s.setter
     def evidence_since_s(self, since_s: float) -> None:
         self._evidence_since_s = since_s
-        self.on_change(self)
+        self.on_change()
 
     @property
     def counts_since_s(self) -> Mapping[str, float]:
@@ -89,7 +88,7 @@ class ZoneCoverage:
     @counts_since_s.setter
     def counts_since_s(self, since_s: Mapping[str, float]) -> None:
         self._counts_since_s = since_s
-        self.on_change(self)
+        self.on_change()
 
     @property
     def cohort(self) -> Hashable:
@@ -118,7 +117,7 @@ class ZoneCoverage:
         self.requires, self.teams = self._in_full
         if (kept := [kind for kind in self.requires if kind in kinds]) and kept != self.requires:
             self.requires, self.teams = kept, self._teams_for(kept)
-        self.on_change(self)
+        self.on_change()
 
     @property
     def _is_awaiting(self) -> bool:
@@ -137,13 +136,13 @@ class ZoneCoverage:
         """Discounts all coverage up to now, because a trigger may have been missed in that time."""
         if now_s >= self.judging_since_s:
             self._judging_since_s, self.waiting_because = now_s, because
-            self.on_change(self)
+            self.on_change()
 
     def review_coverage(self, now_s: float, may_fall: bool) -> None:
         if self.has_gained(now_s):
             self.requires, self.teams = self._in_full
         self._log.now_s, self.last_review = now_s, Review(self.current_run(now_s), may_fall)
-        self.on_change(self)
+        self.on_change()
 
     @property
     def _run(self) -> CoverageRun | None:
