@@ -112,9 +112,9 @@ def ingest(folder, scale, database):
             )
             peer.start()
             ready.wait()
-            bare, mb = stored_per_s(broker.port, f"sqlite:///{path}", peer.pid, *load)
+            bare, _ = stored_per_s(broker.port, f"sqlite:///{path}", peer.pid, *load)
             peer.kill()
-            print(f"  {ours / bare:.2f} of a bare loop on {name}: {bare:,.0f}, {mb:.0f} MB")
+            print(f"  {ours / bare:.2f} of a bare loop on {name}: {bare:,.0f} a second")
 
 
 def run_stations(port, count, per_s, length_s, triggers, results):

@@ -126,7 +126,7 @@ class ViewBuilder:
             state_loss_id=site.state_loss_id,
             received=received,
             unstored=unstored,
-            field_map=self._field_map if site.config.mills else None,
+            field_map=self._field_map if any(one.mill for one in site.config.stations) else None,
             cap_notices=self._cap_notices,
             days_ahead=self._days_ahead,
         )

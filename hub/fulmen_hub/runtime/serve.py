@@ -47,7 +47,7 @@ def serve(
     """Setting `reload` has each site that was given as a file take in what was edited there."""
     sites = [_SiteRunner(config, clock) for config in configs]
     downloads = sites[0].config.data_dir / "shared-downloads" if len(sites) > 1 else None
-    _collect_garbage_less()
+    _collect_garbage_less(sum(len(site.config.stations) for site in sites))
     sys.setswitchinterval(SWITCH_S)
     with contextlib.ExitStack() as exits:
         for site in sites:
@@ -83,12 +83,14 @@ def _open(path: Path) -> SettingsFile:
     return opening.open_for_a_hub(path)
 
 
-def _collect_garbage_less() -> None:
+def _collect_garbage_less(stations: int) -> None:
     """Collects garbage less often, and leaves out what exists once the services have loaded.
 
-    A full collection walks every loaded library, and stops the rules for a tenth of a second.
+    A full collection walks every loaded library, and stops the rules for a tenth of a second. The
+    threshold is above what the stations' messages of a few seconds take. Those are freed by
+    themselves, and walking 5,000 stations' would take as long again, every second.
     """
-    gc.set_threshold(50_000, 10, 10)
+    gc.set_threshold(50_000 + 60 * stations, 10, 10)
     loaded = threading.Timer(LOADING_S, gc.freeze)
     loaded.daemon = True
     loaded.start()

@@ -7,12 +7,21 @@ deletes nothing.
 """
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from statistics import fmean
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Column, ColumnElement, Connection, Engine, bindparam, delete, func, select
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Engine,
+    bindparam,
+    case,
+    delete,
+    func,
+    literal,
+    select,
+)
 
 from fulmen_core.clock import Instant
 from fulmen_core.ranges import Span
@@ -27,8 +36,8 @@ from fulmen_hub.store.record.thinned import note_thinned
 from fulmen_hub.store.run_log import DAY_S, RunLog, jumped
 from fulmen_hub.store.strikes import in_tiles
 
-# Each transaction thins this much time, so that the writer never waits long.
-SLICE_S = 60.0
+# Each transaction thins this much time or this many messages, so that the writer never waits long.
+SLICE_S, MOST_DELETED = 60.0, 30_000
 LOG_EVERY_S = 60.0
 _HOUR_S, _JOINED_S = 3600.0, 1800.0
 _RUN_LOG, _THINNED = "run_log", "thinned_periods"
@@ -92,7 +101,7 @@ def thin(
         if undone(connection):
             return
     for from_s, end_s in _outside([*thinned, *recent]):
-        through_s, kept = from_s, None
+        through_s, kept, summarised_s = from_s, None, None
         while True:
             with engine.begin() as connection:
                 first_s = _next_slice(connection, site, through_s)
@@ -100,18 +109,20 @@ def thin(
                     break
                 # Minutes with nothing in them do not split a thinned period in two.
                 joined_s = through_s if first_s - through_s <= _JOINED_S else first_s
-                through_s = first_s + SLICE_S
                 if kept is None or first_s >= kept.period.end_s:
                     ahead = Period(first_s, min(end_s, first_s + DAY_S))
                     kept = KeptPlaces(connection, site, ahead, saved, now_s)
-                _summarise(connection, site, first_s)
-                period = Period(first_s, through_s)
+                if first_s != summarised_s:
+                    _summarise(connection, site, summarised_s := first_s)
+                period, done = Period(first_s, first_s + SLICE_S), True
                 if (tiles := kept.tiles(period)) == set():
-                    _discard(connection, site, Period(joined_s, through_s))
+                    done = _discard(connection, site, Period(joined_s, period.end_s))
                 elif tiles:
-                    _discard_distant(connection, site, period, tiles, kept)
-                thinned = _outside(_outside([*thinned, (from_s, through_s)]))
-                write_note(connection, site, _THINNED, _PERIODS.dump_json(thinned).decode())
+                    done = _discard_distant(connection, site, period, tiles, kept)
+                if done:
+                    through_s = period.end_s
+                    thinned = _outside(_outside([*thinned, (from_s, through_s)]))
+                    write_note(connection, site, _THINNED, _PERIODS.dump_json(thinned).decode())
                 if undone(connection):
                     return
             if stopped():
@@ -169,67 +180,69 @@ def _next_slice(connection: Connection, site: str, from_s: float) -> float | Non
 
 def _summarise(connection: Connection, site: str, start_s: float) -> None:
     table = schema.readings
-    query = select(table.c.station, table.c.mean_v_per_m, table.c.peak_v_per_m).where(
-        table.c.site == site,
-        table.c.observed_at >= start_s,
-        table.c.observed_at < start_s + SLICE_S,
-        table.c.mean_v_per_m.is_not(None),
-        table.c.peak_v_per_m.is_not(None),
+    peak, mean = table.c.peak_v_per_m, table.c.mean_v_per_m
+    strongest = case((func.max(peak) >= -func.min(peak), func.max(peak)), else_=func.min(peak))
+    # Grouped by the bare column, SQLite would read the whole index by station for its order.
+    station = func.trim(table.c.station)
+    start = literal(start_s, schema.Time)
+    query = (
+        select(literal(site), station, start, func.count(), func.avg(mean), strongest)
+        .where(table.c.site == site, Period(start_s, start_s + SLICE_S).holds(table.c.observed_at))
+        .where(mean.is_not(None), peak.is_not(None))
+        .group_by(station)
     )
-    blocks = defaultdict(list)
-    for station, mean, peak in connection.execute(query):
-        blocks[station].append((mean, peak))
-    rows = [
-        {
-            "site": site,
-            "station": station,
-            "start": start_s,
-            "blocks": len(values),
-            "mean_v_per_m": fmean(mean for mean, _ in values),
-            "peak_v_per_m": max((peak for _, peak in values), key=abs),
-        }
-        for station, values in blocks.items()
-    ]
-    if rows:
-        # A wrong clock may have been at this minute before, or a part of it may be thinned already.
-        new = insert(connection.dialect.name, schema.minutes)
-        replacing = new.on_conflict_do_update(
+    new = insert(connection.dialect.name, schema.minutes).from_select(schema.minutes.c, query)
+    # A wrong clock may have been at this minute before, or a part of it may be thinned already.
+    connection.execute(
+        new.on_conflict_do_update(
             index_elements=["site", "station", "start"],
             set_={name: new.excluded[name] for name in ("blocks", "mean_v_per_m", "peak_v_per_m")},
             where=new.excluded.blocks >= schema.minutes.c.blocks,
         )
-        connection.execute(replacing, rows)
+    )
 
 
-def _discard(connection: Connection, site: str, period: Period) -> None:
+def _discard(connection: Connection, site: str, period: Period) -> bool:
+    """Returns False if messages are left for another transaction."""
     inputs, first_s = schema.inputs, _first_fell_s(connection, site, period)
     _delete(connection, site, schema.strikes.c.known_at, period)
-    _delete(connection, site, schema.readings.c.observed_at, period)
-    _delete(connection, site, schema.detections.c.observed_at, period)
+    messages = _delete_messages(connection, site, period)
     _delete(connection, site, inputs.c.known_at, period, inputs.c.kind.in_(["strikes", "forecast"]))
     note_thinned(connection, site, "detail", Period(first_s, period.end_s))
+    return messages < MOST_DELETED
 
 
 def _discard_distant(
     connection: Connection, site: str, period: Period, tiles: set[int], kept: KeptPlaces
-) -> None:
+) -> bool:
     """Deletes the strikes, the stations' messages and the zones' forecasts outside `tiles`."""
     inputs, outside = schema.inputs, ~in_tiles(tiles)
     first_s = _first_fell_s(connection, site, period, outside)
     deleted = _delete(connection, site, schema.strikes.c.known_at, period, outside)
     stations, zones = kept.outside(tiles)
-    for table in (schema.readings, schema.detections) if stations else ():
-        deleted += _delete(
-            connection, site, table.c.observed_at, period, table.c.station.in_(stations)
-        )
+    messages = _delete_messages(connection, site, period, stations) if stations else 0
     forecasts = select(inputs.c.id, inputs.c.payload).where(
         inputs.c.site == site, inputs.c.kind == "forecast", period.holds(inputs.c.known_at)
     )
     rows = connection.execute(forecasts) if zones else ()
     if far := [{"row": row} for row, payload in rows if json.loads(payload)["zone"] in zones]:
         connection.execute(delete(inputs).where(inputs.c.id == bindparam("row")), far)
-    if deleted or far:
+    if deleted or messages or far:
         note_thinned(connection, site, "distant", Period(first_s, period.end_s))
+    return messages < MOST_DELETED
+
+
+def _delete_messages(
+    connection: Connection, site: str, period: Period, stations: Collection[str] | None = None
+) -> int:
+    """Deletes `MOST_DELETED` at most, of these stations or of all. A minute may have 300,000."""
+    count = 0
+    for table in (schema.readings, schema.detections):
+        ids = select(table.c.id).where(table.c.site == site, period.holds(table.c.observed_at))
+        ids = ids if stations is None else ids.where(table.c.station.in_(stations))
+        some = ids.limit(MOST_DELETED - count)
+        count += connection.execute(delete(table).where(table.c.id.in_(some))).rowcount
+    return count
 
 
 def _first_fell_s(

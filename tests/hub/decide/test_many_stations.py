@@ -35,7 +35,7 @@ def test_field_watch_in_turns_raises_what_one_weighing_of_all_the_mills_would():
         if not np.isnan(chance):
             watch.hear_mean(name, v_per_m, 0.0)
             watch.hear_probability(Detection.model_construct(station=name, value=chance), 0.0)
-    steps = [list(watch.step(number / 100)) for number in range(1, 50)]
+    steps = [list(watch.step(number / 30)) for number in range(1, 50)]
     chances = Neighbours(mills).probability(own[None], field[None])[0]
     expected = {
         f"{name}/mill": chance
@@ -44,7 +44,7 @@ def test_field_watch_in_turns_raises_what_one_weighing_of_all_the_mills_would():
     }
     raised = {one.source: one.value for step in steps for one in step}
     assert raised == pytest.approx(expected, abs=1e-4) and 100 < len(raised) < 340
-    assert max(map(len, steps)) <= MILLS_AT_ONCE + 10
+    assert max(map(len, steps)) <= MILLS_AT_ONCE
 
 
 def test_a_mills_neighbours_are_the_nearest_also_across_the_date_line():

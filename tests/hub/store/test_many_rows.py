@@ -4,12 +4,13 @@ import contextlib
 import json
 
 import pytest
-from sqlalchemy import event, select
+from sqlalchemy import event, func, select
 
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_hub.messages.notice import Notice
 from fulmen_hub.messages.step import BootStart, StepResult
-from fulmen_hub.store import deliveries, schema
+from fulmen_hub.settings.hub import Retention
+from fulmen_hub.store import deliveries, retention, schema
 from fulmen_hub.store.batch import Batch
 from fulmen_hub.store.database import migrate, open_database
 from fulmen_hub.store.many_rows import insert_new, stored_time
@@ -52,6 +53,33 @@ def test_thousands_of_stations_are_stored_and_moved_in_a_few_statements(db):
     assert [row.payload for row in rows] == [one.model_dump_json() for one in blocks]
     assert [row.observed_at - EPOCH_S for row in rows] == [60] + [2.25] * 2730
     assert {(row.known_at, row.mean_v_per_m) for row in rows} == {(EPOCH_S + 60, None)}
+
+
+@pytest.mark.parametrize("stop_after", [1, 99])
+def test_a_crowded_minute_is_thinned_in_parts_and_summarised_whole(db, monkeypatch, stop_after):
+    monkeypatch.setattr(retention, "MOST_DELETED", 25)
+    mills, batch = [Mill(name, span_s=1.0) for name in "ab"], Batch()
+    for second in range(1, 51):
+        blocks = [one for mill in mills for one in mill.read(second, -10 * second)]
+        batch.add(StepResult(Instant(EPOCH_S + second, second), measured=blocks))
+    with db.engine.begin() as other:
+        batch.write(other, "field")
+    left, count = [], select(func.count()).select_from(schema.readings)
+
+    def stopped():
+        with db.engine.connect() as other:
+            left.append(other.scalar(count))
+        return len(left) == stop_after
+
+    for _ in range(2):
+        retention.thin(db.engine, "field", Retention(), EPOCH_S + 8 * 86_400, stopped=stopped)
+    assert left[:4] == [75, 50, 25, 0]
+    rows = db.execute(select(schema.minutes).order_by("station")).all()
+    strongest = min(row.own[1] for row in batch.measured if row.is_readings)
+    assert [(row.station, row.blocks, row.peak_v_per_m) for row in rows] == [
+        (name, 50, strongest) for name in "ab"
+    ]
+    assert [row.mean_v_per_m for row in rows] == pytest.approx([-254] * 2, abs=0.1)
 
 
 @pytest.mark.parametrize("fraction_s", [0, 0.000001, 0.5, 0.9999998, -EPOCH_S - 0.25])

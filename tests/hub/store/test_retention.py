@@ -245,7 +245,7 @@ def test_a_live_hub_years_ahead_keeps_its_readings_and_names_the_clock(
 
     config = hub_config(tmp_path, broker={"port": mosquitto.port}, retention={"full_rate": "1 d"})
     with Hub(config, ahead, ["retention"]) as live:
-        wait_for(lambda: live.step() and "date" in live.view.faults and stored.numbers()[0] >= 15)
+        wait_for(lambda: live.step() and "date" in live.view.faults and stored.numbers()[0] >= 16)
         assert "check the clock" in live.view.faults["date"]
     stored.assert_keeps_the_last_day()
     stored.engine.dispose()

@@ -19,7 +19,7 @@ from fulmen_models.field.neighbours import FIELD_MINUTES, FRESH_S, WATCH_PROBABI
 # A second short, so that jitter cannot bring in one more of a logger's one-minute means.
 _FIELD_S = FIELD_MINUTES * MINUTE_S - 1
 # A network of more mills than this is weighed in turns, so that no step takes long.
-MILLS_AT_ONCE, MILLS_PER_S = 50, 1000
+MILLS_AT_ONCE, MILLS_PER_S = 50, 500
 
 
 @dataclass(slots=True)
@@ -109,7 +109,9 @@ class FieldWatch:
     def _whose_turn(self, now_s: float) -> list[str]:
         names, count = self._neighbours.names, self._due
         if len(names) > MILLS_AT_ONCE:
-            count = int(min(count, (now_s - self._weighed_s) * MILLS_PER_S))
+            # A busy hub's slow step must not lengthen the next. A replay's may be a minute apart.
+            since_s = now_s - self._weighed_s
+            count = int(min(count, since_s * MILLS_PER_S, MILLS_AT_ONCE if since_s < 1 else count))
             if count < min(self._due, MILLS_AT_ONCE):
                 return []
         first, self._weighed_s = self._next, now_s
