@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import time
 
+import numpy as np
 import pytest
 
 from fulmen_core.messages import Detection, Health, Readings
@@ -13,6 +14,7 @@ from fulmen_hub.runtime.parse import parse
 from fulmen_models.scoring.results import Provenance, Unrecorded
 from support.needs import ROOT, program
 from support.servers import wait_for
+from support.storms import travelling_storm
 
 FOLDER = ROOT / "benchmarks"
 
@@ -102,3 +104,13 @@ def test_a_restart_is_timed_on_rows_that_were_copied_into_the_past(script, tmp_p
         levels = site.first_start()
         assert restart.add_the_past(site.url, time.time() - 60, 0, 0.05) > 4000
         assert len(site.restart(levels, then_kill=True)) == 4
+
+
+def test_a_season_keeps_its_storms_when_its_lulls_are_stretched(script, tmp_path):
+    season, storm = script("season"), travelling_storm()
+    covered = np.array([[storm.time_s[0] - 13 * 3600, storm.time_s[-1] + 60]])
+    table, spans = season.season(storm, covered, 1, 10)
+    assert np.diff(table.time) == pytest.approx(np.diff(storm.time_s), abs=1e-3)
+    assert np.diff(spans) - np.diff(covered) == pytest.approx(90 * 3600)
+    flags = season.write_season(tmp_path, table[-3:], spans)
+    assert "Zones: 12." in season.scored(ROOT, *flags).heading

@@ -46,6 +46,7 @@ from fulmen_models.readers.archive import archive_among, from_archive, overlap, 
 from fulmen_models.readers.dataframes import with_station_column
 from fulmen_models.readers.frames import Frame, FrameKind
 from fulmen_models.readers.options import ReadOptions
+from fulmen_models.readers.records import Strikes
 from fulmen_models.readers.strikes import read_coverage, refuse_swapped
 from fulmen_models.readers.table import Readable, Table
 
@@ -194,7 +195,7 @@ def history_of(records: SiteRecords, truth: object, truth_coverage: object, with
         raise InputError(f"give {argument('truth')}, the strikes to score by")
     sources, period_s = independent or records.strikes, with_margins(records.start_s, records.end_s)
     refuse_unseen_zones(sources, site.zones, within_km)
-    fetch, observed = archive_among(sources), None
+    fetch, observed = archive_among(sources), Strikes.merged([])
     if independent:
         observed, _ = strikes_and_coverage(independent, None, options, period_s)
         refuse_swapped(observed, [zone.centre for zone in site.zones])
@@ -206,9 +207,8 @@ def history_of(records: SiteRecords, truth: object, truth_coverage: object, with
         recording = records.recording(feed_delay_s(site) if records.strikes else 0.0)
         delay_s = recording.delay_s if records.strikes else None
         site, sessions = recording.config, recorded_sessions(recording)
-        given_s = np.empty(0) if recording.strikes is None else recording.strikes.time_s
-        observed = observed if independent else recording.strikes
-    assert observed is not None
+        given = Strikes.merged([]) if recording.strikes is None else recording.strikes
+        given_s, observed = given.time_s, observed if independent else given
     # Two networks never time many strikes alike to the millisecond.
     shared = np.isin(given_s.round(3), observed.time_s.round(3))
     is_input = not independent or bool(shared.sum() > len(shared) / 2)

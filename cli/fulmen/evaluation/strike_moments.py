@@ -70,11 +70,7 @@ class StrikeMoments:
 
 
 def _points(strikes: Strikes) -> Points:
-    wide = np.flatnonzero(strikes.extent)
-    extents = strikes.extent[wide].tolist()
-    lat, lon = np.reshape([point for extent in extents for point in extent], (-1, 2)).T
-    owner = np.append(np.arange(len(strikes)), np.repeat(wide, [len(one) for one in extents]))
-    lat, lon = np.append(strikes.lat, lat), np.append(strikes.lon, lon)
+    lat, lon, owner = strikes.points()
     return Points(owner, lat, lon, strikes.uncertainty_km[owner])
 
 

@@ -90,11 +90,11 @@ class Strikes:
 
     def points(self) -> tuple[Floats, Floats, NDArray[np.intp]]:
         """The centres, then the extents: latitudes, longitudes and the number of their strike."""
-        extents = self.extent.tolist()
+        wide = np.flatnonzero(self.extent)
+        extents = self.extent[wide].tolist()
         lat, lon = np.reshape([point for extent in extents for point in extent], (-1, 2)).T
-        numbers = np.arange(len(self))
-        owners = np.repeat(numbers, np.fromiter(map(len, extents), np.intp, len(extents)))
-        return np.r_[self.lat, lat], np.r_[self.lon, lon], np.r_[numbers, owners]
+        owners = np.append(np.arange(len(self)), np.repeat(wide, [len(one) for one in extents]))
+        return np.append(self.lat, lat), np.append(self.lon, lon), owners
 
     def listed(self) -> list[Strike]:
         return [
