@@ -90,11 +90,11 @@ class Strikes:
 
     def points(self) -> tuple[Floats, Floats, NDArray[np.intp]]:
         """The centres, then the extents: latitudes, longitudes and the number of their strike."""
-        extents = self.extent.tolist()
+        wide = np.flatnonzero(self.extent)
+        extents = self.extent[wide].tolist()
         lat, lon = np.reshape([point for extent in extents for point in extent], (-1, 2)).T
-        numbers = np.arange(len(self))
-        owners = np.repeat(numbers, np.fromiter(map(len, extents), np.intp, len(extents)))
-        return np.r_[self.lat, lat], np.r_[self.lon, lon], np.r_[numbers, owners]
+        owners = np.append(np.arange(len(self)), np.repeat(wide, [len(one) for one in extents]))
+        return np.append(self.lat, lat), np.append(self.lon, lon), owners
 
     def listed(self) -> list[Strike]:
         return [
@@ -121,14 +121,19 @@ class Strikes:
 
     @staticmethod
     def merged(parts: Sequence["Strikes"]) -> "Strikes":
+        joined = Strikes.joined(parts)
+        return joined[np.argsort(joined.time_s, kind="stable")]
+
+    @staticmethod
+    def joined(parts: Sequence["Strikes"]) -> "Strikes":
+        """One after the other, which may not be in time order."""
         none = np.empty(0)
         columns = zip(
             (none, none, none, none.astype(bool), none, none.astype(object)),
             *(vars(part).values() for part in parts),
             strict=True,
         )
-        joined = Strikes(*(np.concatenate(column) for column in columns))
-        return joined[np.argsort(joined.time_s, kind="stable")]
+        return Strikes(*(np.concatenate(column) for column in columns))
 
 
 @dataclass(frozen=True)
