@@ -1,12 +1,13 @@
 """CPU time of questions to a simulated year's record, on SQLite.
 
-PYTHONPATH=tests python benchmarks/record.py
+PYTHONPATH=tests python benchmarks/record.py [ZONES ...]
 
 Each zone has 100 storms of four changes each, and the hub restarts once a week.
 """
 
 import gc
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -75,6 +76,6 @@ def measure(folder, count):
 if __name__ == "__main__":
     # As a hub sets it.
     gc.set_threshold(50_000, 10, 10)
-    for zones in (3, 200, 2000):
+    for zones in map(int, sys.argv[1:] or (3, 200, 2000)):
         with tempfile.TemporaryDirectory() as scratch:
             measure(Path(scratch), zones)

@@ -23,8 +23,8 @@ from fulmen_hub.settings.outputs import OutputSettings
 from fulmen_hub.settings.public import PublicSettings
 from fulmen_hub.settings.unplaced import drawn_at_the_origin
 
-# Measured by benchmarks/continent.py.
-MAX_ZONES = 5000
+# Under 5,000 strikes a second, twice as many fall behind (benchmarks/continent.py).
+MAX_ZONES = 2500
 
 
 class HubBroker(Broker):
