@@ -18,10 +18,10 @@ from fulmen.evaluation.trace import trace_of
 from fulmen.evaluation.truth import Truth
 from fulmen_core.clock import Instant, to_datetime
 from fulmen_hub.decide.site import Site
-from fulmen_hub.forecast.jobs import Outcome
+from fulmen_hub.forecast.jobs import NOWCAST, Outcome
 from fulmen_hub.forecast.pipeline import forecast
 from fulmen_hub.forecast.recorded import RecordedFrames
-from fulmen_hub.forecast.situation import Situation
+from fulmen_hub.forecast.situation import Situation, StrikeCoverage
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.forecast import ZoneForecast
 from fulmen_hub.settings.forecast import site_grid
@@ -30,7 +30,7 @@ from fulmen_models.readers.archive_files import FrameFile
 from fulmen_models.readers.frames import SiteFrame
 from fulmen_models.readers.records import MillSeries, Strikes
 from fulmen_models.registry import FIRST_FLASH
-from support.storms import HERE, NOW_S, east_of_here
+from support.storms import HERE, NOW_S, east_of_here, travelling_storm
 
 DAY_S = 86_400
 START_S = NOW_S // 300 * 300
@@ -226,6 +226,18 @@ def test_skipping_calm_radar_loses_no_sign_of_a_first_flash(seconds, cores):
     plain = [one for each in situations for one in forecast(each, [FIRST_FLASH]).forecasts]
     played = [x for _, inputs in playback(recording) for x in inputs if isinstance(x, ZoneForecast)]
     assert played == plain != []
+
+
+@pytest.mark.parametrize("radius_km", [0, 5, 9])
+def test_scoring_runs_the_network_only_near_the_zones_and_gets_the_same_chances(radius_km):
+    site, storm = site_of([{"radius": f"{radius_km} km"}, {}]), travelling_storm()
+    now_s = float(storm.time_s[len(storm) // 2])
+    seen = Situation(site, now_s, storm.between(0, now_s), [StrikeCoverage(0, now_s)])
+    whole, part = (forecast(replace(seen, levels_only=only), [NOWCAST]) for only in (False, True))
+    assert [one.probability for one in part.forecasts] == [x.probability for x in whole.forecasts]
+    made = np.isfinite(part.grids[0].values)
+    assert 0 < made.mean() < 0.05 and max(whole.forecasts[0].probability.values()) > 0.05
+    np.testing.assert_allclose(part.grids[0].values[made], whole.grids[0].values[made], atol=1e-6)
 
 
 def test_calm_days_cost_no_tick_no_radar_frame_and_no_tally_for_each_zone():

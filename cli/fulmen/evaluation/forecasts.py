@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from fulmen_hub.messages.inputs import Fault, SiteInput
 from fulmen_hub.messages.view import STRIKE_MEMORY_S
 from fulmen_hub.settings.forecast import grid_problem, site_grid
 from fulmen_hub.settings.hub import HubConfig
+from fulmen_models.gridded.runner import in_turn
 from fulmen_models.readers.metar import read_metars
 from fulmen_models.readers.records import Strikes
 from fulmen_models.readers.series import Series
@@ -33,7 +35,7 @@ FORECAST_EVERY_S = 300.0
 # To keep calm time quick, the nowcast runs only for this long after a strike on its grid.
 _STORMY_S = 3600.0
 _METAR_MEMORY_S = 86_400.0
-# The networks and the maps' arithmetic let other threads run, but the rest of a forecast does not.
+# One thread runs a network while the other prepares the next forecast.
 _THREADS, _AHEAD = 2, 8
 
 
@@ -43,8 +45,8 @@ class RecordedForecasts:
     The forecasts on a grid need nothing from the replay, so they are made ahead of it on threads.
     """
 
-    def __init__(self, recording: Recording, *, storm_words: bool) -> None:
-        config, self._storm_words = recording.config, storm_words
+    def __init__(self, recording: Recording, *, levels_only: bool) -> None:
+        config, self._levels_only = recording.config, levels_only
         self._config, self._mills, self._delay_s = config, MillMinutes(), recording.delay_s
         start_s, end_s = recording.start_s, recording.end_s
         self._strikes, self._covered = Strikes.merged([]), np.empty((0, 2))
@@ -60,7 +62,7 @@ class RecordedForecasts:
         self._methods = [name for name, source in sources.items() if inputs.get(source)]
         beats_s = beats(start_s, end_s, FORECAST_EVERY_S)
         self._methods_s = set(beats_s.tolist() if self._methods else ())
-        self._frames = recording.frames
+        self._frames, self._turn = recording.frames, threading.Lock()
         nowcasts = NOWCAST in names and recording.strikes is not None
         nowcast_s = self._stormy(beats_s) if nowcasts else beats_s[:0]
         if self._frames.files and "onset" in dict(GridModels.of(config).own) and NOWCAST in names:
@@ -94,7 +96,8 @@ class RecordedForecasts:
             yield now_s, inputs
 
     def _on_the_grid(self, now_s: float) -> list[SiteInput]:
-        return self._made(now_s, self._gridded[now_s])
+        with in_turn(self._turn):
+            return self._made(now_s, self._gridded[now_s])
 
     def _made(self, now_s: float, names: Sequence[str]) -> list[SiteInput]:
         seen_s = now_s - self._delay_s
@@ -107,7 +110,7 @@ class RecordedForecasts:
             self._frames.at(now_s),
             mill_minutes=self._mills.recent,
             metars=self._metars and _reported_by(self._metars, now_s),
-            storm_words=self._storm_words,
+            levels_only=self._levels_only,
         )
         outcome = forecast(situation, names)
         # The site logs each fault once, and a replay has no other place to show one.

@@ -133,19 +133,19 @@ def playback(
     models: bool = True,
     zones: Sequence[Zone] = (),
     each_strike: bool = False,
-    storm_words: bool = True,
+    levels_only: bool = False,
 ) -> Iterator[Tick]:
     """Yields a tick wherever a level could change, so idle time costs nothing.
 
     With `models`, the mills run theirs and the hub's forecasts are among the messages. `zones`
     are those that will be judged, if they are not the recording's own, for which it forecasts.
     A strike that can change no level comes with a later tick, unless `each_strike` must be on time.
-    `storm_words` is as in a `Situation`.
+    `levels_only` is as in a `Situation`.
     """
     zones = zones or recording.config.zones
     holds_s = {hold_s for zone in zones for hold_s in (zone.dwell_s, zone.field_dwell_s) if hold_s}
     mills = [_RecordedMill(series, recording, models) for series in recording.mills]
-    forecasts = RecordedForecasts(recording, storm_words=storm_words) if models else None
+    forecasts = RecordedForecasts(recording, levels_only=levels_only) if models else None
     feed = None if recording.strikes is None else _RecordedFeed(recording.strikes, recording, zones)
     start_s, end_s = recording.start_s, float(np.ceil(recording.end_s))
     moments = [np.array([start_s, end_s])]

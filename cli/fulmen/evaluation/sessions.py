@@ -71,6 +71,6 @@ def _cut(mills: Sequence[MillSeries], start_s: float, end_s: float) -> list[Mill
 
 def _session(recording: Recording) -> Session:
     def ticks(config: HubConfig, models: bool) -> Iterable[Tick]:
-        return playback(recording, models=models, zones=config.zones, storm_words=False)
+        return playback(recording, models=models, zones=config.zones, levels_only=True)
 
     return Session(recording.config, ticks, "radar" in recording.frames.files)

@@ -22,7 +22,7 @@ from fulmen_hub.forecast.methods import method_forecasts
 from fulmen_hub.forecast.situation import Situation
 from fulmen_hub.forecast.storm_words import StormWords
 from fulmen_hub.forecast.tiles import site_tiles
-from fulmen_hub.forecast.zones import more_cautious, zone_forecasts
+from fulmen_hub.forecast.zones import more_cautious, window_of, zone_forecasts
 from fulmen_hub.messages.inputs import Fault
 from fulmen_hub.settings.feeds import FrameSource
 from fulmen_hub.settings.forecast import grid_problem
@@ -180,6 +180,8 @@ def _first_flash(situation: Situation) -> Outcome:
 def _nowcast(situation: Situation) -> Outcome:
     """If one of its networks fails, the nowcast is made from the others."""
     config, scene = situation.config, situation.scene()
+    if situation.levels_only:
+        scene = replace(scene, wanted=window_of(config, scene.grid, situation.tile))
 
     def made_by(models: GridModels) -> Outcome:
         calm = situation.tile and _calm_nowcast(models, scene)
@@ -233,7 +235,7 @@ def _for_zones(situation: Situation, grid: Forecast, scene: Scene, models: GridM
     problems = {GPU: problem} if (problem := models.gpu_problem) else {}
     if not grid.inputs:
         return Outcome(problems=problems)
-    storms = StormWords(scene) if situation.storm_words else None
+    storms = None if situation.levels_only else StormWords(scene)
     read = functools.partial(zone_forecasts, situation.config, storms=storms, tile=situation.tile)
     if not grid.without_carrying:
         return Outcome(list(read(grid)), [grid], problems)

@@ -63,8 +63,8 @@ class Situation:
     tile: Tile | None = None
     newest_strike_s: float = -math.inf
     """In any tile, so that all of them find the same lag."""
-    storm_words: bool = True
-    """Whether reasons say where the storm is, which is slow to find and changes no level."""
+    levels_only: bool = False
+    """For scoring: the nowcast is made only at the zones, and no reason says where the storm is."""
 
     @property
     def grid(self) -> Grid:
@@ -96,7 +96,7 @@ class Situation:
             frames,
             tile=tile,
             newest_strike_s=newest_s,
-            storm_words=self.storm_words,
+            levels_only=self.levels_only,
         )
 
     @cached_property
@@ -108,8 +108,10 @@ class Situation:
         grid = self.grid
         if not self.coverage:
             return Scene(grid, self.now_s, None, self.frames)
-        lat_lon = grid.lat_lon
-        watched = np.any([feed.spans(*lat_lon) for feed in self.coverage], axis=0)
+        watched = np.ones(grid.shape, bool)
+        if all(feed.area for feed in self.coverage):
+            lat_lon = grid.lat_lon
+            watched = np.asarray(np.any([feed.spans(*lat_lon) for feed in self.coverage], axis=0))
         # A model would take the minutes that a lagging feed has yet to report for the end of the
         # storm, so the strikes are moved later by the lag. One from the future counts as just now.
         strikes, end_s = self.strikes, max(feed.end_s for feed in self.coverage)

@@ -18,7 +18,7 @@ from fulmen_models.gridded.dots import RADIUS_KM
 from fulmen_models.gridded.forecast import Forecast
 from fulmen_models.gridded.scene import position
 from fulmen_models.nowcast.thresholds import KEEPING_SHARE, WARNING_MINUTES, WATCH_MINUTES
-from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.grid import Grid, Window
 
 REASONS = ("warning", "keeps_warning", "watch")
 
@@ -56,6 +56,16 @@ def zone_forecasts(
             if storms and (forecast.watch or forecast.warning or forecast.keeps_warning):
                 forecast = judged(forecast, config.forecast, storms.near(zone))
         yield forecast
+
+
+def window_of(config: HubConfig, grid: Grid, tile: Tile | None) -> Window | None:
+    """The cells that `zone_forecasts` reads, if it reads any."""
+    cells, _ = remembered(_cells_of, config.zones, grid, tile)
+    cells = cells[:, cells[0] >= 0].astype(int)
+    if not cells.size:
+        return None
+    (south, west), (north, east) = cells.min(axis=1).tolist(), (cells.max(axis=1) + 2).tolist()
+    return Window(south, north, west, east)
 
 
 def judged(

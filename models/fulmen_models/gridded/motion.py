@@ -113,10 +113,10 @@ def refined(maps: Maps, per_frame: Maps) -> Maps:
     return per_frame
 
 
-def carried(maps: Maps, moved_cells: Maps) -> Maps:
+def carried(maps: Maps, moved_cells: Maps, wanted: NDArray[np.bool_] | bool = True) -> Maps:
     """Maps over the last two axes, once they have travelled by `moved_cells`.
 
-    Zero blows in from outside.
+    Zero blows in from outside, and the cells that are not `wanted` are left at zero.
     """
     arrived = np.zeros(maps.shape, maps.dtype)
     if not (box := _box_around(maps, 0)):
@@ -125,7 +125,7 @@ def carried(maps: Maps, moved_cells: Maps) -> Maps:
     row, column = map(np.subtract, np.indices(shape, np.float32, sparse=True), moved_cells)
     empty = (row < rows.start - 1) | (row > rows.stop)
     empty |= (column < columns.start - 1) | (column > columns.stop)
-    reached = ~empty
+    reached = ~empty & wanted
     origins = np.array([row[reached], column[reached]], float)
     for values, later in zip(maps.reshape(-1, *shape), arrived.reshape(-1, *shape), strict=True):
         later[reached] = ndimage.map_coordinates(values, origins, order=1, mode="grid-constant")

@@ -13,7 +13,7 @@ from fulmen_models.gridded.dots import CELL_KM, Dots
 from fulmen_models.gridded.input_ages import INPUT_AGES
 from fulmen_models.gridded.motion import Maps
 from fulmen_models.readers.frames import SiteFrame
-from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.grid import Grid, Window
 from fulmen_models.readers.records import CountedStrikes, Strikes
 
 # An hour's travel for a fast storm.
@@ -82,6 +82,8 @@ class Scene:
     frames: Mapping[str, Sequence[SiteFrame]] = field(default_factory=dict)
     watched: NDArray[np.bool_] | bool = True
     strike_lag_s: float = 0.0
+    wanted: Window | None = None
+    """A forecast may leave out the cells outside this."""
 
     def dots(self, from_age_s: float, to_age_s: float) -> Dots:
         if self.strikes is None:

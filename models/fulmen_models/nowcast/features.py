@@ -1,6 +1,7 @@
 """The nowcaster's inputs: where lightning has been, and where that is heading."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fulmen_models.gridded.dots import CELL_KM, Dots
 from fulmen_models.gridded.motion import Maps, blur, carried, motion
@@ -40,11 +41,15 @@ WARM_K, COLD_K = 250.0, 200.0
 
 
 def nowcast_features(
-    dots: Dots | None, infrared_k: Maps | None, shape: tuple[int, int]
+    dots: Dots | None,
+    infrared_k: Maps | None,
+    shape: tuple[int, int],
+    wanted: NDArray[np.bool_] | bool = True,
 ) -> tuple[Maps, Maps]:
     """The frames, (FRAMES, channel, row, column) oldest first, and the context, (channel, ...).
 
     `infrared_k` has a map for each frame, NaN where it is missing. None is an absent input.
+    Only the cells that are `wanted` get every channel.
     """
     seen = dots or Dots(*np.empty((3, 0)))
     spans = [seen.aged(age, age + FRAME_S) for age in np.arange(0, HISTORY_S, FRAME_S)[::-1]]
@@ -59,7 +64,7 @@ def nowcast_features(
     for age, frame in enumerate(frames[::-1]):
         # Carried to the same moment ahead, the frames show a cell's growth in one place.
         travel = per_s * np.float32((age + 1.5) * FRAME_S)
-        frame[4:6] = carried(frame[2:4], travel)
+        frame[4:6] = carried(frame[2:4], travel, wanted)
     if infrared_k is not None:
         frames[:, 6] = np.isfinite(infrared_k)
         frames[:, 7] = np.nan_to_num((WARM_K - infrared_k) / (WARM_K - COLD_K)).clip(0, 2)
@@ -73,7 +78,7 @@ def nowcast_features(
         *_density(counts[[-1, -2]], 20.0),
         _density(counts[:FRAMES].sum(axis=0), 10.0),
         np.hypot(*per_s) * CELL_KM * 60,
-        *(values for ahead_s in HORIZONS_S for values in carried(moving, per_s * ahead_s)),
+        *(one for ahead_s in HORIZONS_S for one in carried(moving, per_s * ahead_s, wanted)),
     ]
     return frames, np.array(context, np.float32)
 

@@ -18,6 +18,10 @@ from fulmen_models.model import Model
 from fulmen_models.nowcast import features as nowcast
 from fulmen_models.onset import features as onset
 from fulmen_models.onset.prediction import onset_inputs
+from fulmen_models.readers.grid import Window
+
+# How far the nowcast network's layers together see from a cell.
+REACH_CELLS = 18
 
 
 class Nowcaster:
@@ -60,11 +64,36 @@ class Nowcaster:
         made = [_blank(scene) for scene in scenes]
         if self._nowcast:
             inputs = {i: x for i, scene in enumerate(scenes) if (x := _observed_inputs(scene))}
-            for index, chance in run_batch(self._nowcast, inputs).items():
+            whole = {i: one for i, one in inputs.items() if not scenes[i].wanted}
+            chances = run_batch(self._nowcast, whole) | {
+                i: _only_in(wanted, self._nowcast, one)
+                for i, one in inputs.items()
+                if (wanted := scenes[i].wanted)
+            }
+            for index, chance in chances.items():
                 seen = nowcast.presence(**inputs[index])
                 seen["strikes"] = seen["strikes"] * scenes[index].watched
                 made[index] = _raised(made[index], chance, seen, [self._nowcast.manifest.version])
         return made
+
+
+def _seen_from(wanted: Window) -> tuple[slice, slice]:
+    # The network pools cells in pairs, which must be those of the whole grid.
+    rows, columns = (
+        slice(max(0, one.start - REACH_CELLS) // 2 * 2, -(-(one.stop + REACH_CELLS) // 2) * 2)
+        for one in wanted.cells
+    )
+    return rows, columns
+
+
+def _only_in(wanted: Window, network: Runner, inputs: Mapping[str, Maps]) -> Maps:
+    """The chances of the whole grid in those cells, and NaN elsewhere."""
+    rows, columns = _seen_from(wanted)
+    seen, chance = np.full((2, len(HORIZONS_S), *inputs["context"].shape[1:]), np.nan, np.float32)
+    around = {name: maps[..., rows, columns] for name, maps in inputs.items()}
+    seen[:, rows, columns] = run_batch(network, {0: around})[0]
+    chance[:, *wanted.cells] = seen[:, *wanted.cells]
+    return np.asarray(chance)
 
 
 def _blank(scene: Scene) -> Forecast:
@@ -111,5 +140,8 @@ def _observed_inputs(scene: Scene) -> dict[str, Maps]:
     if scene.strikes is None and np.isnan(infrared_k[-1]).all():
         return {}
     dots = None if scene.strikes is None else scene.dots(0, nowcast.HISTORY_S)
-    frames, context = nowcast.nowcast_features(dots, infrared_k, scene.grid.shape)
+    read = np.full(scene.grid.shape, not scene.wanted)
+    if scene.wanted:
+        read[_seen_from(scene.wanted)] = True
+    frames, context = nowcast.nowcast_features(dots, infrared_k, scene.grid.shape, read)
     return {"frames": frames, "context": context}
