@@ -196,8 +196,9 @@ def all_clear(heard, count):
 
 def stored_bytes(config):
     with opened(config.database_url) as db:
-        pages, size = (db.exec_driver_sql(f"PRAGMA page_{k}").scalar() for k in ("count", "size"))
-        return pages * size
+        return db.exec_driver_sql(
+            "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        ).scalar()
 
 
 def measure(folder, count, per_second, seconds, past_s=STRIKE_MEMORY_S):

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import BindParameter, ColumnElement, Connection, bindparam, func, select
 
 from fulmen_core.clock import to_datetime
 from fulmen_core.geometry import EARTH_RADIUS_KM, Floats, great_circle_km
@@ -107,7 +107,7 @@ def as_known(
     )
     rows = connection.execute(query.execution_options(yield_per=1000))
     for _, of_a_minute in itertools.groupby(rows, lambda row: row.known_at // _MINUTE_S):
-        lots = []
+        lots: list[tuple[float, CheckedReport]] = []
         for feed, known_s, strikes in _by_feed(of_a_minute):
             order = np.lexsort((strikes.time_s, known_s))
             times_s, firsts = np.unique(known_s[order], return_index=True)
@@ -164,7 +164,9 @@ def counts(
 
 def in_tiles(tiles: Collection[int]) -> ColumnElement[bool]:
     # Written into the statement, since a continent has more tiles than it may have parameters.
-    listed = bindparam("tiles", sorted(tiles), expanding=True, literal_execute=True)
+    listed: BindParameter[Any] = bindparam(
+        "tiles", sorted(tiles), expanding=True, literal_execute=True
+    )
     return schema.strikes.c.tile.in_(listed)
 
 

@@ -182,7 +182,7 @@ def _stops_s(
 ) -> Mapping[str, list[float]]:
     """No silence ends a stop. Runs follow in the order of their rows, whatever the clock said."""
     stopped: dict[tuple[str, str], bool] = {}
-    stops_s = defaultdict(list)
+    stops_s = defaultdict[str, list[float]](list)
     for row, run, zone, time_s, _, _, sheltering, silence in rows:
         if silence:
             continue
