@@ -6,6 +6,7 @@ what paho would cost. Its messages are those of agents with 20 Hz mills, and its
 
 import contextlib
 import json
+import math
 import random
 import socket
 import threading
@@ -15,10 +16,10 @@ import psutil
 
 from fulmen_core import topics
 from fulmen_core.clock import iso
-from fulmen_core.geometry import Place, Plane
 
 SITE, TOWNS = "field", 200
 CALM_V_PER_M, STRONG_V_PER_M = 120.0, -3000.0
+_KM_PER_DEGREE = 111.2
 _HEAD = (
     b'{"schema":"fulmen/v1","site":"field","station":"s%d","boot":"5f0c9a71d2e4b386",'
     b'"observed_at":"%s","uptime_s":%.3f,'
@@ -36,9 +37,12 @@ def layout(count):
     each, stations, zones = -(-count // TOWNS), [], []
     for number in range(count):
         town, mill = divmod(number, each)
-        plane = Plane(Place(30.0 + 1.6 * (town // 20), -120.0 + 2.2 * (town % 20)))
-        lat, lon = plane.to_degrees(3.0 * (mill % 5), 3.0 * (mill // 5))
-        at = {"lat": round(float(lat), 5), "lon": round(float(lon), 5)}
+        lat, lon = 30.0 + 1.6 * (town // 20), -120.0 + 2.2 * (town % 20)
+        north, east = (3.0 / _KM_PER_DEGREE * steps for steps in divmod(mill, 5))
+        at = {
+            "lat": round(lat + north, 5),
+            "lon": round(lon + east / math.cos(math.radians(lat)), 5),
+        }
         stations.append({"name": f"s{number}", **at})
         if mill == each // 2:
             zones.append({"name": f"z{number}", **at})
@@ -136,7 +140,7 @@ class Usage:
 
     def __init__(self, pid):
         self._process, self._began_s = psutil.Process(pid), time.monotonic()
-        self._cpu_s = sum(self._process.cpu_times()[:2])
+        self._cpu_s = self.cpu_s
         self._written = self._process.io_counters().write_bytes
         self.peak_mb = 0.0
 
@@ -146,10 +150,12 @@ class Usage:
             self.peak_mb = max(self.peak_mb, sum(one.memory_info().rss for one in family) / 1e6)
 
     @property
+    def cpu_s(self):
+        return sum(self._process.cpu_times()[:2])
+
+    @property
     def cores(self):
-        return (sum(self._process.cpu_times()[:2]) - self._cpu_s) / (
-            time.monotonic() - self._began_s
-        )
+        return (self.cpu_s - self._cpu_s) / (time.monotonic() - self._began_s)
 
     @property
     def written_mb_per_s(self):

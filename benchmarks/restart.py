@@ -177,10 +177,11 @@ class Site:
         return self.levels()
 
     def restart(self, levels, *, then_kill):
-        """Seconds to the first state, to every level as it was, and to the first commit; and MB."""
+        """Seconds to the first state, to every level as it was, and to the first commit."""
         began_s = time.monotonic()
         with self.hub() as hub:
             usage = Usage(hub.process.pid)
+            cpu_s = wait_for(lambda: self.states and usage.cpu_s, 100)
             wait_for(lambda: self.acked_s and self.levels() == levels, 100)
             usage.look()
             states, back_s = list(self.states), {}
@@ -193,7 +194,7 @@ class Site:
             else:
                 assert levels[state["zone"]] == "clear", f"a hold was not back: {state}"
         times_s = states[0][0], max(back_s.values()), self.acked_s[0]
-        return *(at_s - began_s for at_s in times_s), usage.peak_mb
+        return *(at_s - began_s for at_s in times_s), cpu_s, usage.peak_mb
 
 
 def measure(folder, zones, database=None, days=(1, 365)):
@@ -206,10 +207,13 @@ def measure(folder, zones, database=None, days=(1, 365)):
             rows += add_the_past(site.url, now_s, from_days, to_days)
             runs = [site.restart(levels, then_kill=n % 2 == 0) for n in range(2 * STARTS)]
             for how, starts in (("a stop", runs[::2]), ("a kill", runs[1::2])):
-                first_s, back_s, stored_s, mb = map(statistics.median, zip(*starts, strict=True))
+                first_s, back_s, stored_s, cpu_s, mb = map(
+                    statistics.median, zip(*starts, strict=True)
+                )
                 print(
-                    f"  {to_days:3} days, {rows:,} rows, after {how}: first state {first_s:.2f} s,"
-                    f" every level back {back_s:.2f} s, first commit {stored_s:.2f} s, {mb:.0f} MB",
+                    f"  {to_days:3} days, {rows:,} rows, after {how}: first state {first_s:.2f} s"
+                    f" ({cpu_s:.2f} s of CPU), every level back {back_s:.2f} s, first commit"
+                    f" {stored_s:.2f} s, {mb:.0f} MB",
                     flush=True,
                 )
 

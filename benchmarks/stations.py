@@ -42,7 +42,8 @@ def write_config(folder, port, count, database=None, zones=None):
     table = {"site": SITE, "broker": {"port": port}, "console": {"port": free_port()}}
     table |= {"database": database} if database else {}
     heads = [("zone", one) for one in every_zone[:zones]] + [("station", one) for one in stations]
-    rows = [f"[[{head}]]\n{tomlkit.dumps(one)}" for head, one in heads]
+    row = '[[{0}]]\nname = "{name}"\nlat = {lat}\nlon = {lon}\n'
+    rows = [row.format(head, **one) for head, one in heads]
     (folder / "hub.toml").write_text("\n".join([tomlkit.dumps(table), *rows]))
     return [int(zone["name"][1:]) for zone in every_zone]
 
@@ -123,6 +124,7 @@ def run_stations(port, count, per_s, length_s, triggers, results):
     At each of `triggers`, a time and a station, that mill's field turns strong and stays so.
     """
     stations, sent_s, turns = Stations(port, count, time.time() - 1), {}, 0
+    results.put("begun")
     while (uptime_s := stations.now_s - stations.booted_s - 1) < length_s:
         for turn in range(turns, turns := int(uptime_s * count * per_s)):
             second, number = divmod(turn, count)
@@ -149,6 +151,7 @@ def running_stations(*arguments):
     results = spawn.Queue()
     load = spawn.Process(target=run_stations, args=[*arguments, results], daemon=True)
     load.start()
+    results.get(timeout=60)
     yield results
     load.kill()
 
@@ -228,6 +231,8 @@ def past_the_limit(folder, scale, database):
     print(f"{STATIONS:,} stations at {scale:g} Hz for {OVERLOAD_S:.0f} s: {usage.peak_mb:.0f} MB")
     for (level, reason), zones in said.most_common(3):
         print(f"  {zones} zones say {level}: {reason}")
+    logged = (folder / "log").read_text().splitlines()
+    print("  the log says:", next((line for line in logged if "cannot keep up" in line), "nothing"))
 
 
 def main(arguments=None):

@@ -101,4 +101,4 @@ def test_a_restart_is_timed_on_rows_that_were_copied_into_the_past(script, tmp_p
         site = restart.Site(tmp_path, 4, None, exits)
         levels = site.first_start()
         assert restart.add_the_past(site.url, time.time() - 60, 0, 0.05) > 4000
-        assert len(site.restart(levels, then_kill=True)) == 4
+        assert len(site.restart(levels, then_kill=True)) == 5
