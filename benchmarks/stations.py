@@ -206,9 +206,9 @@ def past_the_limit(folder, scale, database):
     with Mosquitto(folder) as broker:
         write_config(folder, broker.port, round(STATIONS * scale))
         began_s, command = time.monotonic(), [*FULMEN, "hub", folder / "hub.toml"]
-        said = subprocess.run(command, capture_output=True, text=True, check=False, timeout=60)
+        refusal = subprocess.run(command, capture_output=True, text=True, check=False, timeout=60)
         print(f"{STATIONS * scale:,.0f} stations, after {time.monotonic() - began_s:.1f} s:")
-        print(" ", said.stderr.strip().replace(f"{folder}/", ""))
+        print(" ", refusal.stderr.strip().replace(f"{folder}/", ""))
         write_config(folder, broker.port, STATIONS, database)
         states, latest = topics.zone(SITE, "+", "state"), {}
 
