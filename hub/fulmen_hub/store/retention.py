@@ -191,7 +191,9 @@ def _summarise(connection: Connection, site: str, start_s: float) -> None:
         .where(mean.is_not(None), peak.is_not(None))
         .group_by(station)
     )
-    new = insert(connection.dialect.name, schema.minutes).from_select(schema.minutes.c, query)
+    new = insert(connection.dialect.name, schema.minutes).from_select(
+        schema.minutes.c.keys(), query
+    )
     # A wrong clock may have been at this minute before, or a part of it may be thinned already.
     connection.execute(
         new.on_conflict_do_update(
