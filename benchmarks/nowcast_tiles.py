@@ -41,6 +41,8 @@ from support.continent import FEED, Continent
 ZONES, STRIKES_PER_S = 2000, 5000.0
 NOW_S = 1_780_000_200.0
 BEGAN_S = NOW_S - STRIKE_MEMORY_S
+# When half of the storms will be over their towns.
+ARRIVING_S = NOW_S + 1800
 RADAR_EVERY_S = 120
 ALONE = 30
 
@@ -65,7 +67,7 @@ def two_hours(land, scale):
     per_second = STRIKES_PER_S * min(scale, 1)
     minutes = (
         RecentStrikes.of(
-            [(FEED["name"], land.strikes(at_s, at_s + 60, per_second, BEGAN_S))], NOW_S
+            [(FEED["name"], land.strikes(at_s, at_s + 60, per_second, ARRIVING_S))], NOW_S
         )
         for at_s in np.arange(BEGAN_S, NOW_S, 60)
     )
@@ -88,6 +90,8 @@ def write_radar(config, strikes):
         counts = Scene(grid, time_s, strikes).dots(0, RADAR_EVERY_S).counts(grid.shape)
         power = blur(counts, 2.0)
         dbz = 10 * np.log10(1 + 1e6 * power / power.max())
+        # As real holes do, these make each window read more frames in the hope of filling them.
+        dbz[::150, ::150] = np.nan
         for name, values in (("dbz", dbz), ("minus10c_dbz", (dbz - 10).clip(0))):
             folder.add("radar", SiteFrame(time_s, time_s, {name: values}), time_s, 1200, name)
 
