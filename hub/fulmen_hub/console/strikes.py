@@ -56,7 +56,7 @@ class _Distances:
         # No point is farther from its nearest zone than from the far side of any one.
         _, near = self._index.beyond_watch_km(lat, lon)
         to_centre_km = great_circle_km(self._lat[near], self._lon[near], lat, lon)
-        nearest_km = to_centre_km + self._extent_km[near]
+        nearest_km: Floats = to_centre_km + self._extent_km[near]
         points, zones = self._index.near(lat, lon, nearest_km)
         least_km = great_circle_km(self._lat[zones], self._lon[zones], lat[points], lon[points])
         least_km = (least_km - self._extent_km[zones]).clip(0)

@@ -47,11 +47,11 @@ def sign(request: Request, latest: Snapshot) -> Response:
     if scope.zone is not None:
         about, query = within[0].title, _query(zone=within[0].key)
     else:
-        about, query = scope.group, _query(group=scope.group) if scope.group else ""
+        about, query = scope.group or "", _query(group=scope.group) if scope.group else ""
     groups = {_query(group=name): name for name in sorted(boards.groups)[:_MOST_LINKS]}
     near = Scope(group=within[0].group) if query and len(boards.zones) > MOST_WHOLE else Scope()
     links = groups | {_query(zone=key): name for key, name in _titles(latest, near).items()}
-    facts = {"about": about, "links": links, "count": len(within), "query": query}
+    facts: dict[str, Any] = {"about": about, "links": links, "count": len(within), "query": query}
     code = address and _qr_code(address + query)
     return _render("sign", request, latest, code=code, address=address, **facts)
 

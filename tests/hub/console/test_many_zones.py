@@ -23,7 +23,8 @@ SCOPES = [{}, {"group": "District 1"}, {"group": "District 2"}, {"zone": "z2"}]
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
     folder = tmp_path_factory.mktemp("districts")
-    with Mosquitto(folder) as broker, Districts(folder, broker) as site:
+    stations = [{"name": f"s{n}", "lat": 20, "lon": n, "mill": False} for n in range(130)]
+    with Mosquitto(folder) as broker, Districts(folder, broker, station=stations) as site:
         yield site
 
 
@@ -116,6 +117,16 @@ def test_outlines_are_sent_when_they_are_asked_for_or_have_changed(site):
     first = wait_for(lambda: (news := get(site, "map/news"))["picture"]["sight"] and news)
     again = get(site, "map/news", known=first["cursor"])
     assert (again["kept"], again["picture"]["sight"]) == (["sight"], [])
+
+
+def test_stations_are_all_counted_and_only_the_worst_that_match_are_listed(site):
+    health = get(site, "health", also="s129")
+    assert (sum(health["counts"].values()), health["found"]) == (131, 131)
+    assert [one["name"] for one in health["sources"]][99:] == ["s99", "s129"]
+    found = get(site, "health", search="S12")
+    assert (sum(found["counts"].values()), len(found["sources"])) == (131, 11)
+    near = get(site, "map/news", west=4.5, south=19, east=6.5, north=21)["picture"]["sources"]
+    assert list(near) == ["s5", "s6"]
 
 
 def test_coverage_is_drawn_around_zones_on_both_coasts():
