@@ -1,6 +1,6 @@
 """The console, the kiosk and the public page of a simulated continent, under a flood of strikes.
 
-PYTHONPATH=tests python benchmarks/screens.py [--zones 200 2000 5000] [--seconds 10] [--shots DIR]
+PYTHONPATH=tests python benchmarks/screens.py [--zones 200 2000] [--seconds 6] [--shots DIR]
 
 A real hub, with no forecast, takes 5,000 strikes a second. Single strikes then fall on calm towns,
 and are timed to a plain MQTT subscriber and to a card drawn in Chromium. A page's cost to the hub
@@ -15,6 +15,7 @@ import os
 import queue
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -137,19 +138,19 @@ def timed(call):
 
 
 def in_ms(waits_s):
+    if not waits_s:
+        return "no calm zone was left"
     return f"median {1000 * np.median(waits_s):.0f} ms, slowest {1000 * max(waits_s):.0f} ms"
 
 
-def opened(page, url, drawn, seconds):
+def opened(page, url, drawn, seconds, window_s):
     """Prints the time to the first level, and what the page then downloads."""
-    devtools, sizes = page.context.new_cdp_session(page), []
-    devtools.on("Network.loadingFinished", lambda one: sizes.append(one["encodedDataLength"]))
-    devtools.send("Network.enable")
     _, first_s = timed(lambda: (page.goto(url), page.locator(drawn).first.wait_for()))
     page.wait_for_timeout(300 * seconds)
-    sizes.clear()
-    page.wait_for_timeout(500 * seconds)
-    return f"first level in {first_s:.1f} s, then {sum(sizes) / (500 * seconds):.1f} kB a second"
+    page.evaluate("performance.clearResourceTimings()")
+    page.wait_for_timeout(1000 * window_s)
+    sizes = page.evaluate("performance.getEntriesByType('resource').map(r => r.transferSize)")
+    return f"first level in {first_s:.1f} s, then {sum(sizes) / (1000 * window_s):.1f} kB a second"
 
 
 def in_a_browser(site, browser, seconds, shots):
@@ -158,7 +159,7 @@ def in_a_browser(site, browser, seconds, shots):
     page.add_init_script(f"localStorage['following land'] = '{followed}';{WATCH_LEVELS}")
     page.set_default_timeout(1000 * LONGEST_S)
     entry = site.url + site.accounts.login_path("bench")
-    print("  Now:", opened(page, entry, ".zone", seconds))
+    print("  Now:", opened(page, entry, ".zone", seconds, seconds / 2))
     page_s, peer_s = [], []
     for zone in probes:
         sent_s, heard_s = site.strike(zone)
@@ -174,7 +175,9 @@ def in_a_browser(site, browser, seconds, shots):
         ("one public zone", "/public?zone=z0", ".heading", PHONE),
     ):
         page.set_viewport_size(size)
-        print(f"  {name}:", opened(page, site.url + path, drawn, seconds))
+        # A public page asks only every few seconds.
+        window_s = seconds if size is PHONE else seconds / 2
+        print(f"  {name}:", opened(page, site.url + path, drawn, seconds, window_s))
         if shots:
             page.screenshot(path=shots / f"{name}.png")
     page.close()
@@ -208,10 +211,18 @@ def under_a_storm(count, seconds, shots):
         for path in ("/api/v1/status", "/metrics", "/cap/feed.atom", "/api/v1/history/totals"):
             answer, took_s = timed(lambda path=path: site.admin.get(path).raise_for_status())
             print(f"  {path}: {len(answer.content) / 1000:,.0f} kB in {took_s:.2f} s")
-        took_s = save(site, [{"op": "set", "path": ["zone", "z0"], "value": {"dwell": "40 min"}}])
-        print(
-            f"  saving one zone {took_s:.1f} s; hub {site.process.memory_info().rss / 1e6:.0f} MB"
+        zones, edit = (
+            site.calm_zones(PROBES),
+            {"path": ["zone", "z0"], "value": {"dwell": "40 min"}},
         )
+        with ThreadPoolExecutor() as pool:
+            saving, waits_s = pool.submit(save, site, [edit | {"op": "set"}]), []
+            while zones and not saving.done():
+                waits_s.append(site.strike(zones.pop())[1])
+                time.sleep(0.3)
+        print(f"  saving one zone: {saving.result():.1f} s")
+        print(f"  meanwhile {len(waits_s)} warnings to a subscriber: {in_ms(waits_s)}")
+        print(f"  hub: {site.process.memory_info().rss / 1e6:.0f} MB")
 
 
 def importing(count):
