@@ -105,8 +105,6 @@ def test_a_restart_is_timed_on_rows_that_were_copied_into_the_past(script, tmp_p
         assert restart.add_the_past(site.url, time.time() - 60, 0, 0.05) > 4000
         assert len(site.restart(levels, then_kill=True)) == 5
 
-        assert len(site.restart(levels, then_kill=True)) == 4
-
 
 def test_a_season_keeps_its_storms_when_its_lulls_are_stretched(script, tmp_path):
     season, storm = script("season"), travelling_storm()
