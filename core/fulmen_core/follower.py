@@ -23,8 +23,8 @@ class Follower:
         self._state: ZoneState | None = None
         self._heard_s = self._resumed_s = -math.inf
         self._seq, self._broker = -1, 0
-        # A lower `seq` from another broker is either late, or the word of a second hub which the
-        # first cannot hear. It can make the level worse, and never better.
+        # A state with a lower `seq` than another broker's is either late, or the word of a second
+        # hub which the first cannot hear. It can make the level worse, and never better.
         self._dissent: ZoneState | None = None
         self._dissent_s = -math.inf
 
@@ -40,7 +40,7 @@ class Follower:
         if state.seq <= self._seq:
             following = self._state is not None and silent_s <= STATE_LIFETIME_S
             if broker != self._broker and silent_s <= LONGEST_LAG_S:
-                if not (following and (retained or state.seq == self._seq)):
+                if not (following and (retained or state == self._state)):
                     self._dissent, self._dissent_s = state, now_s
                 return
             # One broker keeps the order, so after a silence this is a hub that counts anew.
@@ -48,6 +48,8 @@ class Follower:
                 return
         if silent_s > STATE_LIFETIME_S:
             self._resumed_s = now_s
+        elif broker != self._broker and self._state and not _carries_on(self._state, state):
+            self._dissent, self._dissent_s = self._state, self._heard_s
         self._state, self._heard_s, self._seq, self._broker = state, now_s, state.seq, broker
 
     def state(self, now_s: float) -> ZoneState | None:
@@ -67,6 +69,12 @@ class Follower:
             return None
         settled = self._heard_s - self._resumed_s >= SETTLING_S
         return self._state if settled or self._state.level is Level.WARNING else None
+
+
+def _carries_on(before: ZoneState, state: ZoneState) -> bool:
+    """Whether one hub can have said both: its level is the same one, or has begun since."""
+    same = (state.level, state.since) == (before.level, before.since)
+    return same or state.since >= before.issued_at
 
 
 def is_safe(level: Level, covered: bool, *, trips_on: Level = Level.WATCH) -> bool:

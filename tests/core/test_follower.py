@@ -92,3 +92,31 @@ def test_of_two_hubs_on_different_brokers_the_worse_is_followed():
     follower.hear(state_json("clear", 901), False, 11, broker=0)
     assert follower.state(11).level == "warning"
     assert follower.state(24).level == "clear"
+
+
+def said(level, seq, since, issued):
+    times = {"since": since, "issued_at": issued}
+    return state_json(level, seq, **{k: f"2030-01-01T00:{v:02}:00Z" for k, v in times.items()})
+
+
+@pytest.mark.parametrize("seq", [9, 10, 9_000_000])
+def test_a_second_hubs_clear_does_not_end_a_warning_that_it_never_heard(seq):
+    follower = following()
+    follower.hear(said("warning", 9, since=20, issued=30), False, 6, broker=0)
+    follower.hear(said("clear", seq, since=1, issued=30), False, 7, broker=1)
+    assert follower.state(7).level == follower.state(21).level == "warning"
+
+
+def test_a_second_hubs_warning_counts_even_with_the_same_seq():
+    follower = following()
+    follower.hear(state_json("warning", 2), False, 6, broker=1)
+    assert follower.state(6).level == "warning"
+
+
+def test_one_hubs_all_clear_counts_at_once_through_any_broker():
+    follower = following()
+    follower.hear(said("warning", 9, since=20, issued=30), False, 6, broker=0)
+    for broker in (1, 0):
+        follower.hear(said("warning", 10, since=20, issued=31), False, 7, broker)
+    follower.hear(said("clear", 11, since=32, issued=32), False, 8, broker=0)
+    assert follower.state(8).level == "clear"
