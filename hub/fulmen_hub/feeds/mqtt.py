@@ -4,6 +4,7 @@ import functools
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from fulmen_core.clock import system_clock
 from fulmen_core.errors import InputError
@@ -30,6 +31,8 @@ class Mqtt:
         # Only one thread writes each of these, so they need no lock.
         self._bytes_in = self._bytes_out = self._drops = self._drops_told = 0
         self._breaks, self._heard_s = 0, -math.inf
+        # They came while a slower broker may still have had an earlier message.
+        self._doubted: list[MessageBurst] = []
         self._link = Links(brokers, [topic], self._receive, self._hear, every_copy=True)
         self._copies = FirstCopies(len(brokers))
         routes = FeedRoutes(self._link.each, states_intervals=False)
@@ -58,16 +61,24 @@ class Mqtt:
         link, heard_s, drops = self._link, self._heard_s, self._drops
         # What comes from here on waits for the next poll, which looks at the link again.
         count, problem, breaks = len(self._waiting), link.problem, link.connections
+        in_doubt = False
         if self._routes:
-            review = self._routes.review(system_clock().mono_s)
-            problem, breaks = problem or review.problem, self._breaks + review.lost
+            unrouted, lost, in_doubt = self._routes.review(system_clock().mono_s)
+            problem, breaks = problem or unrouted, self._breaks + lost
         if drops != self._drops_told:
             problem = "messages are too many or too large, and were dropped"
         changed = (breaks, drops) != (self._breaks, self._drops_told)
         if changed and (self._routes or not link.problem):
             self._breaks, self._drops_told = breaks, drops
             yield Lost()
-        yield from self._bursts(count, clock() - system_clock().mono_s)
+        bursts = list(self._bursts(count, clock() - system_clock().mono_s))
+        if in_doubt or self._doubted:
+            # A strike never waits, but coverage does.
+            yield from (replace(burst, covers=False) for burst in bursts)
+        self._doubted += bursts
+        if not in_doubt:
+            bursts, self._doubted = self._doubted, []
+            yield from bursts
         link.probe()
         if not problem and system_clock().mono_s - heard_s > UNREAD_S:
             problem = "its broker is not answering, or its messages cannot be read fast enough"

@@ -34,7 +34,10 @@ class RouteReview(NamedTuple):
     lost: bool
     """Messages up to now may be missing. It is said once."""
     in_doubt: bool
-    """A new connection has brought messages, and an earlier one may yet be on its way."""
+    """A new connection has brought messages, and an earlier one may yet be on its way.
+
+    It is said once more when the connection has joined, since that message may not have been taken.
+    """
 
 
 class FeedRoutes:
@@ -68,9 +71,9 @@ class FeedRoutes:
                 for via, route in self._routes.items()
                 if self._is_open(via) and now_s - route.behind_s <= UNREAD_S
             }
+            joining = not all(route.chained for route in self._routes.values())
             lost = self._chain(now_s)
-            in_doubt = not all(route.chained for route in self._routes.values())
-            return RouteReview(self._problem(now_s), lost, in_doubt)
+            return RouteReview(self._problem(now_s), lost, joining and not lost)
 
     def _is_open(self, via: Via) -> bool:
         link = self._links[via.broker]

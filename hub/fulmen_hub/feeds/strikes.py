@@ -137,6 +137,9 @@ class StrikeReader:
             except InputError as error:
                 pages.append(Page(problem=str(error)))
         strikes = self._strikes(document, pages)
+        if not burst.covers:
+            yield replace(answer, strikes=strikes)
+            return
         problems = [page.problem for page in pages]
         if any(page.envelope.more for page in pages):
             problems.append(f"{burst.name}: it is one page of several")

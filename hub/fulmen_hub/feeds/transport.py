@@ -42,11 +42,15 @@ class Arrival:
 
 @dataclass(frozen=True)
 class MessageBurst:
-    """Messages that came close together, and are read as one."""
+    """Messages that came close together, and are read as one.
+
+    Unless it `covers`, only its strikes count, and it will come again.
+    """
 
     name: str
     version: str
     messages: Sequence[Arrival]
+    covers: bool = True
 
 
 @dataclass(frozen=True)

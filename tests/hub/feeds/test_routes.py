@@ -1,10 +1,19 @@
 """Whether a feed's messages have all arrived through several brokers."""
 
+import json
 import math
 from types import SimpleNamespace
 
-from fulmen_core.link import Via
+from fulmen_core.clock import Instant, iso
+from fulmen_core.link import Broker, Received, Via
+from fulmen_core.links import Links
+from fulmen_hub.feeds import mqtt
 from fulmen_hub.feeds.routes import FeedRoutes
+from fulmen_hub.feeds.strikes import StrikeReader
+from fulmen_hub.feeds.transport import Lost
+from fulmen_hub.settings.feeds import StrikeSource
+from support.changes import settings, zone
+from support.sites import EPOCH_S
 
 WHOLE, DOUBTED, LOST = (None, False, False), (None, False, True), (None, True, False)
 
@@ -39,7 +48,8 @@ class Network:
 
 def on_both():
     network = Network()
-    assert network.send(0, 1).wait() == WHOLE
+    network.send(0, 1).wait()
+    assert network.wait(0) == WHOLE
     return network
 
 
@@ -50,7 +60,9 @@ def test_the_brokers_may_fail_in_turn():
         assert network.wait() == network.send(living).wait(30) == WHOLE
         network.reconnect(dead)
         assert network.send(dead, living).wait(0) == DOUBTED
-        assert network.wait() == WHOLE
+        # What came just before the probe's answer may not have been taken yet.
+        assert network.wait() == DOUBTED
+        assert network.wait(0) == WHOLE
 
 
 def test_a_broker_that_is_back_but_has_carried_nothing_yet_cannot_stand_in():
@@ -97,3 +109,39 @@ def test_a_feed_that_is_yet_to_be_heard_needs_every_broker():
 
 def test_a_feed_that_states_no_intervals_covers_from_its_first_message():
     assert Network(states_intervals=False).send(1).wait() == LOST
+
+
+def test_a_vendors_topic_covers_only_once_the_slower_broker_has_caught_up(monkeypatch):
+    now = SimpleNamespace(s=0)
+    monkeypatch.setattr(Links, "__enter__", lambda links: links)
+    monkeypatch.setattr(mqtt, "system_clock", lambda: Instant(EPOCH_S + now.s, now.s))
+    source = mqtt.Mqtt([Broker(port=21701), Broker(port=21702)], "vendor")
+    area = {"lat": 40, "lon": -100, "radius": "500 km"}
+    feed = StrikeSource.model_validate({"name": "net", "topic": "vendor", "area": area})
+    reader, (slow, quick) = StrikeReader(feed, settings(zone("z", 0)).zones), source._link.each
+    for number, link in enumerate((slow, quick)):
+        link.via, link.problem = Via(number, 1), None
+
+    def send(link, lat):
+        strike = {"time": iso(EPOCH_S + now.s), "lat": lat, "lon": -100}
+        source._receive(Received("vendor", json.dumps([strike]).encode(), False, link.via))
+
+    def poll(*answering):
+        """The latitudes and the spans that the hub is given, in order."""
+        now.s += 0.5
+        for link in answering:
+            link.read_through_s = now.s
+            source._hear(now.s)
+        bursts = [one for one in source.poll(lambda: EPOCH_S + now.s) if not isinstance(one, Lost)]
+        answers = [answer for one in bursts for answer in reader.take(one, EPOCH_S + now.s)]
+        assert not any(answer.problem for answer in answers)
+        return [(answer.strikes.lat.tolist(), bool(answer.span)) for answer in answers]
+
+    send(slow, 41)
+    assert poll(slow, quick) == [([41], True)]
+    send(quick, 43)
+    assert poll(quick) == [([43], False)]
+    send(slow, 42)
+    assert poll(slow, quick) == [([42], False)]
+    assert poll(slow, quick) == [([43], True), ([42], True)]
+    assert poll(slow, quick) == []
