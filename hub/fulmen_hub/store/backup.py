@@ -19,7 +19,8 @@ from fulmen_core.settings import read_toml
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store import deliveries, schema
-from fulmen_hub.store.batch import CHECKPOINT, write_note
+from fulmen_hub.store.batch import write_note
+from fulmen_hub.store.checkpoint_text import CHECKPOINT
 from fulmen_hub.store.database import opened
 from fulmen_hub.store.queries import read_checkpoint
 from fulmen_hub.store.record.writing import note_restored

@@ -1,7 +1,7 @@
 """What a run of steps leaves to be stored, and writing it in one transaction."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Insert, Table
 
 from fulmen_core.alerts import ZoneEvent
 from fulmen_core.clock import Instant
-from fulmen_core.ranges import join
+from fulmen_core.ranges import Span, join
 from fulmen_hub.messages.actions import Action
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import RECORDED, Recorded, Unreadable
@@ -17,18 +17,19 @@ from fulmen_hub.messages.record import RecordUpdate
 from fulmen_hub.messages.step import BootStart, StepResult
 from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.store import schema
-from fulmen_hub.store.checkpoint_text import to_text
+from fulmen_hub.store.checkpoint_text import CHECKPOINT, to_text
 from fulmen_hub.store.database import insert
+from fulmen_hub.store.history import Period
 from fulmen_hub.store.measured import MeasuredRow, measured_row, write_measured
+from fulmen_hub.store.record.thinned import note_thinned
 from fulmen_hub.store.run_log import jumped
 from fulmen_hub.store.strikes import write_strikes
 
-# The name under which the checkpoint is stored in the `notes` table.
-CHECKPOINT = "snapshot"
 MOST_SET_ASIDE = 100
 MOST_RECORDED = 50_000
 # 100 MB.
 MOST_STRIKES = 2_000_000
+_JOINED_S = 600.0
 _KINDS = {kind: name for name, kind in RECORDED.items()}
 
 
@@ -48,6 +49,8 @@ class Batch:
     checkpoint: Checkpoint | None = None
     clocks: list[Instant] = field(default_factory=list)
     _strike_count: int = 0
+    # When the strikes fell that there was no room for.
+    _unstored: list[Span] = field(default_factory=list)
 
     def add(self, outputs: StepResult) -> None:
         known_s = outputs.now.wall_s
@@ -66,7 +69,10 @@ class Batch:
         self.recorded += later.recorded
         if len(self.recorded) > MOST_RECORDED:
             dropped = self.recorded[:-MOST_RECORDED]
+            self._note_unstored(dropped)
             self.recorded[:-MOST_RECORDED] = [one for one in dropped if isinstance(one[1], Action)]
+        for span in later._unstored:
+            join(self._unstored, *span, _JOINED_S)
         self._strike_count += later._strike_count
         if self._strike_count > MOST_STRIKES:
             self._drop_oldest_strikes()
@@ -89,6 +95,8 @@ class Batch:
     def write(self, connection: Connection, site: str) -> None:
         write_measured(connection, site, self.measured, self.boots)
         write_strikes(connection, site, self.recorded)
+        for span in self._unstored:
+            note_thinned(connection, site, "detail", Period(*span))
         for table, rows in (
             (schema.inputs, self._recorded_rows()),
             (schema.alerts, self._alert_rows()),
@@ -106,7 +114,15 @@ class Batch:
             if not (count := _strikes_in(item)) or self._strike_count < 0.9 * MOST_STRIKES:
                 kept.append((known_s, item))
                 self._strike_count += count
+            else:
+                self._note_unstored([(known_s, item)])
         self.recorded = kept[::-1]
+
+    def _note_unstored(self, dropped: Iterable[tuple[float, Recorded]]) -> None:
+        """The record says that the feeds covered that time, so it must not pass for a calm one."""
+        for _, item in dropped:
+            if isinstance(item, CheckedReport) and len(times_s := item.strikes.time_s):
+                join(self._unstored, float(times_s[0]), float(times_s[-1]) + 1, _JOINED_S)
 
     def _note_boots(self, boots: Mapping[tuple[str, str], BootStart]) -> None:
         self.boots |= {key: start.after(self.boots.get(key)) for key, start in boots.items()}

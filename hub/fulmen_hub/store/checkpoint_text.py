@@ -8,6 +8,8 @@ import zlib
 
 from fulmen_hub.messages.checkpoint import Checkpoint
 
+# The name under which it is stored in the `notes` table.
+CHECKPOINT = "snapshot"
 _LONGEST_PLAIN = 100_000
 _COMPRESSED = "zlib:"
 

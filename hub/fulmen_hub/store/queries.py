@@ -10,8 +10,7 @@ from fulmen_core.messages import Detection, Readings
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.messages.inputs import RECORDED, Recorded
 from fulmen_hub.store import schema, strikes
-from fulmen_hub.store.batch import CHECKPOINT
-from fulmen_hub.store.checkpoint_text import from_text
+from fulmen_hub.store.checkpoint_text import CHECKPOINT, from_text
 
 # The year 3000, which both databases can hold.
 END_OF_TIME_S = 32_503_680_000.0

@@ -28,6 +28,7 @@ from fulmen_hub.store.batch import Batch
 from fulmen_hub.store.database import migrate, open_database
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.storms import storms
+from fulmen_hub.store.record.thinned import thinned
 from fulmen_hub.store.record.writing import write_record
 from fulmen_hub.store.retention import thin
 from fulmen_models.readers.records import Strikes
@@ -174,3 +175,23 @@ def test_strikes_that_cannot_be_stored_do_not_fill_the_memory(monkeypatch):
     times_s = [time_s for _, one in waiting.recorded for time_s in one.strikes.time_s]
     assert len(times_s) <= 10 and times_s[-1] == 19
     assert sum(bool(one.span) for _, one in waiting.recorded) == 20
+
+
+@pytest.mark.parametrize("limit", ["MOST_STRIKES", "MOST_RECORDED"])
+def test_strikes_that_were_never_stored_do_not_read_as_calm(monkeypatch, database_url, limit):
+    monkeypatch.setattr(batch, limit, 10)
+    engine, waiting, fell_s = open_database(database_url), Batch(), EPOCH_S + np.arange(20.0)
+    migrate(engine)
+    for time_s in fell_s:
+        later = Batch()
+        later.add(StepResult(Instant(time_s + 30, time_s), recorded=[fell(time_s, 1)]))
+        waiting.extend(later)
+    failed = Batch()
+    failed.extend(waiting)
+    with engine.begin() as db:
+        failed.write(db, "field")
+        stored_s = history.strikes(db, "field", WHOLE).time_s
+        [missing] = thinned(db, "field", WHOLE)
+    engine.dispose()
+    lost_s = np.setdiff1d(fell_s, stored_s)
+    assert missing.start_s <= lost_s[0] and lost_s[-1] < missing.end_s < EPOCH_S + 60

@@ -11,7 +11,8 @@ from fulmen_hub.messages.actions import Action
 from fulmen_hub.runtime.hub import Hub
 from fulmen_hub.runtime.services import SERVICES
 from fulmen_hub.store import schema, writer
-from fulmen_hub.store.batch import CHECKPOINT, write_note
+from fulmen_hub.store.batch import write_note
+from fulmen_hub.store.checkpoint_text import CHECKPOINT
 from fulmen_hub.store.database import migrate, open_database
 from support.servers import wait_for
 from support.sites import hub_config

@@ -21,7 +21,8 @@ from fulmen_hub.messages.record import (
     StateChange,
 )
 from fulmen_hub.store import backup, queries, schema, subscriptions
-from fulmen_hub.store.batch import CHECKPOINT, Batch
+from fulmen_hub.store.batch import Batch
+from fulmen_hub.store.checkpoint_text import CHECKPOINT
 from fulmen_hub.store.database import migrate, open_database, opened
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.thinned import note_thinned

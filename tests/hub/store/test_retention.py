@@ -18,7 +18,8 @@ from fulmen_hub.messages.step import StepResult
 from fulmen_hub.runtime.hub import Hub
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.store import schema
-from fulmen_hub.store.batch import CHECKPOINT, Batch, write_note
+from fulmen_hub.store.batch import Batch, write_note
+from fulmen_hub.store.checkpoint_text import CHECKPOINT
 from fulmen_hub.store.database import migrate, open_database
 from fulmen_hub.store.frames import FrameFolder
 from fulmen_hub.store.retention import log_running, read_run_log, thin

@@ -14,7 +14,8 @@ from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.runtime.parse import parse
 from fulmen_hub.settings.hub import Retention
 from fulmen_hub.store import queries, schema
-from fulmen_hub.store.batch import CHECKPOINT, Batch, write_note
+from fulmen_hub.store.batch import Batch, write_note
+from fulmen_hub.store.checkpoint_text import CHECKPOINT
 from fulmen_hub.store.database import migrate, open_database
 from fulmen_hub.store.retention import thin
 from support.sites import EPOCH_S, Bench, Mill, feed_report, hub_config
