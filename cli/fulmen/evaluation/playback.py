@@ -160,7 +160,7 @@ def playback(
     if feed:
         # Any strike may agree with a mill's hint.
         times_s = feed.with_strikes(times_s, all_of_them=each_strike or bool(mills))
-    sources = [*mills, feed] if feed else mills
+    sources: list[_RecordedMill | _RecordedFeed] = [*mills, *([feed] if feed else [])]
     ticks = (
         (now_s, [item for source in sources for item in source.step(now_s)])
         for now_s in map(float, times_s[(times_s >= start_s) & (times_s <= end_s)])

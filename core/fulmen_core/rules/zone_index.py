@@ -107,7 +107,7 @@ class ZoneIndex:
             own = zone[drawn]
             points = east_and_north_km(self._lat[own], self._lon[own], lat[drawn], lon[drawn])
             away_km[drawn] = shapely.distance(self._polygons[own], shapely.points(*points))
-        return away_km.clip(0)
+        return np.asarray(away_km.clip(0))
 
     def _pairs(
         self, lat: ArrayLike, lon: ArrayLike, margin_km: ArrayLike, radii_km: Floats
