@@ -144,5 +144,5 @@ def test_a_feed_on_one_broker_stops_covering_with_it_and_starts_afresh_on_the_ot
     def reasons():
         return " ".join(reason.text for reason in storm.hub.view.zones["calm"].reasons)
 
-    storm.reports_until(lambda: "may have lost strikes" in reasons(), second)
+    storm.reports_until(lambda: "Waiting for 30 min" in reasons(), second)
     assert storm.told("calm") == ["clear", "unknown"]

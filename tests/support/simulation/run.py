@@ -21,7 +21,7 @@ from support.simulation.glitches import glitches
 from support.simulation.happenings import Happenings
 from support.simulation.network import Brokers
 from support.simulation.sabotage import without
-from support.simulation.scenario import FIRST_CHANGE_SEED, draw
+from support.simulation.scenario import FIRST_CALM_SEED, FIRST_CHANGE_SEED, draw
 from support.simulation.scheduler import Scheduler
 from support.simulation.site import SimulatedSite
 from support.simulation.substitutes import substituted
@@ -93,6 +93,8 @@ def run(layout, steps, seed=0):
 def scenario(seed, spells, glitching=True):
     layout, steps = draw(seed, spells)
     end_s = max(step.end_s if step.kind != "hold" else step.at_s for step in steps)
+    if seed >= FIRST_CALM_SEED:
+        return layout, broker_faults(seed, layout, end_s)
     if layout.brokers > 1:
         # Brief faults would hide whether the loss of a broker alone costs a zone its `clear`.
         glitching = glitching and seed % 3 == 0

@@ -30,6 +30,8 @@ STORMY_FROM_S = 5 * 3600
 FIRST_CHANGE_SEED = 200_000
 # From this seed on, a site has two brokers, and one or the other is mostly in trouble.
 FIRST_BROKERS_SEED = 300_000
+# From this seed on nothing else happens, so whatever the loss of a broker costs a zone shows.
+FIRST_CALM_SEED = 350_000
 ROOM_FOR_ONE_ZONE = ("dmi", "nea", "xweather")
 # Kinds of trouble, each with the shortest and longest that it lasts.
 HUB_FAULTS = {
