@@ -87,10 +87,10 @@ def _collect_garbage_less(stations: int) -> None:
     """Collects garbage less often, and leaves out what exists once the services have loaded.
 
     A full collection walks every loaded library, and stops the rules for a tenth of a second. The
-    threshold is above what the stations' messages of a few seconds take. Those are freed by
-    themselves, and walking 5,000 stations' would take as long again, every second.
+    threshold is above all that the stations' latest messages and views take. Those are freed
+    without a collection, and walking them for 5,000 stations takes half a second.
     """
-    gc.set_threshold(50_000 + 60 * stations, 10, 10)
+    gc.set_threshold(50_000 + 250 * stations, 10, 10)
     loaded = threading.Timer(LOADING_S, gc.freeze)
     loaded.daemon = True
     loaded.start()
