@@ -202,10 +202,10 @@ def test_calm_time_adds_no_ticks(tmp_path):
 
 @pytest.mark.parametrize("command", ["replay", "score"])
 def test_zones_too_far_apart_for_a_forecast_are_replayed_without_one(tmp_path, command):
-    far = east_of_here(2500)
+    far = east_of_here(8200)
     flags = ["--zone", f"pitch={HERE.lat},{HERE.lon}", "--zone", f"far={far.lat},{far.lon}"]
     done = run(command, *flags, "--strikes", write_strikes(tmp_path / "strikes.csv", APPROACHING))
-    assert done.stderr.count("too far for one forecast grid") == 1
+    assert done.stderr.count("too far for a forecast") == 1
     assert "pitch" in done.stdout and "chance" not in done.stdout
 
 
