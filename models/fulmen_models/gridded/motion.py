@@ -39,13 +39,14 @@ def _gaussian(sigma_cells: float) -> NDArray[np.float64]:
     """The weights of SciPy's filter, which reach three sigmas."""
     reach = int(3 * sigma_cells + 0.5)
     impulse = np.eye(1, 2 * reach + 1, reach)[0]
-    return ndimage.gaussian_filter1d(impulse, sigma_cells, mode="constant", radius=reach)
+    weights = ndimage.gaussian_filter1d(impulse, sigma_cells, mode="constant", radius=reach)
+    return np.asarray(weights)
 
 
 def _box_around(maps: Maps, margin: int) -> tuple[slice, slice] | None:
     """The rows and columns within `margin` of any value but zero. Storms seldom fill a map."""
-    filled = maps.any(axis=tuple(range(maps.ndim - 2)))
-    rows, columns = filled.any(axis=1).nonzero()[0], filled.any(axis=0).nonzero()[0]
+    filled = np.asarray(maps.any(axis=tuple(range(maps.ndim - 2))))
+    rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
     if not len(rows):
         return None
     return (

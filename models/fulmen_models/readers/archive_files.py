@@ -102,8 +102,8 @@ class StrikeFile(Database):
     def coverage(self) -> list[Span]:
         spans: list[Span] = []
         with self._naming_failure():
-            for span in self._connection.execute("SELECT * FROM coverage ORDER BY start_s"):
-                join(spans, *span, JOIN_S)
+            for start_s, end_s in self._connection.execute("SELECT * FROM coverage ORDER BY 1"):
+                join(spans, start_s, end_s, JOIN_S)
         return spans
 
     def __len__(self) -> int:
