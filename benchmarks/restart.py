@@ -116,7 +116,7 @@ class Site:
     def __init__(self, folder, zones, database, exits):
         self.folder, self.url = folder, database or f"sqlite:///{folder}/data/fulmen.db"
         self.port = exits.enter_context(Mosquitto(folder)).port
-        self.land, self.states, self.acked_s = Continent(zones), [], []
+        self.land, self.states, self.levels, self.acked_s = Continent(zones), [], {}, []
         webhook = {"name": "hook", "url": exits.enter_context(Receiver()).url, "key": "k" * 16}
         keys = {"site": SITE, "broker": {"port": self.port}, "console": {"port": free_port()}}
         keys |= {"zone": [zone | {"requires": ["strikes"]} for zone in self.land.zones]}
@@ -132,7 +132,8 @@ class Site:
 
     def _receive(self, received):
         if received.topic.endswith("/state"):
-            self.states.append((time.monotonic(), json.loads(received.payload)))
+            self.states.append((time.monotonic(), state := json.loads(received.payload)))
+            self.levels[state["zone"]] = state["level"]
         elif json.loads(received.payload)["ranges"]:
             self.acked_s.append(time.monotonic())
 
@@ -155,12 +156,10 @@ class Site:
                 }
                 self.link.publish(topics.feed(SITE, "net"), json.dumps({"strikes": strikes} | span))
 
-    def levels(self):
-        return {state["zone"]: state["level"] for _, state in list(self.states)}
-
     @contextlib.contextmanager
     def hub(self):
         self.states.clear()
+        self.levels.clear()
         self.acked_s.clear()
         with Server([*FULMEN, "hub", self.folder / "hub.toml"], stderr=subprocess.DEVNULL) as hub:
             yield hub
@@ -169,12 +168,12 @@ class Site:
         """Returns each zone's level, once all are stored."""
         with self.hub() as hub:
             zones = len(self.land.zones)
-            wait_for(lambda: sum(v != "unknown" for v in self.levels().values()) == zones, 100)
+            wait_for(lambda: sum(v != "unknown" for v in [*self.levels.values()]) == zones, 100)
             self.acked_s.clear()
             wait_for(lambda: len(self.acked_s) > 2 * MILLS, 100)
             hub.process.terminate()
             hub.process.wait()
-        return self.levels()
+        return dict(self.levels)
 
     def restart(self, levels, *, then_kill):
         """Seconds to the first state, to every level as it was, and to the first commit."""
@@ -182,7 +181,7 @@ class Site:
         with self.hub() as hub:
             usage = Usage(hub.process.pid)
             cpu_s = wait_for(lambda: self.states and usage.cpu_s, 100)
-            wait_for(lambda: self.acked_s and self.levels() == levels, 100)
+            wait_for(lambda: self.acked_s and self.levels == levels, 100)
             usage.look()
             states, back_s = list(self.states), {}
             if not then_kill:
