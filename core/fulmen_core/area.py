@@ -34,11 +34,13 @@ class Area(Settings):
     @classmethod
     def _from_file(cls, polygon: Any, info: ValidationInfo) -> Any:
         # Only a config has a folder. Nothing that is stored or received can name a file.
-        if not isinstance(polygon, str | Path) or "folder" not in (info.context or {}):
+        context = info.context or {}
+        if not isinstance(polygon, str | Path) or "folder" not in context:
             return polygon
-        path = (info.context or {})["folder"] / Path(polygon).expanduser()
+        path = context["folder"] / Path(polygon).expanduser()
+        outline = read_outline(path, context.setdefault("outlines", {}))
         # A zone is safe with more ground. A plain area is what a source sees, and is not.
-        return read_outline(path).corners(may_grow=cls is not Area)
+        return outline.corners(may_grow=cls is not Area)
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:

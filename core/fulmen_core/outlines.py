@@ -57,26 +57,41 @@ class Outline:
         note(self.source, f"{self.name!r} {cause}, so {effect}")
 
 
-def read_outlines(path: Path) -> list[Outline]:
-    """Those in a file. A path that ends in #NAME gives the one of that name."""
+OutlineFiles = dict[Path, list[Outline] | InputError]
+
+
+def read_outlines(path: Path, known: OutlineFiles | None = None) -> list[Outline]:
+    """Those in a file. A path that ends in #NAME gives the one of that name.
+
+    `known` remembers the file, since each of a config's zones may name the same one.
+    """
     wanted = None
     if "#" in path.name and not path.exists():
         file, _, wanted = path.name.partition("#")
         path = path.parent / file
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(MAX_OUTLINE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    outlines = outlines_in(str(path), data)
+    known = {} if known is None else known
+    if path not in known:
+        known[path] = _in_file(path)
+    if isinstance(outlines := known[path], InputError):
+        raise InputError(str(outlines))
     chosen = [outline for outline in outlines if wanted in (None, outline.name)]
     if not chosen:
         raise InputError(f"{path}: no outline is called {wanted!r}; it has {_names(outlines)}")
     return chosen
 
 
-def read_outline(path: Path) -> Outline:
-    first, *others = read_outlines(path)
+def _in_file(path: Path) -> list[Outline] | InputError:
+    try:
+        with path.open("rb") as stream:
+            return outlines_in(str(path), stream.read(MAX_OUTLINE_BYTES + 1))
+    except OSError as error:
+        return InputError(f"{path}: {error.strerror}")
+    except InputError as error:
+        return error
+
+
+def read_outline(path: Path, known: OutlineFiles | None = None) -> Outline:
+    first, *others = read_outlines(path, known)
     if others:
         raise InputError(
             f"{path} has the outlines {_names([first, *others])};"

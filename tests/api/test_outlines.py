@@ -1,6 +1,7 @@
 """A surveyor's outline as a zone."""
 
 import json
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 
 import fulmen
 from fulmen.commands.replay import app
+from fulmen_core import outlines
 from fulmen_core.area import Area
 from fulmen_core.errors import InputError
 from fulmen_core.geometry import Place
@@ -120,3 +122,21 @@ def test_a_bad_outline_is_named(tmp_path, content, cause):
     (tmp_path / "a.json").write_bytes(content)
     with pytest.raises(InputError, match=rf"hub.toml: polygon: .*a.json: .*{cause}"):
         validate(Zone, {"name": "a", "polygon": "a.json"}, "hub.toml", tmp_path)
+
+
+def test_a_file_is_read_once_for_all_the_zones_that_name_it_and_again_with_the_config(
+    tmp_path, monkeypatch
+):
+    read = mock.Mock(wraps=outlines.outlines_in)
+    monkeypatch.setattr(outlines, "outlines_in", read)
+    zones = [{"name": name, "polygon": f"all.geojson#{name}"} for name in "ab"]
+
+    def first_corners(*rings):
+        shapes = (("Polygon", [ring]) for ring in rings)
+        (tmp_path / "all.geojson").write_bytes(geojson(*shapes, names="ab"))
+        config = validate(HubConfig, {"site": "s", "zone": zones}, "hub.toml", tmp_path)
+        return [min(zone.polygon) for zone in config.zones]
+
+    assert first_corners(RING, ISLAND) == [(46.0, 7.0), (46.02, 8.3)]
+    assert first_corners(ISLAND, RING) == [(46.02, 8.3), (46.0, 7.0)]
+    assert read.call_count == 2

@@ -22,6 +22,8 @@ from fulmen_hub.setup.files import make_private_folder, write_private
 log = logging.getLogger(__name__)
 
 KEPT = 500
+# A change of a site with thousands of zones takes megabytes, also in every backup.
+MOST_BYTES, FEWEST_KEPT = 100_000_000, 5
 _PATIENCE_S = 30.0
 C = TypeVar("C", bound=SettingsChange)
 
@@ -81,7 +83,11 @@ class ChangeLog:
 
     def append(self, version: Version) -> None:
         write_private(self._path(version.number), version.model_dump_json())
-        self._path(max(0, version.number - KEPT)).unlink(missing_ok=True)
+        size = 0
+        for count, path in enumerate(map(self._path, self.numbers()), 1):
+            size += path.stat().st_size
+            if count > KEPT or (count > FEWEST_KEPT and size > MOST_BYTES):
+                path.unlink()
 
     def _path(self, number: int) -> Path:
         return self.folder / f"{number:08}.json"

@@ -298,3 +298,13 @@ def test_a_released_config_is_left_alone_until_it_is_changed(released, path):
     path.chmod(0o600)
     undo(file, change(file, put(preset="launch_range"), put("outputs", lasting="7 min")).number)
     assert path.read_text().split() == text.split()
+
+
+def test_the_log_of_a_large_site_is_bounded_by_its_size(path, monkeypatch):
+    file = opened(path, SITE)
+    monkeypatch.setattr(log, "MOST_BYTES", 1)
+    for number in range(8):
+        change(file, put(title=f"Title {number}"))
+    assert file.log.numbers() == [9, 8, 7, 6, 5]
+    undo(file, 9)
+    assert file.config.title == "Title 6"
