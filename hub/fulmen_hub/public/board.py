@@ -129,7 +129,8 @@ class Boards:
         within, total = self.within(scope), len(self.zones)
         found = _searched(within, search, (f"{one.title} {one.group or ''}" for one in within))
         size = MOST_WHOLE if len(found) <= MOST_WHOLE else PAGE
-        start = start if size < len(found) > start else 0
+        if len(found) <= size or start >= len(found):
+            start = 0
         groups = _searched(list(self.groups), search, self.groups) if scope == Scope() else []
         if total <= MOST_WHOLE:
             offered: Sequence[Standing] = self._in_order

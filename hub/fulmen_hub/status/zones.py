@@ -78,9 +78,11 @@ def follow_levels(
         while not stop.is_set():
             wake.clear()
             if hub.publishing:
-                yield (levels := levels_of(hub))
-                if seen is not (seen := levels.view) and (size := len(seen.zones) // 200):
-                    stop.wait(size * _REST_PER_200_S)
+                levels = levels_of(hub)
+                yield levels
+                if levels.view is not seen:
+                    seen = levels.view
+                    stop.wait(len(seen.zones) // 200 * _REST_PER_200_S)
             wake.wait(LOOK_EVERY_S)
     finally:
         remove_listener()
