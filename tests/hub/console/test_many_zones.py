@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from fulmen_hub.console.box import Box
 from fulmen_hub.console.shapes import sight
+from fulmen_hub.console.status import Statuses
 from fulmen_hub.console.strikes import StrikeLog, distance_km
 from fulmen_hub.messages.recent_strikes import RecentStrikes
 from fulmen_models.readers.records import Strikes
@@ -107,6 +108,17 @@ def test_a_program_gets_one_group_and_never_an_empty_answer(site):
     assert {zone["zone"] for zone in zones} == site.members("District 2")
     for mistake in ({"group": "Nowhere"}, {"group": ""}, {"zone": "gone"}):
         assert site.operator.get("/api/v1/status", params=mistake).status_code == 404
+
+
+def test_a_status_that_ran_out_while_it_was_written_is_refused(site, monkeypatch):
+    write = Statuses.site
+
+    def slowly(*given):
+        monkeypatch.setattr("fulmen_hub.console.live.STALE_S", 0.0)
+        return write(*given)
+
+    monkeypatch.setattr(Statuses, "site", slowly)
+    assert site.operator.get("/api/v1/status", params={"zone": "z1"}).status_code == 503
 
 
 def test_outlines_are_sent_when_they_are_asked_for_or_have_changed(site):
@@ -225,7 +237,7 @@ def test_an_action_reaches_all_zones_only_by_a_choice_and_a_tick(site, page):
     page.goto(f"{site.url}/#now/group=District+1")
     expect(page.locator(".open-group h2")).to_have_text("District 1")
     dialog, is_valid = page.get_by_role("dialog"), "dialog => dialog.firstChild.checkValidity()"
-    page.keyboard.press("t")
+    press(page, "I heard thunder")
     expect(dialog.get_by_role("radio", name="District 1 group")).to_be_checked()
     page.keyboard.type("site 7")
     assert not dialog.evaluate(is_valid)
@@ -243,6 +255,16 @@ def test_an_action_reaches_all_zones_only_by_a_choice_and_a_tick(site, page):
 
 
 @pytest.mark.browser
+def test_a_followed_group_still_sounds_under_a_new_name(site, page):
+    chosen = {"groups": ["District 0", "District 1 as it was called"], "quiet": True}
+    page.evaluate("one => localStorage.setItem('following field', JSON.stringify(one))", chosen)
+    page.reload()
+    page.locator("#top h1").click()
+    site.order("thunder_heard", group="District 1").raise_for_status()
+    expect(page.locator("#sound")).to_have_text("Silence")
+
+
+@pytest.mark.browser
 def test_history_and_settings_find_a_group(site, page):
     site.order("thunder_heard", group="District 2").raise_for_status()
     site.calm(600)
@@ -256,7 +278,7 @@ def test_history_and_settings_find_a_group(site, page):
     expect(page.locator(".zone.past")).to_have_count(20)
 
     page.goto(f"{site.url}/#settings/public")
-    page.get_by_role("searchbox").fill("district 2")
+    page.get_by_role("searchbox", name="Find zones, or a group").fill("district 2")
     press(page, "Untick them")
     press(page, "Review")
     expect(page.locator(".review li", has_text="from the public")).to_have_count(20)

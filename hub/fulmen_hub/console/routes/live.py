@@ -78,7 +78,10 @@ def advice(console: ThisConsole) -> list[Advice]:
 def _level_headers(console: Console, statuses: Statuses) -> dict[str, str]:
     view = statuses.view
     edition = console.live.plan(view.config).edition
-    return {"Fulmen-Valid-For": f"{valid_for_s(view):.2f}", "Fulmen-Site": edition}
+    # A large site's status may have waited its turn behind others.
+    if (left_s := valid_for_s(view)) <= 0:
+        raise HTTPException(503, "the status ran out before it could be sent")
+    return {"Fulmen-Valid-For": f"{left_s:.2f}", "Fulmen-Site": edition}
 
 
 def _chosen(config: HubConfig, zones: Sequence[str], group: str | None) -> list[str]:

@@ -43,9 +43,14 @@ export const followed = (zones) => [
   ...zones.filter((zone) => followsGroup(zone.group) && !isFollowed(zone)),
 ];
 
-/** The zones that sound. If those that were followed have gone, all do. @param {Zone[]} zones */
+/**
+ * The zones that sound. All do if those that were followed have gone, or if any followed group has:
+ * it may have been renamed, and its zones could then be any.
+ * @param {Zone[]} zones
+ */
 export function audible(zones) {
-  const own = chosen.quiet ? followed(zones) : [];
+  const groups = new Set(zones.map((zone) => zone.group));
+  const own = chosen.quiet && chosen.groups.every((one) => groups.has(one)) ? followed(zones) : [];
   return own.length ? own : zones;
 }
 
