@@ -122,6 +122,16 @@ def test_an_agents_restart_is_a_gap_and_no_clone():
     assert (bench.run(2, mill), problems(bench)) == ({"clear"}, {})
 
 
+def test_a_restarted_agents_detection_may_pass_its_earlier_readings():
+    bench, mill = cleared()
+    bench.run(4, mill, lose=(queued := []))
+    restarted = Mill(now_s=bench.now_s)
+    bench.run(2, restarted, field=2000, lose=queued)
+    passing = [one for one in queued if one.kind == "threshold"]
+    bench.step(*passing, *(one for one in queued if one not in passing))
+    assert passing and (bench.level, problems(bench)) == ("warning", {})
+
+
 @pytest.mark.parametrize("skew_s", [0, 5])
 def test_a_restart_keeps_the_hold_and_does_not_count_the_time_away(skew_s):
     bench, mill = warned()

@@ -100,7 +100,9 @@ class StationLedger:
         if not ended:
             sent = message.sent_at
             sent_s = sent.timestamp() if sent else message.observed_at.timestamp() + message.age_s
-            self._alive(message.boot, sent_s, now)
+            # A detection may have passed the last boot's messages in the hub's inbox.
+            in_order = isinstance(message, Readings) or not self._live
+            self._alive(message.boot if in_order else self._live[-1], sent_s, now)
             boot.synchronise(uptime_s, self._skew_s, now.mono_s)
         self.clock.hear(message.boot, uptime_s, self._skew_s, now, ended=ended)
         if boot.received.holds(message.sequence, message.sequence):
