@@ -155,10 +155,12 @@ class MillMinutes:
 def situation_of(config: HubConfig, view: View, mills: MillMinutes) -> Situation:
     """What a live hub has in memory. Its frames and METARs are on disk."""
     coverage = [
-        StrikeCoverage(*seen.covered[-1], feed.area)
+        # After a restart, the older strikes may not have been read back yet.
+        StrikeCoverage(max(start_s, min(end_s, view.strikes.whole_since_s)), end_s, feed.area)
         for feed in config.strike_feeds
         # The settings may have changed since the round began.
-        if (seen := view.feeds.get(feed.name)) and seen.covered and not seen.problem
+        if (seen := view.feeds.get(feed.name)) and not seen.problem
+        for start_s, end_s in seen.covered[-1:]
     ]
     strikes = view.strikes_in_service.since() if coverage else Strikes.merged([])
     return Situation(config, view.now.wall_s, strikes, coverage, mill_minutes=dict(mills.recent))

@@ -19,6 +19,9 @@ from fulmen_hub.forecast.files import forecast_with_files
 from fulmen_hub.forecast.pipeline import faults_of, forecast, forecast_batch
 from fulmen_hub.forecast.situation import MillMinutes, situation_of
 from fulmen_hub.forecast.worker import ForecastWorker
+from fulmen_hub.messages.checkpoint import Checkpoint
+from fulmen_hub.messages.recent_strikes import RecentStrikes
+from fulmen_hub.messages.view import ViewUpdate
 from fulmen_hub.settings.forecast import site_grid
 from fulmen_hub.settings.hub import HubConfig
 from fulmen_hub.store.queries import recorded
@@ -59,6 +62,22 @@ def known_at(config, now_s):
     views.note(hub.step(strike_reports("network", STORM, [(NOW_S - 3600, NOW_S)]), then))
     hub.step([], now)
     return situation_of(config, views.view(now, now), MillMinutes())
+
+
+def test_strikes_that_are_yet_to_be_read_back_do_not_pass_for_a_calm_past(tmp_path):
+    config, now = site(tmp_path), Instant(NOW_S, NOW_S)
+    hub = Site(config, now)
+    saved = Checkpoint(wall_s=NOW_S - 20, feeds_covered={"network": [(NOW_S - 7200, NOW_S - 20)]})
+    hub.step([saved, *strike_reports("network", STORM[:0], [(NOW_S - 20, NOW_S)])], now)
+    views = ViewBuilder(hub)
+
+    def covered_from_s():
+        [feed] = situation_of(config, views.view(now, now), MillMinutes()).coverage
+        return feed.start_s
+
+    assert covered_from_s() == NOW_S - 20
+    views.show(ViewUpdate(stored_strikes=RecentStrikes(whole_since_s=NOW_S - 7200)))
+    assert covered_from_s() == NOW_S - 7200
 
 
 def by_zone(outcome):
