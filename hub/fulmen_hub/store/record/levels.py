@@ -119,9 +119,10 @@ def each_zone_record(
         some = keys[first : first + _ZONES_AT_ONCE]
         rows = _rows(connection, site, period, runs, some)
         said, stops_s = _said(rows, runs), _stops_s(connection, site, rows, period)
-        yield from (
-            ZoneRecord(k, _spans(said[k], settings[k], gaps), settings[k], stops_s[k]) for k in some
-        )
+        for key in some:
+            existed = settings[key]
+            began_s = [s for s in stops_s[key] if any(a <= s < b for a, b, _ in existed)]
+            yield ZoneRecord(key, _spans(said[key], existed, gaps), existed, began_s)
 
 
 def recorded_through_s(runs: Sequence[Run], time_s: float) -> float:
