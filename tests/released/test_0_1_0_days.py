@@ -119,3 +119,15 @@ def test_damaged_notes_do_not_stop_the_upgrade(tmp_path):
         old.execute("UPDATE notes SET payload = '{' WHERE payload NOT LIKE '%\"name\":\"pitch\"%'")
     with opened(url) as db:
         assert [one.names for one in totals(db, "field", [hour(0), hour(18)])] == [["pitch"]]
+
+
+def test_a_damaged_report_of_strikes_does_not_stop_the_upgrade_and_is_left_as_it_is(tmp_path):
+    url = unpacked(tmp_path)
+    with contextlib.closing(sqlite3.connect(tmp_path / "fulmen.db")) as old, old:
+        old.execute(
+            "UPDATE inputs SET payload = '{'"
+            " WHERE id = (SELECT min(id) FROM inputs WHERE kind = 'strikes')"
+        )
+    with opened(url) as db:
+        assert storms(db, "field", WHOLE)
+        assert db.exec_driver_sql("SELECT count(*) FROM inputs WHERE payload = '{'").scalar() == 1

@@ -14,10 +14,12 @@ from fulmen_core.clock import system_clock
 from fulmen_core.link import Received
 from fulmen_hub.messages.inputs import RivalState
 from fulmen_hub.runtime.outdated_states import OutdatedStates
+from fulmen_hub.settings.hub import MAX_ZONES
 
 # A stalled link returns the hub's own states late, so hours of them are remembered.
 _REMEMBERED_PER_ZONE = 3000
-_MOST_WAITING = 2000
+# A rival says its alarms first, so a burst of all its states must fit.
+_MOST_WAITING = 2 * MAX_ZONES
 
 
 class Echo(NamedTuple):

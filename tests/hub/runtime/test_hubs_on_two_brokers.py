@@ -11,6 +11,7 @@ from fulmen_hub.messages.inputs import Fault
 from fulmen_hub.runtime import leader_election, rivals
 from fulmen_hub.runtime.leader_election import BEAT_S, LeaderElection
 from fulmen_hub.runtime.rivals import Rivals
+from fulmen_hub.settings.hub import MAX_ZONES
 from support.sites import Bench, Mill, hub_config
 from support.states import state_json
 
@@ -144,3 +145,9 @@ def test_a_station_is_not_blamed_for_a_broker_that_the_hub_has_lost_too():
     bench.step(Fault("broker/a:1", "lost"), agent.health(Mill().clock(0)))
     problems = station_view(bench.site, bench.config.stations[0], bench.now).problems
     assert [name for name in problems if "broker" in name] == ["broker/b:1"]
+
+
+def test_no_state_of_the_largest_rival_is_dropped(hub):
+    for seq in range(1, MAX_ZONES + 1):
+        hear(hub, state_json("warning", seq), 0)
+    assert len(list(hub.heard())) == MAX_ZONES

@@ -1,6 +1,7 @@
 """Moving strikes out of `inputs`, where they were JSON before revision 0003."""
 
 import json
+import logging
 from collections import defaultdict
 
 import sqlalchemy as sa
@@ -10,6 +11,8 @@ from fulmen_hub.messages.strikes import CheckedReport
 from fulmen_hub.store.schema import Time
 from fulmen_hub.store.strikes import write_strikes
 from fulmen_models.readers.records import Strikes
+
+log = logging.getLogger(__name__)
 
 _ROWS_AT_ONCE = 200
 _INPUTS = sa.table(
@@ -24,7 +27,11 @@ def move_strikes(connection: sa.Connection) -> None:
     while rows := connection.execute(query.where(_INPUTS.c.id > last).limit(_ROWS_AT_ONCE)).all():
         known, kept, gone, last = defaultdict(list), [], [], rows[-1].id
         for row in rows:
-            report = _report(row.payload)
+            try:
+                report = _report(row.payload)
+            except (ValueError, KeyError):
+                log.warning("row %d of inputs is damaged, and is left as it is", row.id)
+                continue
             known[row.site].append((row.known_at, report))
             if report.span or report.problem:
                 kept.append({"row": row.id, "text": report.model_dump_json()})
