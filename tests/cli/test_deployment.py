@@ -64,8 +64,9 @@ def test_the_presets_and_drivers_are_as_the_pages_say():
 
 def test_the_examples_are_valid():
     hub, edge = map(tomllib.loads, blocks("configuration", "toml"))
-    (database,) = map(tomllib.loads, blocks("deployment", "toml"))
+    database, brokers = map(tomllib.loads, blocks("deployment", "toml"))
     assert validate(HubConfig, hub | database, "hub").database_url == database["database"]
+    assert len(validate(EdgeConfig, edge | brokers, "edge").brokers) == 2
     for sensor in map(tomllib.loads, blocks("sensors", "toml")):
         assert validate(EdgeConfig, edge | sensor, "edge").sensors
 
