@@ -21,6 +21,11 @@ pytestmark = pytest.mark.browser
 
 # The Imager sees Lisbon.
 TEXT = f'{SITE}\n[[zone]]\nname = "lisbon"\nlat = 38.7\nlon = -9.1\n'
+# A hub that stops while they are on their way leaves errors in the page.
+VIEWS_LOADED = """async () => {
+  const { VIEWS } = await import("/static/views.js");
+  await Promise.all(Object.values(VIEWS).map((view) => view.code));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -408,6 +413,7 @@ def test_typing_outlives_the_status_another_view_and_an_ended_session(admin, ben
     left = page.url, page.evaluate("Object.keys(sessionStorage)")
     page.unroute_all(behavior="ignoreErrors")
     Admin(page, admin.site)
+    page.evaluate(VIEWS_LOADED)
     assert left == (f"{admin.site.url}/login", [])
 
 
