@@ -27,8 +27,9 @@ from fulmen_hub.store.database import migrate, open_database, opened
 from fulmen_hub.store.history import Period
 from fulmen_hub.store.record.thinned import note_thinned
 from fulmen_hub.store.record.writing import write_record
+from fulmen_hub.store.strikes import write_strikes
 from support.setup import fulmen
-from support.sites import EPOCH_S, Bench, Mill, hub_config
+from support.sites import EPOCH_S, Bench, Mill, feed_report, hub_config
 
 QUICK = {"dwell": "1 min"}
 
@@ -80,6 +81,7 @@ def fill(config, site="field"):
             StateChange("run", EPOCH_S, "pitch", state),
             CoverageChange("run", EPOCH_S, "a/mill", None),
         ]
+        write_strikes(connection, site, [(EPOCH_S, feed_report(0, 0, (EPOCH_S, 1)))])
         write_record(connection, site, RecordUpdate({"run": run}, changes))
         note_thinned(connection, site, "detail", Period(0, 60))
         subscriptions.put(connection, site, subscriptions.Subscription(*"abcdefgh"))
