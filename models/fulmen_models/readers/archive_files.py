@@ -146,18 +146,14 @@ class FrameFile(Database):
 
     tables = (
         "CREATE TABLE IF NOT EXISTS frames (id INTEGER PRIMARY KEY, piece TEXT, time_s REAL,"
-        " known_s REAL, fields TEXT, maps BLOB)",
+        " known_s REAL, fields TEXT, maps BLOB, peak REAL)",
         "CREATE INDEX IF NOT EXISTS by_time ON frames (time_s, known_s, fields)",
         "CREATE INDEX IF NOT EXISTS by_piece ON frames (piece)",
+        "CREATE INDEX IF NOT EXISTS by_peak ON frames (peak)",
     )
 
     def __init__(self, grid: Grid, path: Path | None = None, onto: Grid | None = None) -> None:
         super().__init__(path)
-        with self._naming_failure():
-            if not self._rows("SELECT 1 FROM pragma_table_info('frames') WHERE name = 'peak'"):
-                # A frame that was stored without its peak may hold anything.
-                self._connection.execute("ALTER TABLE frames ADD peak REAL DEFAULT 9e999")
-            self._connection.execute("CREATE INDEX IF NOT EXISTS by_peak ON frames (peak)")
         self._shape = grid.shape
         self._cells = None if onto is None or onto == grid else grid.cell_of(*onto.lat_lon)
         self._maps = functools.lru_cache(_FRAMES_AT_HAND)(self._read_maps)
