@@ -5,7 +5,7 @@ FULMEN_DATA=... python benchmarks/season.py [--scale 0.1 1 10] [--calm 10] [--fe
 A scale under 1 takes that share of the hours, where they are about as stormy as the whole. A scale
 over 1 repeats the season. `--calm` makes each lull between the storms that many times as long.
 Version 0.1.0 comes from `git archive`, and runs at scales up to 1 unless `--always-release` is
-given, since it takes nine minutes at 10.
+given, since it takes nine minutes at 10. Without git or that commit it is skipped.
 
 `--fetched` scores fetched folders instead: one day of Vermont's storms among 36 and 365 days, with
 made-up radar every two minutes and made-up HRRR runs. Version 0.1.0 cannot read those.
@@ -80,7 +80,13 @@ def scored(code, *flags):
 
 
 def released(folder):
-    files = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE, *PACKAGES])
+    """The folder, with the packages of 0.1.0. None, after a message, if git cannot give them."""
+    command = ["git", "-C", ROOT, "archive", RELEASE, *PACKAGES]
+    try:
+        files = subprocess.check_output(command, stderr=subprocess.DEVNULL)
+    except (FileNotFoundError, subprocess.CalledProcessError):
+        print(f"  0.1.0  skipped: it needs git, and a clone that has the commit {RELEASE}")
+        return None
     folder.mkdir()
     subprocess.run(["tar", "-x", "-C", folder], input=files, check=True)
     return folder
@@ -181,8 +187,9 @@ def main(arguments=None):
             flags = write_season(Path(name), *season(strikes, covered, scale, calm))
             today = scored(ROOT, *flags)
             print(f"scale {scale:g}, calm {calm:g}. {today.heading}\n  today  {today}", flush=True)
-            if options.always_release or (scale <= 1 and calm == 1 and not options.no_release):
-                old = scored(released(Path(name, "release")), *flags)
+            beside = options.always_release or (scale <= 1 and calm == 1 and not options.no_release)
+            if beside and (code := released(Path(name, "release"))):
+                old = scored(code, *flags)
                 wall, cpu = old.wall_s / today.wall_s, old.cpu_s / today.cpu_s
                 print(f"  0.1.0  {old}\n  {wall:.1f} times as fast, and {cpu:.1f} times in CPU")
 

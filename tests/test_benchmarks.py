@@ -114,3 +114,14 @@ def test_a_season_keeps_its_storms_when_its_lulls_are_stretched(script, tmp_path
     assert np.diff(spans) - np.diff(covered) == pytest.approx(90 * 3600)
     flags = season.write_season(tmp_path, table[-3:], spans)
     assert "Zones: 12." in season.scored(ROOT, *flags).heading
+
+
+@pytest.mark.parametrize("missing", ["git", "commit"])
+def test_a_season_skips_a_missing_release(script, tmp_path, monkeypatch, capsys, missing):
+    season = script("season")
+    if missing == "git":
+        monkeypatch.setenv("PATH", str(tmp_path))
+    else:
+        monkeypatch.setattr(season, "RELEASE", "f" * 40)
+    assert season.released(tmp_path / "release") is None
+    assert "0.1.0  skipped: it needs git" in capsys.readouterr().out
