@@ -63,9 +63,10 @@ class RecordedForecasts:
         beats_s = beats(start_s, end_s, FORECAST_EVERY_S)
         self._methods_s = set(beats_s.tolist() if self._methods else ())
         self._frames, self._turn = recording.frames, threading.Lock()
+        self._models = GridModels.of(config)
         nowcasts = NOWCAST in names and recording.strikes is not None
         nowcast_s = self._stormy(beats_s) if nowcasts else beats_s[:0]
-        if self._frames.files and "onset" in dict(GridModels.of(config).own) and NOWCAST in names:
+        if self._frames.files and "onset" in dict(self._models.own) and NOWCAST in names:
             # A site's own onset network needs no strike.
             nowcast_s = beats_s
         self._gridded = {time_s: [NOWCAST] for time_s in nowcast_s.tolist()}
@@ -111,6 +112,7 @@ class RecordedForecasts:
             mill_minutes=self._mills.recent,
             metars=self._metars and _reported_by(self._metars, now_s),
             levels_only=self._levels_only,
+            models=self._models,
         )
         outcome = forecast(situation, names)
         # The site logs each fault once, and a replay has no other place to show one.

@@ -16,7 +16,7 @@ from fulmen_models.gridded.scene import Scene
 from fulmen_models.nowcast.features import HISTORY_S
 from fulmen_models.nowcast.prediction import Nowcaster
 from fulmen_models.outlook.prediction import outlook
-from fulmen_models.readers.grid import Grid
+from fulmen_models.readers.grid import Grid, Window
 from fulmen_models.registry import nowcast_networks, outlook_networks
 from fulmen_models.store import ModelStore
 
@@ -47,9 +47,9 @@ class GridModels:
         if len(scenes) != 1 or not _is_calm(scene := scenes[0]):
             return self._nowcaster(scenes)
         # Most of a long record is calm, and all calm scenes on a grid have the same forecast.
-        if scene.grid not in self._calm:
-            [self._calm[scene.grid]] = self._nowcaster(scenes)
-        return [replace(self._calm[scene.grid], time_s=scene.now_s)]
+        if (where := (scene.grid, scene.wanted)) not in self._calm:
+            [self._calm[where]] = self._nowcaster(scenes)
+        return [replace(self._calm[where], time_s=scene.now_s)]
 
     def outlook(self, scene: Scene) -> Forecast:
         """It holds WRF's own lightning potential unless an outlook network is installed and on."""
@@ -75,10 +75,11 @@ class GridModels:
         return Nowcaster(dict(self.own), self._load, self.off)
 
     @functools.cached_property
-    def _calm(self) -> dict[Grid, Forecast]:
+    def _calm(self) -> dict[tuple[Grid, Window | None], Forecast]:
         return {}
 
 
 def _is_calm(scene: Scene) -> bool:
-    watched = scene.strikes is not None and bool(np.all(scene.watched))
-    return watched and not any(scene.frames.values()) and not len(scene.dots(0, HISTORY_S).age_s)
+    if scene.strikes is None or not np.all(scene.watched) or any(scene.frames.values()):
+        return False
+    return not len(scene.strikes.between(scene.now_s - HISTORY_S, scene.now_s))

@@ -187,7 +187,7 @@ def _nowcast(situation: Situation) -> Outcome:
         calm = situation.tile and _calm_nowcast(models, scene)
         return _for_zones(situation, calm or models.nowcasts([scene])[0], scene, models)
 
-    models = GridModels.of(config)
+    models = situation.models or GridModels.of(config)
     try:
         return made_by(models)
     except Exception as error:

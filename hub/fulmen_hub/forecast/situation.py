@@ -14,6 +14,7 @@ from fulmen_core.area import Area
 from fulmen_core.geometry import Floats
 from fulmen_core.messages import Readings
 from fulmen_core.rules.policy import Zone
+from fulmen_hub.forecast.grids import GridModels
 from fulmen_hub.forecast.tiles import Tile
 from fulmen_hub.messages.view import View
 from fulmen_hub.settings.forecast import site_grid
@@ -65,6 +66,8 @@ class Situation:
     """In any tile, so that all of them find the same lag."""
     levels_only: bool = False
     """For scoring: the nowcast is made only at the zones, and no reason says where the storm is."""
+    models: GridModels | None = None
+    """For a replay, which keeps its models. Otherwise the nowcast looks up those installed now."""
 
     @property
     def grid(self) -> Grid:
@@ -97,6 +100,7 @@ class Situation:
             tile=tile,
             newest_strike_s=newest_s,
             levels_only=self.levels_only,
+            models=self.models,
         )
 
     @cached_property

@@ -1,6 +1,7 @@
 """Reading each zone's forecast off a grid, and judging which level it raises."""
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -33,11 +34,12 @@ def zone_forecasts(
     """
     cells, starts = remembered(_cells_of, config.zones, made.grid, tile)
     values = np.fmax.reduceat(made.at_cells(cells), starts, axis=1)
-    for zone, highest in zip(config.zones, values.T, strict=True):
+    minutes = [round(horizon_s / 60) for horizon_s in made.horizons_s]
+    for zone, highest in zip(config.zones, values.T.tolist(), strict=True):
         by_minutes = {
-            round(horizon_s / 60): round(float(value), 4)
-            for horizon_s, value in zip(made.horizons_s, highest, strict=True)
-            if np.isfinite(value)
+            lead: round(value, 4)
+            for lead, value in zip(minutes, highest, strict=True)
+            if math.isfinite(value)
         }
         if not by_minutes:
             continue
@@ -60,7 +62,11 @@ def zone_forecasts(
 
 def window_of(config: HubConfig, grid: Grid, tile: Tile | None) -> Window | None:
     """The cells that `zone_forecasts` reads, if it reads any."""
-    cells, _ = remembered(_cells_of, config.zones, grid, tile)
+    return remembered(_window_of, config.zones, grid, tile)
+
+
+def _window_of(zones: Sequence[Area], grid: Grid, tile: Tile | None) -> Window | None:
+    cells, _ = remembered(_cells_of, zones, grid, tile)
     cells = cells[:, cells[0] >= 0].astype(int)
     if not cells.size:
         return None

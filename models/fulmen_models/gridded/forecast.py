@@ -7,9 +7,8 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
-from fulmen_models.gridded.motion import Maps
+from fulmen_models.gridded.motion import Maps, interpolated
 from fulmen_models.gridded.scene import position
 from fulmen_models.readers.cf_output import Layer, write_maps
 from fulmen_models.readers.grid import Grid
@@ -44,9 +43,9 @@ class Forecast:
 
     def at_cells(self, cells: ArrayLike) -> Maps:
         """The same, for rows and columns that need not be whole."""
-        return np.array(
-            [ndimage.map_coordinates(one, cells, order=1, cval=np.nan) for one in self.values]
-        )
+        places, (rows, columns) = np.asarray(cells, float), self.values.shape[1:]
+        inside = ((places >= 0) & (places <= [[rows - 1], [columns - 1]])).all(axis=0)
+        return interpolated(self.values, np.where(inside, places, np.nan)).astype(self.values.dtype)
 
 
 def write_forecasts(path: Path, forecasts: Sequence[Forecast], *, compact: bool = False) -> None:

@@ -1,10 +1,13 @@
 """The nowcaster's inputs: where lightning has been, and where that is heading."""
 
+import functools
+import hashlib
+import pickle
+
 import numpy as np
-from numpy.typing import NDArray
 
 from fulmen_models.gridded.dots import CELL_KM, Dots
-from fulmen_models.gridded.motion import Maps, blur, carried, motion
+from fulmen_models.gridded.motion import EVERYWHERE, Box, Maps, blur, carried, motion
 from fulmen_models.gridded.next_hour import HORIZONS_S
 
 FEATURE_VERSION = 1
@@ -44,40 +47,44 @@ def nowcast_features(
     dots: Dots | None,
     infrared_k: Maps | None,
     shape: tuple[int, int],
-    wanted: NDArray[np.bool_] | bool = True,
+    wanted: Box = EVERYWHERE,
 ) -> tuple[Maps, Maps]:
     """The frames, (FRAMES, channel, row, column) oldest first, and the context, (channel, ...).
 
     `infrared_k` has a map for each frame, NaN where it is missing. None is an absent input.
-    Only the cells that are `wanted` get every channel.
+    The result has only the cells that are `wanted`.
     """
     seen = dots or Dots(*np.empty((3, 0)))
     spans = [seen.aged(age, age + FRAME_S) for age in np.arange(0, HISTORY_S, FRAME_S)[::-1]]
     counts = np.stack([span.counts(shape) for span in spans])
     per_s = motion(np.log1p(counts)) / np.float32(FRAME_S)
 
-    frames = np.zeros((FRAMES, len(FRAME_CHANNELS), *shape), np.float32)
+    latest = counts[-FRAMES:, *wanted]
+    frames = np.zeros((FRAMES, len(FRAME_CHANNELS), *latest.shape[1:]), np.float32)
     frames[:, 0] = dots is not None
-    frames[:, 1] = np.log1p(counts[-FRAMES:]) / 2
-    frames[:, 2] = _density(counts[-FRAMES:], 6.0)
-    frames[:, 3] = [_nearness(span, shape) for span in spans[-FRAMES:]]
+    frames[:, 1] = np.log1p(latest) / 2
     for age, frame in enumerate(frames[::-1]):
+        maps = _density_and_nearness(spans[-1 - age], shape)
+        frame[2:4] = maps[:, *wanted]
         # Carried to the same moment ahead, the frames show a cell's growth in one place.
-        travel = per_s * np.float32((age + 1.5) * FRAME_S)
-        frame[4:6] = carried(frame[2:4], travel, wanted)
+        frame[4:6] = carried(maps, per_s * np.float32((age + 1.5) * FRAME_S), wanted)
     if infrared_k is not None:
-        frames[:, 6] = np.isfinite(infrared_k)
-        frames[:, 7] = np.nan_to_num((WARM_K - infrared_k) / (WARM_K - COLD_K)).clip(0, 2)
+        tops_k = infrared_k[:, *wanted]
+        frames[:, 6] = np.isfinite(tops_k)
+        frames[:, 7] = np.nan_to_num((WARM_K - tops_k) / (WARM_K - COLD_K)).clip(0, 2)
 
     newest, recent = seen.aged(0, 300), seen.aged(0, 600)
     moving = np.array([_density(recent.counts(shape), 5.0), _nearness(recent, shape)])
-    context = [
+    in_place = [
         _density(seen.aged(0, 120).counts(shape), 4.0),
         _density(newest.counts(shape), 5.0),
         _nearness(newest, shape),
         *_density(counts[[-1, -2]], 20.0),
         _density(counts[:FRAMES].sum(axis=0), 10.0),
-        np.hypot(*per_s) * CELL_KM * 60,
+    ]
+    context = [
+        *(one[wanted] for one in in_place),
+        np.hypot(*per_s[:, *wanted]) * CELL_KM * 60,
         *(one for ahead_s in HORIZONS_S for one in carried(moving, per_s * ahead_s, wanted)),
     ]
     return frames, np.array(context, np.float32)
@@ -86,6 +93,22 @@ def nowcast_features(
 def presence(frames: Maps, context: Maps) -> dict[str, Maps]:
     """Where each input sees now."""
     return {"strikes": frames[-1, 0], "satellite": frames[-1, 6]}
+
+
+def _density_and_nearness(span: Dots, shape: tuple[int, int]) -> Maps:
+    """Remembered, since forecasts at even steps meet the same strikes in each frame in turn."""
+    strikes = pickle.dumps((span.row, span.column, span.count))
+    made = _made_for(hashlib.sha256(strikes).digest(), shape)
+    if not made:
+        made.append(np.array([_density(span.counts(shape), 6.0), _nearness(span, shape)]))
+    return made[0]
+
+
+# With a forecast every five minutes, a frame comes again after about 12 others. The key holds no
+# strikes, which are many in a flood.
+@functools.lru_cache(maxsize=20)
+def _made_for(_digest: bytes, _shape: tuple[int, int]) -> list[Maps]:
+    return []
 
 
 def _density(counts: Maps, sigma_km: float) -> Maps:

@@ -10,7 +10,7 @@ from fulmen_models.echo import features as echo
 from fulmen_models.echo.lightning import MEMORY_S, shipped_carrying, with_radar
 from fulmen_models.echo.prediction import EchoForecast, scene_echoes
 from fulmen_models.gridded.forecast import Forecast
-from fulmen_models.gridded.motion import Maps
+from fulmen_models.gridded.motion import EVERYWHERE, Box, Maps
 from fulmen_models.gridded.next_hour import HORIZONS_S
 from fulmen_models.gridded.runner import Loader, Runner, run_batch
 from fulmen_models.gridded.scene import Scene
@@ -65,19 +65,20 @@ class Nowcaster:
         if self._nowcast:
             inputs = {i: x for i, scene in enumerate(scenes) if (x := _observed_inputs(scene))}
             whole = {i: one for i, one in inputs.items() if not scenes[i].wanted}
-            chances = run_batch(self._nowcast, whole) | {
-                i: _only_in(wanted, self._nowcast, one)
-                for i, one in inputs.items()
-                if (wanted := scenes[i].wanted)
-            }
-            for index, chance in chances.items():
-                seen = nowcast.presence(**inputs[index])
+            chances = run_batch(self._nowcast, whole)
+            for index, one in inputs.items():
+                seen, shape = nowcast.presence(**one), scenes[index].grid.shape
+                if wanted := scenes[index].wanted:
+                    chance = run_batch(self._nowcast, {index: one})[index]
+                    chances[index] = _on_grid(chance, wanted, shape, np.nan)
+                    seen = {name: _on_grid(cells, wanted, shape, 0) for name, cells in seen.items()}
                 seen["strikes"] = seen["strikes"] * scenes[index].watched
-                made[index] = _raised(made[index], chance, seen, [self._nowcast.manifest.version])
+                models = [self._nowcast.manifest.version]
+                made[index] = _raised(made[index], chances[index], seen, models)
         return made
 
 
-def _seen_from(wanted: Window) -> tuple[slice, slice]:
+def _seen_from(wanted: Window) -> Box:
     # The network pools cells in pairs, which must be those of the whole grid.
     rows, columns = (
         slice(max(0, one.start - REACH_CELLS) // 2 * 2, -(-(one.stop + REACH_CELLS) // 2) * 2)
@@ -86,14 +87,12 @@ def _seen_from(wanted: Window) -> tuple[slice, slice]:
     return rows, columns
 
 
-def _only_in(wanted: Window, network: Runner, inputs: Mapping[str, Maps]) -> Maps:
-    """The chances of the whole grid in those cells, and NaN elsewhere."""
-    rows, columns = _seen_from(wanted)
-    seen, chance = np.full((2, len(HORIZONS_S), *inputs["context"].shape[1:]), np.nan, np.float32)
-    around = {name: maps[..., rows, columns] for name, maps in inputs.items()}
-    seen[:, rows, columns] = run_batch(network, {0: around})[0]
-    chance[:, *wanted.cells] = seen[:, *wanted.cells]
-    return np.asarray(chance)
+def _on_grid(maps: Maps, wanted: Window, shape: tuple[int, int], elsewhere: float) -> Maps:
+    """Maps of the cells `_seen_from` those that are wanted, as maps of the whole grid."""
+    around, whole = np.full((2, *maps.shape[:-2], *shape), elsewhere, np.float32)
+    around[..., *_seen_from(wanted)] = maps
+    whole[..., *wanted.cells] = around[..., *wanted.cells]
+    return np.asarray(whole)
 
 
 def _blank(scene: Scene) -> Forecast:
@@ -136,12 +135,12 @@ def _crediting(made: Forecast, inputs: Sequence[str], models: Sequence[str]) -> 
 
 
 def _observed_inputs(scene: Scene) -> dict[str, Maps]:
-    infrared_k = scene.past("satellite", "ir_k", nowcast.FRAMES, nowcast.FRAME_S)
-    if scene.strikes is None and np.isnan(infrared_k[-1]).all():
+    infrared_k = None
+    if scene.frames.get("satellite"):
+        infrared_k = scene.past("satellite", "ir_k", nowcast.FRAMES, nowcast.FRAME_S)
+    if scene.strikes is None and (infrared_k is None or np.isnan(infrared_k[-1]).all()):
         return {}
     dots = None if scene.strikes is None else scene.dots(0, nowcast.HISTORY_S)
-    read = np.full(scene.grid.shape, not scene.wanted)
-    if scene.wanted:
-        read[_seen_from(scene.wanted)] = True
+    read = _seen_from(scene.wanted) if scene.wanted else EVERYWHERE
     frames, context = nowcast.nowcast_features(dots, infrared_k, scene.grid.shape, read)
     return {"frames": frames, "context": context}

@@ -6,7 +6,9 @@ from scipy import ndimage
 
 from fulmen_models.gridded import motion
 from fulmen_models.gridded.dots import CELL_KM, Dots
+from fulmen_models.gridded.forecast import Forecast
 from fulmen_models.gridded.motion import blur, carried
+from fulmen_models.nowcast import features
 
 SHAPE = (30, 44)
 
@@ -54,3 +56,37 @@ def test_motion_is_the_same_when_a_flood_is_matched_in_lots(monkeypatch):
     whole = motion.motion(maps)
     monkeypatch.setattr(motion, "_CELLS_AT_ONCE", 100)
     np.testing.assert_array_equal(motion.motion(maps), whole)
+
+
+def test_a_forecast_is_read_by_plain_interpolation_and_is_missing_off_the_grid():
+    values = np.random.default_rng(0).random((6, *SHAPE), "f4")
+    values[:, 10:13, 20] = np.nan
+    halves = np.mgrid[-1 : SHAPE[0] + 1 : 0.5, -1 : SHAPE[1] + 1 : 0.5].reshape(2, -1)
+    cells = np.hstack([halves, halves + 0.123, [[np.nan], [3]]])
+    plain = [ndimage.map_coordinates(one, cells, order=1, cval=np.nan) for one in values]
+    made = Forecast("nowcast", None, 0, (), values, (), ())
+    np.testing.assert_array_equal(made.at_cells(cells), plain)
+
+
+def test_the_motions_matrices_are_a_plain_blur_and_plain_interpolation():
+    blocks = np.random.default_rng(0).random((3, 4, 6), "f4")
+    np.testing.assert_allclose(motion._blur_blocks(blocks, 3.0), blur(blocks, 3.0), 1e-6)
+    places = (np.indices(SHAPE) + 0.5) / motion.BLOCK_CELLS - 0.5
+    plain = ndimage.map_coordinates(blocks[0], places, order=1, mode="nearest")
+    down, across = map(motion._blocks_to_cells, SHAPE)
+    np.testing.assert_allclose(down @ blocks[0] @ across.T, plain, 1e-6)
+
+
+def test_a_series_of_nowcasts_works_out_each_frame_once_and_gets_the_same_inputs():
+    time_s, row, column = np.random.default_rng(0).random((3, 400)) * [[12_000], [30], [44]]
+
+    def inputs(now_s, counted=False):
+        dots = Dots(now_s - time_s, row, column, np.full(400, 5.0) if counted else None)
+        return features.nowcast_features(dots, None, SHAPE)[0]
+
+    features._made_for.cache_clear()
+    series = [inputs(now_s) for now_s in range(7200, 12_000, 300)]
+    assert features._made_for.cache_info().misses == len(series) + 9
+    assert (inputs(11_700, counted=True)[:, 2] > series[-1][:, 2]).any()
+    features._made_for.cache_clear()
+    np.testing.assert_array_equal(inputs(11_700), series[-1])
