@@ -48,7 +48,7 @@ def _gaussian(sigma_cells: float) -> NDArray[np.float64]:
 def _box_around(maps: Maps, margin: int) -> Box | None:
     """The rows and columns within `margin` of any value but zero. Storms seldom fill a map."""
     filled = np.asarray((maps != 0).any(axis=tuple(range(maps.ndim - 2))))
-    [rows], [columns] = filled.any(axis=1).nonzero(), filled.any(axis=0).nonzero()
+    rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
     if not len(rows):
         return None
     return (
@@ -69,7 +69,7 @@ def motion(maps: Maps) -> Maps:
     match = _blur_blocks(match, NEAR_BLOCKS) + 2 * _blur_blocks(match, FAR_BLOCKS) + 1e-9
     match /= match.max(axis=0)
     peak, near = np.zeros(match.shape, match.dtype), np.flatnonzero(match > _FAINTEST)
-    peak.ravel()[near] = match.take(near) ** SHARPNESS
+    peak.put(near, match.take(near) ** SHARPNESS)
     shifts = REACH_CELLS - np.indices((_SIDE, _SIDE)).reshape(2, -1)
     coarse = np.tensordot(shifts, peak, 1) / peak.sum(axis=0)
     down, across = map(_blocks_to_cells, maps.shape[1:])
@@ -159,7 +159,7 @@ def carried(maps: Maps, moved_cells: Maps, wanted: Box = EVERYWHERE) -> Maps:
 def interpolated(maps: Maps, places: NDArray[np.float64]) -> NDArray[np.float64]:
     """Linear values as (map, place), for rows and columns that lie within the maps or are NaN.
 
-    SciPy's take four times as long, partly as it works out the weights again for each map.
+    SciPy takes four times as long, partly because it works out the weights again for each map.
     """
     height, width = maps.shape[-2:]
     corner = np.fmin(np.floor(places), [[height - 2], [width - 2]])
