@@ -149,10 +149,12 @@ class Running:
 
     def __init__(self, site, config, strikes, monkeypatch):
         self.config, self.now_s, self.log = config, 0.0, []
+        recent = RecentStrikes.of([("net", strikes)], NOW_S)
         self.view = SimpleNamespace(
             now=Instant(NOW_S, NOW_S),
             feeds={"net": FeedView([(NOW_S - 7200, NOW_S)], None)},
-            strikes_in_service=RecentStrikes.of([("net", strikes)], NOW_S),
+            strikes=recent,
+            strikes_in_service=recent,
         )
         self.frames = FrameFolder(config.state_dir / "frames", site.grid)
         self.tiles = list(site_tiles(config.zones))
