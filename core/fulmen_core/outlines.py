@@ -60,15 +60,20 @@ class Outline:
 OutlineFiles = dict[Path, list[Outline] | InputError]
 
 
+def file_and_name(path: Path) -> tuple[Path, str | None]:
+    """The file that a path means, and the outline that it names after a #."""
+    if "#" not in path.name or path.exists():
+        return path, None
+    file, _, name = path.name.partition("#")
+    return path.parent / file, name
+
+
 def read_outlines(path: Path, known: OutlineFiles | None = None) -> list[Outline]:
     """Those in a file. A path that ends in #NAME gives the one of that name.
 
     `known` remembers the file, since each of a config's zones may name the same one.
     """
-    wanted = None
-    if "#" in path.name and not path.exists():
-        file, _, wanted = path.name.partition("#")
-        path = path.parent / file
+    path, wanted = file_and_name(path)
     known = {} if known is None else known
     if path not in known:
         known[path] = _in_file(path)

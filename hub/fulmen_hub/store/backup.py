@@ -15,6 +15,7 @@ from sqlalchemy import Connection, select, update
 
 from fulmen_core.errors import InputError
 from fulmen_core.files import replace_durably, replacing, write_atomically
+from fulmen_core.outlines import file_and_name
 from fulmen_core.settings import read_toml
 from fulmen_hub.messages.checkpoint import Checkpoint
 from fulmen_hub.settings.hub import HubConfig
@@ -78,7 +79,7 @@ def _config_files(config: HubConfig, config_path: Path) -> dict[str, Path]:
     named = (folder / name for name in names if isinstance(name, str) and _stays_inside(name))
     return {_HUB_TOML: config_path} | {
         path.relative_to(folder).as_posix(): path
-        for path in named
+        for path, _ in map(file_and_name, named)
         if path.is_file() and not path.is_relative_to(config.state_dir)
     }
 

@@ -52,7 +52,7 @@ def test_the_login_form_cannot_be_sent_before_its_script_has_come(site, page):
     while not held:
         page.wait_for_timeout(10)
     held[0].continue_()
-    expect(page.get_by_label("Name")).to_be_focused()
+    expect(page.get_by_label("Name", exact=True)).to_be_focused()
 
 
 def test_open_tabs_outlive_a_new_password_and_learn_of_a_new_role_and_a_removal(site, page):
@@ -74,7 +74,7 @@ def test_open_tabs_outlive_a_new_password_and_learn_of_a_new_role_and_a_removal(
     expect(page.get_by_role("heading", name="cy (viewer)")).to_be_visible()
     expect(second.get_by_role("button", name="I heard thunder")).to_have_count(0)
     site.accounts.remove("cy")
-    second.get_by_label("Name").fill("viewer")
+    second.get_by_label("Name", exact=True).fill("viewer")
     second.get_by_label("Password").fill(PASSWORD)
     second.keyboard.press("Enter")
     second.wait_for_url(f"{site.url}/#stations/b")

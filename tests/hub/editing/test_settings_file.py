@@ -269,9 +269,10 @@ def test_every_key_that_is_a_path_or_a_secret_is_known_as_one():
     ] == []
 
 
-def test_a_backup_alone_brings_the_settings_back(path, tmp_path):
+@pytest.mark.parametrize("text", [WITH_OUTLINE, WITH_OUTLINE.replace(".geojson", ".geojson#yard")])
+def test_a_backup_alone_brings_the_settings_back(path, tmp_path, text):
     draw(path)
-    file = opened(path, WITH_OUTLINE)
+    file = opened(path, text)
     number = change(file, add("feed", provider="xweather", secret="a:b")).number
     with database(file.config.database_url, create=True) as connection:
         write_note(connection, "field", "a note", "")
@@ -283,7 +284,7 @@ def test_a_backup_alone_brings_the_settings_back(path, tmp_path):
     assert restored.config.feeds[1].secret_file.is_relative_to(new_path.parent)
     assert restored.config.feeds[1].secret_file.read_text() == "a:b\n"
     undo(restored, number)
-    assert new_path.read_text() == WITH_OUTLINE
+    assert new_path.read_text() == text
 
 
 @pytest.mark.parametrize(
