@@ -54,6 +54,7 @@ class StillHub:
         self.view = SimpleNamespace(
             now=Instant(NOW_S, NOW_S),
             feeds={FEED["name"]: FeedView([(BEGAN_S, NOW_S)], None)},
+            strikes=RecentStrikes(),
             strikes_in_service=SimpleNamespace(since=strikes),
         )
         self.config, self.made = config, []

@@ -81,6 +81,13 @@ def test_the_zones_steps_are_timed(script, capsys):
     assert "a checkpoint in that storm" in capsys.readouterr().out
 
 
+def test_the_tiles_stand_in_for_a_hub_gives_a_situation(script, tmp_path):
+    tiles = script("nowcast_tiles")
+    config = tiles.Continent(20).config(data_dir=tmp_path)
+    hub = tiles.StillHub(config, tiles.RecentStrikes().since)
+    assert tiles.situation_of(config, hub.view, tiles.MillMinutes()).coverage
+
+
 def test_the_replay_of_many_zones_is_timed(script, tmp_path):
     benchmark = script("replay_zones")
     assert benchmark.write_files(tmp_path, "city", 10, 100) > 0
