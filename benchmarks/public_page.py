@@ -1,6 +1,6 @@
 """From a strike's MQTT message to `warning`, with a crowd on the public page beside none.
 
-PYTHONPATH=tests python benchmarks/public_page.py [--pages 2000] [--phones 2000] [--strikes 10]
+PYTHONPATH=tests python benchmarks/public_page.py [--pages 2000] [--phones 2000] [--strikes 8]
 
 One real hub meets each crowd in turn, and each strike warns a zone of its own. The pages are
 simulated: they ask as the page's script does, each on its own connection, from another process on
@@ -32,6 +32,7 @@ from delivery import linked
 from fulmen_core import topics
 from fulmen_core.clock import to_datetime
 from fulmen_core.strikes import Strike, StrikeReport
+from fulmen_hub.public.board import MOST_WHOLE
 from fulmen_hub.public.push.browsers import Browser
 from fulmen_hub.public.room import allow_many_sockets
 from fulmen_hub.store import subscriptions
@@ -244,7 +245,10 @@ def measure(exits, options):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for option, usual in {"--pages": 2000, "--phones": 2000, "--strikes": 10}.items():
+    # Each strike has a zone of its own, and a page must list them all at once.
+    most = MOST_WHOLE // len(CROWDS)
+    parser.add_argument("--strikes", type=int, default=most, choices=range(1, most + 1))
+    for option, usual in {"--pages": 2000, "--phones": 2000}.items():
         parser.add_argument(option, type=int, default=usual)
     with contextlib.ExitStack() as exits:
         measure(exits, parser.parse_args())
