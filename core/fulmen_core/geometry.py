@@ -26,6 +26,14 @@ def great_circle_km(lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: Arr
     return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.sqrt(np.minimum(chord, 1.0))))
 
 
+def in_space_km(lat: ArrayLike, lon: ArrayLike) -> Floats:
+    """From the Earth's centre, with x, y and z along a new last axis."""
+    phi, turn = np.radians(lat), np.radians(lon)
+    level = np.cos(phi)
+    unit = np.stack([level * np.cos(turn), level * np.sin(turn), np.sin(phi)], axis=-1)
+    return np.asarray(EARTH_RADIUS_KM * unit)
+
+
 def east_and_north_km(
     lat1: ArrayLike, lon1: ArrayLike, lat2: ArrayLike, lon2: ArrayLike
 ) -> tuple[Floats, Floats]:

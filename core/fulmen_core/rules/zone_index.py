@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike, NDArray
 
-from fulmen_core.geometry import EARTH_RADIUS_KM, Floats, east_and_north_km, great_circle_km
+from fulmen_core.geometry import Floats, east_and_north_km, great_circle_km, in_space_km
 from fulmen_core.rules.policy import Zone
 
 Numbers = NDArray[np.intp]
@@ -47,7 +47,7 @@ class ZoneIndex:
         from scipy.spatial import KDTree
 
         self._lat, self._lon = np.reshape([(z.centre.lat, z.centre.lon) for z in zones], (-1, 2)).T
-        self._centres = _in_space(self._lat, self._lon)
+        self._centres = in_space_km(self._lat, self._lon)
         self._polygons = np.array([zone.shape if zone.polygon else None for zone in zones], object)
         self._is_polygon = np.array([bool(zone.polygon) for zone in zones])
         self._extent_km = np.array([zone.extent_km for zone in zones])
@@ -74,7 +74,7 @@ class ZoneIndex:
 
     def beyond_watch_km(self, lat: ArrayLike, lon: ArrayLike) -> tuple[Floats, Numbers]:
         """How far each point is outside every watch radius at least, and a zone that is nearest."""
-        points = _in_space(lat, lon)
+        points = np.atleast_2d(in_space_km(lat, lon))
         beyond_km, nearest = np.full(len(points), np.inf), np.zeros(len(points), np.intp)
         for tier in self._tiers:
             away_km, member = tier.tree.query(points)
@@ -112,7 +112,7 @@ class ZoneIndex:
     def _pairs(
         self, lat: ArrayLike, lon: ArrayLike, margin_km: ArrayLike, radii_km: Floats
     ) -> tuple[Numbers, Numbers]:
-        points = _in_space(lat, lon)
+        points = np.atleast_2d(in_space_km(lat, lon))
         margins_km = np.full(len(points), _ROUNDING_KM) + margin_km
         # A point that is not a number may be anywhere.
         unplaced = np.isnan(points.sum(axis=1) + margins_km)
@@ -127,10 +127,3 @@ class ZoneIndex:
         away_km = np.linalg.norm(points[point] - self._centres[zone], axis=1)
         kept = away_km <= radii_km[zone] + margins_km[point]
         return point[kept], zone[kept]
-
-
-def _in_space(lat: ArrayLike, lon: ArrayLike) -> Floats:
-    phi, turn = np.radians(lat), np.radians(lon)
-    level = np.cos(phi)
-    unit = np.column_stack([level * np.cos(turn), level * np.sin(turn), np.sin(phi)])
-    return np.asarray(EARTH_RADIUS_KM * unit)

@@ -9,7 +9,7 @@ import pyproj
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from fulmen_core.geometry import EARTH_RADIUS_KM, Floats, Place, Plane, great_circle_km
+from fulmen_core.geometry import EARTH_RADIUS_KM, Floats, Place, Plane, great_circle_km, in_space_km
 
 KM_PER_DEGREE = np.pi * EARTH_RADIUS_KM / 180
 
@@ -76,12 +76,12 @@ def curvilinear(lat: Floats, lon: Floats) -> Mesh:
 
     @functools.cache
     def tree() -> KDTree:
-        return KDTree(_in_space(lat.flat[placed], lon.flat[placed]), balanced_tree=False)
+        return KDTree(in_space_km(lat.flat[placed], lon.flat[placed]), balanced_tree=False)
 
     def pixel_at(at_lat: Floats, at_lon: Floats) -> Pixels:
         # Half a pixel's diagonal, with room for a map scale that varies across the image.
         reach_km = 0.6 * float(np.linalg.norm(steps_km))
-        _, nearest = tree().query(_in_space(at_lat, at_lon), distance_upper_bound=reach_km)
+        _, nearest = tree().query(in_space_km(at_lat, at_lon), distance_upper_bound=reach_km)
         return np.asarray(np.append(placed, -1)[nearest])
 
     middle = lat.shape[0] // 2, lat.shape[1] // 2
@@ -116,9 +116,3 @@ def along(axis: Floats, values: Floats) -> Pixels:
 
 def _flat(row: Pixels, column: Pixels, width: int) -> Pixels:
     return np.where((row < 0) | (column < 0), -1, row * width + column)
-
-
-def _in_space(lat: Floats, lon: Floats) -> Floats:
-    phi, turn = np.radians(lat), np.radians(lon)
-    unit = np.stack([np.cos(phi) * np.cos(turn), np.cos(phi) * np.sin(turn), np.sin(phi)], axis=-1)
-    return np.asarray(EARTH_RADIUS_KM * unit)
